@@ -1,0 +1,85 @@
+import { dirname, relative, resolve, sep } from "node:path";
+import js from "@eslint/js";
+import { defineConfig } from "eslint/config";
+import ts from "typescript-eslint";
+
+/** Why `from` may not import `to`, if it may not. Both are paths from the project's root, split into parts. */
+function objection(from, to) {
+  if (to[0] === "test") return "Source does not import tests.";
+  if (from[0] === "shared" && to[0] !== "shared") return "shared/ imports only itself.";
+  if (from[0] === "functions" && to[0] !== "shared") {
+    if (to[0] !== "functions") return "A function imports only itself and shared/.";
+    // The files directly under functions/ are the lists of all of them.
+    if (from.length > 2 && from[1] !== to[1]) return "Functions meet through runs and shared/kinds, never by import.";
+  }
+  if (from[0] === "infra" && to[0] === "cli") return "infra/ does not import cli/.";
+  if (from[0] === "cli" && to[0] === "infra") return "cli/ does not import infra/: it must work without CDK.";
+  return undefined;
+}
+
+const importDirection = {
+  meta: { type: "problem", schema: [] },
+  create(context) {
+    const parts = (path) => relative(import.meta.dirname, path).split(sep);
+    const check = ({ source }) => {
+      if (typeof source?.value !== "string" || !source.value.startsWith(".") || source.value.endsWith(".json")) return;
+      const message = objection(parts(context.filename), parts(resolve(dirname(context.filename), source.value)));
+      if (message) context.report({ node: source, message });
+    };
+    return { "ImportDeclaration, ImportExpression, ExportNamedDeclaration, ExportAllDeclaration": check };
+  },
+};
+
+export default defineConfig(
+  { ignores: ["dist", "cdk.out"] },
+  js.configs.recommended,
+  { files: ["**/*.js"], languageOptions: { globals: { process: "readonly", console: "readonly", URL: "readonly" } } },
+  {
+    files: ["**/*.{ts,tsx}"],
+    extends: [ts.configs.strictTypeChecked],
+    languageOptions: { parserOptions: { projectService: true, tsconfigRootDir: import.meta.dirname } },
+    rules: {
+      eqeqeq: "error",
+      "no-eval": "error",
+      "@typescript-eslint/no-confusing-void-expression": ["error", { ignoreArrowShorthand: true }],
+      "@typescript-eslint/no-unused-vars": ["error", { ignoreRestSiblings: true, argsIgnorePattern: "^_" }],
+      "@typescript-eslint/restrict-template-expressions": ["error", { allowNumber: true, allowBoolean: true }],
+      "@typescript-eslint/switch-exhaustiveness-check": ["error", { considerDefaultExhaustiveForUnions: true }],
+    },
+  },
+  {
+    files: ["{cli,functions,infra,shared}/**/*.{ts,tsx}"],
+    plugins: { podless: { rules: { "import-direction": importDirection } } },
+    rules: {
+      "podless/import-direction": "error",
+      "@typescript-eslint/explicit-function-return-type": ["error", { allowExpressions: true }],
+    },
+  },
+  {
+    files: ["{functions,shared}/**/*.ts"],
+    ignores: ["functions/*/handler.ts"],
+    rules: {
+      "no-restricted-properties": [
+        "error",
+        { object: "process", property: "env", message: "Only a handler.ts and the CLI read the environment." },
+      ],
+    },
+  },
+  {
+    // Tests carry no annotations and poke at parsed JSON. The rules about promises and dead code still apply.
+    files: ["test/**/*.ts"],
+    rules: Object.fromEntries(
+      [
+        "no-explicit-any",
+        "no-non-null-assertion",
+        "no-unsafe-argument",
+        "no-unsafe-assignment",
+        "no-unsafe-call",
+        "no-unsafe-member-access",
+        "no-unsafe-return",
+        "require-await",
+        "restrict-template-expressions",
+      ].map((rule) => [`@typescript-eslint/${rule}`, "off"]),
+    ),
+  },
+);

@@ -1,0 +1,4 @@
+import type { Definition } from "../shared/definition.ts";
+
+/** Every function. The build, the stack, the printed RBAC and the embedded platform all go by this list. */
+export const DEFINITIONS: readonly Definition[] = [];

@@ -1,0 +1,9 @@
+import { buildCli } from "./build/cli.ts";
+import { buildFunctions } from "./build/functions.ts";
+
+const PARTS = { cli: buildCli, functions: buildFunctions };
+
+// `npm run build -- cli` builds only that part.
+const wanted = process.argv.slice(2);
+const parts = Object.entries(PARTS).filter(([name]) => wanted.length === 0 || wanted.includes(name));
+await Promise.all(parts.map(([, build]) => build()));

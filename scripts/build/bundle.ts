@@ -1,0 +1,32 @@
+import { rm } from "node:fs/promises";
+import { join } from "node:path";
+import { build, type BuildOptions } from "esbuild";
+
+export const ROOT = join(import.meta.dirname, "../..");
+
+/** Bundles for Node into a fresh folder under `dist`. Each `await import()` becomes a file that loads when needed. */
+export async function bundle(folder: string, options: BuildOptions): Promise<void> {
+  const outdir = join(ROOT, "dist", folder);
+  await rm(outdir, { recursive: true, force: true });
+  await build({
+    absWorkingDir: ROOT,
+    outdir,
+    bundle: true,
+    splitting: true,
+    format: "esm",
+    platform: "node",
+    target: "node20.19",
+    // The SDK's ES modules shrink when unused commands are dropped; its CommonJS build does not.
+    mainFields: ["module", "main"],
+    minify: true,
+    keepNames: true,
+    sourcemap: true,
+    sourcesContent: false,
+    // Bundled CommonJS still calls require() for Node's own modules.
+    banner: {
+      js: 'import{createRequire as __podlessRequire}from"node:module";const require=__podlessRequire(import.meta.url);',
+    },
+    logLevel: "warning",
+    ...options,
+  });
+}

@@ -1,0 +1,15 @@
+import { DEFINITIONS } from "../../functions/definitions.ts";
+import { bundle } from "./bundle.ts";
+
+/** Each function becomes `dist/functions/NAME/handler.mjs`, which exports `handler`. */
+export async function buildFunctions(): Promise<void> {
+  await Promise.all(
+    DEFINITIONS.map(({ name }) =>
+      bundle(`functions/${name}`, {
+        entryPoints: { handler: `functions/${name}/handler.ts` },
+        outExtension: { ".js": ".mjs" },
+        target: "node24",
+      }),
+    ),
+  );
+}

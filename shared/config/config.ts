@@ -1,0 +1,35 @@
+import * as z from "zod";
+import { analysisConfig } from "./analysis.ts";
+import { accessFields } from "./cluster-access.ts";
+import { egressConfig } from "./egress.ts";
+import { dnsLabel } from "./names.ts";
+import { stackFields } from "./stack.ts";
+
+/** A capability is on for a cluster where its key is present. */
+const capabilities = {
+  analysis: analysisConfig.optional(),
+};
+
+const clusterSchema = z.strictObject({
+  ...accessFields,
+  namespaces: z
+    .array(z.union([z.literal("*"), dnsLabel]))
+    .min(1)
+    .optional()
+    .describe('The namespaces that podless works in, or ["*"] for all. A stack needs this.'),
+  egress: egressConfig,
+  ...capabilities,
+});
+
+/** `podless.yaml`. One schema serves the constructs' props, the CLI and an editor. */
+export const configSchema = z.strictObject({
+  instanceId: dnsLabel.max(30).default("podless").describe("Two installations on one cluster need different ones."),
+  retentionDays: z.int().min(1).max(3650).default(30).describe("How long a run is kept after it ends."),
+  ...stackFields,
+  clusters: z.record(dnsLabel, clusterSchema).default({}),
+});
+
+export type Capability = keyof typeof capabilities;
+export type ClusterConfig = z.output<typeof clusterSchema>;
+export type Config = z.output<typeof configSchema>;
+export type ConfigInput = z.input<typeof configSchema>;

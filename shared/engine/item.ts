@@ -1,0 +1,58 @@
+import type { RunId } from "../kinds/run-id.ts";
+import { isVerdict, type NewRun, type Run, type Stop } from "../kinds/run.ts";
+import { earliest, type Instant } from "../units/time.ts";
+import type { BusEvent } from "./ports.ts";
+
+/** A run with the engine's bookkeeping: what the store holds. */
+export interface Item {
+  readonly run: Run;
+  /** Random, and new whenever the run changes. Only a wake that carries it is heeded. */
+  readonly revision: string;
+  readonly writtenAt: Instant;
+  /** When the reconciler wants its next step. */
+  readonly wakeAt?: Instant;
+  /** When to try again what `run.fault` describes. */
+  readonly retryAt?: Instant;
+  /** The run was started, stopped or amended, and no step has seen that yet. */
+  readonly unseen?: boolean;
+  /** Steps in a row that threw, or that died with their function. */
+  readonly strikes?: number;
+  /** The mirror has been failing since then. */
+  readonly unmirroredSince?: Instant;
+  /** The children that it has started, so that none outlives it. */
+  readonly children?: readonly RunId[];
+  /** Stored with the step that decided on them, and sent afterwards. */
+  readonly outbox: readonly Outgoing[];
+  readonly expireAt?: Instant;
+}
+
+export type Outgoing =
+  | { readonly action: "publish"; readonly event: BusEvent }
+  | { readonly action: "start"; readonly run: NewRun }
+  | { readonly action: "stop"; readonly id: RunId; readonly stop: Stop }
+  | { readonly action: "poke"; readonly id: RunId };
+
+export function hasEnded(run: Run): boolean {
+  return isVerdict(run.status.phase);
+}
+
+/** When the item's one wake is for. */
+export function dueAt({ run, unseen, writtenAt, wakeAt, retryAt }: Item): Instant | undefined {
+  if (unseen) return writtenAt;
+  return earliest([wakeAt, retryAt, hasEnded(run) || run.stop ? undefined : run.deadline]);
+}
+
+/** From when a tick may wake it. An outbox is due at once, whenever the next step is. */
+export function attentionAt(item: Item): Instant | undefined {
+  return earliest([dueAt(item), item.outbox.length > 0 ? item.writtenAt : undefined]);
+}
+
+/** Ended, with nothing left to send or do. Only then does it leave the due index, and only then may it expire. */
+export function isSettled(item: Item): boolean {
+  return hasEnded(item.run) && attentionAt(item) === undefined;
+}
+
+/** A later release wrote this item. Rewriting it could lose what we do not understand. */
+export class NewerFormat extends Error {
+  override readonly name = "NewerFormat";
+}

@@ -1,0 +1,84 @@
+import type { Cluster } from "../cluster/cluster.ts";
+import type { Config } from "../config/config.ts";
+import type { Kind } from "../kinds/kind.ts";
+import type { RunId } from "../kinds/run-id.ts";
+import type { NewRun, Run, RunStatus, RunSummary, Stop } from "../kinds/run.ts";
+import type { Instant } from "../units/time.ts";
+import type { Changed, ClusterTick } from "./messages.ts";
+import type { Log } from "./ports.ts";
+import type { Records } from "./records.ts";
+
+/**
+ * One capability. It never sleeps, takes the time from its context, and never sees a table or a queue.
+ *
+ * Any of its methods may be run twice, late, or at the same time as another copy, and a step's result may be thrown
+ * away. So every effect must be safe to repeat, and a destructive one follows an intent that an earlier step stored.
+ */
+export interface Reconciler<Spec = unknown, Status extends RunStatus = RunStatus> {
+  readonly kind: Kind<Spec, Status>;
+  /**
+   * Does what can be done now. It may be called before its `wakeAt`, and must then change nothing that is not due.
+   *
+   * A failure that belongs in the verdict is a result. Throwing means "try again": the engine shows the error on the
+   * run, backs off, and after several in a row stops the run with the cause `fault`.
+   *
+   * With `run.stop` set it cleans up, in as many steps as that takes, and ends with `stoppedStatus`. A verdict is
+   * final: after it, a step is called only for a `wakeAt` that it asked for, or for an amended spec.
+   */
+  step(run: Run<Spec, Status>, context: Context): Promise<Step<Status>>;
+  /** On a tick or a change: the runs that should exist, look again, or end. */
+  discover?(hint: ClusterTick | Changed, context: Context): AsyncIterable<Wanted<Spec>>;
+  /** After each write and on each poke: brings the cluster's object up to date. If it throws, it is tried again. */
+  mirror?(run: Run<Spec, Status>, context: Context): Promise<void>;
+}
+
+export interface Step<Status> {
+  readonly status: Status;
+  /** When to take the next step. Without it the run rests until it is poked. */
+  readonly wakeAt?: Instant;
+  /** When an ended run may be forgotten. By default, after the configured retention. */
+  readonly expireAt?: Instant;
+  /** The engine adds `<Kind> <Phase>` itself when the run ends. */
+  readonly events?: readonly RunEvent[];
+  /** Children to start. Each pokes this run when it ends, and is stopped if this run ends first. */
+  readonly start?: readonly NewRun[];
+  /** Children to stop. */
+  readonly stop?: readonly { readonly id: RunId; readonly stop: Stop }[];
+}
+
+export interface RunEvent {
+  /** Follows the kind in the detail type: `MetricFailed` gives `AnalysisRun MetricFailed`. */
+  readonly type: string;
+  readonly message: string;
+  /** Small, plain JSON that a rule on the bus may want. */
+  readonly data?: Readonly<Record<string, unknown>>;
+}
+
+export type Wanted<Spec = unknown> =
+  /** Costs one read and no write if the run exists. */
+  | { readonly action: "start"; readonly run: NewRun<Spec> }
+  | { readonly action: "poke"; readonly id: RunId }
+  | { readonly action: "stop"; readonly id: RunId; readonly stop: Stop }
+  /** Replaces the spec, if it differs, and takes a step. */
+  | { readonly action: "amend"; readonly id: RunId; readonly spec: Spec }
+  /** The change has not been stored yet: deliver it again shortly, a bounded number of times. */
+  | { readonly action: "recheck" };
+
+export interface Context {
+  readonly now: () => Instant;
+  /** Aborts shortly before the function's own deadline. Pass it to every outside call. */
+  readonly signal: AbortSignal;
+  readonly log: Log;
+  readonly config: Config;
+  /** A client for the run's or the hint's cluster, or for another configured one. It is bound to `signal`. */
+  readonly cluster: (name?: string) => Promise<Cluster>;
+  readonly runs: RunReader;
+  readonly records: Records;
+}
+
+export interface RunReader {
+  /** A consistent read. */
+  get<Spec, Status extends RunStatus>(kind: Kind<Spec, Status>, id: RunId): Promise<Run<Spec, Status> | undefined>;
+  /** A cluster's runs of one kind that have not ended. From an index, so a very new one may be missing. */
+  live(kind: Kind, cluster: string): AsyncIterable<RunSummary>;
+}

@@ -1,0 +1,34 @@
+/** Keys and indexes that lead from the root of a document to one value in it. */
+export type Path = readonly (string | number)[];
+
+export interface Problem {
+  readonly path: Path;
+  readonly message: string;
+}
+
+/**
+ * What a user gave us is wrong, and trying again will not help. The API answers 400 and the CLI exits 2.
+ * Whoever knows the file that the input came from turns each path into a line.
+ */
+export class InvalidInput extends Error {
+  override readonly name = "InvalidInput";
+  readonly problems: readonly Problem[];
+
+  constructor(problems: string | readonly Problem[], options?: ErrorOptions) {
+    const list = typeof problems === "string" ? [{ path: [], message: problems }] : problems;
+    super(
+      list.map(({ path, message }) => (path.length > 0 ? `${pathText(path)}: ${message}` : message)).join("\n"),
+      options,
+    );
+    this.problems = list;
+  }
+}
+
+/** As in `spec.metrics[0].name`. */
+export function pathText(path: Path): string {
+  return path.map((part, index) => (typeof part === "number" ? `[${part}]` : index === 0 ? part : `.${part}`)).join("");
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message || error.name : String(error);
+}

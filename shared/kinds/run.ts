@@ -1,0 +1,85 @@
+import type { Instant } from "../units/time.ts";
+import type { RunId } from "./run-id.ts";
+
+export const VERDICTS = ["Successful", "Inconclusive", "Error", "Failed"] as const;
+export const PHASES = ["Pending", "Running", ...VERDICTS] as const;
+
+/** Argo's phase names, for every kind of run. */
+export type Phase = (typeof PHASES)[number];
+/** A phase that is final. */
+export type Verdict = (typeof VERDICTS)[number];
+
+export function isVerdict(phase: string | undefined): phase is Verdict {
+  return VERDICTS.some((verdict) => verdict === phase);
+}
+
+/** In Argo's order: Successful, Inconclusive, Error, Failed. */
+export function worse(a: Verdict, b: Verdict): Verdict {
+  return VERDICTS.indexOf(b) > VERDICTS.indexOf(a) ? b : a;
+}
+
+/** What every kind's status has. All of a status is plain JSON. */
+export interface RunStatus {
+  readonly phase: Phase;
+  readonly message?: string;
+}
+
+/** Why a run was told to end early. The first stop stands. */
+export interface Stop {
+  readonly cause: "user" | "parent" | "timeout" | "superseded" | "orphaned" | "fault";
+  /** A whole clause, such as "stopped by alice". */
+  readonly message: string;
+}
+
+/** How a stopped run ends, unless it had already failed. Stopping never passes. */
+export function stoppedStatus(stop: Stop): { readonly phase: Verdict; readonly message: string } {
+  return { phase: stop.cause === "fault" ? "Error" : "Inconclusive", message: stop.message };
+}
+
+/** An object in a cluster. The UID tells it from a namesake. */
+export interface ObjectIdentity {
+  readonly apiVersion: string;
+  readonly kind: string;
+  readonly namespace?: string;
+  readonly name: string;
+  readonly uid: string;
+}
+
+/** What a run is about, for people and for rules on the bus: a Rollout, a Stage or a release. */
+export interface Owner {
+  readonly kind: string;
+  readonly namespace?: string;
+  readonly name: string;
+}
+
+/** All that it takes to start a run. */
+export interface NewRun<Spec = unknown> {
+  readonly id: RunId;
+  readonly spec: Spec;
+  /** An IAM principal, a local user, or what in the cluster or the configuration asked for it. */
+  readonly startedBy: string;
+  /** The object that the run stands for and is mirrored to. Only discovery sets it, never a request. */
+  readonly source?: ObjectIdentity;
+  readonly owner?: Owner;
+  /** The revision of the owner that is being judged. */
+  readonly revision?: string;
+  readonly labels?: Readonly<Record<string, string>>;
+  readonly annotations?: Readonly<Record<string, string>>;
+  /** At this time the engine stops the run, if it has not ended. */
+  readonly deadline?: Instant;
+}
+
+export interface Run<Spec = unknown, Status extends RunStatus = RunStatus> extends NewRun<Spec> {
+  readonly status: Status;
+  readonly createdAt: Instant;
+  readonly endedAt?: Instant;
+  readonly parent?: RunId;
+  readonly stop?: Stop;
+  /** Why the last step or mirror did not work, while the engine is still trying again. */
+  readonly fault?: string;
+}
+
+/** A run as a list shows it. Lists come from an index, which may lag: read the run before acting on one. */
+export interface RunSummary extends Pick<Run, "id" | "createdAt" | "endedAt" | "parent" | "owner" | "revision"> {
+  readonly status: RunStatus;
+}
