@@ -1,9 +1,58 @@
 import * as z from "zod";
 
-/** How a cluster is reached. */
-export const accessFields = {
-  eks: z.strictObject({ name: z.string(), account: z.string().optional(), region: z.string().optional() }).optional(),
-  kubeconfig: z
-    .strictObject({ secret: z.string().optional(), file: z.string().optional(), context: z.string().optional() })
-    .optional(),
-};
+const account = z
+  .string({
+    // YAML reads a bare account as a number, and drops or misreads its leading zeros.
+    error: ({ input }) => (typeof input === "number" ? 'must be in quotes, as in "012345678901"' : undefined),
+  })
+  .regex(/^\d{12}$/, "must be the 12 digits of an AWS account");
+
+const eks = z
+  .strictObject({
+    name: z
+      .string()
+      .regex(
+        /^[0-9A-Za-z][\w-]{0,99}$/,
+        'must be the name of an EKS cluster, not its ARN: letters, digits, "-" and "_"',
+      )
+      .describe("The cluster's name in EKS."),
+    account: account.optional().describe("By default the stack's."),
+    region: z
+      .string()
+      .regex(/^[a-z]{2,4}(-[a-z]+){1,2}-\d{1,2}$/, 'must be an AWS Region, such as "eu-west-1"')
+      .optional()
+      .describe("By default the stack's."),
+  })
+  .describe("An EKS cluster, reached through its access stack.");
+
+const kubeconfig = z
+  .strictObject({
+    secret: z
+      .string()
+      .regex(/^[\w/+=.@-]{1,512}$/, "must be the name of a secret in Secrets Manager, not its ARN")
+      .optional()
+      .describe("For a stack: the Secrets Manager secret, in the stack's account and Region, that holds a kubeconfig."),
+    file: z.string().min(1).optional().describe("For the command line: the kubeconfig to use in place of KUBECONFIG."),
+    context: z.string().min(1).optional().describe("For the command line: the context to use."),
+  })
+  .describe("Any other cluster, and how the command line reaches this one.");
+
+const hookTokens = z
+  .array(z.int().min(1))
+  .min(1)
+  .max(3)
+  .optional()
+  .describe("The versions of this cluster's webhook token that are accepted, [1] by default. The first is handed out.");
+
+/** How a cluster is reached, and how it reaches us. */
+export const accessFields = { eks: eks.optional(), kubeconfig: kubeconfig.optional(), hookTokens };
+
+type Access = z.output<z.ZodObject<typeof accessFields>>;
+
+/** For a cluster's schema: what no one field can check alone. */
+export function checkAccess({ value, issues }: z.core.ParsePayload<Access>): void {
+  if (value.eks && value.kubeconfig?.secret !== undefined) {
+    const message = 'a stack reaches a cluster by "eks" or by "kubeconfig.secret", so give only one of them';
+    issues.push({ code: "custom", path: ["kubeconfig", "secret"], message, input: value });
+  }
+}

@@ -1,0 +1,44 @@
+import type { Resource } from "./cluster.ts";
+
+function namespaced(apiVersion: string, kind: string, plural: string): Resource {
+  return { apiVersion, kind, plural, namespaced: true };
+}
+
+function clusterWide(apiVersion: string, kind: string, plural: string): Resource {
+  return { apiVersion, kind, plural, namespaced: false };
+}
+
+export const CONFIG_MAPS = namespaced("v1", "ConfigMap", "configmaps");
+export const EVENTS = namespaced("v1", "Event", "events");
+export const LIMIT_RANGES = namespaced("v1", "LimitRange", "limitranges");
+export const NAMESPACES = clusterWide("v1", "Namespace", "namespaces");
+export const NODES = clusterWide("v1", "Node", "nodes");
+export const PODS = namespaced("v1", "Pod", "pods");
+export const RESOURCE_QUOTAS = namespaced("v1", "ResourceQuota", "resourcequotas");
+export const SECRETS = namespaced("v1", "Secret", "secrets");
+export const SERVICES = namespaced("v1", "Service", "services");
+export const JOBS = namespaced("batch/v1", "Job", "jobs");
+export const LEASES = namespaced("coordination.k8s.io/v1", "Lease", "leases");
+export const POD_DISRUPTION_BUDGETS = namespaced("policy/v1", "PodDisruptionBudget", "poddisruptionbudgets");
+export const PRIORITY_CLASSES = clusterWide("scheduling.k8s.io/v1", "PriorityClass", "priorityclasses");
+
+const ARGO = "argoproj.io/v1alpha1";
+export const ANALYSIS_RUNS = namespaced(ARGO, "AnalysisRun", "analysisruns");
+export const ANALYSIS_TEMPLATES = namespaced(ARGO, "AnalysisTemplate", "analysistemplates");
+export const CLUSTER_ANALYSIS_TEMPLATES = clusterWide(ARGO, "ClusterAnalysisTemplate", "clusteranalysistemplates");
+export const EXPERIMENTS = namespaced(ARGO, "Experiment", "experiments");
+export const ROLLOUTS = namespaced(ARGO, "Rollout", "rollouts");
+
+/** Empty for the core group. */
+export function groupOf({ apiVersion }: { readonly apiVersion: string }): string {
+  return apiVersion.includes("/") ? apiVersion.slice(0, apiVersion.indexOf("/")) : "";
+}
+
+export function versionOf({ apiVersion }: { readonly apiVersion: string }): string {
+  return apiVersion.slice(apiVersion.indexOf("/") + 1);
+}
+
+/** As kubectl names a type: `secrets`, `jobs.batch`. */
+export function resourceName(resource: Resource): string {
+  return [resource.plural, groupOf(resource)].filter((part) => part !== "").join(".");
+}
