@@ -1,0 +1,83 @@
+import type { Host } from "../../../shared/engine/host.ts";
+import type { Context } from "../../../shared/engine/reconciler.ts";
+import type { Http } from "../../../shared/http/http.ts";
+import type { Run, RunStatus, Verdict } from "../../../shared/kinds/run.ts";
+import type { Instant } from "../../../shared/units/time.ts";
+
+export type Metadata = Readonly<Record<string, string>>;
+
+/**
+ * One source of measurements. `config` is its part of a metric's `provider`, with arguments substituted.
+ * A fault is thrown, and becomes an Error measurement.
+ */
+export interface Provider<Config> {
+  describe(config: Config): Description;
+  measure(config: Config, inquiry: Inquiry): Promise<Outcome>;
+  /** Looks again at a measurement in flight, given the metadata that it was left with. */
+  resume?(config: Config, inquiry: Inquiry, metadata: Metadata): Promise<Outcome>;
+  /** Cancels a measurement in flight. Without this there is nothing to cancel. */
+  terminate?(config: Config, inquiry: Inquiry, metadata: Metadata): Promise<Judged>;
+  /** Removes what measurements left behind, once they are trimmed from the status. */
+  cleanUp?(config: Config, inquiry: Inquiry, trimmed: readonly Metadata[]): Promise<void>;
+}
+
+/** What can be said without measuring, even of a config that still has `{{args.x}}` in it. */
+export interface Description {
+  /** Whether it answers for `context.now()` when that is in the past. */
+  readonly history: boolean;
+  /** What `result` may be. Empty for a provider that judges by itself, and so ignores conditions. */
+  readonly results: readonly ResultType[];
+  /** What it asks, for messages. */
+  readonly query?: string;
+  /** For the metric's result, as against one measurement. */
+  readonly metadata?: Metadata;
+  /** Faults in the config that would make every measurement an Error. */
+  readonly problems?: readonly string[];
+}
+
+export type ResultType = "nil" | "number" | "list of numbers" | "map" | "list of maps" | "list" | "any";
+
+/** All that one measurement may use. The time is `context.now()`, which in a replay is not the present. */
+export interface Inquiry {
+  readonly metric: { readonly name: string; readonly interval?: string };
+  /** The metric's measurements that have ended so far, errors included. */
+  readonly taken: number;
+  readonly run: Run<unknown, RunStatus & { readonly startedAt?: string }>;
+  readonly context: Context;
+  readonly host: Host;
+  readonly http: Http;
+  readonly credentials: Credentials;
+}
+
+/** A Secret's decoded data, from the configured namespace or else from the run's own. Throws if there is none. */
+export type Credentials = (secret: string, from?: "configured" | "run") => Promise<Readonly<Record<string, string>>>;
+
+export type Outcome = Reading | Judged | InFlight;
+
+/** A value for the metric's conditions to judge. */
+export interface Reading {
+  readonly type: "reading";
+  readonly result: unknown;
+  /** The result as Argo prints it. It can be long. */
+  readonly value: string;
+  readonly metadata?: Metadata;
+  /** The source answered, and had nothing: no series, or only NaN. */
+  readonly noData: boolean;
+}
+
+/** The provider's own phase. Where Argo makes an Error of no data, that is one of these with `noData`. */
+export interface Judged {
+  readonly type: "judged";
+  readonly phase: Verdict;
+  readonly message?: string;
+  readonly value?: string;
+  readonly metadata?: Metadata;
+  readonly noData?: boolean;
+}
+
+export interface InFlight {
+  readonly type: "inFlight";
+  readonly resumeAt: Instant;
+  readonly metadata: Metadata;
+  readonly message?: string;
+}
