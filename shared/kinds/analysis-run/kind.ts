@@ -1,0 +1,23 @@
+import type { Kind } from "../kind.ts";
+import type { Run } from "../run.ts";
+import { planOf } from "./plan.ts";
+import { ANALYSIS_RUNS } from "./resources.ts";
+import { parseRunSpec, type AnalysisSpec } from "./spec.ts";
+import type { AnalysisStatus } from "./status.ts";
+
+export type AnalysisRun = Run<AnalysisSpec, AnalysisStatus>;
+
+export const analysisRunKind: Kind<AnalysisSpec, AnalysisStatus> = {
+  apiVersion: ANALYSIS_RUNS.apiVersion,
+  name: ANALYSIS_RUNS.kind,
+  reconciledBy: "analysis",
+  capability: "analysis",
+  scope: "namespace",
+  clusterOptional: true,
+  pending: { phase: "Pending" },
+  accept(value) {
+    const spec = parseRunSpec(value);
+    planOf({ spec });
+    return { spec };
+  },
+};
