@@ -84,8 +84,22 @@ export interface Cluster {
   delete(resource: Resource, name: ObjectName, preconditions: { uid: string; resourceVersion?: string }): Promise<void>;
   /** Looks a type up in the cluster's discovery documents. */
   resource(apiVersion: string, kind: string): Promise<Resource | undefined>;
-  /** Any status is a response, not an error. */
+  /** Any status is a response, not an error, but for the API server's own 401. A 429 is not tried again. */
   request(request: RawRequest): Promise<RawResponse>;
+}
+
+export interface WatchEvent {
+  readonly type: "ADDED" | "MODIFIED" | "DELETED" | "BOOKMARK";
+  readonly metadata: ObjectMeta;
+}
+
+/** For a process that lives long enough to watch. */
+export interface WatchableCluster extends Cluster {
+  /**
+   * Changes since `resourceVersion`, or else every object and then the changes, until the server ends the watch.
+   * A version that is too old is a `Conflict`.
+   */
+  watch(resource: Resource, selection: Selection, resourceVersion?: string): AsyncIterable<WatchEvent>;
 }
 
 /** Gives a client for a configured cluster, whose calls end when `signal` aborts. */
@@ -103,7 +117,10 @@ export type ClusterErrorReason =
   | "AlreadyExists"
   | "Conflict"
   | "Invalid"
-  | "Unavailable";
+  | "Unavailable"
+  /** The caller's own `signal` or `timeoutMs` ended the call, which says nothing about the cluster. */
+  | "Interrupted"
+  | "TooLarge";
 
 /** Its message names the cluster, and the verb and resource if there was a call. */
 export class ClusterError extends Error {

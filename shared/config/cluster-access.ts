@@ -1,11 +1,15 @@
 import * as z from "zod";
 
-const account = z
+export const awsAccount = z
   .string({
     // YAML reads a bare account as a number, and drops or misreads its leading zeros.
     error: ({ input }) => (typeof input === "number" ? 'must be in quotes, as in "012345678901"' : undefined),
   })
   .regex(/^\d{12}$/, "must be the 12 digits of an AWS account");
+
+export const awsRegion = z
+  .string()
+  .regex(/^[a-z]{2,4}(-[a-z]+){1,2}-\d{1,2}$/, 'must be an AWS Region, such as "eu-west-1"');
 
 const eks = z
   .strictObject({
@@ -16,12 +20,8 @@ const eks = z
         'must be the name of an EKS cluster, not its ARN: letters, digits, "-" and "_"',
       )
       .describe("The cluster's name in EKS."),
-    account: account.optional().describe("By default the stack's."),
-    region: z
-      .string()
-      .regex(/^[a-z]{2,4}(-[a-z]+){1,2}-\d{1,2}$/, 'must be an AWS Region, such as "eu-west-1"')
-      .optional()
-      .describe("By default the stack's."),
+    account: awsAccount.optional().describe("By default the stack's."),
+    region: awsRegion.optional().describe("By default the stack's."),
   })
   .describe("An EKS cluster, reached through its access stack.");
 

@@ -1,0 +1,70 @@
+import { connectWith, type ConnectWatchable } from "../../shared/cluster/connect.ts";
+import type { Kubeconfig } from "../../shared/cluster/kubeconfig.ts";
+import type { ClusterConfig, Config } from "../../shared/config/config.ts";
+import { InvalidInput } from "../../shared/errors.ts";
+import { MINUTE } from "../../shared/units/time.ts";
+import { loadKubeconfig, type Env } from "./kubeconfig.ts";
+
+export interface LocalOptions {
+  readonly env: Env;
+  /** `--context`, which comes before whatever the configuration says. */
+  readonly context?: string;
+  /** The cluster that `context` is for. It need not be named if there is only one. */
+  readonly cluster?: string;
+}
+
+/** A plugin may be waiting for someone to log in with a browser. */
+const LOGIN_TIMEOUT_MS = 2 * MINUTE;
+
+/** How the command line reaches clusters: as the user, never as one of the functions. */
+export function connectLocal(config: Config, { env, context, cluster: chosen }: LocalOptions): ConnectWatchable {
+  const alone = Object.keys(config.clusters).length === 1;
+  return connectWith(
+    config,
+    async (name, cluster, signal) => {
+      const kubeconfig = await loadKubeconfig(env, cluster.kubeconfig?.file);
+      const given = alone || name === chosen ? context : undefined;
+      const found = kubeconfig && (given ?? contextFor(name, cluster, kubeconfig, alone));
+      if (kubeconfig && found !== undefined) {
+        const { contextAccess } = await import("./login.ts");
+        return await contextAccess(kubeconfig, found, env);
+      }
+      if (cluster.eks && given === undefined) {
+        const { eksAccess } = await import("../../shared/cluster/eks.ts");
+        return await eksAccess(cluster.eks, { region: cluster.eks.region }, signal);
+      }
+      throw new InvalidInput(
+        kubeconfig
+          ? `no context is known to be this cluster. Pass --context, or set clusters.${name}.kubeconfig.context`
+          : "there is no kubeconfig. Set KUBECONFIG, or create ~/.kube/config",
+      );
+    },
+    { credentialsMs: LOGIN_TIMEOUT_MS },
+  );
+}
+
+/** The current context is whichever was used last. It stands for a cluster only where no other could be meant. */
+function contextFor(name: string, cluster: ClusterConfig, kubeconfig: Kubeconfig, alone: boolean): string | undefined {
+  const { eks, kubeconfig: { context, file, secret } = {} } = cluster;
+  if (context !== undefined) return context;
+  if (file !== undefined || (alone && !eks && secret === undefined)) return kubeconfig["current-context"];
+  if (!eks) return kubeconfig.contexts.find((entry) => entry.name === name)?.name;
+  // `aws eks update-kubeconfig` names a cluster by its ARN, and knows which profile or role reaches it.
+  const arnEnd = `:eks:${eks.region ?? ""}:${eks.account ?? ""}:cluster/${eks.name}`;
+  return kubeconfig.contexts.find((entry) => entry.context?.cluster?.endsWith(arnEnd))?.name;
+}
+
+/** `undefined` if there is no kubeconfig, or it has no current context. A `context` that it lacks is bad input. */
+export async function currentContext(
+  env: Env,
+  context?: string,
+): Promise<{ readonly name: string; readonly namespace?: string } | undefined> {
+  const kubeconfig = await loadKubeconfig(env);
+  if (!kubeconfig && context !== undefined) throw new InvalidInput(`there is no kubeconfig to find "${context}" in`);
+  const name = context ?? kubeconfig?.["current-context"];
+  if (!kubeconfig || name === undefined) return undefined;
+  // `kubectl config delete-context` leaves a current context that is not there.
+  if (context === undefined && !kubeconfig.contexts.some((entry) => entry.name === name)) return undefined;
+  const { contextIn } = await import("../../shared/cluster/kubeconfig.ts");
+  return { name, namespace: contextIn(kubeconfig, name).namespace };
+}

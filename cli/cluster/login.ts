@@ -1,0 +1,37 @@
+import { readFile } from "node:fs/promises";
+import { accessBy, type Access } from "../../shared/cluster/access.ts";
+import { loginIn, type Kubeconfig, type KubeconfigLogin } from "../../shared/cluster/kubeconfig.ts";
+import { messageOf } from "../../shared/errors.ts";
+import { MINUTE } from "../../shared/units/time.ts";
+import type { Env } from "./kubeconfig.ts";
+
+/** Credentials that expire sooner get a 401, and are then read again. */
+const REREAD_MS = 10 * MINUTE;
+
+/** Logs in as kubectl would with this context. */
+export async function contextAccess(kubeconfig: Kubeconfig, context: string, env: Env): Promise<Access> {
+  const { cluster, user } = loginIn(kubeconfig, context);
+  const token = user.tokenFile === undefined ? user.token : await readFile(user.tokenFile, "utf8");
+  const login = {
+    // The library wants this said before it speaks plain HTTP, as to `kubectl proxy`.
+    cluster: cluster.server.startsWith("http:") ? { ...cluster, "insecure-skip-tls-verify": true } : cluster,
+    user: { ...user, token: token?.trim(), exec: user.exec && withEnvironment(user.exec, cluster, env) },
+  };
+  try {
+    return await accessBy(login, Date.now() + REREAD_MS);
+  } catch (error) {
+    if (!user.exec) throw error;
+    // The parser's message would quote the plugin's output, which may hold a token.
+    const said =
+      error instanceof SyntaxError || error instanceof TypeError ? "it printed no ExecCredential" : messageOf(error);
+    throw new Error(`the plugin "${user.exec.command}" of context "${context}" failed: ${said}`, { cause: error });
+  }
+}
+
+/** Plugins read what they are being asked for from a variable that the library does not set. */
+function withEnvironment(exec: NonNullable<KubeconfigLogin["user"]["exec"]>, cluster: object, env: Env): object {
+  const spec = { interactive: false, ...(exec.provideClusterInfo === true && { cluster }) };
+  const info = JSON.stringify({ apiVersion: exec.apiVersion, kind: "ExecCredential", spec });
+  const inherited = Object.entries(env).map(([name, value]) => ({ name, value }));
+  return { ...exec, env: [...inherited, ...exec.env, { name: "KUBERNETES_EXEC_INFO", value: info }] };
+}

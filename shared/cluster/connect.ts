@@ -1,0 +1,36 @@
+import type { ClusterConfig, Config } from "../config/config.ts";
+import { clusterConfig } from "../config/lookup.ts";
+import { suggestion } from "../parse.ts";
+import type { Access } from "./access.ts";
+import { ClusterError, type WatchableCluster } from "./cluster.ts";
+import type { Connection, Deadlines } from "./connection.ts";
+
+export type ConnectWatchable = (name: string, signal: AbortSignal) => Promise<WatchableCluster>;
+
+/** Keeps a connection to each configured cluster that is asked for. Until one is, the client is not even loaded. */
+export function connectWith(
+  config: Config,
+  access: (name: string, cluster: ClusterConfig, signal: AbortSignal) => Promise<Access>,
+  deadlines: Partial<Deadlines> = {},
+): ConnectWatchable {
+  const connections = new Map<string, Connection>();
+  return async (name, signal) => {
+    const cluster = configured(config, name);
+    const [{ Client }, { Connection, DEADLINES }] = await Promise.all([
+      import("./client.ts"),
+      import("./connection.ts"),
+    ]);
+    const connection =
+      connections.get(name) ??
+      new Connection(name, (deadline) => access(name, cluster, deadline), { ...DEADLINES, ...deadlines });
+    connections.set(name, connection);
+    return new Client(connection, signal);
+  };
+}
+
+export function configured(config: Config, name: string): ClusterConfig {
+  const cluster = clusterConfig(config, name);
+  if (cluster) return cluster;
+  const hint = suggestion(name, Object.keys(config.clusters));
+  throw new ClusterError(name, "NotConfigured", `is not in the configuration.${hint}`);
+}

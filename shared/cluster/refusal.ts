@@ -1,0 +1,51 @@
+import * as z from "zod";
+import { truncate } from "../text.ts";
+import { ClusterError, type ClusterErrorReason, type RawResponse } from "./cluster.ts";
+
+const statusSchema = z.object({
+  kind: z.literal("Status"),
+  code: z.number().optional(),
+  message: z.string().default(""),
+  reason: z.string().optional(),
+  details: z.object({ name: z.string().optional() }).optional(),
+  metadata: z.object({ continue: z.string().optional() }).optional(),
+});
+
+/** The API server's own account of a failure, as against that of a proxy or a proxied Service. */
+export function statusIn({ body }: Pick<RawResponse, "body">): z.output<typeof statusSchema> | undefined {
+  try {
+    return statusSchema.safeParse(JSON.parse(body)).data;
+  } catch {
+    return undefined;
+  }
+}
+
+/** The error for a response that is no success. `action` reads as in `get secrets "token"`. */
+export function refusal(cluster: string, action: string, response: Pick<RawResponse, "status" | "body">): ClusterError {
+  const status = statusIn(response);
+  const said = truncate(status?.message ?? `HTTP ${response.status}`, 1000);
+  const refuse = (reason: ClusterErrorReason, cause = said): ClusterError =>
+    new ClusterError(cluster, reason, `cannot ${action}: ${cause}`);
+
+  switch (response.status) {
+    case 401:
+      return refuse("Unauthorized", "the API server does not accept our credentials");
+    case 403:
+      return refuse("Forbidden");
+    case 404:
+      return status?.details?.name === undefined
+        ? refuse("NotServed", "the cluster does not serve this type. Is its CRD installed?")
+        : refuse("NotFound");
+    case 409:
+      return refuse(status?.reason === "AlreadyExists" ? "AlreadyExists" : "Conflict");
+    case 410:
+      return refuse("Conflict");
+    case 422:
+      // How the API server answers a patch whose UID is that of a namesake.
+      return refuse(/metadata\.uid: .*field is immutable/.test(said) ? "Conflict" : "Invalid");
+    case 429:
+      return refuse("Unavailable", `the API server is throttling us (${said})`);
+    default:
+      return refuse(response.status >= 400 && response.status < 500 ? "Invalid" : "Unavailable");
+  }
+}
