@@ -2,6 +2,7 @@ import type { Resource } from "./cluster/cluster.ts";
 import type { ClusterConfig, Config } from "./config/config.ts";
 import type { RecordType } from "./engine/records.ts";
 import type { Kind } from "./kinds/kind.ts";
+import type { Route } from "./web/route.ts";
 
 /** What a function needs, as data. The stack, the printed RBAC, the change feed and `doctor` all follow from it. */
 export interface Definition {
@@ -11,6 +12,12 @@ export interface Definition {
   readonly memoryMb: number;
   /** The kind that it reconciles. A function without one answers HTTP. */
   readonly reconciles?: Kind;
+  /** What it answers, if it answers HTTP. */
+  readonly routes?: readonly Route[];
+  /** The sources of the events that it puts on the bus. Every reconciler has `podless`, without saying so. */
+  readonly publishes?: readonly string[];
+  /** Whether it reads the key that the clusters' hook tokens are derived from. A `token` route implies it. */
+  readonly readsHookKey?: boolean;
   /** Whether it has work in this cluster. Where it has none it has no rights, ticks or changes. */
   readonly enabled: (cluster: ClusterConfig) => boolean;
   /** Other kinds whose runs it starts, stops and reads. */

@@ -11,14 +11,12 @@ export interface Item {
   readonly writtenAt: Instant;
   /** When the reconciler wants its next step. */
   readonly wakeAt?: Instant;
-  /** When to try again what `run.fault` describes. */
-  readonly retryAt?: Instant;
   /** The run was started, stopped or amended, and no step has seen that yet. */
   readonly unseen?: boolean;
   /** Steps in a row that threw, or that died with their function. */
   readonly strikes?: number;
-  /** The mirror has been failing since then. */
-  readonly unmirroredSince?: Instant;
+  /** Present while the mirror is failing. */
+  readonly unmirrored?: { readonly since: Instant; readonly retryAt: Instant };
   /** The children that it has started, so that none outlives it. */
   readonly children?: readonly RunId[];
   /** Stored with the step that decided on them, and sent afterwards. */
@@ -37,9 +35,9 @@ export function hasEnded(run: Run): boolean {
 }
 
 /** When the item's one wake is for. */
-export function dueAt({ run, unseen, writtenAt, wakeAt, retryAt }: Item): Instant | undefined {
+export function dueAt({ run, unseen, writtenAt, wakeAt, unmirrored }: Item): Instant | undefined {
   if (unseen) return writtenAt;
-  return earliest([wakeAt, retryAt, hasEnded(run) || run.stop ? undefined : run.deadline]);
+  return earliest([wakeAt, unmirrored?.retryAt, hasEnded(run) || run.stop ? undefined : run.deadline]);
 }
 
 /** From when a tick may wake it. An outbox is due at once, whenever the next step is. */
@@ -55,4 +53,19 @@ export function isSettled(item: Item): boolean {
 /** A later release wrote this item. Rewriting it could lose what we do not understand. */
 export class NewerFormat extends Error {
   override readonly name = "NewerFormat";
+}
+
+/** DynamoDB holds 400 KB. The rest is room for a fault, a stop and the last events. */
+export const LARGEST_ITEM_BYTES = 340_000;
+
+/** Refuses what could not be stored, or would come back changed: JSON has no NaN. */
+export function checkStorable(item: Item): void {
+  const text = JSON.stringify(item, (key, value: unknown) => {
+    if (typeof value === "number" && !Number.isFinite(value))
+      throw new Error(`"${key}" is ${value}, which cannot be stored`);
+    return value;
+  });
+  const bytes = Buffer.byteLength(text);
+  if (bytes > LARGEST_ITEM_BYTES)
+    throw new Error(`the run would take ${bytes} bytes, and the limit is ${LARGEST_ITEM_BYTES}`);
 }

@@ -41,6 +41,8 @@ export interface RunPage {
 export interface Alarm {
   /** Delivers to the queue of the kind's reconciler, at least once: now, or at `at`. A long wait may end early. */
   send(kind: string, message: Message, at?: Instant): Promise<void>;
+  /** Many messages for now, in fewer calls. */
+  sendAll(kind: string, messages: readonly Message[]): Promise<void>;
 }
 
 export interface Publisher {

@@ -1,0 +1,98 @@
+import { isClusterError } from "../cluster/cluster.ts";
+import { clusterConfig } from "../config/lookup.ts";
+import { messageOf } from "../errors.ts";
+import { NONE } from "../kinds/run-id.ts";
+import { MINUTE, SECOND } from "../units/time.ts";
+import { contextFor, inTime } from "./context.ts";
+import type { Changed, ClusterTick, Message, Tick } from "./messages.ts";
+import type { Delivery, Engine } from "./platform.ts";
+import type { Wanted } from "./reconciler.ts";
+import { amendRun, poke, startRun, stopRun } from "./requests.ts";
+
+/** A run this late has lost its wake. One that is less late may only be waiting in the queue. */
+const OVERDUE_AFTER = MINUTE;
+/** For each cluster and tick, so that a backlog is not made worse. */
+const MOST_OVERDUE = 500;
+/** A write that has not been stored after these waits was most likely refused. */
+const RECHECK_DELAYS = [SECOND / 4, SECOND, 3 * SECOND];
+
+export async function onTick(engine: Engine, tick: Tick, delivery: Delivery): Promise<void> {
+  const { kind } = engine.reconciler;
+  const { cluster } = tick;
+  if (cluster === undefined) {
+    const clusters = [
+      ...Object.keys(engine.config.clusters).filter((name) => isEnabled(engine, name)),
+      ...(kind.clusterOptional ? [NONE] : []),
+    ];
+    return engine.alarm.sendAll(
+      kind.name,
+      clusters.map((name) => ({ ...tick, cluster: name })),
+    );
+  }
+  await wakeOverdue(engine, cluster);
+  await discover(engine, { ...tick, cluster }, delivery);
+}
+
+export function onChanged(engine: Engine, changed: Changed, delivery: Delivery): Promise<void> {
+  return discover(engine, changed, delivery);
+}
+
+function isEnabled({ config, definition }: Engine, name: string): boolean {
+  const cluster = clusterConfig(config, name);
+  return cluster !== undefined && definition.enabled(cluster);
+}
+
+async function wakeOverdue(engine: Engine, cluster: string): Promise<void> {
+  const { name } = engine.reconciler.kind;
+  const wakes: Message[] = [];
+  for await (const { id, itemRevision } of engine.store.unsettled(name, cluster, engine.now() - OVERDUE_AFTER)) {
+    if (wakes.push({ type: "wake", id, revision: itemRevision }) === MOST_OVERDUE) break;
+  }
+  if (wakes.length === 0) return;
+  engine.meter("OverdueRuns", wakes.length);
+  engine.log.warn("waking overdue runs", { count: wakes.length });
+  await engine.alarm.sendAll(name, wakes);
+}
+
+async function discover(engine: Engine, hint: ClusterTick | Changed, { signal }: Delivery): Promise<void> {
+  const { reconciler } = engine;
+  if (!reconciler.discover || !isEnabled(engine, hint.cluster)) return;
+  const wishes = reconciler.discover(hint, contextFor(engine, hint.cluster, signal));
+  // One run that cannot be started must not hide all that are listed after it.
+  const failures: unknown[] = [];
+  try {
+    await inTime(signal, async () => {
+      for await (const wanted of wishes) {
+        if (signal.aborted) return;
+        await grant(engine, wanted, hint).catch((error: unknown) => failures.push(error));
+      }
+    });
+  } catch (error) {
+    if (!isClusterError(error)) throw error;
+    // The next tick tries again and the cluster's own alarm is raised. A retry would only fill the dead-letter queue.
+    engine.log.warn("discovery failed", { error: messageOf(error) });
+  }
+  if (failures.length > 0) throw failures[0];
+}
+
+async function grant(engine: Engine, wanted: Wanted, hint: ClusterTick | Changed): Promise<unknown> {
+  switch (wanted.action) {
+    case "start":
+      return startRun(engine, engine.reconciler.kind, wanted.run);
+    case "poke":
+      return poke(engine, wanted.id);
+    case "stop":
+      return stopRun(engine, wanted.id, wanted.stop);
+    case "amend":
+      return amendRun(engine, wanted.id, wanted.spec);
+    case "recheck":
+      return hint.type === "changed" ? recheck(engine, hint) : undefined;
+  }
+}
+
+async function recheck({ alarm, reconciler, now }: Engine, changed: Changed): Promise<void> {
+  const rechecks = changed.rechecks ?? 0;
+  const delay = RECHECK_DELAYS[rechecks];
+  if (delay !== undefined)
+    await alarm.send(reconciler.kind.name, { ...changed, rechecks: rechecks + 1 }, now() + delay);
+}

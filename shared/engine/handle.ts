@@ -1,0 +1,25 @@
+import { onChanged, onTick } from "./discovery.ts";
+import { NewerFormat } from "./item.ts";
+import { withFields } from "./log.ts";
+import type { Message } from "./messages.ts";
+import type { Delivery, Engine } from "./platform.ts";
+import { stepRun } from "./step-run.ts";
+
+/** Deals with one message from a reconciler's queue. If it throws, the message must be delivered again. */
+export async function handle(engine: Engine, message: Message, delivery: Delivery): Promise<void> {
+  const log = withFields(engine.log, "id" in message ? { runId: message.id } : { cluster: message.cluster });
+  const scoped = { ...engine, log };
+  switch (message.type) {
+    case "tick":
+      return onTick(scoped, message, delivery);
+    case "changed":
+      return onChanged(scoped, message, delivery);
+    case "wake":
+    case "poke":
+      return stepRun(scoped, message, delivery).catch((error: unknown) => {
+        if (!(error instanceof NewerFormat)) throw error;
+        // It stays in the due index, so the later release's tick will find it.
+        log.warn(error.message);
+      });
+  }
+}

@@ -1,0 +1,54 @@
+import type { Log } from "../engine/ports.ts";
+import { InvalidInput, messageOf } from "../errors.ts";
+import { Refusal, type Endpoint, type WebRequest, type WebResponse } from "./route.ts";
+
+/** A request before it is matched to a route. `path` is still escaped. */
+export interface Incoming extends Omit<WebRequest, "params"> {
+  readonly method: string;
+  readonly path: string;
+}
+
+/** Finds the endpoint and runs it. It never throws: every failure is a response with a `message`. */
+export async function dispatch(endpoints: readonly Endpoint[], incoming: Incoming, log: Log): Promise<WebResponse> {
+  const { method, path, ...request } = incoming;
+  try {
+    const { endpoint, params } = match(endpoints, method, path);
+    const limit = endpoint.maxBodyBytes ?? 0;
+    if (Buffer.byteLength(request.body) > limit) throw new Refusal(413, `the body is over the limit of ${limit} bytes`);
+    return await endpoint.answer({ ...request, params });
+  } catch (error) {
+    if (error instanceof Refusal) return { status: error.status, body: { message: error.message } };
+    if (error instanceof InvalidInput)
+      return { status: 400, body: { message: error.message, problems: error.problems } };
+    // Not the path, which may hold a token.
+    log.error("a request failed", { method, error: messageOf(error) });
+    return { status: 500, body: { message: "internal error: see the function's log" } };
+  }
+}
+
+function match(
+  endpoints: readonly Endpoint[],
+  method: string,
+  path: string,
+): { endpoint: Endpoint; params: WebRequest["params"] } {
+  const segments = path.split("/");
+  let otherMethod = false;
+  for (const endpoint of endpoints) {
+    const params = paramsOf(endpoint.path.split("/"), segments);
+    if (params && endpoint.method === method) return { endpoint, params };
+    otherMethod ||= params !== undefined;
+  }
+  throw otherMethod ? new Refusal(405, `${method} is not allowed here`) : new Refusal(404, "no such route");
+}
+
+/** Segments are taken as they stand. No id or token needs escaping, and decoding could slip one past an IAM grant. */
+function paramsOf(pattern: readonly string[], segments: readonly string[]): WebRequest["params"] | undefined {
+  if (pattern.length !== segments.length) return undefined;
+  const params: Record<string, string> = {};
+  for (const [index, part] of pattern.entries()) {
+    const segment = segments[index] ?? "";
+    if (part.startsWith("{") && segment !== "") params[part.slice(1, -1)] = segment;
+    else if (part !== segment) return undefined;
+  }
+  return params;
+}
