@@ -1,0 +1,72 @@
+import type { RunPage, RunQuery } from "../engine/ports.ts";
+import { InvalidInput } from "../errors.ts";
+import { keyOf } from "../kinds/run-id.ts";
+import type { RunSummary } from "../kinds/run.ts";
+import type { Table } from "./dynamo-table.ts";
+import { partitionOf, shardOf, summaryOf, text, type Attributes } from "./run-attributes.ts";
+import { NAME_INDEX, SHARD_PREFIX, SHARDS, TIME_INDEX } from "./table.ts";
+
+/** A filter that matches little gives a short page, rather than reading the whole table in one request. */
+const MOST_ENTRIES_READ = 5000;
+
+type Entries = AsyncGenerator<Attributes, undefined>;
+
+/** One page, newest first. The cursor is a position in time, so runs that start meanwhile do not shift it. */
+export async function listRuns(table: Table, query: RunQuery): Promise<RunPage> {
+  const items: RunSummary[] = [];
+  let read = 0;
+  let position: string | undefined;
+  for await (const entry of newestFirst(sources(table, query))) {
+    if (position && (items.length === query.limit || read === MOST_ENTRIES_READ)) {
+      return { items, next: Buffer.from(position).toString("base64url") };
+    }
+    const summary = summaryOf(entry);
+    if (matches(summary, query)) items.push(summary);
+    position = text(entry, "listedAt");
+    read++;
+  }
+  return { items };
+}
+
+/** The fewest index partitions that hold everything that the query can match. */
+function sources(table: Table, { cluster, namespace, kind, name, limit, after }: RunQuery): Entries[] {
+  const named = cluster && namespace && kind && name && partitionOf({ cluster, namespace, kind, name });
+  const shards = cluster ? [shardOf(cluster)] : Array.from({ length: SHARDS }, (_, shard) => `${SHARD_PREFIX}${shard}`);
+  const [index, partitions] = named ? [NAME_INDEX, [named]] : [TIME_INDEX, shards];
+  const before = after === undefined ? undefined : positionOf(after);
+  return partitions.map((partition) =>
+    table.query({
+      IndexName: index.name,
+      KeyConditionExpression: before ? "#partition = :partition AND listedAt < :before" : "#partition = :partition",
+      ExpressionAttributeNames: { "#partition": index.partitionKey.name },
+      ExpressionAttributeValues: { ":partition": { S: partition }, ...(before && { ":before": { S: before } }) },
+      ScanIndexForward: false,
+      // Twice a partition's fair share, and one more to learn whether there is a next page.
+      Limit: Math.min(limit, Math.ceil((2 * limit) / partitions.length)) + 1,
+    }),
+  );
+}
+
+function positionOf(cursor: string): string {
+  const position = Buffer.from(cursor, "base64url").toString();
+  if (!/^[\dT:.-]+Z#[\w./-]{9,990}$/.test(position))
+    throw new InvalidInput("continue: this is not a token that a list gave");
+  return position;
+}
+
+async function* newestFirst(partitions: readonly Entries[]): Entries {
+  const cursors = await Promise.all(partitions.map(async (rest) => ({ head: (await rest.next()).value, rest })));
+  const positionAt = ({ head }: (typeof cursors)[number]): string => (head ? text(head, "listedAt") : "");
+  for (;;) {
+    const newest = cursors.reduce((best, cursor) => (positionAt(cursor) > positionAt(best) ? cursor : best));
+    if (!newest.head) return;
+    yield newest.head;
+    newest.head = (await newest.rest.next()).value;
+  }
+}
+
+function matches({ id, status }: RunSummary, query: RunQuery): boolean {
+  const facts = { ...keyOf(id), phase: status.phase };
+  const fields = ["cluster", "namespace", "kind", "name", "phase"] as const;
+  return fields.every((field) => query[field] === undefined || query[field] === facts[field]);
+}

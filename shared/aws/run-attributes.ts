@@ -1,0 +1,91 @@
+import type { AttributeValue } from "@aws-sdk/client-dynamodb";
+import { digest } from "../digest.ts";
+import { attentionAt, isSettled, NewerFormat, type Item } from "../engine/item.ts";
+import { keyOf, type RunId, type RunKey } from "../kinds/run-id.ts";
+import type { RunSummary } from "../kinds/run.ts";
+import { truncate } from "../text.ts";
+import { SECOND, timestamp, type Instant } from "../units/time.ts";
+import { FORMAT_VERSION, runPrefix, SHARD_PREFIX, SHARDS } from "./table.ts";
+
+export type Attributes = Record<string, AttributeValue>;
+
+/** The due time of a run that waits for a poke. */
+const NEVER = 9_999_999_999_999;
+/** Keeps an index entry within one write unit. */
+const LONGEST_SUMMARY_MESSAGE = 300;
+
+export function partitionOf({ kind, cluster, namespace, name }: Omit<RunKey, "occasion">): string {
+  return `${runPrefix(kind)}${cluster}/${namespace}/${name}`;
+}
+
+export function duePartitionOf(kind: string, cluster: string): string {
+  return runPrefix(kind) + cluster;
+}
+
+export function shardOf(cluster: string): string {
+  return `${SHARD_PREFIX}${parseInt(digest([cluster], 4), 16) % SHARDS}`;
+}
+
+export function primaryKey(id: RunId): Attributes {
+  const key = keyOf(id);
+  return { pk: { S: partitionOf(key) }, sk: { S: key.occasion } };
+}
+
+/** The item goes in whole as JSON. The other attributes are derived from it, for conditions, indexes and expiry. */
+export function attributesOf(item: Item): Attributes {
+  const { id, createdAt, endedAt, parent, owner, revision, status } = item.run;
+  const { kind, cluster } = keyOf(id);
+  const message = status.message && truncate(status.message, LONGEST_SUMMARY_MESSAGE);
+  const summary: RunSummary = {
+    id,
+    createdAt,
+    endedAt,
+    parent,
+    owner,
+    revision,
+    status: { phase: status.phase, message },
+  };
+  return {
+    ...primaryKey(id),
+    formatVersion: { N: String(FORMAT_VERSION) },
+    revision: { S: item.revision },
+    body: { S: JSON.stringify(item) },
+    summary: { S: JSON.stringify(summary) },
+    shard: { S: shardOf(cluster) },
+    listedAt: { S: `${timestamp(createdAt)}#${id}` },
+    ...(isSettled(item)
+      ? expiry(item.expireAt)
+      : { dueIn: { S: duePartitionOf(kind, cluster) }, dueAt: { N: String(Math.ceil(attentionAt(item) ?? NEVER)) } }),
+  };
+}
+
+export function expiry(at: Instant | undefined): Attributes {
+  return at === undefined ? {} : { expireAt: { N: String(Math.ceil(at / SECOND)) } };
+}
+
+export function itemOf(attributes: Attributes): Item {
+  // Only `attributesOf` writes this format.
+  return bodyOf(attributes) as Item;
+}
+
+/** The JSON of a run or a record, if this release knows its format. */
+export function bodyOf(attributes: Attributes): unknown {
+  const version = Number(attributes.formatVersion?.N);
+  if (version > FORMAT_VERSION) {
+    throw new NewerFormat(
+      `${text(attributes, "pk")} has format ${version}, and this release reads up to ${FORMAT_VERSION}: upgrade podless`,
+    );
+  }
+  return JSON.parse(text(attributes, "body"));
+}
+
+/** Later formats only add to a summary, so that a list still works after a rollback. */
+export function summaryOf(attributes: Attributes): RunSummary {
+  return JSON.parse(text(attributes, "summary")) as RunSummary;
+}
+
+export function text(attributes: Attributes, name: string): string {
+  const value = attributes[name]?.S;
+  if (value === undefined) throw new Error(`a stored item lacks its "${name}"`);
+  return value;
+}

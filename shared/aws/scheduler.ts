@@ -1,0 +1,38 @@
+import { CreateScheduleCommand, SchedulerClient, type SchedulerClientConfig } from "@aws-sdk/client-scheduler";
+import { digest } from "../digest.ts";
+import { SECOND, timestamp } from "../units/time.ts";
+import { isAwsError } from "./client-options.ts";
+import type { Schedule } from "./sqs-alarm.ts";
+
+/** Scheduler may fire up to a minute late, so aim early and let the queue cover the rest. */
+const LEAD = 65 * SECOND;
+
+export interface SchedulerTarget {
+  readonly group: string;
+  readonly queueArn: string;
+  readonly roleArn: string;
+}
+
+export function scheduler(config: SchedulerClientConfig, { group, queueArn, roleArn }: SchedulerTarget): Schedule {
+  const client = new SchedulerClient(config);
+  return async (wake, dueAt) => {
+    // With the time too: a revision's wake moves later when a failing mirror recovers, and the first name is spent.
+    const name = digest([wake.id, wake.revision, dueAt], 48);
+    const command = new CreateScheduleCommand({
+      Name: name,
+      GroupName: group,
+      ClientToken: name,
+      ScheduleExpression: `at(${timestamp(dueAt - LEAD).slice(0, 19)})`,
+      ScheduleExpressionTimezone: "UTC",
+      FlexibleTimeWindow: { Mode: "OFF" },
+      ActionAfterCompletion: "DELETE",
+      Target: { Arn: queueArn, RoleArn: roleArn, Input: JSON.stringify(wake) },
+    });
+    try {
+      await client.send(command);
+    } catch (error) {
+      // An earlier try made this very schedule.
+      if (!isAwsError(error, "ConflictException")) throw error;
+    }
+  };
+}

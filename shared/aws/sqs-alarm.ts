@@ -1,0 +1,51 @@
+import { SendMessageBatchCommand, SendMessageCommand, type SQSClient } from "@aws-sdk/client-sqs";
+import type { Wake } from "../engine/messages.ts";
+import type { Alarm } from "../engine/ports.ts";
+import { MINUTE, SECOND, type Instant } from "../units/time.ts";
+import { inBatches } from "./client-options.ts";
+
+/** Longer waits go to Scheduler, which is precise only to a minute and must not be given a time that is near. */
+export const LONGEST_QUEUE_WAIT = 2 * MINUTE;
+/** Lambda's loop detection is off for these functions, so nothing else would slow a run that wakes itself at once. */
+const SHORTEST_WAIT_SECONDS = 1;
+
+/** Delivers a wake to the function's own queue, at `dueAt` or up to a minute and a bit before. */
+export type Schedule = (wake: Wake, dueAt: Instant) => Promise<void>;
+
+export interface SqsAlarmOptions {
+  readonly client: SQSClient;
+  /** By kind. */
+  readonly queueUrls: Readonly<Record<string, string>>;
+  readonly now: () => Instant;
+  /** Absent in a function that only pokes. */
+  readonly schedule?: Schedule;
+}
+
+export function sqsAlarm({ client, queueUrls, now, schedule }: SqsAlarmOptions): Alarm {
+  const urlOf = (kind: string): string => {
+    const url = queueUrls[kind];
+    if (url === undefined) throw new Error(`this function was given no queue for ${kind}`);
+    return url;
+  };
+
+  return {
+    async send(kind, message, at) {
+      const wait = at === undefined ? undefined : at - now();
+      if (schedule && message.type === "wake" && at !== undefined && at - now() > LONGEST_QUEUE_WAIT)
+        return schedule(message, at);
+      const DelaySeconds = wait === undefined ? 0 : Math.max(SHORTEST_WAIT_SECONDS, Math.ceil(wait / SECOND));
+      await client.send(
+        new SendMessageCommand({ QueueUrl: urlOf(kind), MessageBody: JSON.stringify(message), DelaySeconds }),
+      );
+    },
+
+    async sendAll(kind, messages) {
+      for (const batch of inBatches(messages, 10)) {
+        const Entries = batch.map((message, index) => ({ Id: String(index), MessageBody: JSON.stringify(message) }));
+        const { Failed = [] } = await client.send(new SendMessageBatchCommand({ QueueUrl: urlOf(kind), Entries }));
+        if (Failed.length > 0)
+          throw new Error(`SQS refused ${Failed.length} of ${batch.length} messages: ${Failed[0]?.Code ?? ""}`);
+      }
+    },
+  };
+}

@@ -1,0 +1,42 @@
+import { Logger } from "@aws-lambda-powertools/logger";
+import { Metrics, MetricUnit } from "@aws-lambda-powertools/metrics";
+import type { Log, Meter } from "../engine/ports.ts";
+import { METRICS } from "./metric-names.ts";
+
+/** One JSON object a line. */
+export function lambdaLog(functionName: string): Log {
+  const logger = new Logger({ serviceName: functionName });
+  return {
+    info: (message, fields) => logger.info(message, { ...fields }),
+    warn: (message, fields) => logger.warn(message, { ...fields }),
+    error: (message, fields) => logger.error(message, { ...fields }),
+  };
+}
+
+/** Metrics in CloudWatch's embedded format: `flush` writes log lines, and makes no call. */
+export function lambdaMeter(stack: string, functionName: string): { meter: Meter; flush: () => void } {
+  const lines = new Map<string, Metrics>();
+
+  function lineFor(dimension: string, value: string): Metrics {
+    const key = `${dimension}=${value}`;
+    let metrics = lines.get(key);
+    if (!metrics) {
+      metrics = new Metrics({ namespace: METRICS.namespace });
+      // Powertools adds a `service` dimension of its own.
+      metrics.clearDefaultDimensions();
+      metrics.setDefaultDimensions({ [METRICS.stack]: stack, [dimension]: value });
+      lines.set(key, metrics);
+    }
+    return metrics;
+  }
+
+  return {
+    meter(name, value, cluster) {
+      const line = cluster === undefined ? lineFor(METRICS.function, functionName) : lineFor(METRICS.cluster, cluster);
+      line.addMetric(name, name === "WakeLateness" ? MetricUnit.Milliseconds : MetricUnit.Count, value);
+    },
+    flush() {
+      for (const metrics of lines.values()) if (metrics.hasStoredMetrics()) metrics.publishStoredMetrics();
+    },
+  };
+}
