@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { analysisConfig } from "./analysis.ts";
-import { accessFields } from "./cluster-access.ts";
+import { accessFields, checkAccess } from "./cluster-access.ts";
 import { egressConfig } from "./egress.ts";
 import { dnsLabel } from "./names.ts";
 import { stackFields } from "./stack.ts";
@@ -10,22 +10,25 @@ const capabilities = {
   analysis: analysisConfig.optional(),
 };
 
-const clusterSchema = z.strictObject({
-  ...accessFields,
-  namespaces: z
-    .array(z.union([z.literal("*"), dnsLabel]))
-    .min(1)
-    .optional()
-    .describe('The namespaces that podless works in, or ["*"] for all. A stack needs this.'),
-  egress: egressConfig,
-  ...capabilities,
-});
+const clusterSchema = z
+  .strictObject({
+    ...accessFields,
+    namespaces: z
+      .array(z.union([z.literal("*"), dnsLabel]))
+      .min(1)
+      .optional()
+      .describe('The namespaces that podless works in, or ["*"] for all. A stack needs this.'),
+    egress: egressConfig,
+    ...capabilities,
+  })
+  .check(checkAccess);
 
 /** `podless.yaml`. One schema serves the constructs' props, the CLI and an editor. */
 export const configSchema = z.strictObject({
   instanceId: dnsLabel.max(30).default("podless").describe("Two installations on one cluster need different ones."),
   retentionDays: z.int().min(1).max(3650).default(30).describe("How long a run is kept after it ends."),
   ...stackFields,
+  egress: egressConfig.describe("What a spec's URL may reach, and be signed for, in a run that has no cluster."),
   clusters: z.record(dnsLabel, clusterSchema).default({}),
 });
 

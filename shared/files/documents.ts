@@ -1,0 +1,72 @@
+import { LineCounter, parseAllDocuments, type YAMLError } from "yaml";
+import type { Path } from "../errors.ts";
+import { isObject } from "../json.ts";
+import { decodeText } from "./decode.ts";
+import { InvalidFile, located, type Position } from "./located.ts";
+import { MOST_ALIASED_VALUES, treeOf, type Fail } from "./yaml-tree.ts";
+
+export const LARGEST_FILE_BYTES = 4 * 1024 * 1024;
+
+/** One object from a YAML or JSON file. Check `value` inside `located(document, ...)`, and errors get their lines. */
+export interface Document {
+  readonly value: unknown;
+  /** Its `apiVersion` and `kind`, where it has them. */
+  readonly apiVersion?: string;
+  readonly kind?: string;
+  locate(path: Path): Position;
+}
+
+/** A file's objects: empty documents are left out, and lists such as `kubectl get -o yaml` prints are opened. */
+export function parseDocuments(bytes: Uint8Array, file: string): Document[] {
+  const lines = new LineCounter();
+  const positionAt = (offset: number): Position => {
+    const { line, col } = lines.linePos(offset);
+    return { file, line: Math.max(line, 1), column: Math.max(col, 1) };
+  };
+  const fail: Fail = (offset, message) => {
+    throw new InvalidFile([{ position: positionAt(offset), path: [], message }]);
+  };
+
+  if (bytes.length > LARGEST_FILE_BYTES) fail(0, `the file is over the limit of ${LARGEST_FILE_BYTES / 2 ** 20} MiB`);
+  const text = located({ locate: () => positionAt(0) }, () => decodeText(bytes));
+  const budget = { aliased: MOST_ALIASED_VALUES };
+  // Our own check of keys takes linear time, and the library's does not.
+  const options = {
+    lineCounter: lines,
+    uniqueKeys: false,
+    prettyErrors: false,
+    schema: "core",
+    resolveKnownTags: false,
+  };
+
+  return parseAllDocuments(text, options).flatMap((parsed) => {
+    const [error] = [...parsed.errors, ...parsed.warnings.filter(({ code }) => code === "TAG_RESOLVE_FAILED")];
+    if (error) fail(error.pos[0], syntaxMessage(error));
+    const tree = treeOf(parsed, budget, fail);
+    return opened(tree.value, []).map(({ value, at }) => ({
+      value,
+      apiVersion: textField(value, "apiVersion"),
+      kind: textField(value, "kind"),
+      locate: (path) => positionAt(tree.offsetOf([...at, ...path])),
+    }));
+  });
+}
+
+function opened(value: unknown, at: Path): { value: unknown; at: Path }[] {
+  if (value === null) return [];
+  if (Array.isArray(value)) return value.flatMap((item, index) => opened(item, [...at, index]));
+  if (isObject(value) && textField(value, "kind")?.endsWith("List") && "items" in value)
+    return opened(value.items, [...at, "items"]);
+  return [{ value, at }];
+}
+
+function textField(value: unknown, name: string): string | undefined {
+  return isObject(value) && typeof value[name] === "string" ? value[name] : undefined;
+}
+
+function syntaxMessage({ code, message }: YAMLError): string {
+  // An unquoted `!isNaN(x) && ...` reads as a tag and a shorter condition, which would then judge something else.
+  if (code === "TAG_RESOLVE_FAILED") return 'a value that starts with "!" must be in quotes';
+  if (code === "RESOURCE_EXHAUSTION") return "nested too deeply";
+  return `not valid YAML: ${message}`;
+}

@@ -1,0 +1,43 @@
+import { InvalidInput, pathText, type Path, type Problem } from "../errors.ts";
+
+export interface Position {
+  readonly file: string;
+  readonly line: number;
+  readonly column: number;
+}
+
+export interface LocatedProblem extends Problem {
+  readonly position: Position;
+}
+
+/** Bad input whose place in a file is known. Its message has a line for each problem. */
+export class InvalidFile extends Error {
+  override readonly name = "InvalidFile";
+  readonly problems: readonly LocatedProblem[];
+
+  constructor(problems: readonly LocatedProblem[], options?: ErrorOptions) {
+    super(problems.map(problemText).join("\n"), options);
+    this.problems = problems;
+  }
+}
+
+export function positionText({ file, line, column }: Position): string {
+  return `${file}:${line}:${column}`;
+}
+
+function problemText({ position, path, message }: LocatedProblem): string {
+  return `${positionText(position)}  ${path.length > 0 ? `${pathText(path)}: ` : ""}${message}`;
+}
+
+/** Runs `check`, and gives any `InvalidInput` from it the places that its paths lead to. */
+export function located<Result>(where: { locate(path: Path): Position }, check: () => Result): Result {
+  try {
+    return check();
+  } catch (error) {
+    if (!(error instanceof InvalidInput)) throw error;
+    throw new InvalidFile(
+      error.problems.map((problem) => ({ ...problem, position: where.locate(problem.path) })),
+      { cause: error },
+    );
+  }
+}
