@@ -1,4 +1,5 @@
 import type { Definition } from "../shared/definition.ts";
+import { apiDefinition } from "./api/definition.ts";
 
 /** Every function. The build, the stack, the printed RBAC and the embedded platform all go by this list. */
-export const DEFINITIONS: readonly Definition[] = [];
+export const DEFINITIONS: readonly Definition[] = [apiDefinition];

@@ -6,8 +6,6 @@ export interface Kind<Spec = unknown, Status extends RunStatus = RunStatus> {
   readonly apiVersion: string;
   /** As in a run's id and a manifest's `kind`. */
   readonly name: string;
-  /** The function that reconciles it, and so the queue for its messages. */
-  readonly reconciledBy: string;
   /** The key that must be present in a cluster's configuration, if any must. */
   readonly capability?: Capability;
   /** `namespace`: in a cluster's namespace. `cluster`: in a cluster, with no namespace. */

@@ -1,0 +1,110 @@
+import * as z from "zod";
+import { sameJson } from "../../shared/engine/advance.ts";
+import type { Backplane } from "../../shared/engine/platform.ts";
+import type { Log } from "../../shared/engine/ports.ts";
+import { startRun, stopRun } from "../../shared/engine/requests.ts";
+import type { Kind } from "../../shared/kinds/kind.ts";
+import { kindNamed, KINDS } from "../../shared/kinds/kinds.ts";
+import { keyOf, NONE, runId, type RunId } from "../../shared/kinds/run-id.ts";
+import { runObject, type RunList, type RunObject } from "../../shared/kinds/run-object.ts";
+import { isVerdict, PHASES, type NewRun, type RunSummary } from "../../shared/kinds/run.ts";
+import { parse, suggestion } from "../../shared/parse.ts";
+import { jsonBody, Refusal, type Endpoint, type WebRequest, type WebResponse } from "../../shared/web/route.ts";
+import { requestedRun } from "./requested-run.ts";
+import { ROUTES } from "./routes.ts";
+
+/** Leaves the larger part of an item to the run's status. */
+const LARGEST_MANIFEST_BYTES = 128 * 1024;
+
+const part = z.string().min(1).max(253).optional();
+const listQuery = z.strictObject({
+  cluster: part,
+  namespace: part,
+  kind: z.enum(KINDS.map(({ name }) => name)).optional(),
+  name: part,
+  phase: z.enum(PHASES).optional(),
+  limit: z.coerce.number().int().min(1).max(500).default(50),
+  continue: z.string().optional(),
+});
+
+export function runEndpoints(backplane: Backplane, log: Log): Endpoint[] {
+  return [
+    { ...ROUTES.start, maxBodyBytes: LARGEST_MANIFEST_BYTES, answer: (request) => start(backplane, request, log) },
+    { ...ROUTES.list, answer: (request) => list(backplane, request) },
+    { ...ROUTES.listScope, answer: (request) => list(backplane, request) },
+    { ...ROUTES.get, answer: (request) => get(backplane, request) },
+    // Some clients cannot POST without a body.
+    { ...ROUTES.stop, maxBodyBytes: 1024, answer: (request) => stop(backplane, request, log) },
+    { ...ROUTES.health, answer: () => Promise.resolve({ status: 200, body: { status: "ok" } }) },
+  ];
+}
+
+async function start(backplane: Backplane, request: WebRequest, log: Log): Promise<WebResponse> {
+  const { cluster = NONE, namespace = NONE } = request.params;
+  const kind = kindOf(request);
+  const wanted = requestedRun(backplane, {
+    kind,
+    placement: { cluster, namespace },
+    manifest: jsonBody(request),
+    caller: request.caller,
+    // An empty key, from a variable that was not set, would give every later release the first one's verdict.
+    idempotencyKey: parse(z.string().min(1).max(255).optional(), request.headers["idempotency-key"], [
+      "Idempotency-Key",
+    ]),
+  });
+  const { run, created } = await startRun(backplane, kind, wanted);
+  const asked = ({ spec, labels, annotations }: NewRun): object => ({ spec, labels, annotations });
+  if (!sameJson(asked(run), asked(wanted)))
+    throw new Refusal(409, `this Idempotency-Key started ${run.id} with another manifest`);
+  if (created) log.info("started", { runId: run.id, caller: request.caller });
+  return { status: created ? 201 : 200, body: { id: run.id, ...objectOf(run) } };
+}
+
+async function list({ store }: Backplane, { query, params }: WebRequest): Promise<WebResponse> {
+  // The path comes last, so that a query cannot widen the scope that a right was granted for.
+  const { continue: after, ...filter } = parse(listQuery, { ...Object.fromEntries(query), ...params });
+  const { items, next } = await store.list({ ...filter, after });
+  const body: RunList = { items: items.map(objectOf), metadata: { continue: next } };
+  return { status: 200, body };
+}
+
+async function get({ store }: Backplane, request: WebRequest): Promise<WebResponse> {
+  const id = idOf(request);
+  return { status: 200, body: objectOf((await store.read(id))?.run ?? notFound(id)) };
+}
+
+async function stop(backplane: Backplane, request: WebRequest, log: Log): Promise<WebResponse> {
+  const id = idOf(request);
+  const run =
+    (await stopRun(backplane, id, { cause: "user", message: `stopped by ${request.caller}` })) ?? notFound(id);
+  if (isVerdict(run.status.phase) && !run.stop)
+    throw new Refusal(409, `${id} has already ended as ${run.status.phase}`);
+  log.info("asked to stop", { runId: id, caller: request.caller });
+  return { status: 202, body: objectOf(run) };
+}
+
+function kindOf({ params: { kind = NONE } }: WebRequest): Kind {
+  const known = kindNamed(kind);
+  if (!known)
+    throw new Refusal(
+      404,
+      `there is no kind "${kind}".${suggestion(
+        kind,
+        KINDS.map(({ name }) => name),
+      )}`,
+    );
+  return known;
+}
+
+function idOf(request: WebRequest): RunId {
+  const { cluster = NONE, namespace = NONE, name = NONE, occasion = NONE } = request.params;
+  return runId({ cluster, namespace, kind: kindOf(request).name, name, occasion });
+}
+
+function objectOf(run: RunSummary): RunObject {
+  return runObject(run, kindNamed(keyOf(run.id).kind)?.apiVersion ?? "");
+}
+
+function notFound(id: RunId): never {
+  throw new Refusal(404, `there is no run ${id}`);
+}

@@ -1,0 +1,5 @@
+import type { Host } from "../shared/engine/host.ts";
+import type { Reconciler } from "../shared/engine/reconciler.ts";
+
+/** For the embedded platform, by function. Each loads when its first message arrives. */
+export const RECONCILERS: Readonly<Record<string, (host: Host) => Promise<Reconciler>>> = {};

@@ -1,0 +1,8 @@
+import type { Kind } from "./kind.ts";
+
+/** Every kind of run. */
+export const KINDS: readonly Kind[] = [];
+
+export function kindNamed(name: string): Kind | undefined {
+  return KINDS.find((kind) => kind.name === name);
+}

@@ -1,0 +1,36 @@
+import * as z from "zod";
+import { PREFIX } from "../config/names.ts";
+import { durationText } from "../units/duration.ts";
+
+/** On a requested run: how long it may take before it is stopped. */
+export const TIMEOUT_ANNOTATION = `${PREFIX}timeout`;
+
+/** Labels go into every event, and both go into every write of the run. */
+const LARGEST_MAP = 8192;
+
+const textMap = z
+  .record(z.string(), z.string())
+  // kubectl keeps a second copy of the whole object there.
+  .transform(({ "kubectl.kubernetes.io/last-applied-configuration": _copy, ...rest }) => rest)
+  .refine((map) => JSON.stringify(map).length <= LARGEST_MAP, `must take no more than ${LARGEST_MAP} characters`);
+
+/** A request for a run. What `kubectl get` adds, such as `status` and `uid`, is accepted and ignored. */
+export const manifestSchema = z.strictObject({
+  apiVersion: z.string(),
+  kind: z.string(),
+  metadata: z
+    .object({
+      name: z.string().optional(),
+      generateName: z.string().optional(),
+      namespace: z.string().optional(),
+      labels: textMap.nullish(),
+      annotations: textMap.nullish(),
+    })
+    .refine(({ name, generateName }) => Boolean(name ?? generateName), { path: ["name"], message: "is required" }),
+  spec: z.unknown(),
+  status: z.unknown().optional(),
+});
+
+export const timeoutSchema = durationText.optional();
+
+export type Manifest = z.input<typeof manifestSchema>;
