@@ -1,0 +1,45 @@
+import { equal } from "./compare.ts";
+import { ConditionError, unsupported } from "./condition-error.ts";
+import { formatValue, quoted } from "./format.ts";
+import type { Budget } from "./limits.ts";
+import { decodeUtf8, encodeUtf8 } from "./utf8.ts";
+import { asInteger, asText, Dictionary, List, NIL_LIST, typeNameOf, type Value } from "./values.ts";
+
+/** `base[key]`. A missing key gives nil, and an index out of range is an error. */
+export function member(base: Value, key: Value, budget: Budget): Value {
+  if (base instanceof Dictionary) return base.entries.get(keyOf(key)) ?? null;
+  if (typeof base === "string" && typeof key !== "string") throw unsupported("indexing a string");
+  if (!(base instanceof List) || typeof key === "string") {
+    throw new ConditionError(`cannot fetch ${quoted(formatValue(key, budget))} from ${typeNameOf(base)}`);
+  }
+  const index = Number(asInteger(key));
+  const item = base.items.at(index);
+  if (item !== undefined) return item;
+  throw new ConditionError(`index out of range: ${index} (array length is ${base.items.length})`);
+}
+
+/** expr looks nil up as the empty string. */
+export function keyOf(key: Value): string {
+  return asText(key ?? "");
+}
+
+/** `base[from:to]`. A string is cut by bytes. */
+export function slice(base: Value, from: Value | undefined, to: Value | undefined, budget: Budget): Value {
+  const [start, end] = [from, to].map((bound) => (bound === undefined ? undefined : Number(asInteger(bound))));
+  if (typeof base === "string") {
+    budget.spendOnText(base.length);
+    return decodeUtf8(encodeUtf8(base).subarray(start, end));
+  }
+  if (!(base instanceof List)) throw new ConditionError(`cannot slice ${typeNameOf(base)}`);
+  const items = base.items.slice(start, end);
+  budget.spend(items.length);
+  return base === NIL_LIST ? base : new List(items, base.type);
+}
+
+/** `needle in collection`: a list's values, or a map's keys. */
+export function includes(collection: Value, needle: Value, budget: Budget): boolean {
+  if (collection === null) return false;
+  if (collection instanceof List) return collection.items.some((item) => equal(item, needle, budget));
+  if (collection instanceof Dictionary) return collection.entries.has(keyOf(needle));
+  throw new ConditionError(`operator "in" not defined on ${typeNameOf(collection)}`);
+}

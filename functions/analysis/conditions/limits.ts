@@ -1,0 +1,39 @@
+import { ConditionError } from "./condition-error.ts";
+
+export const LIMITS = {
+  characters: 10_000,
+  /** Of an expression, of a result, and of any value that an expression builds. */
+  depth: 200,
+  nodes: 10_000,
+  steps: 5_000_000,
+  /** List and map entries that one evaluation may create. This is expr's own memory budget. */
+  entries: 1_000_000,
+  patternCharacters: 1_000,
+} as const;
+
+const CHARACTERS_PER_STEP = 4;
+
+export function checkDepth(depth: number, what: string): void {
+  if (depth > LIMITS.depth) throw new ConditionError(`${what} is nested more than ${LIMITS.depth} levels deep`);
+}
+
+/** Counts work rather than time, so that a condition gets the same verdict on every machine. */
+export class Budget {
+  #steps = 0;
+  #entries = 0;
+
+  spend(steps: number): void {
+    this.#steps += steps;
+    if (this.#steps > LIMITS.steps) throw new ConditionError(`the expression needs more than ${LIMITS.steps} steps`);
+  }
+
+  spendOnText(characters: number): void {
+    this.spend(characters / CHARACTERS_PER_STEP);
+  }
+
+  allocate(entries: number): void {
+    this.#entries += entries;
+    if (this.#entries >= LIMITS.entries) throw new ConditionError("memory budget exceeded");
+    this.spend(entries);
+  }
+}
