@@ -11,12 +11,14 @@ export interface HttpRequest {
   readonly body?: string;
   /** For all of it: a token, redirects and the whole body. */
   readonly timeoutMs: number;
+  /** Of the reply, both before and after decompression. By default 8 MiB. */
+  readonly maxBytes?: number;
   /** Accepts any certificate. */
   readonly insecure?: boolean;
   readonly authentication?: Authentication;
 }
 
-/** In Argo's shape, where a method whose fields are all empty is not in use. */
+/** As in Argo, `basicAuth` and `oauth2` are not in use while their fields are empty. */
 export interface Authentication {
   readonly basicAuth?: { readonly username?: string; readonly password?: string };
   readonly oauth2?: {
@@ -25,7 +27,12 @@ export interface Authentication {
     readonly clientSecret?: string;
     readonly scopes?: readonly string[];
   };
-  readonly sigv4?: { readonly region?: string; readonly profile?: string; readonly roleArn?: string };
+  readonly sigv4?: {
+    readonly service: string;
+    readonly region?: string;
+    readonly profile?: string;
+    readonly roleArn?: string;
+  };
 }
 
 export interface HttpResponse {

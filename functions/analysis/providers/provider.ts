@@ -3,6 +3,7 @@ import type { Context } from "../../../shared/engine/reconciler.ts";
 import type { Http } from "../../../shared/http/http.ts";
 import type { Run, RunStatus, Verdict } from "../../../shared/kinds/run.ts";
 import type { Instant } from "../../../shared/units/time.ts";
+import type { ResultShape } from "../conditions/result.ts";
 
 export type Metadata = Readonly<Record<string, string>>;
 
@@ -27,6 +28,8 @@ export interface Description {
   readonly history: boolean;
   /** What `result` may be. Empty for a provider that judges by itself, and so ignores conditions. */
   readonly results: readonly ResultType[];
+  /** The Go type that Argo gives `result`, which the type checks of a condition depend on. */
+  readonly shape?: ResultShape;
   /** What it asks, for messages. */
   readonly query?: string;
   /** For the metric's result, as against one measurement. */

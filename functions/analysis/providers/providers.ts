@@ -1,8 +1,10 @@
+import { ClusterError } from "../../../shared/cluster/cluster.ts";
+import { messageOf } from "../../../shared/errors.ts";
 import { HttpError } from "../../../shared/http/http.ts";
 import { providerNames, type ProviderSpec } from "../../../shared/kinds/analysis-run/providers.ts";
 import type { Description, Inquiry, Judged, Metadata, Outcome, Provider } from "./provider.ts";
 
-/** A provider together with one metric's config for it. */
+/** A provider together with one metric's config for it. What it throws starts with its name. */
 export interface ConfiguredProvider extends Description {
   readonly name: string;
   measure(inquiry: Inquiry): Promise<Outcome>;
@@ -12,19 +14,20 @@ export interface ConfiguredProvider extends Description {
   cleanUp(inquiry: Inquiry, trimmed: readonly Metadata[]): Promise<void>;
 }
 
-type Loader = (name: string, spec: ProviderSpec) => Promise<ConfiguredProvider> | undefined;
+type Configs = Required<Omit<ProviderSpec, "plugin">>;
 
-/** Every provider. A file is loaded when a metric first names it. */
-const PROVIDERS: readonly Loader[] = [];
+/** Every provider. Its file is loaded when a metric first names it. */
+const PROVIDERS: { readonly [Name in keyof Configs]?: () => Promise<Provider<Configs[Name]>> } = {
+  prometheus: () => import("./prometheus.ts").then((file) => file.prometheus),
+  web: () => import("./web.ts").then((file) => file.web),
+};
 
-/** The provider of a valid metric. One that we do not know is a provider whose every measurement is an Error. */
+/** The provider of a valid metric. A plugin that we do not know is one whose every measurement is an Error. */
 export async function providerOf(spec: ProviderSpec): Promise<ConfiguredProvider> {
   const [name = "none"] = providerNames(spec);
-  for (const load of PROVIDERS) {
-    const provider = load(name, spec);
-    if (provider) return provider;
-  }
-  return configured(name, unknownPlugin, name);
+  const { plugin, ...builtIn } = spec;
+  const configs: Partial<Configs> = { ...builtIn };
+  return (isKnown(name) && (await load(name, configs[name]))) || configured("plugin", unknownPlugin, name);
 }
 
 /** How long a provider that threw this was asked to wait before the next try. */
@@ -33,18 +36,35 @@ export function retryAfterOf(error: unknown): number | undefined {
   return error instanceof Error ? retryAfterOf(error.cause) : undefined;
 }
 
+function isKnown(name: string): name is keyof Configs {
+  return Object.hasOwn(PROVIDERS, name);
+}
+
+async function load<Name extends keyof Configs>(name: Name, config?: Configs[Name]): Promise<ConfiguredProvider | undefined> {
+  const provider = await PROVIDERS[name]?.();
+  return provider && config && configured(name, provider, config);
+}
+
+const notKnown = (name: string): string =>
+  `"${name}" is not known. Argo's plugins are programs inside its controller, and podless cannot run them`;
+
 const unknownPlugin: Provider<string> = {
-  describe: (name) => ({
-    history: false,
-    results: ["any"],
-    problems: [`plugin "${name}" is not known: Argo's plugins run inside its controller, and podless cannot load them`],
-  }),
-  measure: (name) => Promise.reject(new Error(`plugin "${name}" is not known`)),
+  describe: (name) => ({ history: false, results: ["any"], problems: [notKnown(name)] }),
+  measure: (name) => Promise.reject(new Error(notKnown(name))),
 };
 
 function configured<Config>(name: string, provider: Provider<Config>, config: Config): ConfiguredProvider {
   const description = provider.describe(config);
-  const measure = async (inquiry: Inquiry): Promise<Outcome> => {
+  const named = async <Result>(work: () => Promise<Result> | Result): Promise<Result> => {
+    try {
+      return await work();
+    } catch (error) {
+      // It names its cluster already, and its reason tells the caller whether that cluster is down.
+      if (error instanceof ClusterError) throw error;
+      throw new Error(`${name}: ${messageOf(error)}`, { cause: error });
+    }
+  };
+  const measure = (inquiry: Inquiry): Promise<Outcome> => {
     const [problem] = description.problems ?? [];
     if (problem !== undefined) throw new Error(problem);
     return provider.measure(config, inquiry);
@@ -52,9 +72,9 @@ function configured<Config>(name: string, provider: Provider<Config>, config: Co
   return {
     ...description,
     name,
-    measure,
-    resume: (inquiry, metadata) => provider.resume?.(config, inquiry, metadata) ?? measure(inquiry),
-    terminate: async (inquiry, metadata) => provider.terminate?.(config, inquiry, metadata),
-    cleanUp: async (inquiry, trimmed) => provider.cleanUp?.(config, inquiry, trimmed),
+    measure: (inquiry) => named(() => measure(inquiry)),
+    resume: (inquiry, metadata) => named(() => provider.resume?.(config, inquiry, metadata) ?? measure(inquiry)),
+    terminate: (inquiry, metadata) => named(() => provider.terminate?.(config, inquiry, metadata)),
+    cleanUp: (inquiry, trimmed) => named(() => provider.cleanUp?.(config, inquiry, trimmed)),
   };
 }

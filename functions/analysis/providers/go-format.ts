@@ -1,0 +1,36 @@
+/** Real replies are a few levels deep, and whatever walks a result recurses. */
+const DEEPEST = 200;
+
+/** As `strconv.FormatFloat(value, 'f', -1, 64)`: the shortest digits, and never an exponent. */
+export function plainFloat(value: number): string {
+  if (!Number.isFinite(value)) return notFinite(value);
+  const [mantissa = "", exponent = "0"] = Math.abs(value).toExponential().split("e");
+  const digits = mantissa.replace(".", "");
+  const point = Number(exponent) + 1;
+  const sign = value < 0 || Object.is(value, -0) ? "-" : "";
+  if (point <= 0) return `${sign}0.${"0".repeat(-point)}${digits}`;
+  return sign + (point >= digits.length ? digits.padEnd(point, "0") : `${digits.slice(0, point)}.${digits.slice(point)}`);
+}
+
+/** As `%.2f`, for two decimals. */
+export function fixedFloat(value: number, decimals: number): string {
+  return Number.isFinite(value) ? value.toFixed(decimals) : notFinite(value);
+}
+
+function notFinite(value: number): string {
+  return Number.isNaN(value) ? "NaN" : value > 0 ? "+Inf" : "-Inf";
+}
+
+/** As `json.Marshal`: keys in order, and the characters that matter to HTML escaped. */
+export function goJson(value: unknown): string {
+  const escaped = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  return sortedJson(value, 0).replace(/[<>&\u2028\u2029]/g, escaped);
+}
+
+function sortedJson(value: unknown, depth: number): string {
+  if (typeof value !== "object" || value === null) return JSON.stringify(value);
+  if (depth === DEEPEST) throw new Error(`the reply is nested more than ${DEEPEST} levels deep`);
+  if (Array.isArray(value)) return `[${value.map((item) => sortedJson(item, depth + 1)).join(",")}]`;
+  const members = Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1));
+  return `{${members.map(([key, member]) => `${JSON.stringify(key)}:${sortedJson(member, depth + 1)}`).join(",")}}`;
+}

@@ -1,0 +1,16 @@
+import type { Judged, Metadata, Reading } from "./provider.ts";
+
+export function reading(result: unknown, value: string, metadata?: Metadata): Reading {
+  return { type: "reading", result, value, noData: isNoData(result), ...(metadata && { metadata }) };
+}
+
+/** No data, from a provider for which Argo makes that an Error. */
+export function missing(message: string, metadata?: Metadata): Judged {
+  return { type: "judged", phase: "Error", message, noData: true, ...(metadata && { metadata }) };
+}
+
+/** A ratio with no traffic is 0/0, so NaN is how "no data" most often looks. */
+function isNoData(result: unknown): boolean {
+  const isNothing = (value: unknown): boolean => value === null || Number.isNaN(value);
+  return Array.isArray(result) ? result.every(isNothing) : isNothing(result);
+}

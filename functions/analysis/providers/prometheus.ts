@@ -1,0 +1,75 @@
+import { messageOf } from "../../../shared/errors.ts";
+import type { ProviderConfig } from "../../../shared/kinds/analysis-run/providers.ts";
+import { expressionType } from "../../../shared/prometheus/expression-type.ts";
+import { queryInstant, queryRange, type PrometheusServer, type Range } from "../../../shared/prometheus/prometheus.ts";
+import { parseDuration } from "../../../shared/units/duration.ts";
+import { SECOND, type Instant } from "../../../shared/units/time.ts";
+import { evaluateTime } from "../conditions/time-expression.ts";
+import { plainFloat } from "./go-format.ts";
+import { reading } from "./outcomes.ts";
+import type { Inquiry, Provider, ResultType } from "./provider.ts";
+import { durationProblems, headersOf, problems } from "./settings.ts";
+
+type Config = ProviderConfig<"prometheus">;
+
+export const prometheus: Provider<Config> = {
+  describe: ({ query, rangeQuery, timeout }) => ({
+    history: true,
+    shape: "floats",
+    results: rangeQuery ? ["list of numbers"] : resultsOf(query ?? ""),
+    query,
+    metadata: query ? { ResolvedPrometheusQuery: query } : undefined,
+    problems: [
+      ...problems({
+        "timeout should not be negative or zero": timeout !== undefined && timeout <= 0,
+        "rangeQuery needs start, end and step": rangeQuery && !(rangeQuery.start && rangeQuery.end && rangeQuery.step),
+      }),
+      ...durationProblems("rangeQuery.step", rangeQuery?.step),
+    ],
+  }),
+
+  async measure(config, inquiry) {
+    const { query = "", rangeQuery } = config;
+    const server = serverOf(config, inquiry);
+    const now = inquiry.context.now();
+    const { type, series, warnings } = rangeQuery
+      ? await queryRange(inquiry.http, server, query, rangeOf(rangeQuery, now))
+      : await queryInstant(inquiry.http, server, query, now);
+
+    const values = series.flatMap(({ samples }) => samples.map(({ value }) => value));
+    const text = values.map(plainFloat).join(",");
+    const metadata = warnings.length > 0 ? { warnings: warnings.map((line) => `"${line}"`).join(", ") } : undefined;
+    return type === "scalar" ? reading(values[0], text, metadata) : reading(values, `[${text}]`, metadata);
+  },
+};
+
+function resultsOf(query: string): ResultType[] {
+  const type = expressionType(query);
+  if (type === undefined || query === "") return ["number", "list of numbers"];
+  return [type === "scalar" ? "number" : "list of numbers"];
+}
+
+function serverOf({ timeout, insecure, headers, authentication, ...config }: Config, { host }: Inquiry): PrometheusServer {
+  const address = config.address || host.env.ARGO_ROLLOUTS_PROMETHEUS_ADDRESS;
+  if (!address) throw new Error("address is not configured, and nor is ARGO_ROLLOUTS_PROMETHEUS_ADDRESS");
+  // Argo's rule. The API server prints `sigv4: {}` on every template, so its presence alone says nothing.
+  const signs = address.includes("aps-workspaces") && Object.values(authentication?.sigv4 ?? {}).some(Boolean);
+  return {
+    address,
+    insecure,
+    timeoutMs: timeout === undefined ? undefined : timeout * SECOND,
+    headers: headersOf(headers),
+    authentication: { ...authentication, sigv4: signs ? authentication?.sigv4 : undefined },
+  };
+}
+
+function rangeOf({ start = "", end = "", step = "" }: NonNullable<Config["rangeQuery"]>, now: Instant): Range {
+  const time = (field: string, expression: string): Instant => {
+    try {
+      return evaluateTime(expression, now);
+    } catch (error) {
+      throw new Error(`failed to parse rangeQuery.${field} as time: ${messageOf(error)}`, { cause: error });
+    }
+  };
+  return { start: time("start", start), end: time("end", end), stepMs: parseDuration(step) };
+}

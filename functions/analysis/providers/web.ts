@@ -1,0 +1,77 @@
+import { messageOf } from "../../../shared/errors.ts";
+import type { HttpResponse } from "../../../shared/http/http.ts";
+import { isSuccess, jsonOf, statusError } from "../../../shared/http/json.ts";
+import type { ProviderConfig } from "../../../shared/kinds/analysis-run/providers.ts";
+import { SECOND } from "../../../shared/units/time.ts";
+import { goJson } from "./go-format.ts";
+import { findAll } from "./jsonpath/find.ts";
+import { parseTemplate } from "./jsonpath/parse.ts";
+import { missing, reading } from "./outcomes.ts";
+import type { Outcome, Provider } from "./provider.ts";
+import { hasArgument, headersOf, problems } from "./settings.ts";
+
+const WHOLE_BODY = "{$}";
+
+export const web: Provider<ProviderConfig<"web">> = {
+  describe: ({ url, method, body, jsonBody, jsonPath }) => ({
+    history: false,
+    results: ["any"],
+    // Its user and its query may be credentials.
+    query: url.replace(/\/\/[^/]*@/, "//").replace(/[?#].*/s, ""),
+    problems: [
+      ...problems({
+        "use either body or jsonBody, not both": body && jsonBody,
+        "body and jsonBody can only be used with the methods POST and PUT": (body || jsonBody) && (method || "GET") === "GET",
+      }),
+      ...pathProblems(jsonPath),
+    ],
+  }),
+
+  async measure({ url, method, headers, body, jsonBody, jsonPath, timeoutSeconds = 0, insecure, authentication }, { http }) {
+    const response = await http({
+      method: method || "GET",
+      url,
+      headers: { ...headersOf(headers), ...(jsonBody && { "content-type": "application/json" }) },
+      body: jsonBody ? JSON.stringify(jsonBody) : body || undefined,
+      timeoutMs: (timeoutSeconds > 0 ? timeoutSeconds : 10) * SECOND,
+      insecure,
+      authentication: { basicAuth: authentication?.basicAuth, oauth2: authentication?.oauth2 },
+    });
+    if (!isSuccess(response)) throw statusError(response);
+    const json = jsonOf(response.body);
+    return json === undefined ? textOf(response, jsonPath || WHOLE_BODY) : firstMatch(json, jsonPath || WHOLE_BODY);
+  },
+};
+
+function pathProblems(jsonPath = ""): string[] {
+  try {
+    if (!hasArgument(jsonPath)) parseTemplate(jsonPath);
+    return [];
+  } catch (error) {
+    return [`jsonPath ${JSON.stringify(jsonPath)}: ${messageOf(error)}`];
+  }
+}
+
+function firstMatch(json: unknown, jsonPath: string): Outcome {
+  const template = parseTemplate(jsonPath);
+  let matches: unknown[];
+  try {
+    matches = findAll(template, json);
+  } catch (error) {
+    throw new Error(`Could not find JSONPath in body: ${messageOf(error)}`, { cause: error });
+  }
+  if (matches.length === 0) return missing("result of web metric produced no value");
+  const [first] = matches;
+  if (!jsonPath.startsWith("{")) {
+    return reading(first, goJson(first), { warnings: "jsonPath starts with text outside {}, and that text is the result" });
+  }
+  return reading(first, goJson(first), matches.length > 1 ? { warnings: `only the first of ${matches.length} matches is judged` } : undefined);
+}
+
+/** A body that is not JSON is judged as text, as in Argo. Broken JSON is not: it would pass `result != "down"`. */
+function textOf({ body, quote }: HttpResponse, jsonPath: string): Outcome {
+  const selects = jsonPath !== WHOLE_BODY;
+  if (selects && /^\s*[[{]/.test(body)) throw new Error(`the reply is malformed JSON: ${quote(body)}`);
+  const metadata = selects ? { warnings: "the reply is not JSON, so jsonPath was not applied" } : undefined;
+  return { ...reading(body, body, metadata), noData: body.trim() === "" };
+}

@@ -1,0 +1,78 @@
+import type { AwsCredentialIdentity, AwsCredentialIdentityProvider } from "@smithy/types";
+import { messageOf } from "../errors.ts";
+import { HOUR, MINUTE, type Instant } from "../units/time.ts";
+import type { Destination } from "./egress.ts";
+import { Expiring } from "./expiring.ts";
+import { HttpError } from "./http.ts";
+
+/** Who to sign as. With neither a profile nor a role, it is whoever the process is. */
+export interface AwsIdentity {
+  readonly region: string;
+  readonly profile?: string;
+  readonly roleArn?: string;
+}
+
+const MARGIN = 5 * MINUTE;
+
+/**
+ * The role that a deployed function may sign as, given the entries that list the host. A spec that names no role gets
+ * the first entry's, which stands in for the identity that Argo's controller would have had.
+ */
+export function allowedRole(listed: readonly Destination[], host: string, wanted?: string): string | undefined {
+  const entry = listed.find(({ sigv4 }) => sigv4 && (!wanted || sigv4.roleArn === wanted));
+  if (entry) return entry.sigv4?.roleArn;
+  const role = wanted ? ` with "sigv4: {roleArn: ${wanted}}"` : "";
+  throw new HttpError(`requests to ${host} are not signed unless the configuration lists it under egress${role}`);
+}
+
+/** Credentials for each identity, kept while they last. The SDK is loaded by the first call. */
+export class AwsIdentities {
+  readonly #kept: Expiring<AwsCredentialIdentity>;
+  readonly #clock: () => Instant;
+
+  constructor(clock: () => Instant) {
+    this.#kept = new Expiring(clock);
+    this.#clock = clock;
+  }
+
+  async credentials(identity: AwsIdentity, signal: AbortSignal): Promise<AwsCredentialIdentity> {
+    const key = JSON.stringify(identity);
+    const kept = this.#kept.get(key);
+    if (kept) return kept;
+    try {
+      const { defaultProvider } = await import("@aws-sdk/credential-provider-node");
+      const own = defaultProvider({ profile: identity.profile || undefined });
+      const credentials = identity.roleArn ? await assume(identity, own, signal) : await own();
+      const lasts = credentials.expiration ? credentials.expiration.getTime() - this.#clock() : HOUR;
+      this.#kept.set(key, credentials, lasts - MARGIN);
+      return credentials;
+    } catch (error) {
+      throw new HttpError(
+        `no AWS credentials${identity.roleArn ? ` for ${identity.roleArn}` : ""}: ${messageOf(error)}`,
+      );
+    }
+  }
+}
+
+async function assume(
+  { region, roleArn }: AwsIdentity,
+  credentials: AwsCredentialIdentityProvider,
+  abortSignal: AbortSignal,
+): Promise<AwsCredentialIdentity> {
+  const { AssumeRoleCommand, STSClient } = await import("@aws-sdk/client-sts");
+  const sts = new STSClient({ region, credentials });
+  try {
+    const command = new AssumeRoleCommand({ RoleArn: roleArn, RoleSessionName: "podless" });
+    const { AccessKeyId, SecretAccessKey, SessionToken, Expiration } =
+      (await sts.send(command, { abortSignal })).Credentials ?? {};
+    if (!AccessKeyId || !SecretAccessKey) throw new Error("STS answered without any");
+    return {
+      accessKeyId: AccessKeyId,
+      secretAccessKey: SecretAccessKey,
+      sessionToken: SessionToken,
+      expiration: Expiration,
+    };
+  } finally {
+    sts.destroy();
+  }
+}

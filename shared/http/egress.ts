@@ -1,0 +1,53 @@
+import type { Config } from "../config/config.ts";
+import type { Egress, EgressEntry } from "../config/egress.ts";
+import { clusterConfig } from "../config/lookup.ts";
+import { NONE } from "../kinds/run-id.ts";
+import { serviceNamed, type Service } from "./service.ts";
+
+/** An entry of `egress`, with all that it implies. */
+export interface Destination {
+  readonly url: URL;
+  readonly via?: EgressEntry["via"];
+  readonly sigv4?: EgressEntry["sigv4"];
+  readonly service?: Service;
+  readonly aws?: { readonly service: "aps" | "monitoring"; readonly region: string };
+}
+
+const AWS_HOST =
+  /(?:^|\.)(aps-workspaces|monitoring)(?:-fips)?\.([a-z0-9-]+)\.(?:(?:vpce\.)?amazonaws\.com(?:\.cn)?|api\.aws)$/;
+
+export function destinations(egress: Egress): Destination[] {
+  return egress.map((given) => {
+    const entry: EgressEntry = typeof given === "string" ? { url: given } : given;
+    const url = new URL(entry.url);
+    const aws = awsEndpoint(url);
+    const sigv4 = entry.sigv4 ?? (aws && {});
+    return { url, via: entry.via, sigv4, aws, service: serviceNamed(url.hostname, entry.via) };
+  });
+}
+
+/** What is listed for a cluster's runs, or for those that have no cluster. */
+export function destinationsFor(config: Config, cluster: string): Destination[] {
+  return destinations((cluster === NONE ? config : clusterConfig(config, cluster))?.egress ?? []);
+}
+
+export function awsEndpoint(url: URL): Destination["aws"] {
+  const [, name, region] = AWS_HOST.exec(url.hostname) ?? [];
+  return region === undefined ? undefined : { service: name === "monitoring" ? name : "aps", region };
+}
+
+/** Whether an entry lists a URL that was named in `namespace`. All the spellings of a Service are one. */
+export function covers(listed: Destination, url: URL, namespace: string): boolean {
+  if (listed.url.protocol !== url.protocol || listed.url.port !== url.port) return false;
+  const named = serviceNamed(url.hostname, listed.url.hostname === url.hostname ? listed.via : undefined);
+  const sameHost = listed.service
+    ? named?.name === listed.service.name && (named.namespace ?? namespace) === (listed.service.namespace ?? namespace)
+    : listed.url.hostname === url.hostname;
+  const prefix = listed.url.pathname.replace(/\/?$/, "/");
+  return sameHost && (prefix === "/" || (`${url.pathname}/`.startsWith(prefix) && !climbs(url)));
+}
+
+/** Parsing removes a plain `..`, but a server may decode a disguised one and then follow it. */
+export function climbs(url: URL): boolean {
+  return /(\/|%2f|%5c)(\.|%2e){2}($|\/|%2f|%5c|;)|%25(2e|2f|5c)/i.test(url.pathname);
+}

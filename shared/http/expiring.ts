@@ -1,0 +1,29 @@
+import type { Instant } from "../units/time.ts";
+
+const MOST_ENTRIES = 1000;
+
+/** A map that forgets. Its keys come from specs, so it is bounded too. */
+export class Expiring<Value> {
+  readonly #entries = new Map<string, { readonly value: Value; readonly until: Instant }>();
+  readonly #clock: () => Instant;
+
+  constructor(clock: () => Instant) {
+    this.#clock = clock;
+  }
+
+  get(key: string): Value | undefined {
+    const entry = this.#entries.get(key);
+    return entry && this.#clock() < entry.until ? entry.value : undefined;
+  }
+
+  set(key: string, value: Value, forMs: number): void {
+    this.#entries.delete(key);
+    this.#entries.set(key, { value, until: this.#clock() + forMs });
+    const [oldest] = this.#entries.keys();
+    if (this.#entries.size > MOST_ENTRIES && oldest !== undefined) this.#entries.delete(oldest);
+  }
+
+  delete(key: string): void {
+    this.#entries.delete(key);
+  }
+}

@@ -1,0 +1,34 @@
+import type * as z from "zod";
+import { pathText } from "../errors.ts";
+import { HttpError, type HttpResponse } from "./http.ts";
+
+/** `undefined` if the text is not JSON. */
+export function jsonOf(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+export function isSuccess({ status }: { readonly status: number }): boolean {
+  return status >= 200 && status < 300;
+}
+
+/** In Argo's words, and then the server's. */
+export function statusError({ status, body, quote }: HttpResponse, retryAfterMs?: number): HttpError {
+  const detail = quote(body);
+  return new HttpError(`received non 2xx response code: ${status}${detail && `: ${detail}`}`, { retryAfterMs });
+}
+
+/** The body of a successful response, which must be JSON of this shape. */
+export function readJson<Schema extends z.ZodType>(response: HttpResponse, schema: Schema): z.output<Schema> {
+  if (!isSuccess(response)) throw statusError(response);
+  if (response.body.trim() === "") throw new HttpError("the reply is empty");
+  const json = jsonOf(response.body);
+  if (json === undefined) throw new HttpError(`the reply is not JSON: ${response.quote(response.body)}`);
+  const parsed = schema.safeParse(json);
+  if (parsed.success) return parsed.data;
+  const where = pathText(parsed.error.issues[0]?.path.filter((part) => typeof part !== "symbol") ?? []);
+  throw new HttpError(`the reply has an unexpected shape${where && ` at ${where}`}: ${response.quote(response.body)}`);
+}

@@ -1,0 +1,50 @@
+import * as z from "zod";
+import type { Cluster } from "../cluster/cluster.ts";
+import { climbs } from "./egress.ts";
+import { HttpError } from "./http.ts";
+import { jsonOf } from "./json.ts";
+import type { Limits, Outgoing, Reply } from "./message.ts";
+import { proxyName, type Service } from "./service.ts";
+
+/** The API server would read these as being about its own caller, and would not pass them on. */
+const IDENTITY_HEADER = /^(authorization$|impersonate-|x-remote-)/;
+const METHODS = ["GET", "POST", "PUT"] as const;
+
+const apiServerFailure = z.object({ kind: z.literal("Status"), status: z.literal("Failure"), message: z.string() });
+
+/** Reaches a Service from outside its cluster, by way of the API server. */
+export async function throughServiceProxy(
+  cluster: Cluster,
+  service: Required<Service>,
+  { method, url, headers, body }: Outgoing,
+  { timeoutMs, maxBytes }: Limits,
+): Promise<Reply> {
+  const refuse = (why: string): HttpError =>
+    new HttpError(`${url.origin} is reached through the API server of cluster "${cluster.name}", which ${why}`);
+
+  const identity = Object.keys(headers).find((name) => IDENTITY_HEADER.test(name));
+  if (identity !== undefined) throw refuse(`cannot pass on the ${identity} header. Give it an address in a network`);
+  if (climbs(url)) throw refuse('cannot be given a path with ".." in it');
+  const verb = METHODS.find((known) => known === method);
+  if (!verb) throw refuse(`is sent only ${METHODS.join(", ")}`);
+
+  const root = `/api/v1/namespaces/${service.namespace}/services/${proxyName(service, url)}/proxy`;
+  const path = root + url.pathname + url.search;
+  const reply = await cluster.request({ method: verb, path, headers, body, timeoutMs, maxBytes });
+
+  const failure = reply.status >= 400 && reply.status !== 429 && apiServerFailure.safeParse(jsonOf(reply.body)).data;
+  if (failure) throw refuse(`answered ${reply.status}: ${failure.message}`);
+
+  // The API server rewrites a redirect to point into itself.
+  const location = reply.headers.location?.split(root).at(-1);
+  return { ...reply, headers: { ...reply.headers, location } };
+}
+
+/** `undefined` if we may not ask. */
+export async function serviceExists(
+  cluster: Cluster,
+  { namespace, name }: Required<Service>,
+): Promise<boolean | undefined> {
+  const { status } = await cluster.request({ method: "GET", path: `/api/v1/namespaces/${namespace}/services/${name}` });
+  return status === 200 || (status === 404 ? false : undefined);
+}
