@@ -1,16 +1,15 @@
-import * as z from "zod";
 import type { Cluster } from "../cluster/cluster.ts";
+import { pathOf } from "../cluster/paths.ts";
+import { statusIn } from "../cluster/refusal.ts";
+import { SERVICES } from "../cluster/resources.ts";
 import { climbs } from "./egress.ts";
 import { HttpError } from "./http.ts";
-import { jsonOf } from "./json.ts";
 import type { Limits, Outgoing, Reply } from "./message.ts";
 import { proxyName, type Service } from "./service.ts";
 
 /** The API server would read these as being about its own caller, and would not pass them on. */
 const IDENTITY_HEADER = /^(authorization$|impersonate-|x-remote-)/;
 const METHODS = ["GET", "POST", "PUT"] as const;
-
-const apiServerFailure = z.object({ kind: z.literal("Status"), status: z.literal("Failure"), message: z.string() });
 
 /** Reaches a Service from outside its cluster, by way of the API server. */
 export async function throughServiceProxy(
@@ -32,7 +31,7 @@ export async function throughServiceProxy(
   const path = root + url.pathname + url.search;
   const reply = await cluster.request({ method: verb, path, headers, body, timeoutMs, maxBytes });
 
-  const failure = reply.status >= 400 && reply.status !== 429 && apiServerFailure.safeParse(jsonOf(reply.body)).data;
+  const failure = reply.status >= 400 && reply.status !== 429 && statusIn(reply);
   if (failure) throw refuse(`answered ${reply.status}: ${failure.message}`);
 
   // The API server rewrites a redirect to point into itself.
@@ -45,6 +44,9 @@ export async function serviceExists(
   cluster: Cluster,
   { namespace, name }: Required<Service>,
 ): Promise<boolean | undefined> {
-  const { status } = await cluster.request({ method: "GET", path: `/api/v1/namespaces/${namespace}/services/${name}` });
+  const { status } = await cluster.request({
+    method: "GET",
+    path: pathOf(cluster.name, SERVICES, { namespace, name }),
+  });
   return status === 200 || (status === 404 ? false : undefined);
 }

@@ -58,7 +58,9 @@ const seriesSchema = z.union([
   z.object({ histogram: z.array(z.unknown()) }).transform(() => null),
   z.object({ histograms: z.array(z.unknown()) }).transform(() => null),
   z.object({ metric: labels, value: sample }).transform(({ metric, value }) => ({ labels: metric, samples: [value] })),
-  z.object({ metric: labels, values: z.array(sample) }).transform(({ metric, values }) => ({ labels: metric, samples: values })),
+  z
+    .object({ metric: labels, values: z.array(sample) })
+    .transform(({ metric, values }) => ({ labels: metric, samples: values })),
 ]);
 
 const failure = z.object({ status: z.literal("error"), errorType: z.string(), error: z.string() });
@@ -66,13 +68,21 @@ const success = z.object({
   status: z.literal("success"),
   warnings: z.array(z.string()).nullish(),
   data: z.discriminatedUnion("resultType", [
-    z.object({ resultType: z.literal("scalar"), result: sample.transform((only) => [{ labels: {}, samples: [only] }]) }),
+    z.object({
+      resultType: z.literal("scalar"),
+      result: sample.transform((only) => [{ labels: {}, samples: [only] }]),
+    }),
     z.object({ resultType: z.enum(["vector", "matrix"]), result: z.array(seriesSchema) }),
     z.object({ resultType: z.literal("string") }),
   ]),
 });
 
-async function ask(http: Http, server: PrometheusServer, path: string, parameters: Record<string, string>): Promise<Answer> {
+async function ask(
+  http: Http,
+  server: PrometheusServer,
+  path: string,
+  parameters: Record<string, string>,
+): Promise<Answer> {
   const { address, timeoutMs = 30 * SECOND, maxBytes, insecure, headers } = server;
   const { sigv4, ...others } = server.authentication ?? {};
   const authentication = { ...others, sigv4: sigv4 && { ...sigv4, service: "aps" } };
@@ -94,7 +104,7 @@ function answerOf(response: HttpResponse): Answer {
 
   const { data, warnings } = readJson(response, success);
   if (data.resultType === "string") throw new HttpError("the query gives a string, and only numbers are supported");
-  const series = data.result.filter((one) => one !== null);
+  const series = data.result.flatMap((one): Series[] => (one ? [one] : []));
   if (series.length < data.result.length) {
     throw new HttpError("the query gives native histograms. Make numbers of them, as with histogram_quantile()");
   }

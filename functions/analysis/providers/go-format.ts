@@ -9,7 +9,9 @@ export function plainFloat(value: number): string {
   const point = Number(exponent) + 1;
   const sign = value < 0 || Object.is(value, -0) ? "-" : "";
   if (point <= 0) return `${sign}0.${"0".repeat(-point)}${digits}`;
-  return sign + (point >= digits.length ? digits.padEnd(point, "0") : `${digits.slice(0, point)}.${digits.slice(point)}`);
+  return (
+    sign + (point >= digits.length ? digits.padEnd(point, "0") : `${digits.slice(0, point)}.${digits.slice(point)}`)
+  );
 }
 
 /** As `%.2f`, for two decimals. */

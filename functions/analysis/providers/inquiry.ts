@@ -7,6 +7,8 @@ import type { Inquiry } from "./provider.ts";
 interface Occasion extends Pick<Inquiry, "run" | "metric" | "taken" | "context"> {
   /** The values of the run's secret arguments. */
   readonly secrets?: readonly string[];
+  /** The cluster whose `egress` and Services are used, if not the run's own. Credentials stay the run's. */
+  readonly via?: string;
 }
 
 export type Inquire = (occasion: Occasion) => Inquiry;
@@ -14,9 +16,10 @@ export type Inquire = (occasion: Occasion) => Inquiry;
 /** Make one for a process: its inquiries share sockets and tokens. */
 export function inquirer(host: Host, options?: NetworkOptions): Inquire {
   const network = new Network(host, options);
-  return ({ secrets, ...occasion }) => {
+  return ({ secrets, via, ...occasion }) => {
     const { cluster, namespace } = keyOf(occasion.run.id);
     const caller = { cluster, namespace, context: occasion.context, secrets };
-    return { ...occasion, host, http: network.client(caller), credentials: credentialsFor(caller, host) };
+    const http = network.client({ ...caller, cluster: via ?? cluster });
+    return { ...occasion, host, http, credentials: credentialsFor(caller, host) };
   };
 }

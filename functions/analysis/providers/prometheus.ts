@@ -49,7 +49,10 @@ function resultsOf(query: string): ResultType[] {
   return [type === "scalar" ? "number" : "list of numbers"];
 }
 
-function serverOf({ timeout, insecure, headers, authentication, ...config }: Config, { host }: Inquiry): PrometheusServer {
+function serverOf(
+  { timeout, insecure, headers, authentication, ...config }: Config,
+  { host }: Inquiry,
+): PrometheusServer {
   const address = config.address || host.env.ARGO_ROLLOUTS_PROMETHEUS_ADDRESS;
   if (!address) throw new Error("address is not configured, and nor is ARGO_ROLLOUTS_PROMETHEUS_ADDRESS");
   // Argo's rule. The API server prints `sigv4: {}` on every template, so its presence alone says nothing.

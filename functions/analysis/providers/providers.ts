@@ -40,7 +40,10 @@ function isKnown(name: string): name is keyof Configs {
   return Object.hasOwn(PROVIDERS, name);
 }
 
-async function load<Name extends keyof Configs>(name: Name, config?: Configs[Name]): Promise<ConfiguredProvider | undefined> {
+async function load<Name extends keyof Configs>(
+  name: Name,
+  config?: Configs[Name],
+): Promise<ConfiguredProvider | undefined> {
   const provider = await PROVIDERS[name]?.();
   return provider && config && configured(name, provider, config);
 }

@@ -21,6 +21,8 @@ export function durationProblems(field: string, text: string | undefined): strin
   }
 }
 
-export function headersOf(list: readonly { readonly key: string; readonly value: string }[] = []): Record<string, string> {
+export function headersOf(
+  list: readonly { readonly key: string; readonly value: string }[] = [],
+): Record<string, string> {
   return Object.fromEntries(list.map(({ key, value }) => [key.toLowerCase(), value]));
 }

@@ -21,13 +21,17 @@ export const web: Provider<ProviderConfig<"web">> = {
     problems: [
       ...problems({
         "use either body or jsonBody, not both": body && jsonBody,
-        "body and jsonBody can only be used with the methods POST and PUT": (body || jsonBody) && (method || "GET") === "GET",
+        "body and jsonBody can only be used with the methods POST and PUT":
+          (body || jsonBody) && (method || "GET") === "GET",
       }),
       ...pathProblems(jsonPath),
     ],
   }),
 
-  async measure({ url, method, headers, body, jsonBody, jsonPath, timeoutSeconds = 0, insecure, authentication }, { http }) {
+  async measure(
+    { url, method, headers, body, jsonBody, jsonPath, timeoutSeconds = 0, insecure, authentication },
+    { http },
+  ) {
     const response = await http({
       method: method || "GET",
       url,
@@ -63,9 +67,15 @@ function firstMatch(json: unknown, jsonPath: string): Outcome {
   if (matches.length === 0) return missing("result of web metric produced no value");
   const [first] = matches;
   if (!jsonPath.startsWith("{")) {
-    return reading(first, goJson(first), { warnings: "jsonPath starts with text outside {}, and that text is the result" });
+    return reading(first, goJson(first), {
+      warnings: "jsonPath starts with text outside {}, and that text is the result",
+    });
   }
-  return reading(first, goJson(first), matches.length > 1 ? { warnings: `only the first of ${matches.length} matches is judged` } : undefined);
+  return reading(
+    first,
+    goJson(first),
+    matches.length > 1 ? { warnings: `only the first of ${matches.length} matches is judged` } : undefined,
+  );
 }
 
 /** A body that is not JSON is judged as text, as in Argo. Broken JSON is not: it would pass `result != "down"`. */

@@ -1,3 +1,4 @@
+import { isObject } from "../../../../shared/json.ts";
 import type { Operator, Path, Step, Template } from "./syntax.ts";
 
 /** `..` and unions multiply, so a short path can ask for endless work. */
@@ -38,7 +39,7 @@ class Search {
       case "literal":
         return typeof step.value === "string" ? [step.value] : each(() => [step.value]);
       case "field": {
-        const found = each((value) => (isMap(value) && Object.hasOwn(value, step.name) ? [value[step.name]] : []));
+        const found = each((value) => (isObject(value) && Object.hasOwn(value, step.name) ? [value[step.name]] : []));
         if (found.length === 0 && values.length > 0) throw new Error(`${step.name} is not found`);
         return found;
       }
@@ -88,12 +89,8 @@ class Search {
   }
 }
 
-function isMap(value: unknown): value is Readonly<Record<string, unknown>> {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
-}
-
 function typeOf(value: unknown): string {
-  return value === null ? "null" : Array.isArray(value) ? "a list" : isMap(value) ? "a map" : `a ${typeof value}`;
+  return value === null ? "null" : Array.isArray(value) ? "a list" : isObject(value) ? "a map" : `a ${typeof value}`;
 }
 
 function listOf(value: unknown): unknown[] {
@@ -127,7 +124,10 @@ function itemOf(list: readonly unknown[], index: number): unknown {
   return list.at(index);
 }
 
-function sliceOf(list: readonly unknown[], { start = 0, end = list.length, step = 1 }: Extract<Step, { type: "slice" }>): unknown[] {
+function sliceOf(
+  list: readonly unknown[],
+  { start = 0, end = list.length, step = 1 }: Extract<Step, { type: "slice" }>,
+): unknown[] {
   const from = start < 0 ? start + list.length : start;
   const to = end < 0 ? end + list.length : end;
   if (from === to) return [];
@@ -145,5 +145,7 @@ function compare(a: unknown, operator: Operator, b: unknown): boolean {
   else if (typeof a === "string" && typeof b === "string") order = a === b ? 0 : a < b ? -1 : 1;
   else if (typeof a === "boolean" && typeof b === "boolean" && equality) order = Number(a) - Number(b);
   else throw new Error(`incompatible types for comparison: ${typeOf(a)} ${operator} ${typeOf(b)}`);
-  return { "==": order === 0, "!=": order !== 0, "<": order < 0, "<=": order <= 0, ">": order > 0, ">=": order >= 0 }[operator];
+  return { "==": order === 0, "!=": order !== 0, "<": order < 0, "<=": order <= 0, ">": order > 0, ">=": order >= 0 }[
+    operator
+  ];
 }

@@ -24,7 +24,7 @@ export function parseTemplate(source: string): Template {
   const root: Part[] = [];
   const enclosing: Part[][] = [];
   let parts = root;
-  for (let rest = source; rest !== ""; ) {
+  for (let rest = source; rest !== "";) {
     const [text] = /^[^{]+/.exec(rest) ?? [];
     if (text !== undefined) {
       parts.push({ type: "path", path: [{ type: "literal", value: text }] });
