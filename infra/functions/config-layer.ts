@@ -1,0 +1,21 @@
+import { mkdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { Stage } from "aws-cdk-lib/core";
+import { Code, LayerVersion } from "aws-cdk-lib/aws-lambda";
+import type { Construct } from "constructs";
+import type { ConfigInput } from "../../shared/config/config.ts";
+import { stackFields } from "../../shared/config/stack.ts";
+
+const FILE = "podless.json";
+/** Lambda unpacks layers into /opt. */
+export const CONFIG_PATH = `/opt/${FILE}`;
+
+/** The configuration as a file, since a fleet's fits neither an environment nor a template. Reading it takes no call. */
+export function configLayer(scope: Construct, input: ConfigInput): LayerVersion {
+  const folder = join(Stage.of(scope)?.outdir ?? "cdk.out", `podless-config-${scope.node.addr}`);
+  // As the user wrote it: the functions parse it again, and parsing may change a value's form.
+  const forFunctions = Object.fromEntries(Object.entries(input).filter(([key]) => !(key in stackFields)));
+  mkdirSync(folder, { recursive: true });
+  writeFileSync(join(folder, FILE), JSON.stringify(forFunctions));
+  return new LayerVersion(scope, "Config", { code: Code.fromAsset(folder), description: "podless's configuration" });
+}

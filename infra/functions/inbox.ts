@@ -1,0 +1,47 @@
+import { Duration } from "aws-cdk-lib/core";
+import type { Role } from "aws-cdk-lib/aws-iam";
+import { EventSourceMapping, type IFunction } from "aws-cdk-lib/aws-lambda";
+import { Queue, QueueEncryption } from "aws-cdk-lib/aws-sqs";
+import { Construct } from "constructs";
+import { allow } from "../allow.ts";
+
+export interface InboxProps {
+  readonly kind: string;
+  readonly target: IFunction;
+  readonly role: Role;
+  readonly timeoutSeconds: number;
+  readonly maxConcurrency?: number;
+}
+
+/** A reconciler's queue, and where its messages go when they keep failing. */
+export class Inbox extends Construct {
+  readonly kind: string;
+  readonly queue: Queue;
+  readonly deadLetters: Queue;
+
+  constructor(scope: Construct, id: string, { kind, target, role, timeoutSeconds, maxConcurrency = 20 }: InboxProps) {
+    super(scope, id);
+    this.kind = kind;
+    const guarded = { encryption: QueueEncryption.SQS_MANAGED, enforceSSL: true };
+    this.deadLetters = new Queue(this, "DeadLetters", { ...guarded, retentionPeriod: Duration.days(14) });
+    this.queue = new Queue(this, "Queue", {
+      ...guarded,
+      // Leaves Lambda time to try a throttled batch again before the messages reappear.
+      visibilityTimeout: Duration.seconds(6 * timeoutSeconds),
+      deadLetterQueue: { queue: this.deadLetters, maxReceiveCount: 5 },
+    });
+
+    allow(role, {
+      actions: ["sqs:DeleteMessage", "sqs:GetQueueAttributes", "sqs:ReceiveMessage"],
+      resources: [this.queue.queueArn],
+    });
+    new EventSourceMapping(this, "Mapping", {
+      target,
+      eventSourceArn: this.queue.queueArn,
+      batchSize: 10,
+      reportBatchItemFailures: true,
+      // Reserved concurrency would throttle messages into the dead-letter queue, and a new account has none to spare.
+      maxConcurrency,
+    });
+  }
+}

@@ -1,0 +1,89 @@
+import { Stack } from "aws-cdk-lib/core";
+import type { ITable } from "aws-cdk-lib/aws-dynamodb";
+import type { IEventBus } from "aws-cdk-lib/aws-events";
+import type { ISecret } from "aws-cdk-lib/aws-secretsmanager";
+import { accessRolePattern } from "../../shared/cluster/identity.ts";
+import { worksWith } from "../../shared/cluster/rights.ts";
+import type { Config } from "../../shared/config/config.ts";
+import { EVENT_SOURCE } from "../../shared/engine/events.ts";
+import { allow } from "../allow.ts";
+import { answers, sendsTo } from "../plan.ts";
+import { tableRights } from "../table.ts";
+import { routeChanges } from "./change-rule.ts";
+import type { PodlessFunction } from "./function.ts";
+import { secretRights } from "./kubeconfig-secrets.ts";
+import type { Schedules } from "./schedules.ts";
+
+/** What the functions of one installation share. */
+export interface Shared {
+  readonly config: Config;
+  readonly table: ITable;
+  readonly bus: IEventBus;
+  readonly hookKey: ISecret;
+  readonly schedules: Schedules;
+  readonly functions: readonly PodlessFunction[];
+}
+
+/** Gives a function what its definition asks for. Each part grants a right and says where to use it. */
+export function wire(lambda: PodlessFunction, shared: Shared): void {
+  for (const part of [toTable, toQueues, toSchedules, toBus, toHookKey, toClusters]) part(lambda, shared);
+  for (const right of lambda.definition.aws?.(shared.config) ?? []) allow(lambda.role, right);
+}
+
+function toTable(lambda: PodlessFunction, { table }: Shared): void {
+  const rights = tableRights(table.tableArn, lambda.definition);
+  for (const right of rights) allow(lambda.role, right);
+  if (rights.length > 0) lambda.tell("PODLESS_TABLE", table.tableName);
+}
+
+function toQueues(lambda: PodlessFunction, { functions }: Shared): void {
+  const inboxes = functions
+    .filter(({ definition }) => sendsTo(lambda.definition, definition))
+    .flatMap(({ inbox }) => inbox ?? []);
+  allow(lambda.role, { actions: ["sqs:SendMessage"], resources: inboxes.map(({ queue }) => queue.queueArn) });
+  const urls = Object.fromEntries(inboxes.map(({ kind, queue }) => [kind, queue.queueUrl]));
+  lambda.tell("PODLESS_QUEUES", JSON.stringify(urls));
+}
+
+function toSchedules(lambda: PodlessFunction, { schedules }: Shared): void {
+  if (!lambda.inbox) return;
+  schedules.serve(lambda.definition.name, lambda.inbox.queue, lambda.role);
+  lambda.tell("PODLESS_QUEUE_ARN", lambda.inbox.queue.queueArn);
+  lambda.tell("PODLESS_SCHEDULE_GROUP", schedules.group.ref);
+  lambda.tell("PODLESS_SCHEDULER_ROLE", schedules.role.roleArn);
+}
+
+function toBus(lambda: PodlessFunction, { bus, config }: Shared): void {
+  const { definition, inbox } = lambda;
+  if (inbox) routeChanges(bus, inbox, definition, config);
+  const sources = [...(inbox ? [EVENT_SOURCE] : []), ...(definition.publishes ?? [])];
+  if (sources.length === 0) return;
+  // Teams roll back on a verdict, so a function that anyone can call must not be able to announce one.
+  const conditions = { StringEquals: { "events:source": sources } };
+  allow(lambda.role, { actions: ["events:PutEvents"], resources: [bus.eventBusArn], conditions });
+  lambda.tell("PODLESS_BUS", bus.eventBusName);
+}
+
+function toHookKey(lambda: PodlessFunction, { hookKey }: Shared): void {
+  if (!answers(lambda.definition, "token") && !lambda.definition.readsHookKey) return;
+  allow(lambda.role, { actions: ["secretsmanager:GetSecretValue"], resources: [hookKey.secretArn] });
+  lambda.tell("PODLESS_HOOK_KEY", hookKey.secretArn);
+}
+
+function toClusters(lambda: PodlessFunction, { config }: Shared): void {
+  const { definition, role } = lambda;
+  const clusters = Object.entries(config.clusters)
+    .filter(([name]) => worksWith(config, definition, name))
+    .map(([, cluster]) => cluster);
+  const secrets = clusters.flatMap(({ kubeconfig }) => kubeconfig?.secret ?? []);
+  for (const right of secretRights(config.instanceId, secrets)) allow(role, right);
+
+  if (!clusters.some(({ eks }) => eks)) return;
+  allow(role, {
+    actions: ["sts:AssumeRole"],
+    resources: [`arn:\${partition}:iam::*:role/${accessRolePattern(definition.name)}`],
+    wildcardReason: "One policy cannot list a role for each cluster. Each of those roles names whom it trusts.",
+  });
+  lambda.tell("PODLESS_ACCOUNT", Stack.of(lambda).account);
+  lambda.tell("PODLESS_PARTITION", Stack.of(lambda).partition);
+}

@@ -1,0 +1,13 @@
+# What `npx cdk deploy --all` installs. Put your own clusters here: docs/configuration.md has every key.
+
+# account: "111111111111" # the stack's account and Region: by default those of your credentials
+# region: eu-west-1
+# alarmTopic: arn:aws:sns:eu-west-1:111111111111:pager
+# vpc: { id: vpc-0abc, subnets: [subnet-0a, subnet-0b] } # for private endpoints
+
+clusters:
+  prod:
+    eks: { name: prod } # add `account` and `region` where they are not the stack's
+    namespaces: [shop]
+    egress: ["http://prometheus.monitoring:9090"]
+    analysis: {}

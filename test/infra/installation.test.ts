@@ -1,0 +1,227 @@
+import { Stack } from "aws-cdk-lib/core";
+import { AccountRootPrincipal, Role } from "aws-cdk-lib/aws-iam";
+import { Topic } from "aws-cdk-lib/aws-sns";
+import { describe, expect, it } from "vitest";
+import { Installation } from "../../infra/installation.ts";
+import { messageSchema } from "../../shared/engine/messages.ts";
+import { DEFINITIONS, EVERYTHING, standInCatalog } from "./catalog.ts";
+import { newApp, synthesized } from "./synthesize.ts";
+
+const catalog = standInCatalog();
+const app = newApp();
+
+const full = new Stack(app, "full");
+const podless = new Installation(
+  full,
+  "Podless",
+  {
+    ...EVERYTHING,
+    alarmTopic: new Topic(full, "Pager").topicArn,
+    vpc: { id: "vpc-0a1b2c3d", subnets: ["subnet-0a", "subnet-0b"] },
+    functions: { sizer: { provisionedConcurrency: 2 }, driller: { maxConcurrency: 3, memoryMb: 1024 } },
+  },
+  catalog,
+);
+const ci = new Role(podless, "Ci", { assumedBy: new AccountRootPrincipal() });
+podless.grantStart(ci, { cluster: "prod", namespace: "shop", kind: "Check" });
+podless.grantPutChanges(ci);
+new Installation(new Stack(app, "bare"), "Podless", {}, catalog);
+
+const { at, ofType, allowed, statements, resources, configFile } = synthesized(app, "full");
+const bare = synthesized(app, "bare");
+
+const variables = (name: string) => at(`${name}/Function`).Environment.Variables;
+const reach = (name: string, action: string) => allowed(`${name}/Role`, action).flatMap(({ Resource }) => Resource);
+const keys = (name: string, action: string) =>
+  allowed(`${name}/Role`, `dynamodb:${action}`).flatMap(
+    ({ Condition }) => Condition["ForAllValues:StringLike"]["dynamodb:LeadingKeys"],
+  );
+
+describe("functions", () => {
+  it("run on Node 24 and arm64, with the size that was asked for", () => {
+    expect(at("checker/Function")).toMatchObject({ Runtime: "nodejs24.x", Architectures: ["arm64"], MemorySize: 256 });
+    expect(at("driller/Function")).toMatchObject({ MemorySize: 1024, Timeout: 60 });
+    expect(ofType("Logs::LogGroup").map(({ RetentionInDays }) => RetentionInDays)).toEqual(Array(6).fill(30));
+  });
+
+  it("are left out where no cluster enables them, unless they can work without one", () => {
+    expect(bare.ofType("Lambda::Function").map(({ path }) => path)).toEqual(["checker/Function", "api/Function"]);
+    expect(bare.at("api/Function").Environment.Variables.PODLESS_QUEUES).toBe('{"Check":"<checker/Inbox/Queue>"}');
+    expect(bare.allowed("checker/Role", "sts:AssumeRole")).toEqual([]);
+  });
+
+  it("read their configuration from a file that holds none of the stack's own keys", () => {
+    expect(variables("checker").PODLESS_CONFIG).toBe("/opt/podless.json");
+    expect(configFile()).toEqual(EVERYTHING);
+  });
+
+  it("join the VPC only if they call clusters or providers, and their code cannot touch its interfaces", () => {
+    expect(at("checker/Function").VpcConfig).toEqual({
+      SubnetIds: ["subnet-0a", "subnet-0b"],
+      SecurityGroupIds: ["<Network/SecurityGroup.GroupId>"],
+    });
+    expect(at("api/Function").VpcConfig).toBeUndefined();
+    const denied = statements("checker/Role").find(({ Effect }) => Effect === "Deny");
+    expect(denied.Action).toEqual(allowed("checker/Role", "ec2:CreateNetworkInterface")[0].Action);
+  });
+
+  it("are invoked through their warm alias if they have one", () => {
+    const [alias] = ofType("Lambda::Alias");
+    expect(alias.ProvisionedConcurrencyConfig).toEqual({ ProvisionedConcurrentExecutions: 2 });
+    expect(ofType("ApiGatewayV2::Integration").map(({ IntegrationUri }) => IntegrationUri)).toContain(
+      `<${alias.path}>`,
+    );
+  });
+
+  it.each([
+    [{ actions: ["s3:Get*"], resources: ["arn:aws:s3:::a"] }, "name each action in place of s3:Get*"],
+    [{ actions: ["s3:GetObject"], resources: ["*"] }, "* needs a wildcardReason"],
+  ])("cannot ask for %j", (right, message) => {
+    const definitions = [{ ...DEFINITIONS[0]!, aws: () => [right] }];
+    expect(() => new Installation(new Stack(newApp()), "P", {}, { ...catalog, definitions })).toThrow(message);
+  });
+});
+
+describe("a reconciler", () => {
+  it("has a queue with dead letters, a cap, and leave to wake itself", () => {
+    expect(at("driller/Inbox/Queue")).toMatchObject({
+      VisibilityTimeout: 360,
+      RedrivePolicy: { deadLetterTargetArn: "<driller/Inbox/DeadLetters.Arn>", maxReceiveCount: 5 },
+    });
+    expect(at("driller/Inbox/Mapping")).toMatchObject({
+      FunctionResponseTypes: ["ReportBatchItemFailures"],
+      ScalingConfig: { MaximumConcurrency: 3 },
+    });
+    expect(at("driller/Function").RecursiveLoop).toBe("Allow");
+    expect(at("api/Function").RecursiveLoop).toBeUndefined();
+  });
+
+  it("gets a tick each minute that the engine can read", () => {
+    const { ScheduleExpression, Target } = at("Schedules/driller-tick");
+    expect([ScheduleExpression, Target.Arn]).toEqual(["cron(* * * * ? *)", "<driller/Inbox/Queue.Arn>"]);
+    const body = Target.Input.replace("<aws.scheduler.scheduled-time>", "2026-01-01T10:00:00Z");
+    expect(messageSchema.parse(JSON.parse(body))).toEqual({ type: "tick", scheduledTime: "2026-01-01T10:00:00Z" });
+  });
+
+  it("hears of changes only to the kinds that it watches", () => {
+    expect(ofType("Events::Rule")).toMatchObject([
+      {
+        EventPattern: { detail: { object: { kind: ["Widget"] } } },
+        Targets: [{ Arn: "<checker/Inbox/Queue.Arn>", InputPath: "$.detail" }],
+      },
+    ]);
+  });
+});
+
+describe("rights", () => {
+  it("reach only the runs and records that a definition names", () => {
+    expect(keys("checker", "PutItem")).toEqual(["run#Check#*"]);
+    expect(keys("driller", "PutItem")).toEqual(["run#Drill#*", "run#Check#*", "record#size#*"]);
+    expect(keys("driller", "DeleteItem")).toEqual(["record#size#*"]);
+    expect([keys("sizer", "GetItem"), keys("sizer", "PutItem")]).toEqual([["record#size#*"], []]);
+    expect(keys("feed", "GetItem")).toEqual([]);
+  });
+
+  it("let only the API list runs of every kind", () => {
+    const listers = DEFINITIONS.filter(({ name }) => reach(name, "dynamodb:Query").includes("<Table.Arn>/index/time"));
+    expect(listers.map(({ name }) => name)).toEqual(["api"]);
+  });
+
+  it("let a child poke its parent, and a hook reach no queue", () => {
+    expect(reach("checker", "sqs:SendMessage")).toEqual(["<checker/Inbox/Queue.Arn>", "<driller/Inbox/Queue.Arn>"]);
+    expect(Object.keys(JSON.parse(variables("checker").PODLESS_QUEUES))).toEqual(["Check", "Drill"]);
+    expect(reach("feed", "sqs:SendMessage")).toEqual([]);
+  });
+
+  it("let only reconcilers put verdicts on the bus", () => {
+    const sources = (role: string) =>
+      allowed(role, "events:PutEvents").flatMap(({ Condition }) => Condition.StringEquals["events:source"]);
+    expect(["checker/Role", "feed/Role", "Ci", "api/Role"].map(sources)).toEqual([
+      ["podless"],
+      ["podless.cluster"],
+      ["podless.cluster"],
+      [],
+    ]);
+  });
+
+  it("give a kubeconfig only to the functions that call its cluster, and the hook key to no reconciler", () => {
+    const secrets = (name: string) => reach(name, "secretsmanager:GetSecretValue");
+    expect(secrets("driller")).toEqual([expect.stringMatching(/:secret:hub-kubeconfig-\?{6}$/)]);
+    expect(["checker", "feed", "api"].map(secrets)).toEqual([[], ["<HookKey>"], ["<HookKey>"]]);
+  });
+
+  it("of a grant end in the paths of its scope", () => {
+    const stage = "arn:<AWS::Partition>:execute-api:<AWS::Region>:<AWS::AccountId>:<Api/Http>/$default";
+    expect(allowed("Ci", "execute-api:Invoke")[0].Resource).toEqual([
+      `${stage}/GET/v1/runs/prod/shop/Check`,
+      `${stage}/GET/v1/runs/prod/shop/Check/*/*`,
+      `${stage}/POST/v1/runs/prod/shop/Check`,
+    ]);
+  });
+});
+
+describe("the API", () => {
+  it("asks for a signature on every route but the hooks and the health check", () => {
+    const routes = ofType("ApiGatewayV2::Route").map(({ RouteKey, AuthorizationType }) => [
+      RouteKey,
+      AuthorizationType,
+    ]);
+    expect(Object.fromEntries(routes)).toEqual({
+      "GET /v1/runs": "AWS_IAM",
+      "POST /v1/runs/{cluster}/{namespace}/{kind}": "AWS_IAM",
+      "GET /healthz": "NONE",
+      "POST /hooks/{cluster}/{token}/changes": "NONE",
+      "POST /hooks/{cluster}/{token}/pods": "NONE",
+    });
+  });
+
+  it("may invoke a function on all of its routes", () => {
+    const permissions = ofType("Lambda::Permission").filter(({ FunctionName }) => FunctionName.startsWith("<api/"));
+    expect(permissions.map(({ SourceArn }) => SourceArn.split(":").at(-1))).toEqual(["<Api/Http>/*/*/*"]);
+  });
+
+  it("is throttled, and logs no path, since a path can hold a token", () => {
+    const { DefaultRouteSettings, AccessLogSettings } = at("Api/Stage");
+    expect(DefaultRouteSettings).toMatchObject({ ThrottlingRateLimit: 200, ThrottlingBurstLimit: 400 });
+    expect(AccessLogSettings.Format).toContain("$context.routeKey");
+    expect(AccessLogSettings.Format).not.toMatch(/path/i);
+  });
+});
+
+describe("operation", () => {
+  it("keeps the table, with point-in-time recovery and expiry", () => {
+    expect(at("Table")).toMatchObject({
+      deletionPolicy: "RetainExceptOnCreate",
+      BillingMode: "PAY_PER_REQUEST",
+      PointInTimeRecoverySpecification: { PointInTimeRecoveryEnabled: true },
+      TimeToLiveSpecification: { AttributeName: "expireAt", Enabled: true },
+    });
+  });
+
+  it("sends every alarm to the topic, even one made in the same app", () => {
+    const alarms = ofType("CloudWatch::Alarm");
+    expect(alarms.map(({ path }) => path)).toEqual(
+      expect.arrayContaining(["driller-dead-letters", "driller-overdue", "driller-runaway", "ClusterFailing"]),
+    );
+    for (const { AlarmActions } of alarms) expect(AlarmActions).toEqual([`<${ofType("SNS::Topic")[0].path}>`]);
+  });
+
+  it("alarms on each cluster apart, among this installation's metrics alone", () => {
+    const [{ Expression, Period }] = at("ClusterFailing").Metrics;
+    expect(Expression).toContain(`WHERE "Stack" = '${variables("checker").PODLESS_STACK}' GROUP BY "Cluster" ORDER BY`);
+    expect(Period).toBe(60);
+  });
+
+  it("lets two stacks share an account: no name is the same in both", () => {
+    const NAMES = /^(Name|(Alarm|Dashboard|Function|Layer|LogGroup|Queue|Role|Table)Name)$/;
+    // An API's name is only a label.
+    const names = (all: typeof resources) =>
+      all
+        .filter(({ type }) => type !== "AWS::ApiGatewayV2::Api")
+        .flatMap((resource) => Object.entries(resource).filter(([key]) => NAMES.test(key)))
+        .map(([, name]) => name as string)
+        .filter((name) => !name.startsWith("<"));
+    expect(names(resources).filter((name) => names(bare.resources).includes(name))).toEqual([]);
+    expect(variables("api").PODLESS_STACK).not.toBe(bare.at("api/Function").Environment.Variables.PODLESS_STACK);
+  });
+});

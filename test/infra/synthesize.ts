@@ -1,0 +1,53 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { App } from "aws-cdk-lib/core";
+import { scratchFolder } from "../lab/folders.ts";
+
+export function newApp(context = {}) {
+  return new App({ outdir: scratchFolder(), treeMetadata: false, stackTraces: false, context });
+}
+
+/** Flattens references to text such as `<checker/Inbox/Queue.Arn>`, so that a test can say what points where. */
+export function synthesized(app: App, stackName: string) {
+  const stack = app.synth({ skipValidation: true }).getStackByName(stackName);
+  const paths = new Map(
+    stack.findMetadataByType("aws:cdk:logicalId").map(({ data, path }) => {
+      return [data as string, path.replace(/^\/[^/]+\/[^/]+\/|\/Resource$/g, "")];
+    }),
+  );
+  const flat = (value: any): any => {
+    if (typeof value !== "object" || value === null) return value;
+    if (Array.isArray(value)) return value.map(flat);
+    if (value.Ref) return `<${paths.get(value.Ref) ?? value.Ref}>`;
+    if (value["Fn::GetAtt"]) return `<${paths.get(value["Fn::GetAtt"][0])}.${value["Fn::GetAtt"][1]}>`;
+    if (value["Fn::Join"]) return value["Fn::Join"][1].map(flat).join(value["Fn::Join"][0]);
+    return Object.fromEntries(Object.entries(value).map(([key, inner]) => [key, flat(inner)]));
+  };
+  const resources = Object.entries<any>(stack.template.Resources).map(([id, resource]) => ({
+    path: paths.get(id)!,
+    type: resource.Type as string,
+    deletionPolicy: resource.DeletionPolicy,
+    ...flat(resource.Properties ?? {}),
+  }));
+
+  const ofType = (type: string) => resources.filter((resource) => resource.type === `AWS::${type}`);
+  const statements = (role: string) =>
+    ofType("IAM::Policy")
+      .filter(({ Roles }) => Roles.includes(`<${role}>`))
+      .flatMap(({ PolicyDocument }) => PolicyDocument.Statement);
+  return {
+    stack,
+    resources,
+    ofType,
+    statements,
+    at: (path: string) => resources.find((resource) => resource.path === path),
+    /** The statements that allow a role one action. */
+    allowed: (role: string, action: string) =>
+      statements(role).filter(({ Effect, Action }) => Effect === "Allow" && [Action].flat().includes(action)),
+    /** What the functions read from their layer. */
+    configFile() {
+      const hash = ofType("Lambda::LayerVersion")[0].Content.S3Key.replace(".zip", "");
+      return JSON.parse(readFileSync(join(app.outdir, `asset.${hash}`, "podless.json"), "utf8"));
+    },
+  };
+}
