@@ -1,13 +1,9 @@
-type Fields = Readonly<Record<string, unknown>>;
-
-function isFields(value: unknown): value is Fields {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
-}
+import { isObject } from "../json.ts";
 
 /** What a JSON merge patch (RFC 7386) makes of a value. As in JSON, a field that is `undefined` is not there. */
 export function mergePatched(target: unknown, patch: unknown): unknown {
-  if (!isFields(patch)) return patch;
-  const result = new Map(isFields(target) ? Object.entries(target) : []);
+  if (!isObject(patch)) return patch;
+  const result = new Map(isObject(target) ? Object.entries(target) : []);
   for (const [key, value] of Object.entries(patch)) {
     if (value === null) result.delete(key);
     else if (value !== undefined) result.set(key, mergePatched(result.get(key), value));
@@ -17,7 +13,7 @@ export function mergePatched(target: unknown, patch: unknown): unknown {
 
 /** The merge patch that leaves exactly `wanted`. On its own, `wanted` would leave the fields that it lacks. */
 export function replacing(current: unknown, wanted: unknown): unknown {
-  if (!isFields(current) || !isFields(wanted)) return wanted;
+  if (!isObject(current) || !isObject(wanted)) return wanted;
   const [had, wants] = [new Map(Object.entries(current)), new Map(Object.entries(wanted))];
   const keys = [...new Set([...had.keys(), ...wants.keys()])];
   return Object.fromEntries(keys.map((key) => [key, replacing(had.get(key), wants.get(key)) ?? null]));

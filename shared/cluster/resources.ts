@@ -16,11 +16,34 @@ export const NODES = clusterWide("v1", "Node", "nodes");
 export const PODS = namespaced("v1", "Pod", "pods");
 export const RESOURCE_QUOTAS = namespaced("v1", "ResourceQuota", "resourcequotas");
 export const SECRETS = namespaced("v1", "Secret", "secrets");
+export const SERVICE_ACCOUNTS = namespaced("v1", "ServiceAccount", "serviceaccounts");
 export const SERVICES = namespaced("v1", "Service", "services");
 export const JOBS = namespaced("batch/v1", "Job", "jobs");
 export const LEASES = namespaced("coordination.k8s.io/v1", "Lease", "leases");
 export const POD_DISRUPTION_BUDGETS = namespaced("policy/v1", "PodDisruptionBudget", "poddisruptionbudgets");
 export const PRIORITY_CLASSES = clusterWide("scheduling.k8s.io/v1", "PriorityClass", "priorityclasses");
+
+const RBAC = "rbac.authorization.k8s.io/v1";
+export const ROLES = namespaced(RBAC, "Role", "roles");
+export const ROLE_BINDINGS = namespaced(RBAC, "RoleBinding", "rolebindings");
+export const CLUSTER_ROLES = clusterWide(RBAC, "ClusterRole", "clusterroles");
+export const CLUSTER_ROLE_BINDINGS = clusterWide(RBAC, "ClusterRoleBinding", "clusterrolebindings");
+
+const AUTHORIZATION = "authorization.k8s.io/v1";
+export const ACCESS_REVIEWS = clusterWide(AUTHORIZATION, "SubjectAccessReview", "subjectaccessreviews");
+export const SELF_ACCESS_REVIEWS = clusterWide(AUTHORIZATION, "SelfSubjectAccessReview", "selfsubjectaccessreviews");
+
+const ADMISSION = "admissionregistration.k8s.io/v1";
+export const VALIDATING_WEBHOOKS = clusterWide(
+  ADMISSION,
+  "ValidatingWebhookConfiguration",
+  "validatingwebhookconfigurations",
+);
+export const MUTATING_WEBHOOKS = clusterWide(
+  ADMISSION,
+  "MutatingWebhookConfiguration",
+  "mutatingwebhookconfigurations",
+);
 
 const ARGO = "argoproj.io/v1alpha1";
 export const ANALYSIS_RUNS = namespaced(ARGO, "AnalysisRun", "analysisruns");

@@ -3,7 +3,8 @@ import type { Definition, KubernetesRight, Place, Watch } from "../definition.ts
 
 /** All of a function's rights in one cluster, including those for its work on other clusters. */
 export function rightsIn(config: Config, definition: Definition, cluster: string): KubernetesRight[] {
-  return placedIn(config, definition, cluster, definition.kubernetes);
+  // To RBAC an empty list of names means every name, which is the opposite of what it says.
+  return placedIn(config, definition, cluster, definition.kubernetes).filter(({ names }) => names?.length !== 0);
 }
 
 /** All that a function watches in one cluster, likewise. */

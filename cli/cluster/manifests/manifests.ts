@@ -1,0 +1,23 @@
+import { configured } from "../../../shared/cluster/connect.ts";
+import { OWN_NAMESPACE } from "../../../shared/config/names.ts";
+import { changeFeed } from "./change-feed.ts";
+import type { Installation, Manifest } from "./manifest.ts";
+import { functionRoles, loginAccount } from "./rbac.ts";
+
+/** `rbac` holds no token and needs no stack. `webhooks` holds the cluster's token. */
+export const PARTS = ["rbac", "webhooks"] as const;
+export type Part = (typeof PARTS)[number];
+
+const MAKERS: Readonly<Record<Part, readonly ((installation: Installation) => Manifest[])[]>> = {
+  rbac: [loginAccount, functionRoles],
+  webhooks: [changeFeed],
+};
+
+/** All that a cluster needs, in an order that `kubectl apply` can follow. */
+export function manifestsFor(installation: Installation, parts: readonly Part[] = PARTS): Manifest[] {
+  configured(installation.config, installation.cluster);
+  const manifests = parts.flatMap((part) => MAKERS[part].flatMap((make) => make(installation)));
+  // Installations share the namespace, so it has no label by which one of them would remove it.
+  const namespace = { apiVersion: "v1", kind: "Namespace", metadata: { name: OWN_NAMESPACE } };
+  return manifests.some(({ metadata }) => metadata.namespace === OWN_NAMESPACE) ? [namespace, ...manifests] : manifests;
+}

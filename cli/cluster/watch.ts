@@ -1,0 +1,74 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { isClusterError, type Resource, type Selection } from "../../shared/cluster/cluster.ts";
+import type { ConnectWatchable } from "../../shared/cluster/connect.ts";
+import { labelSelector, reportNotServed } from "../../shared/cluster/discover.ts";
+import { scopesOf, watchesIn } from "../../shared/cluster/rights.ts";
+import type { Config } from "../../shared/config/config.ts";
+import type { Definition } from "../../shared/definition.ts";
+import type { Changed } from "../../shared/engine/messages.ts";
+import type { Log } from "../../shared/engine/ports.ts";
+import { messageOf } from "../../shared/errors.ts";
+import { SECOND } from "../../shared/units/time.ts";
+
+export interface Watching {
+  readonly config: Config;
+  readonly definitions: readonly Definition[];
+  readonly connect: ConnectWatchable;
+  readonly log: Log;
+  /** Puts a change on the queue of the function that watches for it. */
+  readonly deliver: (definition: Definition, change: Changed) => unknown;
+  readonly signal: AbortSignal;
+}
+
+interface Subject {
+  readonly definition: Definition;
+  readonly cluster: string;
+  readonly resource: Resource;
+  readonly selection: Selection;
+}
+
+const FIRST_PAUSE_MS = SECOND / 4;
+const LONGEST_PAUSE_MS = 5 * SECOND;
+
+/** What `serve` has in place of the change feed. It resolves once `signal` has aborted, and never rejects. */
+export async function watchClusters(watching: Watching): Promise<void> {
+  const { config, definitions } = watching;
+  const subjects = Object.keys(config.clusters).flatMap((cluster) =>
+    definitions.flatMap((definition) =>
+      watchesIn(config, definition, cluster).flatMap(({ resource, namespaces, labels }) =>
+        scopesOf(resource, namespaces).map((namespace) => {
+          return { definition, cluster, resource, selection: { namespace, labelSelector: labelSelector(labels) } };
+        }),
+      ),
+    ),
+  );
+  await Promise.all(subjects.map((subject) => follow(subject, watching)));
+}
+
+async function follow({ definition, cluster, resource, selection }: Subject, watching: Watching): Promise<void> {
+  const { connect, deliver, log, signal } = watching;
+  const { apiVersion, kind } = resource;
+  let since: string | undefined;
+  let complaint: string | undefined;
+  for (let pause = FIRST_PAUSE_MS; !signal.aborted; pause = Math.min(pause * 2, LONGEST_PAUSE_MS)) {
+    // A watch from no version starts with what exists, in no order, so those versions are not ones to resume from.
+    let ordered = since !== undefined;
+    try {
+      for await (const { type, metadata } of (await connect(cluster, signal)).watch(resource, selection, since)) {
+        const object = { apiVersion, kind, namespace: metadata.namespace, name: metadata.name };
+        if (type !== "BOOKMARK") await deliver(definition, { type: "changed", cluster, object });
+        ordered ||= type !== "ADDED";
+        if (ordered) since = metadata.resourceVersion;
+        if (complaint !== undefined) log.info(`watching ${resource.plural} again`, { cluster });
+        [pause, complaint] = [FIRST_PAUSE_MS, undefined];
+      }
+    } catch (error) {
+      if (isClusterError(error, "Interrupted")) return;
+      // The server no longer has the changes since then. Starting over names every object, and the resync sees the gone.
+      if (isClusterError(error, "Conflict")) since = undefined;
+      else if (isClusterError(error, "NotServed")) reportNotServed(watching, { name: cluster }, resource);
+      else if (complaint !== messageOf(error)) log.warn((complaint = messageOf(error)), { cluster });
+    }
+    await sleep(pause, undefined, { signal }).catch(() => undefined);
+  }
+}

@@ -1,0 +1,29 @@
+import { variable, type Variables } from "../aws/environment.ts";
+import { MINUTE, SECOND, type Instant } from "../units/time.ts";
+import type { HookKey } from "./hook-token.ts";
+
+/** How long a replaced key may still be accepted. */
+const KEEP_MS = 5 * MINUTE;
+const RETRY_MS = 30 * SECOND;
+const READ_TIMEOUT_MS = 3 * SECOND;
+const SHORTEST_KEY = 32;
+
+/** The stack's secret. Its age alone decides when it is read again, so wrong tokens cannot run up calls to AWS. */
+export function deployedHookKey(env: Variables): HookKey {
+  const secretId = variable(env, "PODLESS_HOOK_KEY");
+  let held: { readonly key: string; readonly until: Instant } | undefined;
+  return async () => {
+    if (held && Date.now() < held.until) return held.key;
+    try {
+      const { readAwsSecret } = await import("./secrets-manager.ts");
+      const key = await readAwsSecret(secretId, AbortSignal.timeout(READ_TIMEOUT_MS));
+      if (key.length < SHORTEST_KEY) throw new Error(`the webhooks' secret is shorter than ${SHORTEST_KEY} characters`);
+      held = { key, until: Date.now() + KEEP_MS };
+    } catch (error) {
+      if (!held) throw error;
+      // An outage of Secrets Manager need not be one of ours.
+      held = { key: held.key, until: Date.now() + RETRY_MS };
+    }
+    return held.key;
+  };
+}

@@ -1,0 +1,56 @@
+import { rightsIn } from "../cluster/rights.ts";
+import type { Definition } from "../definition.ts";
+import type { Context } from "../engine/reconciler.ts";
+import { HOUR } from "../units/time.ts";
+import { attempt } from "./attempt.ts";
+import { checkConnection } from "./check-connection.ts";
+import { checkRights } from "./check-rights.ts";
+import { clusterConfig } from "../config/lookup.ts";
+import type { CheckContext, Finding } from "./finding.ts";
+import { probeGroup, PROBES } from "./probes.ts";
+
+/** The part of a reconciler that `doctor` uses. */
+export interface Examined {
+  readonly kind: { readonly name: string };
+  /** Checks of its own for a cluster where it is enabled, such as of a Prometheus. */
+  examine?(cluster: string, context: CheckContext): Promise<Finding[]>;
+}
+
+/** Tries what this function needs of a cluster, with its own role and from its own network, and records the result. */
+export async function answerProbe(
+  { definition, reconciler }: { readonly definition: Definition; readonly reconciler: Examined },
+  { cluster, id }: { readonly cluster: string; readonly id: string },
+  context: Context,
+): Promise<void> {
+  const report = { function: definition.name, findings: await findingsOf(definition, reconciler, cluster, context) };
+  const key = { group: probeGroup(cluster, id), name: reconciler.kind.name };
+  await context.records.put(PROBES, key, report, { expected: undefined, expireAt: context.now() + HOUR });
+}
+
+async function findingsOf(
+  definition: Definition,
+  reconciler: Examined,
+  name: string,
+  context: Context,
+): Promise<Finding[]> {
+  const rights = rightsIn(context.config, definition, name);
+  if (rights.length === 0) return [];
+  const connection = await checkConnection(context, name, true);
+  if (connection.outcome !== "ok") return [connection];
+  const others = await Promise.all([
+    attempt("rights", async () => checkRights(await context.cluster(name), rights)),
+    ownChecks(definition, reconciler, name, context),
+  ]);
+  return [connection, ...others.flat()];
+}
+
+export function ownChecks(
+  definition: Definition,
+  reconciler: Examined,
+  name: string,
+  context: CheckContext,
+): Promise<Finding[]> {
+  const settings = clusterConfig(context.config, name);
+  const enabled = settings !== undefined && definition.enabled(settings);
+  return attempt(definition.name, async () => (enabled ? ((await reconciler.examine?.(name, context)) ?? []) : []));
+}

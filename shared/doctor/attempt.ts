@@ -1,0 +1,13 @@
+import { isClusterError } from "../cluster/cluster.ts";
+import { messageOf } from "../errors.ts";
+import type { Finding } from "./finding.ts";
+
+/** A check that cannot be made says so, and does not keep the others from being made. */
+export async function attempt(check: string, work: () => Promise<Finding | readonly Finding[]>): Promise<Finding[]> {
+  try {
+    return [await work()].flat();
+  } catch (error) {
+    const outcome = isClusterError(error, "Forbidden") ? "skipped" : "failed";
+    return [{ check, outcome, message: `could not be checked: ${messageOf(error)}` }];
+  }
+}

@@ -1,0 +1,56 @@
+import { isClusterError, type Cluster, type KubernetesObject } from "../cluster/cluster.ts";
+import { configured } from "../cluster/connect.ts";
+import { labelSelector, listAcross } from "../cluster/discover.ts";
+import { ANALYSIS_RUNS } from "../cluster/resources.ts";
+import { namespacesOf, worksIn } from "../config/lookup.ts";
+import { isObject } from "../json.ts";
+import { formatDuration } from "../units/duration.ts";
+import { MINUTE } from "../units/time.ts";
+import { listed, type CheckContext, type Finding } from "./finding.ts";
+
+/** Two resyncs. */
+const OVERDUE_MS = 2 * MINUTE;
+
+/** Lists the AnalysisRuns with our labels that have no status. Argo ignores them too, so a Rollout waits for ever. */
+export async function checkAdoption(
+  name: string,
+  labels: Readonly<Record<string, string>>,
+  context: CheckContext,
+): Promise<Finding> {
+  const check = "adoption";
+  const settings = configured(context.config, name);
+  const cluster = await context.cluster(name);
+  if (!(await cluster.resource(ANALYSIS_RUNS.apiVersion, ANALYSIS_RUNS.kind))) {
+    return { check, outcome: "skipped", message: "the cluster has no AnalysisRun CRD" };
+  }
+  // A namespace that is not listed is the likeliest cause, so look in all of them if we may.
+  const runs = await unadopted(cluster, ["*"], labels).catch((error: unknown) => {
+    if (!isClusterError(error, "Forbidden")) throw error;
+    return unadopted(cluster, namespacesOf(settings), labels);
+  });
+  if (runs.length === 0) return { check, outcome: "ok", message: "no labelled AnalysisRun is waiting to be adopted" };
+
+  const waiting = runs.map(({ metadata: { namespace = "", name: run, creationTimestamp = "" } }) => {
+    const age = Math.max(0, context.now() - Date.parse(creationTimestamp));
+    const unlisted = !worksIn(settings, namespace);
+    const why = unlisted ? `, in a namespace that is not in clusters.${name}.namespaces` : "";
+    return { stuck: unlisted || age > OVERDUE_MS, line: `${namespace}/${run}, made ${formatDuration(age)} ago${why}` };
+  });
+  return {
+    check,
+    outcome: waiting.some(({ stuck }) => stuck) ? "failed" : "warning",
+    message: `nobody has adopted these labelled AnalysisRuns:${listed(waiting.map(({ line }) => line))}`,
+    remedy: "List their namespaces, and see that the stack is deployed or `podless serve` is running.",
+  };
+}
+
+async function unadopted(
+  cluster: Cluster,
+  namespaces: readonly string[],
+  labels: Readonly<Record<string, string>>,
+): Promise<Pick<KubernetesObject, "metadata">[]> {
+  const found = [];
+  const runs = listAcross(cluster, { resource: ANALYSIS_RUNS, namespaces }, { labelSelector: labelSelector(labels) });
+  for await (const { metadata, status } of runs) if (!isObject(status) || !status.phase) found.push({ metadata });
+  return found;
+}

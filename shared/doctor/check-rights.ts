@@ -1,0 +1,55 @@
+import pLimit from "p-limit";
+import * as z from "zod";
+import type { Cluster } from "../cluster/cluster.ts";
+import { describeTarget, type Target } from "../cluster/paths.ts";
+import { ACCESS_REVIEWS, groupOf, SELF_ACCESS_REVIEWS } from "../cluster/resources.ts";
+import { scopesOf } from "../cluster/rights.ts";
+import type { KubernetesRight } from "../definition.ts";
+import { applyRbac, listed, type Finding } from "./finding.ts";
+
+const AT_ONCE = 8;
+const answer = z.object({ status: z.object({ allowed: z.boolean() }) });
+
+/** Asks the cluster's own authorizer about each right: for a function's group, or else for whoever is calling. */
+export async function missingRights(
+  cluster: Cluster,
+  rights: readonly KubernetesRight[],
+  group?: string,
+): Promise<string[]> {
+  const limit = pLimit(AT_ONCE);
+  const allows = async ({ resource }: KubernetesRight, verb: string, target: Target): Promise<boolean> => {
+    const resourceAttributes = { verb, group: groupOf(resource), resource: resource.plural, ...target };
+    const subject = group !== undefined && { user: group, groups: [group, "system:authenticated"] };
+    const spec = { resourceAttributes, ...subject };
+    const review = await cluster.create(subject ? ACCESS_REVIEWS : SELF_ACCESS_REVIEWS, undefined, { spec });
+    return answer.parse(review).status.allowed;
+  };
+  const missing = await Promise.all(
+    rights.flatMap((right) =>
+      targetsOf(right).map(async (target) => {
+        const answers = await Promise.all(right.verbs.map((verb) => limit(allows, right, verb, target)));
+        const refused = right.verbs.filter((_, index) => !answers[index]);
+        return refused.length === 0 ? [] : [`${refused.join(", ")} ${describeTarget(right.resource, target)}`];
+      }),
+    ),
+  ).finally(limit.clearQueue);
+  return [...new Set(missing.flat())];
+}
+
+/** For a function: the one who asks is the function itself, unless its `group` is given. */
+export async function checkRights(
+  cluster: Cluster,
+  rights: readonly KubernetesRight[],
+  group?: string,
+): Promise<Finding> {
+  const missing = await missingRights(cluster, rights, group);
+  if (missing.length === 0) return { check: "rights", outcome: "ok", message: "it has every right that it needs" };
+  const remedy = `Its Role or RoleBinding is missing or out of date. Run: ${applyRbac(cluster.name)}`;
+  return { check: "rights", outcome: "failed", message: `it may not:${listed(missing)}`, remedy };
+}
+
+function targetsOf({ resource, subresource, namespaces, names }: KubernetesRight): Target[] {
+  return scopesOf(resource, namespaces).flatMap((namespace) =>
+    (names ?? [undefined]).map((name) => ({ namespace, name, subresource })),
+  );
+}
