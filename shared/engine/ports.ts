@@ -78,9 +78,9 @@ export interface RunEventDetail {
 export type LogFields = Readonly<Record<string, unknown>>;
 
 export interface Log {
-  info(message: string, fields?: LogFields): void;
-  warn(message: string, fields?: LogFields): void;
-  error(message: string, fields?: LogFields): void;
+  readonly info: (message: string, fields?: LogFields) => void;
+  readonly warn: (message: string, fields?: LogFields) => void;
+  readonly error: (message: string, fields?: LogFields) => void;
 }
 
 /** `WakeLateness` is in milliseconds, and the others are counts. Only `ClusterFaults` names a cluster. */

@@ -40,7 +40,7 @@ export function parseDocuments(bytes: Uint8Array, file: string): Document[] {
   };
 
   return parseAllDocuments(text, options).flatMap((parsed) => {
-    const [error] = [...parsed.errors, ...parsed.warnings.filter(({ code }) => code === "TAG_RESOLVE_FAILED")];
+    const [error] = parsed.errors;
     if (error) fail(error.pos[0], syntaxMessage(error));
     const tree = treeOf(parsed, budget, fail);
     return opened(tree.value, []).map(({ value, at }) => ({
@@ -65,8 +65,6 @@ function textField(value: unknown, name: string): string | undefined {
 }
 
 function syntaxMessage({ code, message }: YAMLError): string {
-  // An unquoted `!isNaN(x) && ...` reads as a tag and a shorter condition, which would then judge something else.
-  if (code === "TAG_RESOLVE_FAILED") return 'a value that starts with "!" must be in quotes';
   if (code === "RESOURCE_EXHAUSTION") return "nested too deeply";
   return `not valid YAML: ${message}`;
 }

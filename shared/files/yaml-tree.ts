@@ -104,6 +104,8 @@ function aliasTargets(document: Document.Parsed, fail: Fail): Map<Alias, Node> {
   visit(document, {
     Node(_, node, ancestors) {
       if (ancestors.length > 2 * DEEPEST) fail(startOf(node), `nested more than ${DEEPEST} levels deep`);
+      // An unquoted `!isNaN(x) && ...` reads as a tag and a shorter condition, which would then judge something else.
+      if (node.tag?.startsWith("!")) fail(startOf(node), 'a value that starts with "!" must be in quotes');
       if (isAlias(node)) {
         const unknown = `no anchor &${node.source} comes before this alias. If it is text, put it in quotes.`;
         targets.set(node, anchors.get(node.source) ?? fail(startOf(node), unknown));

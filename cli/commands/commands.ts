@@ -1,0 +1,9 @@
+import type { Command } from "commander";
+
+/** Every command, in the order that help shows them. Each loads only when it is used. */
+export const COMMANDS: Readonly<Record<string, () => Promise<Command>>> = {
+  list: async () => (await import("./list.ts")).listCommand(),
+  get: async () => (await import("./get.ts")).getCommand(),
+  stop: async () => (await import("./stop.ts")).stopCommand(),
+  serve: async () => (await import("./serve.ts")).serveCommand(),
+};

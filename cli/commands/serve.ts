@@ -1,0 +1,52 @@
+import { resolve } from "node:path";
+import { Command } from "commander";
+import type { Publisher } from "../../shared/engine/ports.ts";
+import { chosenCluster, connectAsUser, readConfiguration } from "../configuration.ts";
+import { onInterrupt } from "../interrupt.ts";
+import { terminalLog } from "../local/terminal-log.ts";
+import { portOption, withConfigOptions, type ConfigOptions } from "../options.ts";
+import { note, print } from "../terminal/output.ts";
+
+interface ServeOptions extends ConfigOptions {
+  readonly port: number;
+  readonly data: string;
+}
+
+/** What would go to the bus, as one JSON object a line. */
+const standardOutput: Publisher = {
+  publish(events) {
+    print(...events.map(({ detailType, detail }) => JSON.stringify({ "detail-type": detailType, detail })));
+    return Promise.resolve();
+  },
+};
+
+export function serveCommand(): Command {
+  return withConfigOptions(new Command("serve"))
+    .description("Run the whole platform in one process, on loopback")
+    .addOption(portOption(8700))
+    .option("--data <folder>", "where runs are kept", ".podless")
+    .action(serveUntilInterrupted);
+}
+
+async function serveUntilInterrupted(options: ServeOptions): Promise<void> {
+  const configuration = await readConfiguration(options);
+  const only = options.cluster === undefined ? undefined : chosenCluster(configuration, options);
+  const clusters = Object.entries(configuration.config.clusters).filter(
+    ([name]) => only === undefined || name === only,
+  );
+  const names = clusters.map(([name]) => name).join(", ") || "no cluster";
+  note(`Working on ${names}, with runs kept in ${resolve(options.data)}`);
+
+  using interrupt = onInterrupt();
+  const { serve } = await import("../local/serve.ts");
+  const serving = await serve(options.port, options.data, {
+    config: { ...configuration.config, clusters: Object.fromEntries(clusters) },
+    connect: connectAsUser(configuration, options),
+    host: { deployed: false, env: configuration.env, secrets: [] },
+    log: terminalLog(),
+    publisher: standardOutput,
+  });
+  note(`Serving on ${serving.url}`);
+  await interrupt.promise;
+  await serving.close();
+}

@@ -1,0 +1,112 @@
+import { messageOf } from "../shared/errors.ts";
+import { TIMEOUT_ANNOTATION, type Manifest } from "../shared/kinds/manifest.ts";
+import type { Placement } from "../shared/kinds/placement.ts";
+import { runOfObject, type RunObject } from "../shared/kinds/run-object.ts";
+import { isVerdict, type Run, type RunStatus } from "../shared/kinds/run.ts";
+import { MINUTE } from "../shared/units/time.ts";
+import { EXIT, EXIT_OF_PHASE, exitWith, type ExitCode } from "./exit.ts";
+import { onInterrupt } from "./interrupt.ts";
+import type { OutputOptions } from "./options.ts";
+import { Unreachable } from "./remote/transport.ts";
+import type { Session } from "./session.ts";
+import { isTerminal, liveRegion } from "./terminal/live.ts";
+import { note } from "./terminal/output.ts";
+import { paint } from "./terminal/text.ts";
+import { relatedRuns, showRun, troubles } from "./views/show-run.ts";
+import type { Related, View } from "./views/view.ts";
+
+/** A pipeline should outlast a blip in its network, since the run does. */
+const LONGEST_SILENCE = 2 * MINUTE;
+
+export interface Request<Spec, Status extends RunStatus> {
+  readonly placement: Placement;
+  readonly manifest: Manifest;
+  readonly view: View<Spec, Status>;
+  /** A duration, after which the run is stopped. */
+  readonly timeout?: string;
+}
+
+export interface Outcome<Spec, Status extends RunStatus> {
+  readonly run: Run<Spec, Status>;
+  readonly object: RunObject;
+  readonly exit: ExitCode;
+}
+
+/** All that most commands do: start a run, show its progress, print its result, and exit by its verdict. */
+export async function runToVerdict<Spec, Status extends RunStatus>(
+  session: Session,
+  request: Request<Spec, Status>,
+  options: OutputOptions,
+): Promise<Outcome<Spec, Status>> {
+  const outcome = await follow(session, request);
+  await showRun(session.api, outcome.object, request.view, options);
+  exitWith(outcome.exit);
+  return outcome;
+}
+
+/** Starts a run and shows its progress until it ends. Ctrl-C stops a local run, and leaves a remote one going. */
+export async function follow<Spec, Status extends RunStatus>(
+  session: Session,
+  { placement, manifest, view, timeout }: Request<Spec, Status>,
+  live = isTerminal(),
+): Promise<Outcome<Spec, Status>> {
+  using interrupt = onInterrupt();
+  let object = await session.api.start(placement, withTimeout(manifest, timeout));
+  const { id } = runOfObject(object);
+  if (session.url) note(`Started ${id} at ${session.url}`);
+
+  using progress = progressOf(view, live);
+  let related: Related | undefined;
+  for (let heardAt = Date.now(); ; await session.pause()) {
+    let trouble: string[] = [];
+    try {
+      object = await session.api.get(id);
+      related = live ? await relatedRuns(session.api, runOfObject(object), view, related) : undefined;
+      heardAt = Date.now();
+    } catch (error) {
+      if (!(error instanceof Unreachable) || Date.now() - heardAt > LONGEST_SILENCE) throw error;
+      trouble = [`Trying again: ${messageOf(error)}`];
+    }
+    // The manifest's kind is the view's.
+    const run = runOfObject(object) as Run<Spec, Status>;
+    progress.show(run, related ?? new Map(), [...troubles(run), ...trouble]);
+
+    if (isVerdict(run.status.phase))
+      return { run, object, exit: interrupt.happened ? EXIT.interrupted : EXIT_OF_PHASE[run.status.phase] };
+    if (interrupt.happened && session.url) {
+      progress.say(`The run goes on. To stop it: podless stop ${id} --url ${session.url}`);
+      return { run, object, exit: EXIT.interrupted };
+    }
+    // It may end by itself first, which the next read will show.
+    if (interrupt.happened && !run.stop) await session.api.stop(id).catch(() => undefined);
+  }
+}
+
+function withTimeout(manifest: Manifest, timeout: string | undefined): Manifest {
+  if (timeout === undefined) return manifest;
+  const annotations = { ...manifest.metadata.annotations, [TIMEOUT_ANNOTATION]: timeout };
+  return { ...manifest, metadata: { ...manifest.metadata, annotations } };
+}
+
+interface Progress extends Disposable {
+  show(run: Run, related: Related, troubles: readonly string[]): void;
+  say(line: string): void;
+}
+
+/** In a terminal, a frame that is redrawn. Elsewhere, lines that are added. */
+function progressOf(view: View, live: boolean): Progress {
+  const draw = live ? liveRegion() : () => undefined;
+  let before: { run: Run; troubles: readonly string[] } | undefined;
+  return {
+    show(run, related, troubles) {
+      if (live) draw([...view.frame(run, Date.now(), related), ...troubles.map(paint.yellow)]);
+      else note(...view.news(run, before?.run), ...troubles.filter((line) => !before?.troubles.includes(line)));
+      before = { run, troubles };
+    },
+    say(line) {
+      draw([]);
+      note(line);
+    },
+    [Symbol.dispose]: () => draw([]),
+  };
+}

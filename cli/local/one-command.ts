@@ -1,0 +1,89 @@
+import { runEndpoints } from "../../functions/api/run-endpoints.ts";
+import { hasEnded, type Item } from "../../shared/engine/item.ts";
+import { SILENT } from "../../shared/engine/log.ts";
+import type { Log } from "../../shared/engine/ports.ts";
+import { stopRun } from "../../shared/engine/requests.ts";
+import { keyOf, type RunId } from "../../shared/kinds/run-id.ts";
+import { MINUTE, SECOND } from "../../shared/units/time.ts";
+import { dispatch } from "../../shared/web/dispatch.ts";
+import type { Transport } from "../api-client.ts";
+import { onInterrupt } from "../interrupt.ts";
+import { note } from "../terminal/output.ts";
+import { openDatabase } from "./database.ts";
+import { embeddedPlatform, type EmbeddedOptions } from "./platform.ts";
+import { terminalLog } from "./terminal-log.ts";
+import { localUser } from "./user.ts";
+
+/** A countdown in a live view needs redrawing even when nothing is written. */
+const LONGEST_PAUSE = SECOND / 4;
+const LONGEST_CLEAN_UP = 2 * MINUTE;
+
+export interface OneCommandPlatform {
+  readonly transport: Transport;
+  /** Resolves on the next write, at once if there was one since the last call, and else shortly. */
+  readonly pause: () => Promise<void>;
+  close(): Promise<void>;
+}
+
+/** The embedded platform in memory. It has no ticks, so it does only what the command starts. */
+export async function oneCommandPlatform(
+  options: Pick<EmbeddedOptions, "config" | "connect" | "host">,
+): Promise<OneCommandPlatform> {
+  const log: Log = process.env.PODLESS_DEBUG ? terminalLog() : { ...SILENT, error: terminalLog().error };
+  const busy = new Set<RunId>();
+  let writes = 0;
+  let seen = 0;
+  const waiting = new Set<() => void>();
+
+  function onWrite({ run, outbox, unseen, unmirrored }: Item): void {
+    // Without this, a deadline would have to wait for a step that hangs.
+    if (unseen && run.deadline)
+      void platform.alarm.send(keyOf(run.id).kind, { type: "poke", id: run.id }, run.deadline);
+    if (hasEnded(run) && outbox.length === 0 && !unmirrored) busy.delete(run.id);
+    else busy.add(run.id);
+    writes++;
+    for (const wake of waiting) wake();
+  }
+
+  async function pause(): Promise<void> {
+    if (seen === writes) {
+      await new Promise<void>((resolve) => {
+        const timer = setTimeout(wake, LONGEST_PAUSE);
+        function wake(): void {
+          clearTimeout(timer);
+          waiting.delete(wake);
+          resolve();
+        }
+        waiting.add(wake);
+      });
+    }
+    seen = writes;
+  }
+
+  const publisher = { publish: () => Promise.resolve() };
+  const platform = embeddedPlatform(await openDatabase(), { ...options, log, publisher, onWrite });
+  const endpoints = runEndpoints(platform, log);
+
+  return {
+    pause,
+
+    async transport({ query, headers = {}, body = "", ...request }) {
+      const response = await dispatch(
+        endpoints,
+        { ...request, query: new URLSearchParams(query), headers, body, caller: localUser() },
+        log,
+      );
+      return { status: response.status, body: JSON.parse(JSON.stringify(response.body)) };
+    },
+
+    /** Nobody will be left to finish a run, so whatever is still going is stopped and gets to clean up. */
+    async close() {
+      using _held = onInterrupt();
+      for (const id of busy)
+        await stopRun(platform, id, { cause: "user", message: "stopped because the command ended" });
+      for (const until = Date.now() + LONGEST_CLEAN_UP; busy.size > 0 && Date.now() < until;) await pause();
+      if (busy.size > 0) note(`podless: left without finishing the clean-up of ${[...busy].join(", ")}`);
+      await platform.close();
+    },
+  };
+}

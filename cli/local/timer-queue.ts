@@ -1,0 +1,77 @@
+import pLimit, { type LimitFunction } from "p-limit";
+import type { Message } from "../../shared/engine/messages.ts";
+import type { Alarm, Log } from "../../shared/engine/ports.ts";
+import { messageOf } from "../../shared/errors.ts";
+import { MINUTE, SECOND, type Instant } from "../../shared/units/time.ts";
+
+const CONCURRENCY = 100;
+const MOST_TRIES = 5;
+/**
+ * A run's messages wait this long for the one before. The engine needs no such order, but a command ends before the
+ * late clean-up that would undo what a losing step did.
+ */
+const TURN_WAIT = 2 * SECOND;
+
+export type Deliver = (kind: string, message: Message, retried: boolean) => Promise<void>;
+
+export interface TimerQueue extends Alarm {
+  /** Drops what is waiting, and resolves when what is under way has ended. */
+  close(): Promise<void>;
+}
+
+/** Timers in the place of SQS and Scheduler. */
+export function timerQueue(deliver: Deliver, log: Log): TimerQueue {
+  const timers = new Set<NodeJS.Timeout>();
+  const underWay = new Set<Promise<void>>();
+  const turns = new Map<string, Promise<void>>();
+  const limits = new Map<string, LimitFunction>();
+  let closed = false;
+
+  function at(instant: Instant, action: () => void): void {
+    if (closed) return;
+    const wait = instant - Date.now();
+    if (wait <= 0) return action();
+    // In short stretches, since a timer stands still while a laptop sleeps.
+    const timer = setTimeout(() => timers.delete(timer) && at(instant, action), Math.min(wait, MINUTE));
+    timers.add(timer);
+  }
+
+  async function attempt(kind: string, message: Message, tries: number, before?: Promise<void>): Promise<void> {
+    if (before) await Promise.race([before, new Promise((resolve) => setTimeout(resolve, TURN_WAIT).unref())]);
+    const limit = limits.get(kind) ?? pLimit(CONCURRENCY);
+    limits.set(kind, limit);
+    try {
+      await limit(async () => closed || deliver(kind, message, tries > 1));
+    } catch (error) {
+      if (!closed) log.error("a message failed", { kind, type: message.type, tries, error: messageOf(error) });
+      if (tries < MOST_TRIES) at(Date.now() + 2 ** tries * 250, () => begin(kind, message, tries + 1));
+    }
+  }
+
+  function begin(kind: string, message: Message, tries: number): void {
+    const run = message.type === "wake" || message.type === "poke" ? message.id : undefined;
+    const work = attempt(kind, message, tries, run && turns.get(run)).finally(() => {
+      underWay.delete(work);
+      if (run && turns.get(run) === work) turns.delete(run);
+    });
+    underWay.add(work);
+    if (run) turns.set(run, work);
+  }
+
+  function send(kind: string, message: Message, instant = 0): Promise<void> {
+    at(instant, () => begin(kind, message, 1));
+    return Promise.resolve();
+  }
+
+  return {
+    send,
+    async sendAll(kind, messages) {
+      for (const message of messages) await send(kind, message);
+    },
+    async close() {
+      closed = true;
+      timers.forEach(clearTimeout);
+      await Promise.all(underWay);
+    },
+  };
+}

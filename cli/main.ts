@@ -1,0 +1,54 @@
+#!/usr/bin/env node
+import { Command, CommanderError } from "commander";
+import manifest from "../package.json" with { type: "json" };
+import { InvalidInput, messageOf } from "../shared/errors.ts";
+import { InvalidFile } from "../shared/files/located.ts";
+import { COMMANDS } from "./commands/commands.ts";
+import { EXIT, exitCode, type ExitCode } from "./exit.ts";
+import { flushOutput, note } from "./terminal/output.ts";
+import { plainLines } from "./terminal/text.ts";
+
+/** kubectl takes flags before the command too. All that may stand there take a value. */
+function commandFirst(args: readonly string[]): string[] {
+  let index = 0;
+  while (args[index]?.startsWith("-")) index += /^--[^=]+$|^-[a-z]$/.test(args[index] ?? "") ? 2 : 1;
+  const name = args[index];
+  return name === undefined ? [...args] : [name, ...args.toSpliced(index, 1)];
+}
+
+/** Subcommands do not inherit these settings from a program that they are added to. */
+function throwingOnExit(command: Command): Command {
+  command.commands.forEach(throwingOnExit);
+  return command.exitOverride().showHelpAfterError("(add --help to see how it is used)");
+}
+
+async function main(args: readonly string[]): Promise<ExitCode> {
+  const program = new Command("podless").description(manifest.description).version(manifest.version);
+  // Only help needs them all.
+  const named = Object.entries(COMMANDS).find(([name]) => name === args[0]);
+  for (const load of named ? [named[1]] : Object.values(COMMANDS)) program.addCommand(await load());
+  await throwingOnExit(program).parseAsync(args, { from: "user" });
+  return exitCode();
+}
+
+function report(error: unknown): ExitCode {
+  if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.ok : EXIT.usage;
+  const message = plainLines(
+    process.env.PODLESS_DEBUG && error instanceof Error ? (error.stack ?? "") : messageOf(error),
+  );
+  note(error instanceof InvalidFile ? message : `podless: ${message}`);
+  return error instanceof InvalidFile || error instanceof InvalidInput ? EXIT.usage : EXIT.error;
+}
+
+async function leave(code: ExitCode): Promise<never> {
+  await flushOutput();
+  process.exit(code);
+}
+
+// A process that runs out of work before it has a verdict must not look like a pass, nor a crash like a Failed.
+process.exitCode = EXIT.error;
+process.on("uncaughtException", (error) => void leave(report(error)));
+// The SDK's notice about Node's age is nothing that our users can act on.
+process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= "true";
+
+await leave(await main(commandFirst(process.argv.slice(2))).catch(report));

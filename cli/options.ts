@@ -1,0 +1,69 @@
+import { InvalidArgumentError, Option, type Command } from "commander";
+import { durationText } from "../shared/units/duration.ts";
+
+export interface ConfigOptions {
+  readonly config?: string;
+  readonly cluster?: string;
+  readonly context?: string;
+  readonly kubeconfig?: string;
+}
+
+export interface SessionOptions extends ConfigOptions {
+  readonly url?: string;
+  readonly namespace?: string;
+}
+
+export interface OutputOptions {
+  readonly output?: "json" | "yaml";
+}
+
+/** Which configuration, and which of its clusters. */
+export function withConfigOptions(command: Command): Command {
+  return command
+    .addOption(
+      new Option("--config <file>", "the configuration (default: ./podless.yaml, if there is one)").env(
+        "PODLESS_CONFIG_FILE",
+      ),
+    )
+    .option("--cluster <name>", "one of the configuration's clusters")
+    .option("--context <name>", "the kubeconfig context to use")
+    .option("--kubeconfig <file>", "the kubeconfig to use, in place of KUBECONFIG");
+}
+
+/** All that `withSession` reads. */
+export function withSessionOptions(command: Command): Command {
+  return withConfigOptions(command).option("-n, --namespace <name>", "the namespace").addOption(urlOption());
+}
+
+export function urlOption(): Option {
+  return new Option("--url <url>", "a deployed stack, or a podless serve").env("PODLESS_URL");
+}
+
+export function outputOption(): Option {
+  return new Option("-o, --output <format>", "print the result as data").choices(["json", "yaml"]);
+}
+
+export function portOption(port: number): Option {
+  return new Option("--port <number>", "the port on 127.0.0.1; 0 picks a free one")
+    .default(port)
+    .argParser(wholeNumber(0, 65535));
+}
+
+/** An option's parser. The duration stays text, for `millisecondsOf` or a spec. */
+export function duration(text: string): string {
+  const { error } = durationText.safeParse(text);
+  if (error) throw new InvalidArgumentError(error.issues.map(({ message }) => message).join(" "));
+  return text;
+}
+
+export function wholeNumber(least: number, most: number): (text: string) => number {
+  return (text) => {
+    if (/^\d+$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text);
+    throw new InvalidArgumentError(`It must be a whole number from ${least} to ${most}.`);
+  };
+}
+
+/** The parser of an option that may be given several times. */
+export function repeated(value: string, earlier: readonly string[] = []): string[] {
+  return [...earlier, value];
+}

@@ -1,0 +1,81 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Cluster } from "../shared/cluster/cluster.ts";
+import type { FileSecret } from "../shared/engine/host.ts";
+import { InvalidInput } from "../shared/errors.ts";
+import type { Kind } from "../shared/kinds/kind.ts";
+import type { Placement } from "../shared/kinds/placement.ts";
+import { SECOND } from "../shared/units/time.ts";
+import { apiClient, type ApiClient } from "./api-client.ts";
+import { connectAsUser, placementFor, readConfiguration, type Configuration } from "./configuration.ts";
+import type { SessionOptions } from "./options.ts";
+import { httpTransport } from "./remote/transport.ts";
+
+/** Where a command's runs happen: on the embedded platform, or behind `--url`. */
+export interface Session extends Configuration {
+  /** Absent on the embedded platform. */
+  readonly url?: string;
+  readonly api: ApiClient;
+  /** `stated` is the namespace in the user's file, if it has one. */
+  place(kind: Kind, stated?: string): Placement;
+  /** With the user's own credentials, for what a command reads before it starts a run. */
+  cluster(name: string): Promise<Cluster>;
+  /** Resolves when it is worth reading a run again. */
+  pause(): Promise<void>;
+}
+
+export interface SessionExtras {
+  readonly secrets?: readonly FileSecret[];
+  /** Changes the configuration for this one command, as `chaos run` does where there is no file. */
+  readonly adjust?: (configuration: Configuration) => Configuration;
+}
+
+/** Opens a session for `work`. On the embedded platform it returns once every run has ended and cleaned up. */
+export async function withSession<Result>(
+  options: SessionOptions,
+  { secrets = [], adjust = (configuration) => configuration }: SessionExtras,
+  work: (session: Session) => Promise<Result>,
+): Promise<Result> {
+  const configuration = adjust(await readConfiguration(options));
+  const connect = connectAsUser(configuration, options);
+  const common = {
+    ...configuration,
+    place: (kind: Kind, stated?: string) => placementFor(configuration, options, kind, stated),
+    cluster: (name: string) => connect(name, new AbortController().signal),
+  };
+
+  if (options.url) {
+    if (secrets.length > 0) {
+      throw new InvalidInput(
+        "a Secret in a file cannot be used with --url, since it would be stored. Create it in the run's namespace instead.",
+      );
+    }
+    return work({
+      ...common,
+      url: options.url,
+      api: apiClient(httpTransport(options.url)),
+      pause: () => sleep(SECOND),
+    });
+  }
+
+  const { oneCommandPlatform } = await import("./local/one-command.ts");
+  const platform = await oneCommandPlatform({
+    config: configuration.config,
+    connect,
+    host: { deployed: false, env: configuration.env, secrets },
+  });
+  try {
+    return await work({ ...common, api: apiClient(platform.transport), pause: platform.pause });
+  } finally {
+    await platform.close();
+  }
+}
+
+/** For commands that look at runs which something else keeps. */
+export function remoteApi({ url }: { url?: string }): ApiClient {
+  if (!url) {
+    throw new InvalidInput(
+      "runs are kept by a deployed stack or by podless serve: give its address with --url or PODLESS_URL",
+    );
+  }
+  return apiClient(httpTransport(url));
+}

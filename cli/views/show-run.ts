@@ -1,0 +1,42 @@
+import { InvalidInput } from "../../shared/errors.ts";
+import type { RunId } from "../../shared/kinds/run-id.ts";
+import { runOfObject, type RunObject } from "../../shared/kinds/run-object.ts";
+import { isVerdict, type Run } from "../../shared/kinds/run.ts";
+import type { ApiClient } from "../api-client.ts";
+import type { OutputOptions } from "../options.ts";
+import { print, printData } from "../terminal/output.ts";
+import { paint, painted, plain, plainLines } from "../terminal/text.ts";
+import type { Related, View } from "./view.ts";
+
+/** Prints a run as a command's result. */
+export async function showRun(api: ApiClient, object: RunObject, view: View, { output }: OutputOptions): Promise<void> {
+  if (output) return printData(object, output);
+  const run = runOfObject(object);
+  const frame = view.frame(run, Date.now(), await relatedRuns(api, run, view));
+  const { phase, message } = run.status;
+  const verdict = paint.bold(painted(phase)) + (message ? `: ${plainLines(message)}` : "");
+  print(...frame, ...(frame.length > 0 ? [""] : []), verdict, ...troubles(run));
+}
+
+/** What the engine knows and the kind's own status does not show. */
+export function troubles({ stop, fault, status }: Run): string[] {
+  return [
+    ...(stop && !isVerdict(status.phase) ? [`Cleaning up: ${plain(stop.message)}`] : []),
+    ...(fault ? [`Trying again: ${plain(fault)}`] : []),
+  ];
+}
+
+/** Runs in `known` that have ended are not read again. */
+export async function relatedRuns(api: ApiClient, run: Run, view: View, known?: Related): Promise<Related> {
+  const related = new Map<RunId, Run>();
+  for (const id of view.related?.(run) ?? []) {
+    const earlier = known?.get(id);
+    try {
+      related.set(id, earlier && isVerdict(earlier.status.phase) ? earlier : runOfObject(await api.get(id)));
+    } catch (error) {
+      // Not created yet, or expired.
+      if (!(error instanceof InvalidInput)) throw error;
+    }
+  }
+  return related;
+}

@@ -1,0 +1,8 @@
+import type { View } from "./view.ts";
+
+const VIEWS: Readonly<Record<string, View>> = {};
+
+/** A kind from a later release still shows its verdict. */
+export function viewOf(kind: string): View {
+  return VIEWS[kind] ?? { frame: () => [], news: () => [] };
+}
