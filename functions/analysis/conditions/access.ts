@@ -7,7 +7,9 @@ import { asInteger, asText, Dictionary, List, NIL_LIST, typeNameOf, type Value }
 
 /** `base[key]`. A missing key gives nil, and an index out of range is an error. */
 export function member(base: Value, key: Value, budget: Budget): Value {
-  if (base instanceof Dictionary) return base.entries.get(keyOf(key)) ?? null;
+  if (base instanceof Dictionary && (base.type.kind === "map" || base.entries.has(keyOf(key)))) {
+    return base.entries.get(keyOf(key)) ?? null;
+  }
   if (typeof base === "string" && typeof key !== "string") throw unsupported("indexing a string");
   if (!(base instanceof List) || typeof key === "string") {
     throw new ConditionError(`cannot fetch ${quoted(formatValue(key, budget))} from ${typeNameOf(base)}`);

@@ -43,7 +43,7 @@ function withOthers(operator: ArithmeticOperator, left: Value, right: Value): Va
   if (operator === "*") return scaled(left, right);
   if (operator !== "+" && operator !== "-") return undefined;
   if (right instanceof Duration) {
-    const change = operator === "+" ? right.nanoseconds : -right.nanoseconds;
+    const change = operator === "+" ? right.nanoseconds : wrap(-right.nanoseconds);
     if (left instanceof Time) return new Time(left.sinceEpoch + change, left.zone);
     if (left instanceof Duration) return new Duration(left.nanoseconds + change);
   }

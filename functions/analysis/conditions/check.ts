@@ -1,3 +1,4 @@
+import { refuseMisplacedSearch } from "./backward-search.ts";
 import { functionNamed, isFunctionName, methodNamed, unknownName } from "./builtins/builtins.ts";
 import { binaryType, branchType, unaryType } from "./check-operators.ts";
 import { ConditionError, located } from "./condition-error.ts";
@@ -21,6 +22,7 @@ type Scope = ReadonlyMap<string, Type>;
 export function check(tree: Node, result?: Type): Types {
   const checker = new Checker(result !== undefined);
   checker.visit(tree, new Map(result ? [["result", result]] : []));
+  refuseMisplacedSearch(tree);
   return checker.types;
 }
 
@@ -54,7 +56,10 @@ class Checker {
       case "list":
         return listType(node.items.map(visit));
       case "map":
-        node.entries.flat().forEach(visit);
+        for (const [key, value] of node.entries) {
+          if (visit(key) === types.STRING_POINTER) throw new ConditionError("cannot use *string as a map key");
+          visit(value);
+        }
         return types.MAP;
       case "unary":
         return unaryType(node.operator, visit(node.operand));
@@ -164,7 +169,7 @@ function memberType(base: Type, key: Type, keyNode: Node): Type {
 
 function sliceType(base: Type, bounds: readonly Type[]): Type {
   if (isOpen(base)) return UNKNOWN;
-  if (base.kind !== "list" && base.kind !== "string") throw new ConditionError(`cannot slice ${typeName(base)}`);
+  if (base.kind !== "list" && base !== types.STRING) throw new ConditionError(`cannot slice ${typeName(base)}`);
   const wrong = bounds.find((bound) => !isInteger(bound) && !isOpen(bound));
   if (wrong) throw new ConditionError(`non-integer slice index ${typeName(wrong)}`);
   return base;

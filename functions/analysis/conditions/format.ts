@@ -2,7 +2,7 @@ import { truncate } from "../../../shared/text.ts";
 import { orderTexts } from "./compare.ts";
 import { ConditionError, unsupported } from "./condition-error.ts";
 import type { Budget } from "./limits.ts";
-import { Dictionary, Int64, List, NIL_LIST, typeNameOf, type Value } from "./values.ts";
+import { type Dictionary, Int64, isMap, List, NIL_LIST, typeNameOf, type Value } from "./values.ts";
 
 /** For a message: a result's text may be long, and may hold control characters. */
 export function quoted(text: string): string {
@@ -26,7 +26,7 @@ export function formatValue(value: Value, budget: Budget): string {
   if (typeof value !== "object") return String(value);
   if (value instanceof Int64) return String(value.integer);
   if (value instanceof List) return `[${value.items.map((item) => formatValue(item, budget)).join(" ")}]`;
-  if (!(value instanceof Dictionary)) throw unsupported(`turning a ${typeNameOf(value)} into text`);
+  if (!isMap(value)) throw unsupported(`turning a ${typeNameOf(value)} into text`);
   const entries = sortedEntries(value, budget).map((entry) => entry.map((part) => formatValue(part, budget)).join(":"));
   return `map[${entries.join(" ")}]`;
 }
@@ -40,7 +40,7 @@ export function formatJson(value: Value, budget: Budget, indent = "\n"): string 
   const lines = (parts: string[]): string => (parts.length > 0 ? inner + parts.join(`,${inner}`) + indent : "");
   if (value === null || value === NIL_LIST) return "null";
   if (value instanceof List) return `[${lines(value.items.map(json))}]`;
-  if (value instanceof Dictionary) {
+  if (isMap(value)) {
     return `{${lines(sortedEntries(value, budget).map((entry) => entry.map(json).join(": ")))}}`;
   }
   if (typeof value === "string") {

@@ -1,7 +1,7 @@
 import { timeAt } from "./calendar.ts";
 import { ConditionError } from "./condition-error.ts";
 import { checkDepth } from "./limits.ts";
-import { FLOAT, listOf, STRING, TIME, type Type } from "./types.ts";
+import { elementOf, FLOAT, LIST, listOf, STRING_POINTER, TIME, type Type } from "./types.ts";
 import { Dictionary, List, type Value } from "./values.ts";
 
 /**
@@ -14,16 +14,16 @@ const METRIC_DATA_RESULT: Type = {
   kind: "named",
   name: "types.MetricDataResult",
   fields: new Map([
-    ["Id", STRING],
-    ["Label", STRING],
+    ["Id", STRING_POINTER],
+    ["Label", STRING_POINTER],
     ["Values", listOf(FLOAT)],
     ["Timestamps", listOf(TIME)],
     ["StatusCode", { kind: "named", name: "types.StatusCode", fields: new Map() }],
   ]),
 };
 
-const LIST_TYPES: Record<ResultShape, Type | undefined> = {
-  json: undefined,
+const LIST_TYPES: Record<ResultShape, Type> = {
+  json: LIST,
   floats: listOf(FLOAT),
   cloudWatch: listOf(METRIC_DATA_RESULT),
 };
@@ -35,16 +35,24 @@ export function isNoData(result: unknown): boolean {
 
 /** Every number is a float, and a Date is a time. */
 export function resultValue(result: unknown, shape: ResultShape = "json"): Value {
-  const value = convert(result, 0);
-  return value instanceof List ? new List(value.items, LIST_TYPES[shape]) : value;
+  return convert(result, LIST_TYPES[shape], 1);
 }
 
-function convert(data: unknown, depth: number): Value {
+/** Where `type` does not describe the data, the data is taken as JSON. */
+function convert(data: unknown, type: Type | undefined, depth: number): Value {
   if (data === null || data === undefined) return null;
   if (typeof data === "number" || typeof data === "string" || typeof data === "boolean") return data;
   if (typeof data !== "object") throw new ConditionError(`the result holds a ${typeof data}`);
   if (data instanceof Date) return timeAt(data.getTime());
-  checkDepth(depth + 1, "the result");
-  if (Array.isArray(data)) return new List(data.map((item) => convert(item, depth + 1)));
-  return new Dictionary(Object.entries(data).map(([key, item]) => [key, convert(item, depth + 1)]));
+  checkDepth(depth, "the result");
+  if (Array.isArray(data)) {
+    const list = type?.kind === "list" ? type : LIST;
+    const items = data.map((item) => convert(item, elementOf(list), depth + 1));
+    return new List(items, list);
+  }
+  const struct = type?.kind === "named" ? type : undefined;
+  const entries = Object.entries(data).map(
+    ([key, item]) => [key, convert(item, struct?.fields.get(key), depth + 1)] as const,
+  );
+  return new Dictionary(entries, struct);
 }

@@ -22,6 +22,8 @@ export const INT: Type = { kind: "int" };
 export const INT64: Type = { kind: "int64" };
 export const FLOAT: Type = { kind: "float64" };
 export const STRING: Type = { kind: "string" };
+/** Go's `*string`, told apart by identity. It reads as a string, but cannot be sliced or be a key. */
+export const STRING_POINTER: Type = { kind: "string" };
 export const MAP: Type = { kind: "map" };
 export const TIME: Type = { kind: "time.Time" };
 export const DURATION: Type = { kind: "time.Duration" };
@@ -47,6 +49,7 @@ export function erased(type: Type): Type {
 
 export function typeName(type: Type): string {
   if (type.kind === "list") return `[]${typeName(type.boxed ? ANY : type.element)}`;
+  if (type === STRING_POINTER) return "*string";
   if (type.kind === "named") return type.name;
   if (type.kind === "map") return "map[string]interface {}";
   return type.kind === "any" ? "interface {}" : type.kind;
@@ -69,7 +72,7 @@ export function isAssignable(from: Type, to: Type): boolean {
   if (from.kind === "unknown" || to.kind === "unknown") return false;
   if (to.kind === "any") return true;
   if (from.kind === "nil") return to.kind === "list" || to.kind === "map";
-  return typeName(from) === typeName(to);
+  return from.kind === to.kind && (from.kind === "string" || typeName(from) === typeName(to));
 }
 
 export function isComparable(left: Type, right: Type): boolean {

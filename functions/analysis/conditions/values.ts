@@ -45,12 +45,15 @@ export class List {
   }
 }
 
+/** A map, or with a named type one of a provider's structs. */
 export class Dictionary {
   readonly entries: ReadonlyMap<string, Value>;
+  readonly type: types.Type;
   readonly depth: number;
 
-  constructor(entries: Iterable<readonly [string, Value]>) {
+  constructor(entries: Iterable<readonly [string, Value]>, type = types.MAP) {
     this.entries = new Map(entries);
+    this.type = type;
     this.depth = depthAround(this.entries.values());
   }
 }
@@ -72,6 +75,10 @@ export function isNil(value: Value): boolean {
   return value === null || value === NIL_LIST;
 }
 
+export function isMap(value: Value | undefined): value is Dictionary {
+  return value instanceof Dictionary && value.type.kind === "map";
+}
+
 /** Go's integers overflow silently. */
 export function wrap(integer: bigint): bigint {
   return BigInt.asIntN(64, integer);
@@ -83,8 +90,7 @@ export function typeOf(value: Value): types.Type {
   if (typeof value === "bigint") return types.INT;
   if (typeof value === "number") return types.FLOAT;
   if (typeof value === "string") return types.STRING;
-  if (value instanceof List) return value.type;
-  if (value instanceof Dictionary) return types.MAP;
+  if (value instanceof List || value instanceof Dictionary) return value.type;
   if (value instanceof Int64) return types.INT64;
   return value instanceof Time ? types.TIME : types.DURATION;
 }

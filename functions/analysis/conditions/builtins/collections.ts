@@ -4,7 +4,18 @@ import { ConditionError } from "../condition-error.ts";
 import { sortedEntries } from "../format.ts";
 import type { Budget } from "../limits.ts";
 import { ANY, elementOf, erased, INT, isOpen, LIST, UNKNOWN, type Type } from "../types.ts";
-import { asInteger, asList, asText, Dictionary, expected, List, NIL_LIST, type Value } from "../values.ts";
+import {
+  asInteger,
+  asList,
+  asText,
+  Dictionary,
+  expected,
+  isMap,
+  List,
+  NIL_LIST,
+  numericOf,
+  type Value,
+} from "../values.ts";
 import { anything, either, integer, list, map, takes, takesMany, text, type Builtin } from "./builtin.ts";
 
 /** What is not a list, at any depth, in order. */
@@ -19,7 +30,7 @@ export function leavesOf(values: readonly Value[], budget: Budget, leaves: Value
 
 function lengthOf(value: Value | undefined): number {
   if (value instanceof List) return value.items.length;
-  if (value instanceof Dictionary) return value.entries.size;
+  if (isMap(value)) return value.entries.size;
   return typeof value === "string" ? Array.from(value).length : expected("a list, a map or a string", value);
 }
 
@@ -27,12 +38,12 @@ function lengthOf(value: Value | undefined): number {
 function get(base: Value, key: Value, budget: Budget): Value {
   if (base instanceof List) return base.items.at(Number(asInteger(key))) ?? null;
   if (base instanceof Dictionary) return base.entries.get(keyOf(key)) ?? null;
-  return base === null || typeof base === "number" || typeof base === "boolean" ? null : member(base, key, budget);
+  return base === null || typeof base === "boolean" || numericOf(base) !== undefined ? null : member(base, key, budget);
 }
 
 function checkGet(args: readonly Type[], name: string): Type {
   const [base = UNKNOWN] = args;
-  const key = isOpen(base) ? anything : base.kind === "map" ? either(text, (type) => isOpen(type)) : integer;
+  const key = isOpen(base) ? anything : base.kind === "map" ? text : integer;
   return takes([either(list, map), key], base.kind === "map" ? ANY : elementOf(base))(args, name);
 }
 
@@ -69,7 +80,7 @@ function uniq(items: readonly Value[], budget: Budget): List {
 
 /** Go gives a map's entries in a random order. Sorted is one of those, and the same every time. */
 function entriesOf(value: Value | undefined, budget: Budget): [string, Value][] {
-  return sortedEntries(value instanceof Dictionary ? value : expected("a map", value), budget);
+  return sortedEntries(isMap(value) ? value : expected("a map", value), budget);
 }
 
 export const COLLECTIONS: Record<string, Builtin> = {
@@ -86,11 +97,7 @@ export const COLLECTIONS: Record<string, Builtin> = {
   concat: { check: takesMany(list, LIST), run: (args, { budget }) => concat(args, budget) },
   flatten: {
     check: takes([list], LIST),
-    run: ([base], { budget }) => {
-      const leaves = leavesOf(asList(base).items, budget);
-      if (leaves.includes(null)) throw new ConditionError("cannot flatten a list that holds nil");
-      return created(leaves, budget);
-    },
+    run: ([base], { budget }) => created(leavesOf(asList(base).items, budget), budget),
   },
   sort: {
     check: takes([list, text], LIST, { optional: 1 }),

@@ -1,9 +1,9 @@
-import { ConditionError } from "../condition-error.ts";
+import { ConditionError, unsupported } from "../condition-error.ts";
 import { formatJson, formatValue, quoted } from "../format.ts";
 import { resultValue } from "../result.ts";
 import { ANY, STRING } from "../types.ts";
 import { decodeUtf8, encodeUtf8 } from "../utf8.ts";
-import { asText, typeOf, type Value } from "../values.ts";
+import { asText, typeNameOf, typeOf, type Value } from "../values.ts";
 import { anything, takes, text, type Builtin } from "./builtin.ts";
 
 const TYPE_NAMES = new Map(Object.entries({ int64: "int", float64: "float", list: "array" }));
@@ -37,7 +37,11 @@ function toBase64(plain: string): string {
 export const ENCODINGS: Record<string, Builtin> = {
   type: {
     check: takes([anything], STRING),
-    run: ([value = null]) => TYPE_NAMES.get(typeOf(value).kind) ?? typeOf(value).kind,
+    run: ([value = null]) => {
+      const { kind } = typeOf(value);
+      if (kind === "named") throw unsupported(`the type of a ${typeNameOf(value)}`);
+      return TYPE_NAMES.get(kind) ?? kind;
+    },
   },
   string: { check: takes([anything], STRING), run: ([value = null], { budget }) => formatValue(value, budget) },
   toJSON: { check: takes([anything], STRING), run: ([value = null], { budget }) => formatJson(value, budget) },
