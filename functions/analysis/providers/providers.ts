@@ -18,6 +18,7 @@ type Configs = Required<Omit<ProviderSpec, "plugin">>;
 
 /** Every provider. Its file is loaded when a metric first names it. */
 const PROVIDERS: { readonly [Name in keyof Configs]?: () => Promise<Provider<Configs[Name]>> } = {
+  job: () => import("./job/job.ts").then((file) => file.job),
   prometheus: () => import("./prometheus.ts").then((file) => file.prometheus),
   web: () => import("./web.ts").then((file) => file.web),
 };

@@ -1,7 +1,7 @@
 import type { Kind } from "../kind.ts";
 import type { Run } from "../run.ts";
 import { planOf } from "./plan.ts";
-import { ANALYSIS_RUNS } from "./resources.ts";
+import { ANALYSIS_RUNS } from "../../cluster/resources.ts";
 import { parseRunSpec, type AnalysisSpec } from "./spec.ts";
 import type { AnalysisStatus } from "./status.ts";
 
@@ -10,7 +10,6 @@ export type AnalysisRun = Run<AnalysisSpec, AnalysisStatus>;
 export const analysisRunKind: Kind<AnalysisSpec, AnalysisStatus> = {
   apiVersion: ANALYSIS_RUNS.apiVersion,
   name: ANALYSIS_RUNS.kind,
-  reconciledBy: "analysis",
   capability: "analysis",
   scope: "namespace",
   clusterOptional: true,

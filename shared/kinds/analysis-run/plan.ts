@@ -1,7 +1,7 @@
 import { RE2JS, RE2JSSyntaxException } from "re2js";
 import { argumentValues, substitute } from "./arguments.ts";
 import { InvalidAnalysis, invalidSpecMessage } from "./invalid-analysis.ts";
-import { LIMITS } from "./limits.ts";
+import { jsonBytes, LIMITS } from "./limits.ts";
 import { noDataPolicies, type NoDataPolicy } from "./no-data.ts";
 import { providerNames } from "./providers.ts";
 import { invalidMetric, scheduleOf, type Schedule } from "./schedule.ts";
@@ -62,8 +62,8 @@ export function endsByItself(analysis: Analysis): boolean {
 }
 
 function checkName(metric: Metric, index: number, names: readonly string[]): void {
-  if (metric.name.length > LIMITS.nameLength) {
-    const cause = `name is longer than ${LIMITS.nameLength} characters`;
+  if (jsonBytes(metric.name) - '""'.length > LIMITS.nameLength) {
+    const cause = `name is longer than ${LIMITS.nameLength} bytes`;
     const path = ["spec", "metrics", index, "name"];
     throw new InvalidAnalysis(path, cause, invalidSpecMessage(`metrics[${index}]: ${cause}`));
   }

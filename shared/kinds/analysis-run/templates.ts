@@ -1,7 +1,7 @@
 import type { Cluster } from "../../cluster/cluster.ts";
 import { InvalidInput, type Problem } from "../../errors.ts";
 import { LIMITS } from "./limits.ts";
-import { ANALYSIS_TEMPLATES, CLUSTER_ANALYSIS_TEMPLATES } from "./resources.ts";
+import { ANALYSIS_TEMPLATES, CLUSTER_ANALYSIS_TEMPLATES } from "../../cluster/resources.ts";
 import { parseTemplateSpec, type TemplateRef, type TemplateSpec } from "./spec.ts";
 
 export interface Template extends TemplateRef {

@@ -1,0 +1,38 @@
+import { ANALYSIS_RUNS, EVENTS, EXPERIMENTS, JOBS, PODS, ROLLOUTS, SECRETS } from "../../shared/cluster/resources.ts";
+import type { ClusterConfig } from "../../shared/config/config.ts";
+import { namespacesOf } from "../../shared/config/lookup.ts";
+import type { Definition, KubernetesRight } from "../../shared/definition.ts";
+import { egressAwsRights, egressKubernetesRights } from "../../shared/http/rights.ts";
+import { analysisRunKind } from "../../shared/kinds/analysis-run/kind.ts";
+
+export const analysisDefinition: Definition = {
+  name: "analysis",
+  timeoutSeconds: 120,
+  memoryMb: 512,
+  reconciles: analysisRunKind,
+  enabled: (cluster) => cluster.analysis !== undefined,
+  kubernetes: kubernetesRights,
+  aws: egressAwsRights,
+};
+
+function kubernetesRights(cluster: ClusterConfig): KubernetesRight[] {
+  const namespaces = namespacesOf(cluster);
+  const { credentialsNamespace, jobs = true } = cluster.analysis ?? {};
+  const forJobs: KubernetesRight[] = [
+    { resource: JOBS, verbs: ["get", "list", "create", "delete"], namespaces },
+    { resource: PODS, verbs: ["list"], namespaces },
+  ];
+  return [
+    { resource: ANALYSIS_RUNS, verbs: ["get", "list", "watch", "patch", "delete"], namespaces },
+    { resource: ROLLOUTS, verbs: ["get", "list", "patch"], namespaces },
+    { resource: EXPERIMENTS, verbs: ["get", "patch"], namespaces },
+    { resource: EVENTS, verbs: ["create"], namespaces },
+    {
+      resource: SECRETS,
+      verbs: ["get"],
+      namespaces: [...namespaces, ...(credentialsNamespace ? [credentialsNamespace] : [])],
+    },
+    ...(jobs ? forJobs : []),
+    ...egressKubernetesRights(cluster),
+  ];
+}

@@ -1,0 +1,5 @@
+import { queueHandler } from "../../shared/aws/queue-handler.ts";
+import { analysisDefinition } from "./definition.ts";
+import { analysisReconciler } from "./reconciler.ts";
+
+export const handler = queueHandler(analysisDefinition, analysisReconciler, process.env);

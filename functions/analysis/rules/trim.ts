@@ -1,0 +1,75 @@
+import { jsonBytes, LIMITS } from "../../../shared/kinds/analysis-run/limits.ts";
+import type { MetricPlan } from "../../../shared/kinds/analysis-run/plan.ts";
+import {
+  resultOf,
+  type AnalysisStatus,
+  type Measurement,
+  type MetricResult,
+} from "../../../shared/kinds/analysis-run/status.ts";
+import { truncate } from "../../../shared/text.ts";
+
+const LONGEST_TEXT = 2048;
+/** Texts are cut down to this before any measurement is dropped for room. */
+const SHORT_TEXT = 256;
+const MOST_METADATA_KEYS = 16;
+/** For the run's own message, times and summaries. A character can take six bytes as JSON. */
+const RESERVED_BYTES = 6 * LONGEST_TEXT + 1000;
+
+/** Keeps each metric's newest measurements, as many as its retention allows and its share of the stored size holds. */
+export function trim(plans: readonly MetricPlan[], status: AnalysisStatus): AnalysisStatus {
+  const share = (LIMITS.statusBytes - RESERVED_BYTES) / plans.length;
+  const metricResults = plans.flatMap(({ name, retention }) => {
+    const result = resultOf(status, name);
+    return result ? fit({ ...result, measurements: result.measurements.slice(-retention) }, share) : [];
+  });
+  return { ...status, message: status.message && shortMessage(status.message), metricResults };
+}
+
+/** The measurements of a metric that `trim` left out. */
+export function dropped({ name }: MetricPlan, whole: AnalysisStatus, trimmed: AnalysisStatus): Measurement[] {
+  const all = resultOf(whole, name)?.measurements ?? [];
+  return all.slice(0, all.length - (resultOf(trimmed, name)?.measurements.length ?? 0));
+}
+
+export function shortMessage(message: string): string {
+  return truncate(message, LONGEST_TEXT);
+}
+
+function fit(result: MetricResult, bytes: number): MetricResult {
+  for (let length = LONGEST_TEXT; length >= 2; length /= 2) {
+    const cut = cutTexts(result, length);
+    const shorter = length > SHORT_TEXT ? cut : dropOldest(cut, bytes);
+    if (jsonBytes(shorter) <= bytes) return shorter;
+  }
+  return dropOldest(cutTexts(result, 0), bytes);
+}
+
+function dropOldest(result: MetricResult, bytes: number): MetricResult {
+  let excess = jsonBytes(result) - bytes;
+  let dropped = 0;
+  // The newest always stays: the schedule runs from it.
+  for (; excess > 0 && dropped < result.measurements.length - 1; dropped++) {
+    excess -= jsonBytes(result.measurements[dropped]);
+  }
+  return { ...result, measurements: result.measurements.slice(dropped) };
+}
+
+function cutTexts(result: MetricResult, length: number): MetricResult {
+  const text = (value?: string): string | undefined => (length > 0 ? value && truncate(value, length) : undefined);
+  const metadata = (all: Measurement["metadata"]): Measurement["metadata"] => {
+    if (!all || length === 0) return undefined;
+    const kept = Object.entries(all).slice(0, MOST_METADATA_KEYS);
+    return Object.fromEntries(kept.map(([key, value]) => [truncate(key, SHORT_TEXT), truncate(value, length)]));
+  };
+  return {
+    ...result,
+    message: text(result.message),
+    metadata: metadata(result.metadata),
+    measurements: result.measurements.map((measurement) => ({
+      ...measurement,
+      value: text(measurement.value),
+      message: text(measurement.message),
+      metadata: metadata(measurement.metadata),
+    })),
+  };
+}

@@ -1,0 +1,32 @@
+import { isClusterError, isOutage } from "../../shared/cluster/cluster.ts";
+import type { Host } from "../../shared/engine/host.ts";
+import { messageOf } from "../../shared/errors.ts";
+import type { Caller } from "../../shared/http/route.ts";
+import { InvalidAnalysis, unresolvedArgumentsMessage } from "../../shared/kinds/analysis-run/invalid-analysis.ts";
+import type { Argument } from "../../shared/kinds/analysis-run/spec.ts";
+import { readSecret } from "./providers/credentials.ts";
+
+/**
+ * The value of each argument that has a `secretKeyRef`, by the argument's name, from the run's own namespace.
+ * A Secret that cannot be had is an `InvalidAnalysis`, unless its cluster is down and may have it later.
+ */
+export async function readSecrets(args: readonly Argument[], caller: Caller, host: Host): Promise<Map<string, string>> {
+  const secrets = new Map<string, Readonly<Record<string, string>>>();
+  const values = new Map<string, string>();
+  for (const [index, { name: argument, valueFrom }] of args.entries()) {
+    if (!valueFrom?.secretKeyRef) continue;
+    const { name, key } = valueFrom.secretKeyRef;
+    try {
+      const data = secrets.get(name) ?? (await readSecret(caller, host, { namespace: caller.namespace, name }));
+      secrets.set(name, data);
+      const value = Object.hasOwn(data, key) ? data[key] : undefined;
+      if (value === undefined) throw new Error(`key '${key}' does not exist in secret '${name}'`);
+      values.set(argument, value);
+    } catch (error) {
+      if (isOutage(error) || isClusterError(error, "Interrupted")) throw error;
+      const path = ["spec", "args", index, "valueFrom", "secretKeyRef"];
+      throw new InvalidAnalysis(path, messageOf(error), unresolvedArgumentsMessage(messageOf(error)));
+    }
+  }
+  return values;
+}
