@@ -22,9 +22,11 @@ export function allow(role: Role, { actions, resources, conditions, wildcardReas
     return;
   }
   if (!wildcardReason) throw new Error(`${role.node.path}: ${wildcard} needs a wildcardReason`);
+  // Named by what it allows, so that an upgrade never moves a right from one policy to another.
+  const name = actions.slice(0, 1).join().replace(":", "-");
+  const namesakes = role.node.children.filter(({ node }) => node.id.startsWith(`${name}-`)).length;
   // As a child of the role, it is in place before whatever depends on the role.
-  const earlier = role.node.children.filter(({ node }) => node.id.startsWith("Wildcard")).length;
-  const policy = new Policy(role, `Wildcard${earlier + 1}`, { roles: [role], statements: [statement] });
+  const policy = new Policy(role, `${name}-${namesakes + 1}`, { roles: [role], statements: [statement] });
   Validations.of(policy).acknowledge({ id: "AwsSolutions-IAM5", reason: wildcardReason });
 }
 

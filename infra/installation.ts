@@ -13,7 +13,7 @@ import type { Definition } from "../shared/definition.ts";
 import { Api } from "./api/http-api.ts";
 import { type RunPaths, runPaths, type RunScope } from "./api/run-paths.ts";
 import { checkConfig, checkPlace } from "./check-config.ts";
-import { configLayer } from "./functions/config-layer.ts";
+import { ConfigLayer } from "./functions/config-layer.ts";
 import { PodlessFunction } from "./functions/function.ts";
 import { Network } from "./functions/network.ts";
 import { Schedules } from "./functions/schedules.ts";
@@ -64,7 +64,7 @@ export class Installation extends Construct {
     const network = config.vpc && new Network(this, "Network", config.vpc);
     this.securityGroupIds = network?.securityGroupIds ?? [];
 
-    const common = { config, bundles, installation, network, configLayer: configLayer(this, input) };
+    const common = { config, bundles, installation, network, configLayer: new ConfigLayer(this, "Config", input) };
     const functions = definitions
       .filter((definition) => isDeployed(config, definition))
       .map((definition) => new PodlessFunction(this, definition.name, { ...common, definition }));

@@ -10,12 +10,17 @@ const FILE = "podless.json";
 /** Lambda unpacks layers into /opt. */
 export const CONFIG_PATH = `/opt/${FILE}`;
 
-/** The configuration as a file, since a fleet's fits neither an environment nor a template. Reading it takes no call. */
-export function configLayer(scope: Construct, input: ConfigInput): LayerVersion {
-  const folder = join(Stage.of(scope)?.outdir ?? "cdk.out", `podless-config-${scope.node.addr}`);
-  // As the user wrote it: the functions parse it again, and parsing may change a value's form.
-  const forFunctions = Object.fromEntries(Object.entries(input).filter(([key]) => !(key in stackFields)));
-  mkdirSync(folder, { recursive: true });
-  writeFileSync(join(folder, FILE), JSON.stringify(forFunctions));
-  return new LayerVersion(scope, "Config", { code: Code.fromAsset(folder), description: "podless's configuration" });
+/** The configuration as a file, since a fleet's does not fit into an environment. Reading it takes no call. */
+export class ConfigLayer extends LayerVersion {
+  readonly content: string;
+
+  constructor(scope: Construct, id: string, input: ConfigInput) {
+    // As the user wrote it: the functions parse it again, and parsing may change a value's form.
+    const content = JSON.stringify(Object.fromEntries(Object.entries(input).filter(([key]) => !(key in stackFields))));
+    const folder = join(Stage.of(scope)?.outdir ?? "cdk.out", `podless-config-${scope.node.addr}`);
+    mkdirSync(folder, { recursive: true });
+    writeFileSync(join(folder, FILE), content);
+    super(scope, id, { code: Code.fromAsset(folder), description: "podless's configuration" });
+    this.content = content;
+  }
 }

@@ -11,7 +11,7 @@ import type { Tuning } from "../../shared/config/stack.ts";
 import type { Definition } from "../../shared/definition.ts";
 import { allow } from "../allow.ts";
 import { logGroup } from "../log-group.ts";
-import { CONFIG_PATH } from "./config-layer.ts";
+import { CONFIG_PATH, type ConfigLayer } from "./config-layer.ts";
 import { Inbox } from "./inbox.ts";
 import type { Network } from "./network.ts";
 
@@ -20,7 +20,7 @@ export interface PodlessFunctionProps {
   readonly config: Config;
   /** Holds a folder for each function. */
   readonly bundles: string;
-  readonly configLayer: lambda.ILayerVersion;
+  readonly configLayer: ConfigLayer;
   /** Tells this installation's metrics from another's. */
   readonly installation: string;
   readonly network?: Network;
@@ -81,6 +81,8 @@ export class PodlessFunction extends Construct {
       network?.attach(this.handler.node.defaultChild as lambda.CfnFunction, this.role);
     }
 
+    // An alias points at a frozen version, and CDK notices a layer's new content only under a feature flag.
+    this.handler.invalidateVersionBasedOn(props.configLayer.content);
     const { provisionedConcurrency } = this.tuning;
     this.target = provisionedConcurrency
       ? this.handler.addAlias("live", { provisionedConcurrentExecutions: provisionedConcurrency })

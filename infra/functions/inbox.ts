@@ -1,7 +1,7 @@
-import { Duration } from "aws-cdk-lib/core";
-import type { Role } from "aws-cdk-lib/aws-iam";
+import { Duration, Validations } from "aws-cdk-lib/core";
+import { AnyPrincipal, Effect, PolicyStatement, type Role } from "aws-cdk-lib/aws-iam";
 import { EventSourceMapping, type IFunction } from "aws-cdk-lib/aws-lambda";
-import { Queue, QueueEncryption } from "aws-cdk-lib/aws-sqs";
+import { Queue, QueueEncryption, type QueueProps } from "aws-cdk-lib/aws-sqs";
 import { Construct } from "constructs";
 import { allow } from "../allow.ts";
 
@@ -22,10 +22,8 @@ export class Inbox extends Construct {
   constructor(scope: Construct, id: string, { kind, target, role, timeoutSeconds, maxConcurrency = 20 }: InboxProps) {
     super(scope, id);
     this.kind = kind;
-    const guarded = { encryption: QueueEncryption.SQS_MANAGED, enforceSSL: true };
-    this.deadLetters = new Queue(this, "DeadLetters", { ...guarded, retentionPeriod: Duration.days(14) });
-    this.queue = new Queue(this, "Queue", {
-      ...guarded,
+    this.deadLetters = guardedQueue(this, "DeadLetters", { retentionPeriod: Duration.days(14) });
+    this.queue = guardedQueue(this, "Queue", {
       // Leaves Lambda time to try a throttled batch again before the messages reappear.
       visibilityTimeout: Duration.seconds(6 * timeoutSeconds),
       deadLetterQueue: { queue: this.deadLetters, maxReceiveCount: 5 },
@@ -44,4 +42,22 @@ export class Inbox extends Construct {
       maxConcurrency,
     });
   }
+}
+
+function guardedQueue(scope: Construct, id: string, props: QueueProps): Queue {
+  const queue = new Queue(scope, id, { ...props, encryption: QueueEncryption.SQS_MANAGED });
+  queue.addToResourcePolicy(
+    new PolicyStatement({
+      effect: Effect.DENY,
+      principals: [new AnyPrincipal()],
+      actions: ["sqs:ChangeMessageVisibility", "sqs:DeleteMessage", "sqs:ReceiveMessage", "sqs:SendMessage"],
+      resources: [queue.queueArn],
+      conditions: { Bool: { "aws:SecureTransport": "false" } },
+    }),
+  );
+  Validations.of(queue).acknowledge({
+    id: "AwsSolutions-SQS4",
+    reason: "Its policy denies each action on messages without TLS. The rule knows only the form with a wildcard.",
+  });
+  return queue;
 }

@@ -1,14 +1,13 @@
-import { execFile } from "node:child_process";
 import { writeFile } from "node:fs/promises";
-import { createRequire } from "node:module";
 import { join } from "node:path";
-import { promisify } from "node:util";
 import { bundle, ROOT } from "./bundle.ts";
+
+const ENTRY = "infra/index.ts";
 
 /** `podless/cdk`. It is CommonJS, as CDK is, because ES modules can import that and the reverse needs a flag. */
 export async function buildCdk(): Promise<void> {
   await bundle("cdk", {
-    entryPoints: { index: "infra/index.ts" },
+    entryPoints: { index: ENTRY },
     outExtension: { ".js": ".cjs" },
     format: "cjs",
     splitting: false,
@@ -22,8 +21,27 @@ export async function buildCdk(): Promise<void> {
 }
 
 async function emitDeclarations(outDir: string): Promise<void> {
-  const tsc = createRequire(import.meta.url).resolve("typescript/bin/tsc");
-  await promisify(execFile)(process.execPath, [tsc, "-p", join(ROOT, "infra/tsconfig.types.json"), "--outDir", outDir]);
+  const { default: ts } = await import("typescript");
+  const options = {
+    module: ts.ModuleKind.NodeNext,
+    lib: ["lib.es2023.d.ts"],
+    types: [],
+    strict: true,
+    allowImportingTsExtensions: true,
+    noCheck: true,
+    declaration: true,
+    emitDeclarationOnly: true,
+    rootDir: ROOT,
+    outDir,
+  };
+  const host = ts.createCompilerHost(options);
+  // Only the schemas' types are inferred. Reading CDK's and the SDK's declarations would triple the time for nothing.
+  host.resolveModuleNameLiterals = (names, from) =>
+    names.map(({ text }) =>
+      /^(\.|zod)/.test(text) ? ts.resolveModuleName(text, from, options, host) : { resolvedModule: undefined },
+    );
+  const { diagnostics } = ts.createProgram([join(ROOT, ENTRY)], options, host).emit();
+  if (diagnostics.length > 0) throw new Error(ts.formatDiagnostics(diagnostics, host));
   // Tells a user's compiler that these describe CommonJS, whatever the package's own type.
   await writeFile(join(outDir, "package.json"), JSON.stringify({ type: "commonjs" }));
 }

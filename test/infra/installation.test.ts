@@ -1,8 +1,9 @@
 import { Stack } from "aws-cdk-lib/core";
 import { AccountRootPrincipal, Role } from "aws-cdk-lib/aws-iam";
 import { Topic } from "aws-cdk-lib/aws-sns";
-import { describe, expect, it } from "vitest";
+import { describe, expect, it, vi } from "vitest";
 import { Installation } from "../../infra/installation.ts";
+import { lambdaMeter } from "../../shared/aws/telemetry.ts";
 import { messageSchema } from "../../shared/engine/messages.ts";
 import { DEFINITIONS, EVERYTHING, standInCatalog } from "./catalog.ts";
 import { newApp, synthesized } from "./synthesize.ts";
@@ -71,6 +72,16 @@ describe("functions", () => {
     expect(ofType("ApiGatewayV2::Integration").map(({ IntegrationUri }) => IntegrationUri)).toContain(
       `<${alias.path}>`,
     );
+  });
+
+  it("that are kept warm get a new version when only the configuration changes", () => {
+    const versions = [30, 30, 60].map((retentionDays) => {
+      const changed = newApp();
+      const input = { ...EVERYTHING, retentionDays, functions: { api: { provisionedConcurrency: 1 } } };
+      new Installation(new Stack(changed, "s"), "Podless", input, { ...catalog, definitions: DEFINITIONS.slice(-1) });
+      return synthesized(changed, "s").ofType("Lambda::Version")[0].id;
+    });
+    expect(versions.map((id) => id === versions[0])).toEqual([true, true, false]);
   });
 
   it.each([
@@ -210,6 +221,25 @@ describe("operation", () => {
     const [{ Expression, Period }] = at("ClusterFailing").Metrics;
     expect(Expression).toContain(`WHERE "Stack" = '${variables("checker").PODLESS_STACK}' GROUP BY "Cluster" ORDER BY`);
     expect(Period).toBe(60);
+  });
+
+  it("watches the very series that the functions write", () => {
+    const lines: any[] = [];
+    const written = vi.spyOn(process.stdout, "write").mockImplementation((line) => !!lines.push(JSON.parse(`${line}`)));
+    const { meter, flush } = lambdaMeter(variables("driller").PODLESS_STACK, "driller");
+    meter("OverdueRuns", 1);
+    meter("ClusterFaults", 1, "prod");
+    flush();
+    written.mockRestore();
+    const [overdue, faults] = lines.map((line) => {
+      const [{ Namespace, Dimensions, Metrics }] = line._aws.CloudWatchMetrics;
+      const dimensions = Dimensions[0].toSorted().map((Name: string) => ({ Name, Value: line[Name] }));
+      return { Namespace, MetricName: Metrics[0].Name, Dimensions: dimensions };
+    });
+
+    expect(at("driller-overdue")).toMatchObject(overdue!);
+    const schema = [faults!.Namespace, ...faults!.Dimensions.map(({ Name }: any) => Name)].join('", "');
+    expect(at("ClusterFailing").Metrics[0].Expression).toContain(`SUM(${faults!.MetricName}) FROM SCHEMA("${schema}")`);
   });
 
   it("lets two stacks share an account: no name is the same in both", () => {

@@ -3,13 +3,16 @@ import { join } from "node:path";
 import { App } from "aws-cdk-lib/core";
 import { scratchFolder } from "../lab/folders.ts";
 
+// CDK's validator takes seconds to start. checks.lab.test.ts turns it on.
+process.env.CDK_VALIDATION = "false";
+
 export function newApp(context = {}) {
   return new App({ outdir: scratchFolder(), treeMetadata: false, stackTraces: false, context });
 }
 
 /** Flattens references to text such as `<checker/Inbox/Queue.Arn>`, so that a test can say what points where. */
 export function synthesized(app: App, stackName: string) {
-  const stack = app.synth({ skipValidation: true }).getStackByName(stackName);
+  const stack = app.synth().getStackByName(stackName);
   const paths = new Map(
     stack.findMetadataByType("aws:cdk:logicalId").map(({ data, path }) => {
       return [data as string, path.replace(/^\/[^/]+\/[^/]+\/|\/Resource$/g, "")];
@@ -24,6 +27,7 @@ export function synthesized(app: App, stackName: string) {
     return Object.fromEntries(Object.entries(value).map(([key, inner]) => [key, flat(inner)]));
   };
   const resources = Object.entries<any>(stack.template.Resources).map(([id, resource]) => ({
+    id,
     path: paths.get(id)!,
     type: resource.Type as string,
     deletionPolicy: resource.DeletionPolicy,

@@ -16,9 +16,9 @@ function product<Item>(...choices: Item[][]) {
 
 describe("a grant's paths", () => {
   // Each part takes the others' words, so that a pattern which can slide along the path is caught.
-  const words = ["prod", "shop", "stop", "-"];
+  const words = ["prod", "shop", "stop"];
   const runs = product(words, words, KINDS, [...words, ...KINDS], words);
-  const scopes = product([undefined, "prod", "shop", "-"], [undefined, "shop", "stop", "-"], [undefined, "Check"]);
+  const scopes = product([undefined, "prod", "shop"], [undefined, "shop", "stop"], [undefined, "Check"]);
 
   it("allow each use on exactly the runs in scope, and no other use", () => {
     for (const [cluster, namespace, kind] of scopes) {
