@@ -12,6 +12,7 @@ import {
   TIME_INDEX,
 } from "../shared/aws/table.ts";
 import type { AwsRight, Definition } from "../shared/definition.ts";
+import { PROBES } from "../shared/doctor/probes.ts";
 import { answers, kindsWritten } from "./plan.ts";
 
 export function createTable(scope: Construct): Table {
@@ -43,6 +44,8 @@ export function tableRights(tableArn: string, definition: Definition): AwsRight[
   const runsRead = [...runsWritten, ...reads.map(({ name }) => runPrefix(name))];
   const recordsWritten = write.map(({ name }) => recordPrefix(name));
   const recordsRead = [...recordsWritten, ...read.map(({ name }) => recordPrefix(name))];
+  // The engine answers `doctor` for every reconciler.
+  const probes = definition.reconciles ? [recordPrefix(PROBES.name)] : [];
   // Only the API lists runs by time. That index mixes all kinds.
   const lists = answers(definition, "iam") && runsRead.length > 0;
 
@@ -54,7 +57,7 @@ export function tableRights(tableArn: string, definition: Definition): AwsRight[
   };
   return [
     ...right("GetItem", [...runsRead, ...recordsRead]),
-    ...right("PutItem", [...runsWritten, ...recordsWritten]),
+    ...right("PutItem", [...runsWritten, ...recordsWritten, ...probes]),
     ...right("DeleteItem", recordsWritten),
     ...right("Query", recordsRead),
     ...right("Query", runsRead, DUE_INDEX),
