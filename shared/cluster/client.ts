@@ -117,7 +117,7 @@ export class Client implements WatchableCluster {
   async resource(apiVersion: string, kind: string): Promise<Resource | undefined> {
     const action = `discover ${apiVersion}`;
     const response = await this.#send(action, { method: "GET", path: apiPath(this.name, apiVersion) });
-    if (response.status === 404) return undefined;
+    if (response.status === 404 && refusal(this.name, action, response).reason === "NotServed") return undefined;
     const listed = discovery.safeParse(this.#parsed(action, response, "kind")).data?.resources;
     const found = listed?.find((entry) => entry.kind === kind && !entry.name.includes("/"));
     return found && { apiVersion, kind, plural: found.name, namespaced: found.namespaced };

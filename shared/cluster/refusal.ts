@@ -33,6 +33,10 @@ export function refusal(cluster: string, action: string, response: Pick<RawRespo
     case 403:
       return refuse("Forbidden");
     case 404:
+      // A gateway that has lost its route must not make every object seem deleted.
+      if (!status && response.body.trim() !== "404 page not found") {
+        return refuse("Unavailable", "HTTP 404, and not from the API server");
+      }
       return status?.details?.name === undefined
         ? refuse("NotServed", "the cluster does not serve this type. Is its CRD installed?")
         : refuse("NotFound");

@@ -21,11 +21,13 @@ function placedIn<Placed extends Place>(
   config: Config,
   definition: Definition,
   cluster: string,
-  wanted: ((cluster: ClusterConfig) => readonly Placed[]) | undefined,
+  wanted: ((cluster: ClusterConfig, config: Config) => readonly Placed[]) | undefined,
 ): Placed[] {
   return Object.entries(config.clusters)
     .filter(([, settings]) => definition.enabled(settings))
-    .flatMap(([name, settings]) => (wanted?.(settings) ?? []).filter((place) => (place.cluster ?? name) === cluster))
+    .flatMap(([name, settings]) =>
+      (wanted?.(settings, config) ?? []).filter((place) => (place.cluster ?? name) === cluster),
+    )
     .filter(({ namespaces }) => namespaces.length > 0);
 }
 
