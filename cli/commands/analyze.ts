@@ -1,0 +1,107 @@
+import { Command, InvalidArgumentError } from "commander";
+import { InvalidInput } from "../../shared/errors.ts";
+import { positionText } from "../../shared/files/located.ts";
+import { analysisRunKind } from "../../shared/kinds/analysis-run/kind.ts";
+import { planOf } from "../../shared/kinds/analysis-run/plan.ts";
+import type { Argument } from "../../shared/kinds/analysis-run/spec.ts";
+import type { Manifest } from "../../shared/kinds/manifest.ts";
+import { NONE } from "../../shared/kinds/run-id.ts";
+import { runToVerdict } from "../follow.ts";
+import { readDocuments } from "../input/read-documents.ts";
+import {
+  duration,
+  outputOption,
+  repeated,
+  withSessionOptions,
+  type OutputOptions,
+  type SessionOptions,
+} from "../options.ts";
+import { withSession, type Session } from "../session.ts";
+import { note } from "../terminal/output.ts";
+import { plain } from "../terminal/text.ts";
+import { analysisView } from "../views/analysis.ts";
+import { refuseAt, sortDocuments, type Files } from "./analyze/files.ts";
+import { fromRun } from "./analyze/from-run.ts";
+import { fromTemplates } from "./analyze/from-templates.ts";
+import { preflight } from "./analyze/preflight.ts";
+import type { Subject } from "./analyze/subject.ts";
+
+interface Options extends SessionOptions, OutputOptions {
+  readonly filename?: readonly string[];
+  readonly template?: readonly string[];
+  readonly arg?: readonly Argument[];
+  readonly timeout?: string;
+}
+
+export function analyzeCommand(): Command {
+  const command = new Command("analyze")
+    .description("Run AnalysisTemplates, or an AnalysisRun, to a verdict")
+    .argument("[files...]", 'YAML or JSON, with any Secrets that it needs; "-" is standard input')
+    .option("-f, --filename <file>", "the same, as kubectl takes it", repeated)
+    .option("--template <name>", "run this template, from the files or else the cluster; may be repeated", repeated)
+    .option("--arg <name=value>", "an argument's value; may be repeated", argument)
+    .option("--timeout <duration>", "stop after this long, which never passes", duration);
+  return withSessionOptions(command).addOption(outputOption()).action(analyze);
+}
+
+async function analyze(positional: readonly string[], options: Options): Promise<void> {
+  const paths = [...positional, ...(options.filename ?? [])];
+  if (paths.length === 0 && !options.template) throw new InvalidInput("name a file to analyze, or a --template");
+  const files = sortDocuments(await readDocuments(paths));
+  if (files.runs.length + files.templates.length === 0 && !options.template) {
+    throw new InvalidInput(
+      `there is no AnalysisTemplate, ClusterAnalysisTemplate or AnalysisRun in ${paths.join(", ")}`,
+    );
+  }
+
+  await withSession(options, { secrets: files.secrets }, async (session) => {
+    const subject = await subjectOf(files, options, session);
+    await preflight(subject, session, files.secrets);
+    const { placement } = subject;
+    note(...notices(subject, options));
+    const request = { placement, manifest: manifestOf(subject), view: analysisView, timeout: options.timeout };
+    await runToVerdict(session, request, options);
+  });
+}
+
+/** Running only some of what the files hold would pass a release on part of its checks, so that takes a flag. */
+async function subjectOf({ runs, templates }: Files, options: Options, session: Session): Promise<Subject> {
+  const { template: names = [], arg: given = [] } = options;
+  const [run, ...otherRuns] = runs;
+  if (!run || names.length > 0) return fromTemplates(templates, names, given, session);
+  const [other] = [...otherRuns, ...templates];
+  if (other) {
+    const first = positionText(run.document.locate(["kind"]));
+    const message = `this ${other.kind} cannot run together with the AnalysisRun at ${first}. Give one run, or templates`;
+    refuseAt(other.document, ["kind"], templates.length > 0 ? `${message}, or choose with --template` : message);
+  }
+  return fromRun(run, given, session);
+}
+
+function notices(subject: Subject, { timeout }: Options): string[] {
+  const { cluster, namespace } = subject.placement;
+  const plans = planOf(subject);
+  const endless = plans.find((plan) => plan.count === Infinity && plan.consecutiveSuccessLimit === Infinity);
+  const makesJobs = plans.some(({ metric }) => metric.provider.job) && cluster !== NONE;
+  return [
+    ...(makesJobs ? [`Jobs will be made in namespace "${namespace}" of cluster "${cluster}".`] : []),
+    ...(endless && timeout === undefined
+      ? [`Metric "${plain(endless.name)}" has no count, so this goes on until it fails, or until Ctrl-C or --timeout.`]
+      : []),
+  ];
+}
+
+function manifestOf({ name, labels, annotations, spec }: Subject): Manifest {
+  return {
+    apiVersion: analysisRunKind.apiVersion,
+    kind: analysisRunKind.name,
+    metadata: { name, labels, annotations },
+    spec,
+  };
+}
+
+function argument(text: string, earlier: readonly Argument[] = []): Argument[] {
+  const [, name, value] = /^([^=]+)=(.*)$/s.exec(text) ?? [];
+  if (name === undefined) throw new InvalidArgumentError("It must be name=value.");
+  return [...earlier, { name, value }];
+}

@@ -1,0 +1,75 @@
+import * as z from "zod";
+import { ANALYSIS_RUNS, ANALYSIS_TEMPLATES, CLUSTER_ANALYSIS_TEMPLATES } from "../../../shared/cluster/resources.ts";
+import type { FileSecret } from "../../../shared/engine/host.ts";
+import { InvalidInput, type Path } from "../../../shared/errors.ts";
+import type { Document } from "../../../shared/files/documents.ts";
+import { located } from "../../../shared/files/located.ts";
+import { isObject } from "../../../shared/json.ts";
+import { manifestSchema } from "../../../shared/kinds/manifest.ts";
+import { parse, suggestion } from "../../../shared/parse.ts";
+
+const KINDS = [ANALYSIS_RUNS, ANALYSIS_TEMPLATES, CLUSTER_ANALYSIS_TEMPLATES].map(({ kind }) => kind);
+
+const analysisManifest = manifestSchema.extend({ apiVersion: z.literal(ANALYSIS_RUNS.apiVersion) });
+
+const base64 = z
+  .string()
+  .transform((text) => text.replace(/\s/g, ""))
+  .pipe(z.base64('is not base64. For plain text, use "stringData"'))
+  .transform((text) => Buffer.from(text, "base64").toString());
+
+const secretManifest = z.object({
+  metadata: z.object({ name: z.string(), namespace: z.string().optional() }),
+  data: z.record(z.string(), base64).nullish(),
+  stringData: z.record(z.string(), z.string()).nullish(),
+});
+
+/** An AnalysisRun or a template in a user's file. Its spec has not been checked yet. */
+export interface AnalysisFile extends z.output<typeof analysisManifest> {
+  readonly name: string;
+  readonly document: Document;
+}
+
+export interface Files {
+  readonly runs: readonly AnalysisFile[];
+  readonly templates: readonly AnalysisFile[];
+  readonly secrets: readonly FileSecret[];
+}
+
+/** Picks out what `analyze` can use. Other kinds are passed over, but not one that was meant to be an analysis. */
+export function sortDocuments(documents: readonly Document[]): Files {
+  const analyses = documents.filter(isAnalysis).map((document): AnalysisFile => {
+    const manifest = located(document, () => parse(analysisManifest, document.value));
+    const { name, generateName = "" } = manifest.metadata;
+    return { ...manifest, name: name ?? generateName.replace(/[.-]+$/, ""), document };
+  });
+  return {
+    runs: analyses.filter(({ kind }) => kind === ANALYSIS_RUNS.kind),
+    templates: analyses.filter(({ kind }) => kind !== ANALYSIS_RUNS.kind),
+    secrets: documents.filter(({ kind, apiVersion = "v1" }) => kind === "Secret" && apiVersion === "v1").map(secretOf),
+  };
+}
+
+/** Throws a fault with its file and line. */
+export function refuseAt(document: Document, path: Path, message: string): never {
+  return located(document, () => {
+    throw new InvalidInput([{ path, message }]);
+  });
+}
+
+/** Passing over a mistyped kind would leave its metrics out, and let the others pass the release. */
+function isAnalysis(document: Document): boolean {
+  const { kind, value } = document;
+  if (kind === undefined) {
+    const hasMetrics = isObject(value) && isObject(value.spec) && "metrics" in value.spec;
+    return hasMetrics && refuseAt(document, ["kind"], `is required: one of ${KINDS.join(", ")}`);
+  }
+  if (KINDS.includes(kind)) return true;
+  const hint = suggestion(kind, KINDS);
+  return hint !== "" && refuseAt(document, ["kind"], `unknown kind ${JSON.stringify(kind)}.${hint}`);
+}
+
+function secretOf(document: Document): FileSecret {
+  const { metadata, data, stringData } = located(document, () => parse(secretManifest, document.value));
+  return { ...metadata, data: { ...data, ...stringData } };
+}

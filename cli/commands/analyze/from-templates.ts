@@ -1,0 +1,128 @@
+import { isDeepStrictEqual } from "node:util";
+import { CLUSTER_ANALYSIS_TEMPLATES } from "../../../shared/cluster/resources.ts";
+import { InvalidInput } from "../../../shared/errors.ts";
+import { located, positionText } from "../../../shared/files/located.ts";
+import { analysisRunKind } from "../../../shared/kinds/analysis-run/kind.ts";
+import { mergeTemplates } from "../../../shared/kinds/analysis-run/merge.ts";
+import { parseTemplateSpec, type Argument, type TemplateRef } from "../../../shared/kinds/analysis-run/spec.ts";
+import {
+  expandTemplates,
+  InvalidTemplate,
+  templatesIn,
+  templateTitle,
+  type TemplateLookup,
+} from "../../../shared/kinds/analysis-run/templates.ts";
+import type { Placement } from "../../../shared/kinds/placement.ts";
+import { NONE } from "../../../shared/kinds/run-id.ts";
+import { suggestion } from "../../../shared/parse.ts";
+import type { Session } from "../../session.ts";
+import { refuseAt, type AnalysisFile } from "./files.ts";
+import { checkArguments, refusal, type Subject, type WhereIs } from "./subject.ts";
+
+type Reach = Pick<Session, "place" | "cluster">;
+
+/** Merges the templates that `names` has, or else all those in the files. The files come before the cluster. */
+export async function fromTemplates(
+  files: readonly AnalysisFile[],
+  names: readonly string[],
+  given: readonly Argument[],
+  session: Reach,
+): Promise<Subject> {
+  const byTitle = titled(files);
+  const chosen = names.length > 0 ? files.filter(({ name }) => names.includes(name)) : files;
+  const placement = session.place(analysisRunKind, namespaceOf(chosen));
+  const lookup = lookupIn(byTitle, placement, session);
+  const within =
+    (ref: TemplateRef): WhereIs =>
+    (path) =>
+      byTitle.get(templateTitle(ref))?.document.locate(path) ?? templateTitle(ref);
+
+  try {
+    const roots = names.length > 0 ? await named(names, files, lookup, placement) : files.map(refOf);
+    const templates = await expandTemplates(roots, lookup);
+    checkArguments(
+      given,
+      templates.map((template) => ({ args: template.spec.args, whereIs: within(template) })),
+    );
+    const { spec, annotations, originOf } = mergeTemplates(templates, given);
+    const name = roots[0]?.templateName ?? "";
+    const whereIs: WhereIs = (path) => {
+      const origin = originOf(path);
+      return origin ? within(origin.template)(origin.path) : name;
+    };
+    return { name, placement, spec, annotations, whereIs };
+  } catch (error) {
+    throw error instanceof InvalidTemplate ? refusal(error.problems, within(error.template)) : error;
+  }
+}
+
+function refOf({ kind, name }: AnalysisFile): TemplateRef {
+  return { templateName: name, clusterScope: kind === CLUSTER_ANALYSIS_TEMPLATES.kind };
+}
+
+/** A template may be given twice, as when files overlap, but not in two versions. */
+function titled(files: readonly AnalysisFile[]): ReadonlyMap<string, AnalysisFile> {
+  const byTitle = new Map<string, AnalysisFile>();
+  for (const file of files) {
+    const title = templateTitle(refOf(file));
+    const first = byTitle.get(title) ?? file;
+    if (!isDeepStrictEqual([first.spec, first.metadata.annotations], [file.spec, file.metadata.annotations])) {
+      const place = positionText(first.document.locate(["metadata", "name"]));
+      refuseAt(file.document, ["metadata", "name"], `a different ${title} is at ${place}`);
+    }
+    byTitle.set(title, first);
+  }
+  return byTitle;
+}
+
+function namespaceOf(files: readonly AnalysisFile[]): string | undefined {
+  const [first, ...others] = files.filter((file) => !refOf(file).clusterScope && file.metadata.namespace !== undefined);
+  const namespace = first?.metadata.namespace;
+  const stray = others.find(({ metadata }) => metadata.namespace !== namespace);
+  if (stray) {
+    const message = `one run cannot merge templates from two namespaces, and "${first?.name ?? ""}" is in "${namespace ?? ""}"`;
+    refuseAt(stray.document, ["metadata", "namespace"], message);
+  }
+  return namespace;
+}
+
+function lookupIn(files: ReadonlyMap<string, AnalysisFile>, placement: Placement, session: Reach): TemplateLookup {
+  return async (ref) => {
+    const file = files.get(templateTitle(ref));
+    if (file) {
+      const spec = located(file.document, () => parseTemplateSpec(file.spec));
+      return { ...ref, spec, annotations: file.metadata.annotations ?? undefined };
+    }
+    if (placement.cluster === NONE) return undefined;
+    return templatesIn(await session.cluster(placement.cluster), placement.namespace)(ref);
+  };
+}
+
+/** A name is a template's in the files, else an AnalysisTemplate's in the cluster, else a ClusterAnalysisTemplate's. */
+async function named(
+  names: readonly string[],
+  files: readonly AnalysisFile[],
+  lookup: TemplateLookup,
+  { cluster, namespace }: Placement,
+): Promise<TemplateRef[]> {
+  const refs: TemplateRef[] = [];
+  for (const templateName of names) {
+    const file = files.find(({ name }) => name === templateName);
+    const found = file
+      ? refOf(file)
+      : ((await lookup({ templateName })) ?? (await lookup({ templateName, clusterScope: true })));
+    if (!found) {
+      const where =
+        cluster === NONE
+          ? "in the files, and there is no cluster to look in"
+          : `in namespace "${namespace}" of cluster "${cluster}", nor a ClusterAnalysisTemplate`;
+      const hint = suggestion(
+        templateName,
+        files.map(({ name }) => name),
+      );
+      throw new InvalidInput(`--template ${templateName}: there is no AnalysisTemplate of this name ${where}.${hint}`);
+    }
+    refs.push({ templateName, clusterScope: found.clusterScope });
+  }
+  return refs;
+}

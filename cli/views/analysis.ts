@@ -1,0 +1,96 @@
+import { dueAt } from "../../functions/analysis/rules/due.ts";
+import { InvalidInput } from "../../shared/errors.ts";
+import type { AnalysisRun } from "../../shared/kinds/analysis-run/kind.ts";
+import { planOf, type MetricPlan } from "../../shared/kinds/analysis-run/plan.ts";
+import type { AnalysisSpec } from "../../shared/kinds/analysis-run/spec.ts";
+import {
+  inFlight,
+  resultOf,
+  wasCutShort,
+  type AnalysisStatus,
+  type MetricResult,
+} from "../../shared/kinds/analysis-run/status.ts";
+import { isVerdict } from "../../shared/kinds/run.ts";
+import { truncate } from "../../shared/text.ts";
+import { formatDuration } from "../../shared/units/duration.ts";
+import { SECOND, type Instant } from "../../shared/units/time.ts";
+import { paint, painted, plain, table } from "../terminal/text.ts";
+import { analysisNews } from "./analysis-news.ts";
+import { shortValue, sparkline } from "./analysis-values.ts";
+import type { View } from "./view.ts";
+
+const LONGEST_NAME = 40;
+const LONGEST_VALUE = 24;
+const MARKS = [
+  ["successful", "Successful", "✔"],
+  ["failed", "Failed", "✖"],
+  ["inconclusive", "Inconclusive", "?"],
+  ["error", "Error", "!"],
+] as const;
+
+/** A row for each metric, and below them what the latest measurements had to say. */
+export const analysisView: View<AnalysisSpec, AnalysisStatus> = {
+  frame(run, now) {
+    const plans = plansOf(run);
+    if (plans.length === 0) return [];
+    const header = [
+      "METRIC",
+      "PHASE",
+      "VALUE",
+      "TAKEN",
+      "TALLY",
+      "TREND",
+      ...(isVerdict(run.status.phase) ? [] : ["NEXT"]),
+    ];
+    const rows = plans.map((plan) => row(plan, run.status, now));
+    const remarks = (run.status.metricResults ?? []).flatMap((result) => remark(result, run.status));
+    return [...table(header, rows), ...(remarks.length > 0 ? ["", ...remarks] : [])];
+  },
+  news: (run, before) => analysisNews(run.status, before?.status),
+};
+
+/** A run whose spec was refused has only its message to show. */
+function plansOf(run: AnalysisRun): MetricPlan[] {
+  try {
+    return planOf(run);
+  } catch (error) {
+    if (error instanceof InvalidInput) return [];
+    throw error;
+  }
+}
+
+function row(plan: MetricPlan, status: AnalysisStatus, now: Instant): string[] {
+  const result = resultOf(status, plan.name);
+  const measurements = result?.measurements ?? [];
+  const latest = measurements.findLast(({ finishedAt, value }) => finishedAt !== undefined || value !== undefined);
+  const tally = MARKS.flatMap(([counter, phase, mark]) =>
+    result?.[counter] ? painted(phase, `${result[counter]}${mark}`) : [],
+  );
+  return [
+    truncate(plain(plan.name), LONGEST_NAME) + (plan.dryRun ? paint.dim(" (dry run)") : ""),
+    phaseOf(result, status),
+    latest?.value ? truncate(shortValue(latest.value), LONGEST_VALUE) : "-",
+    `${result?.count ?? 0}${Number.isFinite(plan.count) ? `/${plan.count}` : ""}`,
+    tally.join(" "),
+    sparkline(measurements),
+    next(plan, status, now),
+  ];
+}
+
+function phaseOf(result: MetricResult | undefined, status: AnalysisStatus): string {
+  if (!result) return isVerdict(status.phase) ? paint.dim("not started") : "Pending";
+  return wasCutShort(result) ? paint.dim("cut short") : painted(result.phase);
+}
+
+function next(plan: MetricPlan, status: AnalysisStatus, now: Instant): string {
+  const due = dueAt(plan, status);
+  if (due === undefined) return "";
+  if (inFlight(resultOf(status, plan.name))) return "waiting";
+  return due > now ? formatDuration(Math.ceil((due - now) / SECOND) * SECOND) : "now";
+}
+
+function remark({ name, measurements }: MetricResult, status: AnalysisStatus): string[] {
+  const message = measurements.at(-1)?.message;
+  // The verdict's own line may quote it.
+  return message && !status.message?.includes(message) ? [`${plain(name)}: ${plain(message)}`] : [];
+}

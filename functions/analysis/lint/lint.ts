@@ -1,0 +1,29 @@
+import { planOf, type Analysis } from "../../../shared/kinds/analysis-run/plan.ts";
+import { providerOf } from "../providers/providers.ts";
+import { brokenCondition } from "./broken-condition.ts";
+import type { Finding, MetricRule } from "./finding.ts";
+import { neverFails } from "./never-fails.ts";
+import { readsAsZero } from "./reads-as-zero.ts";
+
+const METRIC_RULES: readonly MetricRule[] = [brokenCondition, neverFails, readsAsZero];
+
+const TERMINATED: Finding = {
+  severity: "warning",
+  rule: "terminated",
+  path: ["spec", "terminate"],
+  message: "terminate is true, so the run passes without measuring anything",
+  remedy: "Remove it.",
+};
+
+/** Looks at an analysis without running it. Throws `InvalidInput` if it is not valid. */
+export async function lint(analysis: Analysis): Promise<Finding[]> {
+  const findings = analysis.spec.terminate ? [TERMINATED] : [];
+  for (const plan of planOf(analysis)) {
+    const provider = await providerOf(plan.metric.provider);
+    for (const finding of METRIC_RULES.flatMap((rule) => rule(plan, provider))) {
+      const path = ["spec", "metrics", plan.index, ...finding.path];
+      findings.push({ ...finding, path, message: `metric ${JSON.stringify(plan.name)} ${finding.message}` });
+    }
+  }
+  return findings;
+}
