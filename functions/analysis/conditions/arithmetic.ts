@@ -65,12 +65,14 @@ function between(later: Time, earlier: Time): Duration {
   return new Duration(difference > LONGEST ? LONGEST : difference < -LONGEST ? -LONGEST - 1n : difference);
 }
 
-/** Whole powers are multiplied out, because that is how Go rounds them: a threshold may sit on the last digit. */
+/** Multiplied out rather than left to `**`, which rounds differently from Go: a threshold may sit on the last digit. */
 function power(base: number, exponent: number): number {
   if (base === 1 || (base === -1 && Math.abs(exponent) === Infinity)) return 1;
-  if (!Number.isInteger(exponent)) return base ** exponent;
-  let product = 1;
-  for (let rest = Math.abs(exponent), square = base; rest > 0; rest = Math.floor(rest / 2), square *= square) {
+  if (!Number.isFinite(exponent) || Math.abs(exponent) === 0.5) return base ** exponent;
+  const size = Math.abs(exponent);
+  const whole = size % 1 > 0.5 ? Math.ceil(size) : Math.floor(size);
+  let product = size === whole ? 1 : Math.exp((size - whole) * Math.log(base));
+  for (let rest = whole, square = base; rest > 0; rest = Math.floor(rest / 2), square *= square) {
     if (rest % 2 === 1) product *= square;
   }
   if (!Number.isFinite(product) || Math.abs(product) < 1e-300) return base ** exponent;

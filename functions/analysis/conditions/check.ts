@@ -54,12 +54,9 @@ class Checker {
       case "pointer":
         return lookUp(node, scope);
       case "list":
-        return listType(node.items.map(visit));
+        return listType(node.items.map(visit).map(storable));
       case "map":
-        for (const [key, value] of node.entries) {
-          if (visit(key) === types.STRING_POINTER) throw new ConditionError("cannot use *string as a map key");
-          visit(value);
-        }
+        node.entries.flat().map(visit).forEach(storable);
         return types.MAP;
       case "unary":
         return unaryType(node.operator, visit(node.operand));
@@ -109,16 +106,18 @@ class Checker {
       throw new ConditionError(`builtin ${name} takes only array (got ${typeName(collection)})`);
     }
     const element = elementOf(collection);
-    const last = extra && this.visit(extra, scope);
+    const variables = new Map([...scope].filter(([key]) => !key.startsWith("#")));
+    // An outer predicate's `#` is refused here, because expr would give this list's first item for it.
+    const last = extra && this.visit(extra, variables);
     if (predicate === undefined) return name === "count" ? INT : element;
 
-    const inner = new Map([...scope].filter(([key]) => !key.startsWith("#"))).set("#", element);
+    const inner = new Map(variables).set("#", element);
     if (name === "map" || name === "reduce") inner.set("#index", INT);
     if (name === "reduce") inner.set("#acc", UNKNOWN);
     const outcome = this.visit(predicate, inner);
     if (outcome.kind === "nil") throw new ConditionError(`the predicate of ${name} is always nil`);
 
-    if (name === "map") return boxedListOf(outcome);
+    if (name === "map") return boxedListOf(storable(outcome));
     if (name === "reduce") return outcome;
     if (name === "sum") return types.erased(outcome);
     if (name === "sortBy") {
@@ -141,6 +140,12 @@ function lookUp({ kind, name }: NodeOf<"name" | "pointer">, scope: Scope): Type 
 
 function requireBoolean(type: Type, complaint: (found: string) => string): void {
   if (type.kind !== "bool" && !isOpen(type)) throw new ConditionError(complaint(typeName(type)));
+}
+
+/** Inside a list or a map, expr no longer follows a pointer: `"a" in map(result, .Id)` is never true. */
+function storable(type: Type): Type {
+  if (type === types.STRING_POINTER) throw new ConditionError("a *string in a list or a map needs string() around it");
+  return type;
 }
 
 /** expr goes by the last item, if all are of one of Go's kinds. */

@@ -12,6 +12,7 @@ export const LIMITS = {
 } as const;
 
 const CHARACTERS_PER_STEP = 4;
+const COMPARISONS_PER_CHARACTER = 32;
 
 export function checkDepth(depth: number, what: string): void {
   if (depth > LIMITS.depth) throw new ConditionError(`${what} is nested more than ${LIMITS.depth} levels deep`);
@@ -29,6 +30,11 @@ export class Budget {
 
   spendOnText(characters: number): void {
     this.spend(characters / CHARACTERS_PER_STEP);
+  }
+
+  /** At worst, JavaScript compares all of `sought` at every place in `text`. */
+  spendOnSearch(text: string, sought: string): void {
+    this.spendOnText(text.length * Math.ceil(sought.length / COMPARISONS_PER_CHARACTER));
   }
 
   allocate(entries: number): void {

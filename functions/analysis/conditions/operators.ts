@@ -35,7 +35,7 @@ export function operate(operator: EagerOperator, left: Value, right: Value, budg
       if (isNil(left) || isNil(right)) return false;
       const [text, sought] = [asText(left), asText(right)];
       if (operator === "matches") return patterns.test(sought, text);
-      budget.spendOnText(text.length);
+      budget.spendOnSearch(text, sought);
       return operator === "contains" ? text.includes(sought) : text[operator](sought);
     }
     default: {

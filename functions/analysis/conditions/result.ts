@@ -8,7 +8,8 @@ import { Dictionary, List, type Value } from "./values.ts";
  * The Go type that a provider's list has in Argo, which can decide a verdict: `result[0] != "down"` is true of
  * JSON's `[1]`, and an error on Prometheus's. A result that is no list is the same in every shape.
  */
-export type ResultShape = "json" | "floats" | "cloudWatch";
+export const RESULT_SHAPES = ["json", "floats", "cloudWatch"] as const;
+export type ResultShape = (typeof RESULT_SHAPES)[number];
 
 const METRIC_DATA_RESULT: Type = {
   kind: "named",

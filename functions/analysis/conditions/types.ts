@@ -22,7 +22,7 @@ export const INT: Type = { kind: "int" };
 export const INT64: Type = { kind: "int64" };
 export const FLOAT: Type = { kind: "float64" };
 export const STRING: Type = { kind: "string" };
-/** Go's `*string`, told apart by identity. It reads as a string, but cannot be sliced or be a key. */
+/** Go's `*string`, told apart by identity. It reads as a string, but cannot be sliced or stored. */
 export const STRING_POINTER: Type = { kind: "string" };
 export const MAP: Type = { kind: "map" };
 export const TIME: Type = { kind: "time.Time" };

@@ -34,6 +34,7 @@ function trimEnd(without: (subject: string, affix: string) => string): Builtin {
 
 /** At most `limit` pieces, of which the last is the rest. A negative limit is none. */
 function pieces(subject: string, separator: string, limit: number, budget: Budget): string[] {
+  budget.spendOnSearch(subject, separator);
   const all = separator === "" ? Array.from(subject) : subject.split(separator);
   budget.spend(all.length);
   if (limit < 0 || limit >= all.length) return all;
@@ -76,7 +77,8 @@ function repeat(subject: string, times: number, budget: Budget): string {
 function byteOffset(find: (subject: string, sought: string) => number): Builtin {
   return {
     check: takes([text, text], INT),
-    run: ([subject, sought]) => {
+    run: ([subject, sought], { budget }) => {
+      budget.spendOnSearch(asText(subject), asText(sought));
       const index = find(asText(subject), asText(sought));
       return BigInt(index < 0 ? index : encodeUtf8(asText(subject).slice(0, index)).length);
     },
