@@ -11,6 +11,8 @@ import type { Step } from "./reconciler.ts";
 import { backOff } from "./strikes.ts";
 
 const REMEMBERED_CHILDREN = 200;
+/** A child's poke can end in the dead-letter queue, and no tick would then know that the parent is due. */
+const LONGEST_WAIT_FOR_CHILDREN = 15 * MINUTE;
 const LONGEST_FAULT = 1000;
 
 /** The item after a step, under a fresh revision. Whatever the outbox still held is carried over. */
@@ -31,7 +33,7 @@ export function advance(engine: Engine, item: Item, step: Step<RunStatus>): Item
     run,
     revision,
     writtenAt: now,
-    wakeAt: step.wakeAt,
+    wakeAt: step.wakeAt ?? (children.length > 0 && endedAt === undefined ? now + LONGEST_WAIT_FOR_CHILDREN : undefined),
     unmirrored: item.unmirrored && stillUnmirrored(item.unmirrored.since, now),
     children: children.length > 0 ? children : undefined,
     outbox: [

@@ -1,19 +1,26 @@
+import { contextFor } from "./context.ts";
 import { onChanged, onTick } from "./discovery.ts";
 import { NewerFormat } from "./item.ts";
 import { withFields } from "./log.ts";
-import type { Message } from "./messages.ts";
+import { runOf, type Message } from "./messages.ts";
 import type { Delivery, Engine } from "./platform.ts";
 import { stepRun } from "./step-run.ts";
 
 /** Deals with one message from a reconciler's queue. If it throws, the message must be delivered again. */
 export async function handle(engine: Engine, message: Message, delivery: Delivery): Promise<void> {
-  const log = withFields(engine.log, "id" in message ? { runId: message.id } : { cluster: message.cluster });
+  const log = withFields(engine.log, "cluster" in message ? { cluster: message.cluster } : { runId: runOf(message) });
   const scoped = { ...engine, log };
   switch (message.type) {
     case "tick":
       return onTick(scoped, message, delivery);
     case "changed":
       return onChanged(scoped, message, delivery);
+    case "probe": {
+      const { answerProbe } = await import("../doctor/answer-probe.ts");
+      // A check must not raise the cluster's alarm.
+      const unmetered = { ...scoped, meter: () => undefined };
+      return answerProbe(scoped, message, contextFor(unmetered, message.cluster, delivery.signal));
+    }
     case "wake":
     case "poke":
       return stepRun(scoped, message, delivery).catch((error: unknown) => {

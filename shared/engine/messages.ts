@@ -22,7 +22,10 @@ const changed = z.object({
 /** The minute cron. It arrives without a cluster, and the engine sends it on once for each. */
 const tick = z.object({ type: z.literal("tick"), cluster: z.string().optional(), scheduledTime: z.iso.datetime() });
 
-export const messageSchema = z.discriminatedUnion("type", [wake, poke, changed, tick]);
+/** From `doctor`: try what this function needs of a cluster, and put the findings into a record. */
+const probe = z.object({ type: z.literal("probe"), cluster: z.string(), id: z.string() });
+
+export const messageSchema = z.discriminatedUnion("type", [wake, poke, changed, tick, probe]);
 
 export type Message = z.infer<typeof messageSchema>;
 export type Wake = z.infer<typeof wake>;
@@ -30,3 +33,7 @@ export type Poke = z.infer<typeof poke>;
 export type Changed = z.infer<typeof changed>;
 export type Tick = z.infer<typeof tick>;
 export type ClusterTick = Tick & { cluster: string };
+
+export function runOf(message: Message): RunId | undefined {
+  return message.type === "wake" || message.type === "poke" ? message.id : undefined;
+}

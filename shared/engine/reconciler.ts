@@ -1,5 +1,6 @@
 import type { Cluster } from "../cluster/cluster.ts";
 import type { Config } from "../config/config.ts";
+import type { CheckContext, Finding } from "../doctor/finding.ts";
 import type { Kind } from "../kinds/kind.ts";
 import type { RunId } from "../kinds/run-id.ts";
 import type { NewRun, Run, RunStatus, RunSummary, Stop } from "../kinds/run.ts";
@@ -30,6 +31,8 @@ export interface Reconciler<Spec = unknown, Status extends RunStatus = RunStatus
   discover?(hint: ClusterTick | Changed, context: Context): AsyncIterable<Wanted<Spec>>;
   /** After each write and on each poke: brings the cluster's object up to date. If it throws, it is tried again. */
   mirror?(run: Run<Spec, Status>, context: Context): Promise<void>;
+  /** For `doctor`: checks of its own on a cluster where it is enabled, such as of a Prometheus. */
+  examine?(cluster: string, context: CheckContext): Promise<Finding[]>;
 }
 
 export interface Step<Status> {
