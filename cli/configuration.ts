@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import type { Connect } from "../shared/cluster/cluster.ts";
+import type { ConnectWatchable } from "../shared/cluster/connect.ts";
 import { configSchema, type Config } from "../shared/config/config.ts";
 import { CONFIG_FILE, loadConfig } from "../shared/config/load.ts";
 import { clusterConfig } from "../shared/config/lookup.ts";
@@ -35,7 +35,7 @@ export async function readConfiguration(options: ConfigOptions & { url?: string 
 }
 
 /** Reaches the configured clusters with the user's own credentials. */
-export function connectAsUser({ config, env }: Configuration, { context, cluster }: ConfigOptions): Connect {
+export function connectAsUser({ config, env }: Configuration, { context, cluster }: ConfigOptions): ConnectWatchable {
   return connectLocal(config, { env, context, cluster });
 }
 

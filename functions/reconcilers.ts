@@ -2,4 +2,6 @@ import type { Host } from "../shared/engine/host.ts";
 import type { Reconciler } from "../shared/engine/reconciler.ts";
 
 /** For the embedded platform, by function. Each loads when its first message arrives. */
-export const RECONCILERS: Readonly<Record<string, (host: Host) => Promise<Reconciler>>> = {};
+export const RECONCILERS: Readonly<Record<string, (host: Host) => Promise<Reconciler>>> = {
+  analysis: async (host) => (await import("./analysis/reconciler.ts")).analysisReconciler(host),
+};

@@ -1,7 +1,8 @@
+import { buildCdk } from "./build/cdk.ts";
 import { buildCli } from "./build/cli.ts";
 import { buildFunctions } from "./build/functions.ts";
 
-const PARTS = { cli: buildCli, functions: buildFunctions };
+const PARTS = { cli: buildCli, functions: buildFunctions, cdk: buildCdk };
 
 // `npm run build -- cli` builds only that part.
 const wanted = process.argv.slice(2);

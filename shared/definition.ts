@@ -31,7 +31,7 @@ export interface Definition {
   /** Its rights in Kubernetes for its work on one cluster where it is enabled. */
   readonly kubernetes?: (cluster: ClusterConfig) => readonly KubernetesRight[];
   /** The objects whose changes it wants to hear of, likewise. */
-  readonly watches?: (cluster: ClusterConfig) => readonly Watch[];
+  readonly watches?: (cluster: ClusterConfig, config: Config) => readonly Watch[];
   /** Rights in AWS for its own role, beyond the table, the queues and the bus. */
   readonly aws?: (config: Config) => readonly AwsRight[];
   /** Rights in an EKS cluster's own account, for the role that it assumes there. */

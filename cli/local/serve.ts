@@ -1,13 +1,15 @@
 import { mkdir } from "node:fs/promises";
 import { Cron } from "croner";
-import { runEndpoints } from "../../functions/api/run-endpoints.ts";
 import { DEFINITIONS } from "../../functions/definitions.ts";
+import type { ConnectWatchable } from "../../shared/cluster/connect.ts";
 import { attentionAt, type Item } from "../../shared/engine/item.ts";
 import type { Platform } from "../../shared/engine/platform.ts";
 import { InvalidInput, messageOf } from "../../shared/errors.ts";
 import { keyOf } from "../../shared/kinds/run-id.ts";
 import { MINUTE, timestamp } from "../../shared/units/time.ts";
+import { watchClusters } from "../cluster/watch.ts";
 import { openDatabase, type Database } from "./database.ts";
+import { hookKeyIn, servedEndpoints } from "./endpoints.ts";
 import { endpointListener, listenOnLoopback } from "./loopback-server.ts";
 import { embeddedPlatform, type EmbeddedOptions } from "./platform.ts";
 import { deleteExpired, recover } from "./recover.ts";
@@ -18,17 +20,20 @@ export interface Serving {
 }
 
 /** The whole platform in one process: the stack's routes, reconcilers and minute cron, with its state in `folder`. */
-export async function serve(port: number, folder: string, options: EmbeddedOptions): Promise<Serving> {
+export async function serve(
+  port: number,
+  folder: string,
+  options: EmbeddedOptions & { readonly connect: ConnectWatchable },
+): Promise<Serving> {
   const { log } = options;
   const database = await openOnDisk(folder);
   const unsettled = await recover(database.client);
   const platform = embeddedPlatform(database, options);
-  const server = await listenOnLoopback(port, endpointListener(runEndpoints(platform, log), log)).catch(
-    async (error: unknown) => {
-      await platform.close();
-      throw error;
-    },
-  );
+  const listener = endpointListener(servedEndpoints(platform, await hookKeyIn(folder)), log);
+  const server = await listenOnLoopback(port, listener).catch(async (error: unknown) => {
+    await platform.close();
+    throw error;
+  });
 
   for (const item of unsettled) await resume(platform, item);
   const logged = { catch: (error: unknown) => log.error("a cron job failed", { error: messageOf(error) }) };
@@ -37,12 +42,21 @@ export async function serve(port: number, folder: string, options: EmbeddedOptio
     new Cron("17 * * * *", logged, () => deleteExpired(database.client, platform.now())),
   ];
   for (const job of jobs) await job.trigger();
+  const closing = new AbortController();
+  const watching = watchClusters({
+    ...options,
+    definitions: DEFINITIONS,
+    signal: closing.signal,
+    deliver: ({ reconciles }, change) => reconciles && platform.alarm.send(reconciles.name, change),
+  });
 
   return {
     url: server.url,
     async close() {
       for (const job of jobs) job.stop();
       server.close();
+      closing.abort();
+      await watching;
       await platform.close();
     },
   };

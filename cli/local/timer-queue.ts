@@ -1,5 +1,5 @@
 import pLimit, { type LimitFunction } from "p-limit";
-import type { Message } from "../../shared/engine/messages.ts";
+import { runOf, type Message } from "../../shared/engine/messages.ts";
 import type { Alarm, Log } from "../../shared/engine/ports.ts";
 import { messageOf } from "../../shared/errors.ts";
 import { MINUTE, SECOND, type Instant } from "../../shared/units/time.ts";
@@ -49,7 +49,7 @@ export function timerQueue(deliver: Deliver, log: Log): TimerQueue {
   }
 
   function begin(kind: string, message: Message, tries: number): void {
-    const run = message.type === "wake" || message.type === "poke" ? message.id : undefined;
+    const run = runOf(message);
     const work = attempt(kind, message, tries, run && turns.get(run)).finally(() => {
       underWay.delete(work);
       if (run && turns.get(run) === work) turns.delete(run);

@@ -1,9 +1,17 @@
 import { deployedBackplane } from "../../shared/aws/deployed-backplane.ts";
+import { queueUrls } from "../../shared/aws/environment.ts";
 import { httpHandler } from "../../shared/aws/http-handler.ts";
 import { lambdaLog } from "../../shared/aws/telemetry.ts";
+import { deployedHookKey } from "../../shared/cluster/hook-key.ts";
+import { clusterEndpoints } from "./cluster-endpoints.ts";
 import { apiDefinition } from "./definition.ts";
 import { runEndpoints } from "./run-endpoints.ts";
 
 const log = lambdaLog(apiDefinition.name);
+const backplane = deployedBackplane(process.env);
+const kinds = Object.keys(queueUrls(process.env));
 
-export const handler = httpHandler(runEndpoints(deployedBackplane(process.env), log), log);
+export const handler = httpHandler(
+  [...runEndpoints(backplane, log), ...clusterEndpoints(backplane, deployedHookKey(process.env), kinds)],
+  log,
+);

@@ -1,6 +1,6 @@
 import type { SQSBatchResponse, SQSRecord } from "aws-lambda";
 import { handle } from "../engine/handle.ts";
-import { messageSchema } from "../engine/messages.ts";
+import { messageSchema, runOf } from "../engine/messages.ts";
 import type { Engine } from "../engine/platform.ts";
 import { messageOf } from "../errors.ts";
 import { SECOND } from "../units/time.ts";
@@ -24,7 +24,7 @@ export async function handleBatch(
     let runId: string | undefined;
     try {
       const message = messageSchema.parse(JSON.parse(record.body));
-      if ("id" in message) runId = message.id;
+      runId = runOf(message);
       await handle(engine, message, { retried: isRetried(record), signal: expiry.signal });
     } catch (error) {
       engine.log.error("a message failed", { messageId: record.messageId, runId, error: messageOf(error) });

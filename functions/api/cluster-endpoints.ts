@@ -1,0 +1,50 @@
+import { hookTokens, type HookKey } from "../../shared/cluster/hook-token.ts";
+import { clusterConfig } from "../../shared/config/lookup.ts";
+import { probeGroup, PROBES } from "../../shared/doctor/probes.ts";
+import type { Backplane } from "../../shared/engine/platform.ts";
+import type { Records } from "../../shared/engine/records.ts";
+import { suggestion } from "../../shared/parse.ts";
+import { Refusal, type Endpoint, type WebRequest, type WebResponse } from "../../shared/web/route.ts";
+import { CLUSTER_ROUTES } from "./cluster-routes.ts";
+
+/** What `manifests` and `doctor` ask a stack. `kinds` are those whose functions are deployed. */
+export function clusterEndpoints(
+  backplane: Backplane & { readonly records: Records },
+  hookKey: HookKey,
+  kinds: readonly string[],
+): Endpoint[] {
+  const { config, alarm, records, newRevision } = backplane;
+  const names = Object.keys(config.clusters);
+
+  function clusterOf({ params: { cluster = "" } }: WebRequest): string {
+    if (clusterConfig(config, cluster)) return cluster;
+    throw new Refusal(404, `the deployed configuration has no cluster "${cluster}".${suggestion(cluster, names)}`);
+  }
+
+  async function hookToken(request: WebRequest): Promise<WebResponse> {
+    const [token] = await hookTokens(config, hookKey, clusterOf(request));
+    return { status: 200, body: { token } };
+  }
+
+  async function probe(request: WebRequest): Promise<WebResponse> {
+    const message = { type: "probe", cluster: clusterOf(request), id: newRevision() } as const;
+    await Promise.all(kinds.map((kind) => alarm.send(kind, message)));
+    return { status: 202, body: { id: message.id } };
+  }
+
+  async function reports(request: WebRequest): Promise<WebResponse> {
+    const answered = new Map<string, unknown>();
+    const group = probeGroup(clusterOf(request), request.params.id?.slice(0, 100) ?? "");
+    for await (const { name, value } of records.list(PROBES, group)) answered.set(name, value);
+    const waitingFor = kinds.filter((name) => !answered.has(name));
+    return { status: 200, body: { reports: [...answered.values()], waitingFor } };
+  }
+
+  const list = { status: 200, body: { instanceId: config.instanceId, clusters: names } };
+  return [
+    { ...CLUSTER_ROUTES.list, answer: () => Promise.resolve(list) },
+    { ...CLUSTER_ROUTES.hookToken, answer: hookToken },
+    { ...CLUSTER_ROUTES.probe, maxBodyBytes: 1024, answer: probe },
+    { ...CLUSTER_ROUTES.reports, answer: reports },
+  ];
+}
