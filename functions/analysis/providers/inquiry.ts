@@ -20,6 +20,6 @@ export function inquirer(host: Host, options?: NetworkOptions): Inquire {
     const { cluster, namespace } = keyOf(occasion.run.id);
     const caller = { cluster, namespace, context: occasion.context, secrets };
     const http = network.client({ ...caller, cluster: via ?? cluster });
-    return { ...occasion, host, http, credentials: credentialsFor(caller, host) };
+    return { ...occasion, host, via: via ?? cluster, http, credentials: credentialsFor(caller, host) };
   };
 }

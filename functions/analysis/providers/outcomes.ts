@@ -1,3 +1,4 @@
+import { goJson } from "./go-format.ts";
 import type { Judged, Metadata, Reading } from "./provider.ts";
 
 export function reading(result: unknown, value: string, metadata?: Metadata): Reading {
@@ -13,4 +14,11 @@ export function missing(message: string, metadata?: Metadata): Judged {
 function isNoData(result: unknown): boolean {
   const isNothing = (value: unknown): boolean => value === null || Number.isNaN(value);
   return Array.isArray(result) ? result.every(isNothing) : isNothing(result);
+}
+
+/** A reading of JSON from a query language, where no data is a document with only nulls and empty lists in it. */
+export function documentReading(result: unknown): Reading {
+  const isHollow = (value: unknown): boolean =>
+    value === null || (typeof value === "object" && Object.values(value).every(isHollow));
+  return { ...reading(result, goJson(result)), noData: isHollow(result) };
 }

@@ -48,6 +48,8 @@ export interface Inquiry {
   readonly run: Run<unknown, RunStatus & { readonly startedAt?: string }>;
   readonly context: Context;
   readonly host: Host;
+  /** The cluster whose `egress` and Services `http` uses. */
+  readonly via: string;
   readonly http: Http;
   readonly credentials: Credentials;
 }

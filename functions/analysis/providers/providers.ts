@@ -1,7 +1,9 @@
 import { ClusterError } from "../../../shared/cluster/cluster.ts";
 import { messageOf } from "../../../shared/errors.ts";
 import { HttpError } from "../../../shared/http/http.ts";
+import { COMPARE_PLUGIN } from "../../../shared/kinds/analysis-run/providers-compare.ts";
 import { providerNames, type ProviderSpec } from "../../../shared/kinds/analysis-run/providers.ts";
+import { suggestion } from "../../../shared/parse.ts";
 import type { Description, Inquiry, Judged, Metadata, Outcome, Provider } from "./provider.ts";
 
 /** A provider together with one metric's config for it. What it throws starts with its name. */
@@ -21,14 +23,27 @@ const PROVIDERS: { readonly [Name in keyof Configs]?: () => Promise<Provider<Con
   job: () => import("./job/job.ts").then((file) => file.job),
   prometheus: () => import("./prometheus.ts").then((file) => file.prometheus),
   web: () => import("./web.ts").then((file) => file.web),
+  cloudWatch: () => import("./cloud-watch.ts").then((file) => file.cloudWatch),
+  datadog: () => import("./datadog.ts").then((file) => file.datadog),
+  newRelic: () => import("./new-relic.ts").then((file) => file.newRelic),
+  wavefront: () => import("./wavefront.ts").then((file) => file.wavefront),
+  graphite: () => import("./graphite.ts").then((file) => file.graphite),
+  influxdb: () => import("./influxdb.ts").then((file) => file.influxdb),
+  kayenta: () => import("./kayenta.ts").then((file) => file.kayenta),
+  skywalking: () => import("./skywalking.ts").then((file) => file.skywalking),
 };
 
 /** The provider of a valid metric. A plugin that we do not know is one whose every measurement is an Error. */
 export async function providerOf(spec: ProviderSpec): Promise<ConfiguredProvider> {
   const [name = "none"] = providerNames(spec);
   const { plugin, ...builtIn } = spec;
-  const configs: Partial<Configs> = { ...builtIn };
-  return (isKnown(name) && (await load(name, configs[name]))) || configured("plugin", unknownPlugin, name);
+  const comparison = plugin?.[COMPARE_PLUGIN];
+  if (comparison) {
+    const { compare } = await import("./compare/compare.ts");
+    const sources = { canary: await providerOf(comparison.canary), baseline: await providerOf(comparison.baseline) };
+    return configured(COMPARE_PLUGIN, compare(sources), comparison);
+  }
+  return (isKnown(name) && (await load(name, builtIn[name]))) || configured("plugin", unknownPlugin, name);
 }
 
 /** How long a provider that threw this was asked to wait before the next try. */
@@ -50,7 +65,7 @@ async function load<Name extends keyof Configs>(
 }
 
 const notKnown = (name: string): string =>
-  `"${name}" is not known. Argo's plugins are programs inside its controller, and podless cannot run them`;
+  `"${name}" is not known: podless cannot run the plugins of Argo's controller.${suggestion(name, [COMPARE_PLUGIN])}`;
 
 const unknownPlugin: Provider<string> = {
   describe: (name) => ({ history: false, results: ["any"], problems: [notKnown(name)] }),

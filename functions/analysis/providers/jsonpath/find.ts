@@ -44,7 +44,8 @@ class Search {
         return found;
       }
       case "children":
-        return each(childrenOf);
+        // To kubectl, text is a list of bytes.
+        return each((value) => (typeof value === "string" ? [...Buffer.from(value)] : childrenOf(value)));
       case "descendants":
         return each(withDescendants);
       case "index":

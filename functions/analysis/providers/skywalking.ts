@@ -1,0 +1,36 @@
+import * as z from "zod";
+import { endpoint } from "../../../shared/http/request.ts";
+import type { ProviderConfig } from "../../../shared/kinds/analysis-run/providers.ts";
+import { parseDuration } from "../../../shared/units/duration.ts";
+import { SECOND, timestamp, type Instant } from "../../../shared/units/time.ts";
+import { graphql } from "./graphql.ts";
+import { documentReading, missing } from "./outcomes.ts";
+import type { Provider } from "./provider.ts";
+import { durationProblems, problems } from "./settings.ts";
+
+const data = z.record(z.string(), z.unknown()).nullable();
+
+export const skywalking: Provider<ProviderConfig<"skywalking">> = {
+  describe: ({ address, query, interval }) => ({
+    history: query?.includes("$duration") ?? false,
+    results: ["map"],
+    query,
+    problems: [
+      ...problems({ "address is required": !address, "interval is required": !interval }),
+      ...durationProblems("interval", interval),
+    ],
+  }),
+
+  async measure({ address = "", query = "", interval = "" }, { http, context }) {
+    const now = context.now();
+    const duration = { start: minuteOf(now - parseDuration(interval)), end: minuteOf(now), step: "MINUTE" };
+    const operation = { url: endpoint(address, "/graphql"), timeoutMs: 30 * SECOND, query, variables: { duration } };
+    const result = await graphql(http, operation, data);
+    return result ? documentReading(result) : missing("no results returned from SkyWalking query");
+  },
+};
+
+/** As in `2026-12-01 1405`, in UTC. */
+function minuteOf(at: Instant): string {
+  return timestamp(at).replace(/T(\d\d):(\d\d).*/, " $1$2");
+}
