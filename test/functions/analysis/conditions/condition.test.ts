@@ -21,6 +21,7 @@ const AS_IN_ARGO: Case[] = [
   ["result[0].StatusCode == 'Complete'", SERIES, "error", "cloudWatch"],
   ["string(result[0].StatusCode) == 'Complete'", SERIES, true, "cloudWatch"],
   ["'ok' in map(result, string(.Label))", SERIES, true, "cloudWatch"],
+  ["'ok' in map(result, .Label)", SERIES, "error", "cloudWatch"],
   // What expr's compiler changes.
   ["result[0] > 1 || 'dev' == 'dev'", [], true],
   ["result[0] > 1 && false", [], false],
@@ -83,7 +84,6 @@ const REFUSED: Case[] = [
   ["3 == findLast(result, # > 1)", [3], "error"],
   ["3 == last(filter(result, # > 1))", [3], "error"],
   ["all(result, reduce([5], #acc + #, #) == 6)", [1], "error"],
-  ["'ok' in map(result, .Label)", SERIES, "error", "cloudWatch"],
 ];
 
 describe("holds", () => {

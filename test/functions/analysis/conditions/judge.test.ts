@@ -52,6 +52,7 @@ describe("judge", () => {
     ["avg(result) < 1", [1], "did you mean mean?"],
     ["result = 1", 1, "did you mean ==?"],
     ["result !== 1", 1, "did you mean !=?"],
+    ["result < {{args.max}}", 1, "Put the argument's value in place"],
     ["result < args.max", 1, "{{args.name}}"],
     [String.raw`result matches "\d"`, "1", "Double the backslash"],
     ["bitand(1, 1) == 1", 1, "the function bitand is not supported"],
