@@ -6,7 +6,7 @@ import { accessRolePattern } from "../../shared/cluster/identity.ts";
 import { worksWith } from "../../shared/cluster/rights.ts";
 import type { Config } from "../../shared/config/config.ts";
 import { EVENT_SOURCE } from "../../shared/engine/events.ts";
-import { allow } from "../allow.ts";
+import { allow, allowAll } from "../allow.ts";
 import { answers, sendsTo } from "../plan.ts";
 import { tableRights } from "../table.ts";
 import { routeChanges } from "./change-rule.ts";
@@ -27,7 +27,7 @@ export interface Shared {
 /** Gives a function what its definition asks for. Each part grants a right and says where to use it. */
 export function wire(lambda: PodlessFunction, shared: Shared): void {
   for (const part of [toTable, toQueues, toSchedules, toBus, toHookKey, toClusters]) part(lambda, shared);
-  for (const right of lambda.definition.aws?.(shared.config) ?? []) allow(lambda.role, right);
+  allowAll(lambda.role, lambda.definition.aws?.(shared.config) ?? []);
 }
 
 function toTable(lambda: PodlessFunction, { table }: Shared): void {

@@ -5,7 +5,7 @@ import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { SHIPPED } from "../../infra/podless.ts";
 import { addStacks } from "../../infra/stacks.ts";
 import { EVERYTHING, standInCatalog } from "./catalog.ts";
-import { EVERY_CAPABILITY } from "./every-capability.ts";
+import { everyCapability } from "./every-capability.ts";
 import { newApp, synthesized } from "./synthesize.ts";
 
 const OPTIONS = {
@@ -22,7 +22,7 @@ function fleet(size: number) {
     n % 2 === 0
       ? { eks: { name: `cluster-${n}`, account: String(200_000_000_000 + n), region: "ap-southeast-2" } }
       : { kubeconfig: { secret: n < 40 ? `${n}-`.padEnd(100, "k") : `podless/podless/cluster-${n}` } };
-  const clusters = Array.from({ length: size }, (_, n) => [`cluster-${n}`, { ...access(n), ...EVERY_CAPABILITY }]);
+  const clusters = Array.from({ length: size }, (_, n) => [`cluster-${n}`, { ...access(n), ...everyCapability() }]);
   return { ...OPTIONS, clusters: Object.fromEntries(clusters) };
 }
 

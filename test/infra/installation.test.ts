@@ -93,6 +93,27 @@ describe("functions", () => {
   });
 });
 
+describe("a right to many resources", () => {
+  function install(count: number) {
+    const arn = (n: number) => `arn:aws:aps:eu-west-1:111111111111:workspace/ws-${String(n).padStart(36, "0")}`;
+    const right = { actions: ["aps:QueryMetrics"], resources: Array.from({ length: count }, (_, n) => arn(n)) };
+    const many = newApp();
+    const definitions = [{ ...DEFINITIONS[0]!, aws: () => [right] }, DEFINITIONS.at(-1)!];
+    new Installation(new Stack(many, "s"), "Podless", {}, { ...catalog, definitions });
+    return { right, documents: synthesized(many, "s").ofType("IAM::ManagedPolicy").map((policy) => policy.PolicyDocument) };
+  }
+
+  it("is spread over policies that IAM accepts, and loses none", () => {
+    const { right, documents } = install(200);
+    expect(documents.flatMap(({ Statement }) => Statement[0].Resource)).toEqual(right.resources);
+    for (const document of documents) expect(JSON.stringify(document).length).toBeLessThan(6144);
+  });
+
+  it("is refused at synthesis if no role could hold it", () => {
+    expect(() => install(1000)).toThrow("aps:QueryMetrics on 1000 resources, which is more than one IAM role can hold");
+  });
+});
+
 describe("a reconciler", () => {
   it("has a queue with dead letters, a cap, and leave to wake itself", () => {
     expect(at("driller/Inbox/Queue")).toMatchObject({

@@ -1,0 +1,81 @@
+import { DEFINITIONS } from "../../../functions/definitions.ts";
+import { isDeployed } from "../../../infra/plan.ts";
+import { type Config, configSchema } from "../../../shared/config/config.ts";
+import { startRun } from "../../../shared/engine/requests.ts";
+import { analysisRunKind } from "../../../shared/kinds/analysis-run/kind.ts";
+import { runId } from "../../../shared/kinds/run-id.ts";
+import { HOUR, MINUTE } from "../../../shared/units/time.ts";
+import { everyCapability } from "../../infra/every-capability.ts";
+import { startHttpServer } from "../../lab/http-server.ts";
+import { meteredPlatform } from "./metered-platform.ts";
+import { type Usage, usageOf } from "./prices.ts";
+
+type Metered = Awaited<ReturnType<typeof meteredPlatform>>;
+
+export type Counted = Awaited<ReturnType<typeof countUsage>>;
+
+const ERROR_RATE = `sum(rate(http_requests_total{service="checkout",code=~"5.."}[5m])) / sum(rate(http_requests_total{service="checkout"}[5m]))`;
+
+/** Each figure is the difference between two histories, so that it is the price of one more. */
+export async function countUsage() {
+  // Only the error rate has data: the clusters are empty.
+  const prometheus = await startHttpServer(({ url, body }) => {
+    const query = url.searchParams.get("query") ?? new URLSearchParams(body).get("query");
+    const result = query === ERROR_RATE ? [{ metric: {}, value: [0, "0.0012345678"] }] : [];
+    const resultType = url.pathname.endsWith("_range") ? "matrix" : "vector";
+    return { json: { status: "success", data: { resultType, result } } };
+  });
+  const everything = configSchema.parse({ clusters: { prod: everyCapability(prometheus.url) } });
+  const analysisOnly = configSchema.parse({ clusters: { prod: { analysis: {} } } });
+
+  async function history(config: Config, play: (metered: Metered) => Promise<void>) {
+    const metered = await meteredPlatform(config, () => prometheus.requests.length);
+    await play(metered).finally(metered.close);
+    return metered.usage;
+  }
+
+  async function aMinuteAtRest(config: Config) {
+    const kinds = DEFINITIONS.filter((one) => isDeployed(config, one)).flatMap((one) => one.reconciles?.name ?? []);
+    const anHour = async ({ platform, tick, runUntil }: Metered) => {
+      for (let minute = 0; minute < HOUR / MINUTE; minute++) {
+        kinds.forEach(tick);
+        await runUntil(platform.now() + MINUTE);
+      }
+    };
+    const [without, withOne] = [await history({ ...config, clusters: {} }, anHour), await history(config, anHour)];
+    return { stack: each(without, usageOf(() => 0), 60), cluster: each(withOne, without, 60) };
+  }
+
+  const analysis = (count: number, interval: string) =>
+    history(analysisOnly, async ({ platform, runUntil }) => {
+      const provider = { prometheus: { address: prometheus.url, query: ERROR_RATE } };
+      const metrics = [{ name: "error-rate", count, interval, successCondition: "result[0] < 0.01", provider }];
+      const key = { cluster: "prod", namespace: "shop", name: "checkout-canary", occasion: "0123456789abcdef" };
+      const id = runId({ ...key, kind: analysisRunKind.name });
+      const asked = prometheus.requests.length;
+      await startRun(platform, analysisRunKind, { id, ...analysisRunKind.accept!({ metrics }) });
+      await runUntil(platform.now() + 24 * HOUR);
+      const { status } = (await platform.store.read(id))!.run;
+      const taken = prometheus.requests.length - asked;
+      if (status.phase !== "Successful" || taken !== count) throw new Error(`${taken} taken: ${JSON.stringify(status)}`);
+    });
+
+  // From the tenth on, a run holds as many measurements as it ever will.
+  const measurement = async (interval: string) => each(await analysis(20, interval), await analysis(10, interval), 10);
+
+  try {
+    return {
+      analysisOnly: await aMinuteAtRest(analysisOnly),
+      everything: await aMinuteAtRest(everything),
+      shortWait: await measurement("30s"),
+      longWait: await measurement("5m"),
+      wholeRun: await analysis(10, "30s"),
+    };
+  } finally {
+    await prometheus.stop();
+  }
+}
+
+function each(more: Usage, less: Usage, count: number) {
+  return usageOf((unit) => (more[unit] - less[unit]) / count);
+}
