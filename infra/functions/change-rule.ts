@@ -14,7 +14,7 @@ export function routeChanges(
 ): void {
   const kinds = Object.values(config.clusters)
     .filter(enabled)
-    .flatMap((cluster) => watches?.(cluster) ?? [])
+    .flatMap((cluster) => watches?.(cluster, config) ?? [])
     .map(({ resource }) => resource.kind);
   if (kinds.length === 0) return;
   new Rule(inbox, "Changes", {

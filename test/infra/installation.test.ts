@@ -100,7 +100,12 @@ describe("a right to many resources", () => {
     const many = newApp();
     const definitions = [{ ...DEFINITIONS[0]!, aws: () => [right] }, DEFINITIONS.at(-1)!];
     new Installation(new Stack(many, "s"), "Podless", {}, { ...catalog, definitions });
-    return { right, documents: synthesized(many, "s").ofType("IAM::ManagedPolicy").map((policy) => policy.PolicyDocument) };
+    return {
+      right,
+      documents: synthesized(many, "s")
+        .ofType("IAM::ManagedPolicy")
+        .map((policy) => policy.PolicyDocument),
+    };
   }
 
   it("is spread over policies that IAM accepts, and loses none", () => {

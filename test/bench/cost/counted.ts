@@ -43,7 +43,14 @@ export async function countUsage() {
       }
     };
     const [without, withOne] = [await history({ ...config, clusters: {} }, anHour), await history(config, anHour)];
-    return { stack: each(without, usageOf(() => 0), 60), cluster: each(withOne, without, 60) };
+    return {
+      stack: each(
+        without,
+        usageOf(() => 0),
+        60,
+      ),
+      cluster: each(withOne, without, 60),
+    };
   }
 
   const analysis = (count: number, interval: string) =>
@@ -53,11 +60,12 @@ export async function countUsage() {
       const key = { cluster: "prod", namespace: "shop", name: "checkout-canary", occasion: "0123456789abcdef" };
       const id = runId({ ...key, kind: analysisRunKind.name });
       const asked = prometheus.requests.length;
-      await startRun(platform, analysisRunKind, { id, ...analysisRunKind.accept!({ metrics }) });
+      await startRun(platform, analysisRunKind, { id, startedBy: "arn:aws:sts::111111111111:assumed-role/shop-ci/GitHubActions", ...analysisRunKind.accept!({ metrics }) });
       await runUntil(platform.now() + 24 * HOUR);
       const { status } = (await platform.store.read(id))!.run;
       const taken = prometheus.requests.length - asked;
-      if (status.phase !== "Successful" || taken !== count) throw new Error(`${taken} taken: ${JSON.stringify(status)}`);
+      if (status.phase !== "Successful" || taken !== count)
+        throw new Error(`${taken} taken: ${JSON.stringify(status)}`);
     });
 
   // From the tenth on, a run holds as many measurements as it ever will.

@@ -17,7 +17,9 @@ export function writeUnits(before: Attributes | undefined, after: Attributes | u
     const keys = [partitionKey.name, sortKey.name];
     const names = [...keys, TABLE.partitionKey.name, TABLE.sortKey.name, ...projected];
     const [old, fresh] = [before, after].map((item) =>
-      item && keys.every((key) => key in item) ? Object.fromEntries(names.map((name) => [name, item[name]!])) : undefined,
+      item && keys.every((key) => key in item)
+        ? Object.fromEntries(names.map((name) => [name, item[name]!]))
+        : undefined,
     );
     const differs = (name: string) => JSON.stringify(old?.[name]) !== JSON.stringify(fresh?.[name]);
     const written = keys.some(differs) ? [old, fresh] : names.some(differs) ? [fresh] : [];
@@ -42,7 +44,7 @@ export function meteredTable(table: Table, bill: (unit: "readUnits" | "writeUnit
       bill("writeUnits", writeUnits(await table.get(key), undefined));
       return table.delete(key, expected);
     },
-    async *query(input) {
+    async *query(input): ReturnType<Table["query"]> {
       let size = 0;
       try {
         for await (const item of table.query(input)) {
