@@ -59,7 +59,7 @@ describe("the shipped functions and the stand-ins, with every option on", () => 
     expect(() => broken.synth()).toThrow(/DelaySeconds|Validation failed/);
   });
 
-  it("have no wildcard action, and no wildcard resource but for the VPC's network interfaces", () => {
+  it("have no wildcard action, and allow all resources only where AWS offers nothing narrower", () => {
     const app = build();
     const statements = app
       .synth()
@@ -69,9 +69,9 @@ describe("the shipped functions and the stand-ins, with every option on", () => 
     expect(actions(statements)).toContain("dynamodb:PutItem");
     expect(actions(statements).filter((action) => action.includes("*"))).toEqual([]);
 
-    // The others that AWS offers no narrower resource for are reads, which a definition must give its reason for.
     const everywhere = actions(statements.filter(({ Resource }) => [Resource].flat().includes("*")));
-    const excused = /^ec2:\w+(NetworkInterface|PrivateIpAddresses)$|:(Describe|GetMetricData)/;
+    const excused =
+      /^ec2:\w+(NetworkInterface|PrivateIpAddresses)$|^(ec2|autoscaling):Describe|^cloudwatch:GetMetricData$/;
     expect(everywhere.filter((action) => !excused.test(action))).toEqual([]);
   });
 });

@@ -9,7 +9,7 @@ import { ROOT } from "../lab/folders.ts";
 
 const PAGE = join(ROOT, "docs/cost.md");
 
-// After a change that moves a cost: npx vitest run --update test/infra/cost
+// After a change that moves a cost: npx vitest run test/infra/cost --update
 it("docs/cost.md follows from the template and the counted calls", async () => {
   let page = readFileSync(PAGE, "utf8");
   for (const [name, table] of Object.entries(costTables(await countUsage()))) {

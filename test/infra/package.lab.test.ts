@@ -7,24 +7,26 @@ import { ROOT, scratchFile, scratchFolder } from "../lab/folders.ts";
 const env = { PATH: process.env.PATH, AWS_EC2_METADATA_DISABLED: "true", CDK_VALIDATION: "false" };
 const readJson = (...path: string[]) => JSON.parse(readFileSync(join(...path), "utf8"));
 
-const USERS_APP = `
-import { App, Stack } from "aws-cdk-lib/core";
-import { AccountRootPrincipal, Role } from "aws-cdk-lib/aws-iam";
-import { Podless, PodlessAccess, type PodlessProps } from "podless/cdk";
+const GUIDES_EXAMPLES = readFileSync(join(ROOT, "docs/deploying.md"), "utf8").match(/(?<=^```ts\n)[^]*?(?=^```)/gm)!;
 
-const config: PodlessProps = { clusters: { prod: { eks: { name: "prod" }, namespaces: ["shop"], analysis: {} } } };
+const USERS_APP = `
+import { Topic } from "aws-cdk-lib/aws-sns";
+import { App, Stack } from "aws-cdk-lib/core";
+
+const app = new App();
+const platformStack = new Stack(app, "Platform", { env: { account: "111111111111" } });
+const prodStack = new Stack(app, "Prod", { env: { account: "222222222222" } });
+const pager = new Topic(platformStack, "Pager");
+
+${GUIDES_EXAMPLES.join("\n")}
+
 // @ts-expect-error The declarations know the keys.
 export const misspelt: PodlessProps = { clusters: { prod: { analyses: {} } } };
-
-const stack = new Stack(new App(), "Platform");
-const podless = new Podless(stack, "Podless", config);
-new PodlessAccess(stack, "Prod", { config, cluster: "prod" });
-podless.grantStart(new Role(stack, "Ci", { assumedBy: new AccountRootPrincipal() }), { namespace: "shop" });
 // @ts-expect-error And CDK's own types.
 export const arn: number = podless.bus.eventBusArn;
 `;
 
-describe("the packed package, in a TypeScript app outside the checkout", () => {
+describe("the packed package, with the guide's examples as a TypeScript app outside the checkout", () => {
   const app = scratchFolder("app");
 
   beforeAll(async () => {
@@ -60,7 +62,8 @@ describe("the packed package, in a TypeScript app outside the checkout", () => {
     const resources = Object.values<any>(readJson(out, "Platform.template.json").Resources);
     const functions = resources.filter(({ Type }) => Type === "AWS::Lambda::Function");
     expect(functions.map(({ Properties }) => Properties.Description)).toContain("podless analysis (podless)");
-    expect(resources.map(({ Type }) => Type)).toContain("AWS::EKS::AccessEntry");
+    expect(JSON.stringify(resources)).toContain("/POST/v1/runs/prod/shop/AnalysisRun");
+    expect(JSON.stringify(readJson(out, "Prod.template.json"))).toContain("AWS::EKS::AccessEntry");
     for (const { Properties } of functions) {
       const bundle = join(out, `asset.${Properties.Code.S3Key.replace(".zip", "")}`, "handler.mjs");
       expect([existsSync(bundle), existsSync(`${bundle}.map`)]).toEqual([true, true]);

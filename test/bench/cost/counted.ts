@@ -60,7 +60,11 @@ export async function countUsage() {
       const key = { cluster: "prod", namespace: "shop", name: "checkout-canary", occasion: "0123456789abcdef" };
       const id = runId({ ...key, kind: analysisRunKind.name });
       const asked = prometheus.requests.length;
-      await startRun(platform, analysisRunKind, { id, startedBy: "arn:aws:sts::111111111111:assumed-role/shop-ci/GitHubActions", ...analysisRunKind.accept!({ metrics }) });
+      await startRun(platform, analysisRunKind, {
+        id,
+        startedBy: "arn:aws:sts::111111111111:assumed-role/shop-ci/GitHubActions",
+        ...analysisRunKind.accept!({ metrics }),
+      });
       await runUntil(platform.now() + 24 * HOUR);
       const { status } = (await platform.store.read(id))!.run;
       const taken = prometheus.requests.length - asked;
