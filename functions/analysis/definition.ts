@@ -4,6 +4,7 @@ import { namespacesOf } from "../../shared/config/lookup.ts";
 import type { Definition, KubernetesRight } from "../../shared/definition.ts";
 import { egressAwsRights, egressKubernetesRights } from "../../shared/http/rights.ts";
 import { analysisRunKind } from "../../shared/kinds/analysis-run/kind.ts";
+import { ourObjects } from "./objects/ours.ts";
 
 export const analysisDefinition: Definition = {
   name: "analysis",
@@ -12,6 +13,7 @@ export const analysisDefinition: Definition = {
   reconciles: analysisRunKind,
   enabled: (cluster) => cluster.analysis !== undefined,
   kubernetes: kubernetesRights,
+  watches: (cluster, config) => [ourObjects(cluster, config)],
   aws: egressAwsRights,
 };
 

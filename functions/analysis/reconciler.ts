@@ -16,5 +16,6 @@ export function analysisReconciler(host: Host): Reconciler<AnalysisSpec, Analysi
     step: (run, context) => step(run, context, tools),
     discover,
     mirror,
+    examine: async (cluster, context) => (await import("./examine.ts")).examine(host, cluster, context),
   };
 }
