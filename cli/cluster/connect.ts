@@ -19,6 +19,9 @@ const LOGIN_TIMEOUT_MS = 2 * MINUTE;
 /** How the command line reaches clusters: as the user, never as one of the functions. */
 export function connectLocal(config: Config, { env, context, cluster: chosen }: LocalOptions): ConnectWatchable {
   const alone = Object.keys(config.clusters).length === 1;
+  if (context !== undefined && chosen === undefined && Object.keys(config.clusters).length > 1) {
+    throw new InvalidInput("--context needs --cluster, to say which of the configuration's clusters it is");
+  }
   return connectWith(
     config,
     async (name, cluster, signal) => {

@@ -1,6 +1,6 @@
 import { rightsIn } from "../cluster/rights.ts";
 import type { Definition } from "../definition.ts";
-import type { Context } from "../engine/reconciler.ts";
+import type { Context, Reconciler } from "../engine/reconciler.ts";
 import { HOUR } from "../units/time.ts";
 import { attempt } from "./attempt.ts";
 import { checkConnection } from "./check-connection.ts";
@@ -9,16 +9,9 @@ import { clusterConfig } from "../config/lookup.ts";
 import type { CheckContext, Finding } from "./finding.ts";
 import { probeGroup, PROBES } from "./probes.ts";
 
-/** The part of a reconciler that `doctor` uses. */
-export interface Examined {
-  readonly kind: { readonly name: string };
-  /** Checks of its own for a cluster where it is enabled, such as of a Prometheus. */
-  examine?(cluster: string, context: CheckContext): Promise<Finding[]>;
-}
-
 /** Tries what this function needs of a cluster, with its own role and from its own network, and records the result. */
 export async function answerProbe(
-  { definition, reconciler }: { readonly definition: Definition; readonly reconciler: Examined },
+  { definition, reconciler }: { readonly definition: Definition; readonly reconciler: Reconciler },
   { cluster, id }: { readonly cluster: string; readonly id: string },
   context: Context,
 ): Promise<void> {
@@ -29,7 +22,7 @@ export async function answerProbe(
 
 async function findingsOf(
   definition: Definition,
-  reconciler: Examined,
+  reconciler: Reconciler,
   name: string,
   context: Context,
 ): Promise<Finding[]> {
@@ -46,7 +39,7 @@ async function findingsOf(
 
 export function ownChecks(
   definition: Definition,
-  reconciler: Examined,
+  reconciler: Reconciler,
   name: string,
   context: CheckContext,
 ): Promise<Finding[]> {

@@ -23,7 +23,8 @@ export async function checkConnection(context: CheckContext, name: string, deplo
     };
   } catch (error) {
     if (!isClusterError(error)) throw error;
-    const way = !deployed ? "laptop" : configured(context.config, name).eks ? "eks" : "secret";
+    const { eks, kubeconfig } = configured(context.config, name);
+    const way = deployed && eks ? "eks" : deployed && kubeconfig?.secret ? "secret" : "laptop";
     const message = error.message.replace(`cluster "${name}": `, "").replace("cannot GET /api: ", "");
     return {
       check,

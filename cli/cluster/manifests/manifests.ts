@@ -1,4 +1,6 @@
+import type { Resource } from "../../../shared/cluster/cluster.ts";
 import { configured } from "../../../shared/cluster/connect.ts";
+import * as types from "../../../shared/cluster/resources.ts";
 import { OWN_NAMESPACE } from "../../../shared/config/names.ts";
 import { changeFeed } from "./change-feed.ts";
 import type { Installation, Manifest } from "./manifest.ts";
@@ -11,6 +13,12 @@ export type Part = (typeof PARTS)[number];
 const MAKERS: Readonly<Record<Part, readonly ((installation: Installation) => Manifest[])[]>> = {
   rbac: [loginAccount, functionRoles],
   webhooks: [changeFeed],
+};
+
+/** Where `doctor` looks for what each part has left in a cluster. */
+export const TYPES: Readonly<Record<Part, readonly Resource[]>> = {
+  rbac: [types.SERVICE_ACCOUNTS, types.ROLES, types.ROLE_BINDINGS, types.CLUSTER_ROLES, types.CLUSTER_ROLE_BINDINGS],
+  webhooks: [types.VALIDATING_WEBHOOKS, types.MUTATING_WEBHOOKS, types.PRIORITY_CLASSES],
 };
 
 /** All that a cluster needs, in an order that `kubectl apply` can follow. */

@@ -1,0 +1,70 @@
+import { Command } from "commander";
+import pLimit from "p-limit";
+import { DEFINITIONS } from "../../functions/definitions.ts";
+import { attempt } from "../../shared/doctor/attempt.ts";
+import type { CheckContext } from "../../shared/doctor/finding.ts";
+import { SILENT } from "../../shared/engine/log.ts";
+import { checkConfiguration, checkDeployed } from "../cluster/doctor/configuration.ts";
+import { checkFromHere, type Result } from "../cluster/doctor/from-here.ts";
+import { checkFromStack } from "../cluster/doctor/from-stack.ts";
+import { section, summary } from "../cluster/doctor/report.ts";
+import { stackAt } from "../cluster/stack.ts";
+import { chosenCluster, connectAsUser, readConfiguration } from "../configuration.ts";
+import { EXIT, exitWith } from "../exit.ts";
+import { outputOption, urlOption, withConfigOptions, type ConfigOptions, type OutputOptions } from "../options.ts";
+import { print, printData } from "../terminal/output.ts";
+
+const CLUSTERS_AT_ONCE = 8;
+
+type Options = ConfigOptions & OutputOptions & { readonly url?: string };
+
+export function doctorCommand(): Command {
+  return withConfigOptions(new Command("doctor"))
+    .description("Check the configuration and each cluster, and say how to mend what fails")
+    .addOption(urlOption())
+    .addOption(outputOption())
+    .action(doctor);
+}
+
+async function doctor(options: Options): Promise<void> {
+  const configuration = await readConfiguration(options);
+  const { config, env, file } = configuration;
+  const connect = connectAsUser(configuration, options);
+  const stack = options.url ? stackAt(options.url) : undefined;
+  const deployed = await stack?.describe();
+  const all = deployed?.clusters ?? Object.keys(config.clusters);
+  const clusters = options.cluster === undefined ? all : [chosenCluster(configuration, options)];
+
+  function check(cluster: string): Promise<Result[]> {
+    const { signal } = new AbortController();
+    const context: CheckContext = {
+      config,
+      signal,
+      now: Date.now,
+      log: SILENT,
+      cluster: (name = cluster) => connect(name, signal),
+    };
+    const installation = { config, definitions: DEFINITIONS, cluster };
+    const host = { deployed: false, env, secrets: [] };
+    return attempt("cluster", () =>
+      stack ? checkFromStack(stack, installation, context) : checkFromHere(installation, host, context),
+    );
+  }
+
+  const results: (Result & { readonly cluster?: string })[] = [
+    ...(stack && file === undefined ? [] : checkConfiguration(configuration, DEFINITIONS)),
+    ...(deployed ? checkDeployed(configuration, deployed) : []),
+  ];
+  if (!options.output) print(...section("Configuration", results));
+  const limit = pLimit(CLUSTERS_AT_ONCE);
+  for (const { cluster, checking } of clusters.map((name) => ({ cluster: name, checking: limit(check, name) }))) {
+    const found = await checking;
+    results.push(...found.map((result) => ({ cluster, ...result })));
+    if (!options.output)
+      print(...section(`Cluster ${cluster}, ${stack ? "as the functions find it" : "from here"}`, found));
+  }
+
+  if (options.output) await printData({ items: results }, options.output);
+  else print(summary(results));
+  exitWith(results.some(({ outcome }) => outcome === "failed") ? EXIT.failed : EXIT.ok);
+}
