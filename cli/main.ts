@@ -3,18 +3,11 @@ import { Command, CommanderError } from "commander";
 import manifest from "../package.json" with { type: "json" };
 import { InvalidInput, messageOf } from "../shared/errors.ts";
 import { InvalidFile } from "../shared/files/located.ts";
+import { arranged } from "./arguments.ts";
 import { COMMANDS } from "./commands/commands.ts";
 import { EXIT, exitCode, type ExitCode } from "./exit.ts";
 import { flushOutput, note } from "./terminal/output.ts";
 import { plainLines } from "./terminal/text.ts";
-
-/** kubectl takes flags before the command too. All that may stand there take a value. */
-function commandFirst(args: readonly string[]): string[] {
-  let index = 0;
-  while (args[index]?.startsWith("-")) index += /^--[^=]+$|^-[a-z]$/.test(args[index] ?? "") ? 2 : 1;
-  const name = args[index];
-  return name === undefined ? [...args] : [name, ...args.toSpliced(index, 1)];
-}
 
 /** Subcommands do not inherit these settings from a program that they are added to. */
 function throwingOnExit(command: Command): Command {
@@ -51,4 +44,4 @@ process.on("uncaughtException", (error) => void leave(report(error)));
 // The SDK's notice about Node's age is nothing that our users can act on.
 process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= "true";
 
-await leave(await main(commandFirst(process.argv.slice(2))).catch(report));
+await leave(await main(arranged(process.argv.slice(2))).catch(report));

@@ -2,8 +2,13 @@ import type { Command } from "commander";
 
 /** Every command, in the order that help shows them. Each loads only when it is used. */
 export const COMMANDS: Readonly<Record<string, () => Promise<Command>>> = {
+  analyze: async () => (await import("./analyze.ts")).analyzeCommand(),
+  eval: async () => (await import("./eval.ts")).evalCommand(),
   list: async () => (await import("./list.ts")).listCommand(),
   get: async () => (await import("./get.ts")).getCommand(),
   stop: async () => (await import("./stop.ts")).stopCommand(),
   serve: async () => (await import("./serve.ts")).serveCommand(),
+  init: async () => (await import("./init.ts")).initCommand(),
+  manifests: async () => (await import("./manifests.ts")).manifestsCommand(),
+  doctor: async () => (await import("./doctor.ts")).doctorCommand(),
 };

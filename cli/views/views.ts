@@ -1,6 +1,7 @@
+import { analysisView } from "./analysis.ts";
 import type { View } from "./view.ts";
 
-const VIEWS: Readonly<Record<string, View>> = {};
+const VIEWS: Readonly<Record<string, View>> = { AnalysisRun: analysisView };
 
 /** A kind from a later release still shows its verdict. */
 export function viewOf(kind: string): View {
