@@ -5,6 +5,7 @@ import { eventually } from "./eventually.ts";
 import { scratchFile, scratchFolder } from "./folders.ts";
 
 export interface KubernetesCall {
+  /** Where one user impersonates another, the latter. */
   user: string;
   groups: string[];
   userAgent?: string;
@@ -16,6 +17,8 @@ export interface KubernetesCall {
   namespace?: string;
   name?: string;
   code: number;
+  /** A 403 can also come from admission, as for a quota. */
+  forbiddenByRbac: boolean;
 }
 
 const POLICY = {
@@ -63,8 +66,11 @@ export function auditLog(get: (path: string) => Promise<unknown>) {
 
 const isEndOfWatch = (entry: any) => entry.verb === "watch" && entry.stage !== "ResponseStarted";
 
-function callOf({ user, userAgent, verb, requestURI, objectRef = {}, responseStatus }: any): KubernetesCall {
+function callOf(entry: any): KubernetesCall {
+  const { userAgent, verb, requestURI: uri, objectRef = {}, responseStatus = {} } = entry;
+  const { username: user = "", groups = [] } = entry.impersonatedUser ?? entry.user;
   const { resource, subresource, namespace, name } = objectRef;
-  const caller = { user: user.username ?? "", groups: user.groups ?? [], userAgent };
-  return { ...caller, verb, uri: requestURI, resource, subresource, namespace, name, code: responseStatus?.code };
+  const { code, message = "" } = responseStatus;
+  const forbiddenByRbac = code === 403 && /User ".*" cannot /.test(message);
+  return { user, groups, userAgent, verb, uri, resource, subresource, namespace, name, code, forbiddenByRbac };
 }
