@@ -52,6 +52,14 @@ export default defineConfig(
     plugins: { podless: { rules: { "import-direction": importDirection } } },
     rules: {
       "podless/import-direction": "error",
+      "no-restricted-syntax": [
+        "error",
+        {
+          selector: "ImportExpression[source.value=/^(?!\\.|node:)/]",
+          message:
+            "Load a file of ours that imports the package. Bundled, a package loaded this way is not pruned, and if it is CommonJS it loses its named exports.",
+        },
+      ],
       "@typescript-eslint/explicit-function-return-type": ["error", { allowExpressions: true }],
     },
   },

@@ -1,5 +1,6 @@
 import { mkdir } from "node:fs/promises";
 import { Cron } from "croner";
+import { Level } from "level";
 import { DEFINITIONS } from "../../functions/definitions.ts";
 import type { ConnectWatchable } from "../../shared/cluster/connect.ts";
 import { attentionAt, type Item } from "../../shared/engine/item.ts";
@@ -65,8 +66,13 @@ export async function serve(
 async function openOnDisk(folder: string): Promise<Database> {
   try {
     await mkdir(folder, { recursive: true, mode: 0o700 });
+    // dynalite would hide why LevelDB does not open, and crash on its first request.
+    const trial = new Level(folder);
+    await trial.open();
+    await trial.close();
     return await openDatabase(folder);
-  } catch (cause) {
+  } catch (error) {
+    const cause = error instanceof Error ? (error.cause ?? error) : error;
     throw new InvalidInput(
       `cannot open the data in ${folder}: ${messageOf(cause)}. Is another podless serve using it?`,
       { cause },

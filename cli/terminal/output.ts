@@ -14,11 +14,7 @@ export function note(...lines: readonly string[]): void {
 }
 
 export async function printData(value: unknown, format: NonNullable<OutputOptions["output"]>): Promise<void> {
-  // YAML 1.1, so that text such as "no" is quoted for kubectl's sake.
-  const options = { version: "1.1", aliasDuplicateObjects: false, lineWidth: 0 } as const;
-  print(
-    format === "json" ? JSON.stringify(value, null, 2) : (await import("yaml")).stringify(value, options).trimEnd(),
-  );
+  print(format === "json" ? JSON.stringify(value, null, 2) : (await import("./yaml.ts")).yamlText(value));
 }
 
 /** A pipe takes its data in its own time, and `process.exit` would cut it short. */

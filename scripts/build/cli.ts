@@ -1,6 +1,6 @@
 import { bundle } from "./bundle.ts";
 
 export async function buildCli(): Promise<void> {
-  // dynalite has a native part, so it is installed rather than bundled.
-  await bundle("cli", { entryPoints: { podless: "cli/main.ts" }, external: ["dynalite"] });
+  // These have a native part, so they are installed rather than bundled.
+  await bundle("cli", { entryPoints: { podless: "cli/main.ts" }, external: ["dynalite", "level"] });
 }
