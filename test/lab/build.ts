@@ -9,14 +9,15 @@ const SOURCES = ["cli", "functions", "infra", "scripts", "shared", "package.json
 
 const hash = (text: string) => createHash("sha256").update(text).digest("hex").slice(0, 16);
 
-/** Runs `npm run build`, unless neither the source nor `dist` has changed since it last did. */
-export async function buildIfChanged(): Promise<void> {
-  const stamp = join(CACHE, "builds", hash(ROOT));
+/** Runs `npm run build` for one folder of `dist`, unless neither it nor the source has changed since it last did. */
+export async function buildIfChanged(part: "cli" | "functions" | "cdk"): Promise<void> {
+  const stamp = join(CACHE, "builds", `${hash(ROOT)}-${part}`);
   await exclusively(`${stamp}.lock`, async () => {
     const sources = fingerprint(SOURCES);
-    if (existsSync(stamp) && readFileSync(stamp, "utf8") === sources + fingerprint(["dist"])) return;
-    await succeed("npm", ["run", "--silent", "build"], { cwd: ROOT, env: process.env });
-    writeFileSync(stamp, sources + fingerprint(["dist"]));
+    const state = () => sources + fingerprint([`dist/${part}`]);
+    if (existsSync(stamp) && readFileSync(stamp, "utf8") === state()) return;
+    await succeed("npm", ["run", "--silent", "build", "--", part], { cwd: ROOT, env: process.env });
+    writeFileSync(stamp, state());
   });
 }
 

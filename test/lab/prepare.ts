@@ -1,12 +1,10 @@
-import { existsSync } from "node:fs";
-import { join } from "node:path";
 import { buildIfChanged } from "./build.ts";
-import { ROOT, scratchRoot } from "./folders.ts";
+import { scratchRoot } from "./folders.ts";
 import { installPrograms } from "./programs.ts";
 
 /** Runs once, before any `*.lab.test.ts`. */
 export default async function prepare(): Promise<void> {
   // Made here, it is removed even if a worker is killed.
   scratchRoot();
-  await Promise.all([installPrograms(), existsSync(join(ROOT, "cli/main.ts")) && buildIfChanged()]);
+  await Promise.all([installPrograms(), buildIfChanged("cli"), buildIfChanged("functions"), buildIfChanged("cdk")]);
 }
