@@ -1,0 +1,29 @@
+import { execFileSync } from "node:child_process";
+import { join } from "node:path";
+import { DEFINITIONS } from "../../functions/definitions.ts";
+import { loadConfig } from "../../shared/config/load.ts";
+import { ROOT, scratchFile } from "../lab/folders.ts";
+import { programPath } from "../lab/programs.ts";
+import { compare, type Figure } from "./figure.ts";
+import { bundleOf, lambdaEnvironment } from "./lambda-environment.ts";
+
+/** From starting Node 24 to its exit, having loaded and wired a function's bundle with the example configuration. */
+export async function measure(): Promise<Figure[]> {
+  const node = await programPath("node24");
+  const env = lambdaEnvironment(loadConfig(join(ROOT, "podless.yaml")).config);
+  const empty = scratchFile("empty.mjs", "export const handler = () => {};");
+  const figures: Figure[] = [];
+  for (const { name } of DEFINITIONS) {
+    const load = (file: string) => () => execFileSync(node, [file], { env });
+    const { ours, baseline } = await compare(21, load(bundleOf(name)), load(empty));
+    const target = ["analysis", "admission", "ingest"].includes(name) ? 2.5 : 3.5;
+    figures.push({
+      name: `Loading ${name}`,
+      value: ours,
+      unit: "ms",
+      baseline: { name: "an empty bundle", value: baseline },
+      target,
+    });
+  }
+  return figures;
+}

@@ -1,0 +1,132 @@
+import { fork } from "node:child_process";
+import { createHash, randomUUID } from "node:crypto";
+import { once } from "node:events";
+import type { AddressInfo } from "node:net";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { CreateTableCommand, DynamoDBClient } from "@aws-sdk/client-dynamodb";
+import dynalite from "dynalite";
+import { tableInput } from "../../cli/local/database.ts";
+import { dynamoStore } from "../../shared/aws/dynamo-store.ts";
+import { dynamoTable } from "../../shared/aws/dynamo-table.ts";
+import { primaryKey } from "../../shared/aws/run-attributes.ts";
+import { analysisRunKind } from "../../shared/kinds/analysis-run/kind.ts";
+import { startHttpServer } from "../lab/http-server.ts";
+import { programPath } from "../lab/programs.ts";
+import { itemFor } from "../shared/aws/store-contract.ts";
+import { median, type Figure } from "./figure.ts";
+import { bundleOf, lambdaEnvironment } from "./lambda-environment.ts";
+
+const [WARM_UP, ROUNDS] = [500, 500];
+
+/** The analysis bundle under Node 24, against dynalite and loopback servers that answer as Prometheus and SQS do. */
+export async function measure(): Promise<Figure[]> {
+  const [small, large] = [await tableOf(1000), await tableOf(10_000)];
+  const subjects = [
+    await stepper(small, bundleOf("analysis")),
+    await stepper(small, "bare"),
+    await stepper(large, bundleOf("analysis")),
+  ];
+  const samples = subjects.map(() => [] as { milliseconds: number; rss: number }[]);
+  for (let round = 0; round < WARM_UP + ROUNDS; round++) {
+    for (const [index, subject] of subjects.entries()) samples[index]!.push(await subject.step());
+    await sleep(2);
+  }
+  for (const subject of subjects) await subject.finish();
+
+  const [ours = 0, bare = 0, crowded = 0] = samples.map((taken) =>
+    median(taken.slice(WARM_UP).map(({ milliseconds }) => milliseconds)),
+  );
+  return [
+    {
+      name: "A warm analysis step",
+      value: ours,
+      unit: "ms",
+      baseline: { name: "its four calls made bare", value: bare },
+      target: 1.3,
+    },
+    {
+      name: "The same among 10,000 runs",
+      value: crowded,
+      unit: "ms",
+      baseline: { name: "among 1,000", value: ours },
+      target: 1.1,
+    },
+    {
+      name: "Memory, the most in 1,000 steps",
+      value: Math.max(...samples[0]!.map(({ rss }) => rss)) / 2 ** 20,
+      unit: "MB",
+      target: 128,
+    },
+  ];
+}
+
+async function tableOf(runs: number) {
+  const server = dynalite({ createTableMs: 0 }).listen(0, "127.0.0.1");
+  server.keepAliveTimeout = 0;
+  await once(server, "listening");
+  const endpoint = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+  const client = new DynamoDBClient({
+    endpoint,
+    region: "local",
+    credentials: { accessKeyId: "a", secretAccessKey: "a" },
+  });
+  await client.send(new CreateTableCommand(tableInput("podless")));
+  await sleep(100);
+  const store = dynamoStore(dynamoTable(client, "podless"));
+  for (let run = 0; run < runs; run++)
+    await store.write(itemFor({ cluster: "-", kind: "AnalysisRun", name: `r${run}` }, { wakeAt: run }), undefined);
+  return { endpoint, store };
+}
+
+async function stepper({ endpoint, store }: Awaited<ReturnType<typeof tableOf>>, bundle: string) {
+  const vector = { status: "success", data: { resultType: "vector", result: [{ metric: {}, value: [0, "0.99"] }] } };
+  const prometheus = await startHttpServer(() => ({ json: vector }));
+  const metrics = [
+    {
+      name: "m",
+      interval: "1ms",
+      successCondition: "result[0] >= 0.95",
+      provider: { prometheus: { address: prometheus.url, query: "up" } },
+    },
+  ];
+  const run = { spec: analysisRunKind.accept!({ metrics }).spec, status: analysisRunKind.pending };
+  const item = itemFor({ cluster: "-", kind: "AnalysisRun", name: randomUUID() }, { unseen: true }, run);
+  await store.write(item, undefined);
+
+  let body = JSON.stringify({ type: "wake", id: item.run.id, revision: item.revision });
+  const sqs = await startHttpServer((request) => {
+    body = JSON.parse(request.body).MessageBody;
+    return { json: { MessageId: "m", MD5OfMessageBody: createHash("md5").update(body).digest("hex") } };
+  });
+  const variables = {
+    AWS_ENDPOINT_URL_DYNAMODB: endpoint,
+    AWS_ENDPOINT_URL_SQS: sqs.url,
+    PODLESS_QUEUES: JSON.stringify({ AnalysisRun: `${sqs.url}/1/q` }),
+  };
+  const env = lambdaEnvironment({ egress: [prometheus.url] }, variables);
+  const execPath = await programPath("node24");
+  const launch = (what: string) =>
+    fork(join(import.meta.dirname, "step/stepper.js"), [what, prometheus.url], {
+      env,
+      execPath,
+      execArgv: [],
+      stdio: ["ignore", "ignore", 2, "ipc"],
+    });
+
+  let child = launch(bundleOf("analysis"));
+  const step = async () => (await once(child, "message", void child.send({ body, Key: primaryKey(item.run.id) })))[0];
+  // So that the bare calls carry an item of the same size.
+  for (let taken = 0; taken < 10; taken++) await step().then(() => sleep(3));
+  child.kill();
+  child = launch(bundle);
+
+  return {
+    step,
+    async finish() {
+      child.kill();
+      if (prometheus.requests.length !== 10 + WARM_UP + ROUNDS)
+        throw new Error(`only ${prometheus.requests.length} steps measured`);
+    },
+  };
+}
