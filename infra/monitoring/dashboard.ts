@@ -7,7 +7,6 @@ import { clusterFaults, EACH_MINUTE, stepMetric } from "./metrics.ts";
 
 const SIZE = { width: 8, height: 6 };
 
-/** It keeps within 50 metrics with every capability on, which is as far as a dashboard can be free. */
 export function createDashboard(scope: Construct, { installation, functions }: Watched, alarms: Alarm[]): Dashboard {
   const graph = (title: string, metricOf: (lambda: PodlessFunction) => Metric | undefined): GraphWidget =>
     new GraphWidget({
