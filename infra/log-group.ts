@@ -1,8 +1,10 @@
+import { LogGroup, type RetentionDays } from "aws-cdk-lib/aws-logs";
 import { RemovalPolicy } from "aws-cdk-lib/core";
-import { LogGroup } from "aws-cdk-lib/aws-logs";
 import type { Construct } from "constructs";
 import type { Config } from "../shared/config/config.ts";
 
 export function logGroup(scope: Construct, { logRetentionDays = 30 }: Config): LogGroup {
-  return new LogGroup(scope, "Logs", { retention: logRetentionDays, removalPolicy: RemovalPolicy.DESTROY });
+  // eslint-disable-next-line @typescript-eslint/no-unsafe-enum-assignment -- the compiler checks each of the schema's numbers against the enum
+  const retention: RetentionDays = logRetentionDays;
+  return new LogGroup(scope, "Logs", { retention, removalPolicy: RemovalPolicy.DESTROY });
 }

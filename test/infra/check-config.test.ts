@@ -6,7 +6,7 @@ import { DEFINITIONS } from "./catalog.ts";
 const prod = { eks: { name: "prod" }, namespaces: ["shop"] };
 const bySecret = (count: number, prefix: string) =>
   Object.fromEntries(
-    Array.from({ length: count }, (_, n) => [`c${n}`, { kubeconfig: { secret: prefix + n }, namespaces: ["*"] }]),
+    Array.from({ length: count }, (_, n) => [`c${n}`, { kubeconfig: { secret: `${prefix}${n}` }, namespaces: ["*"] }]),
   );
 
 describe("a stack's configuration", () => {

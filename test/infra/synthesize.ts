@@ -49,7 +49,7 @@ export function synthesized(app: App, stackName: string) {
     allowed: (role: string, action: string) =>
       statements(role).filter(({ Effect, Action }) => Effect === "Allow" && [Action].flat().includes(action)),
     /** What the functions read from their layer. */
-    configFile() {
+    configFile: () => {
       const hash = ofType("Lambda::LayerVersion")[0].Content.S3Key.replace(".zip", "");
       return JSON.parse(readFileSync(join(app.outdir, `asset.${hash}`, "podless.json"), "utf8"));
     },
