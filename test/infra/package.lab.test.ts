@@ -1,6 +1,7 @@
 import { cpSync, existsSync, mkdirSync, readFileSync, realpathSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, describe, expect, it } from "vitest";
+import { buildIfChanged } from "../lab/build.ts";
 import { start, succeed } from "../lab/child.ts";
 import { ROOT, scratchFile, scratchFolder } from "../lab/folders.ts";
 
@@ -30,6 +31,7 @@ describe("the packed package, with the guide's examples as a TypeScript app outs
   const app = scratchFolder("app");
 
   beforeAll(async () => {
+    await buildIfChanged("cdk");
     // Packed from a copy without scripts, since `prepare` would rebuild dist under the other tests.
     const { scripts, ...manifest } = readJson(ROOT, "package.json");
     const copy = scratchFolder("package");
