@@ -51,21 +51,17 @@ async function follow({ definition, cluster, resource, selection }: Subject, wat
   let since: string | undefined;
   let complaint: string | undefined;
   for (let pause = FIRST_PAUSE_MS; !signal.aborted; pause = Math.min(pause * 2, LONGEST_PAUSE_MS)) {
-    // A watch from no version starts with what exists, in no order, so those versions are not ones to resume from.
-    let ordered = since !== undefined;
     try {
-      for await (const { type, metadata } of (await connect(cluster, signal)).watch(resource, selection, since)) {
-        const object = { apiVersion, kind, namespace: metadata.namespace, name: metadata.name };
-        if (type !== "BOOKMARK") await deliver(definition, { type: "changed", cluster, object });
-        ordered ||= type !== "ADDED";
-        if (ordered) since = metadata.resourceVersion;
-        if (complaint !== undefined) log.info(`watching ${resource.plural} again`, { cluster });
-        [pause, complaint] = [FIRST_PAUSE_MS, undefined];
+      for await (const { changed, resumeFrom } of (await connect(cluster, signal)).watch(resource, selection, since)) {
+        if (changed) await deliver(definition, { type: "changed", cluster, object: { apiVersion, kind, ...changed } });
+        since = resumeFrom;
+        // Only a change shows that the watch works: a login may be allowed to list and not to watch.
+        if (changed && resumeFrom !== undefined) [pause, complaint] = [FIRST_PAUSE_MS, undefined];
       }
     } catch (error) {
-      if (isClusterError(error, "Interrupted")) return;
+      if (isClusterError(error, "Interrupted")) continue;
       // The server no longer has the changes since then. Starting over names every object, and the resync sees the gone.
-      if (isClusterError(error, "Conflict")) since = undefined;
+      if (isClusterError(error, "Conflict")) [since, pause] = [undefined, FIRST_PAUSE_MS];
       else if (isClusterError(error, "NotServed")) reportNotServed(watching, { name: cluster }, resource);
       else if (complaint !== messageOf(error)) log.warn((complaint = messageOf(error)), { cluster });
     }

@@ -1,6 +1,8 @@
+import { X509Certificate } from "node:crypto";
 import type { Agent } from "node:http";
 import type { RequestOptions } from "node:https";
-import type { KubeConfig } from "@kubernetes/client-node";
+// The package's index would also load its WebSocket, tar and informer code.
+import { KubeConfig } from "@kubernetes/client-node/dist/config.js";
 import type { Instant } from "../units/time.ts";
 
 /** All that it takes to call an API server. */
@@ -30,7 +32,7 @@ export interface Login {
 
 /** Runs whichever plugin or provider the login names, and reads its certificates. */
 export async function accessBy({ cluster, user }: Login, refreshAt: Instant): Promise<Access> {
-  const kubeConfig = await emptyKubeConfig();
+  const kubeConfig = new KubeConfig();
   kubeConfig.loadFromString(
     JSON.stringify({
       clusters: [{ name: "only", cluster }],
@@ -50,19 +52,12 @@ export async function accessBy({ cluster, user }: Login, refreshAt: Instant): Pr
   if (options.auth) headers.Authorization = `Basic ${Buffer.from(options.auth).toString("base64")}`;
   if (user["as-groups"]?.length) headers["Impersonate-Group"] = [...user["as-groups"]];
 
-  const expiresAt = await expiryOf(String(headers.Authorization ?? ""), options.cert);
+  const expiresAt = expiryOf(String(headers.Authorization ?? ""), options.cert);
   return { server: new URL(cluster.server), agent, headers, refreshAt, expiresAt };
 }
 
-async function emptyKubeConfig(): Promise<KubeConfig> {
-  // The package's index would also load a generated class for each of Kubernetes' types.
-  const { KubeConfig } = await import("@kubernetes/client-node/dist/config.js");
-  return new KubeConfig();
-}
-
-async function expiryOf(authorization: string, certificate: RequestOptions["cert"]): Promise<Instant | undefined> {
+function expiryOf(authorization: string, certificate: RequestOptions["cert"]): Instant | undefined {
   if (certificate !== undefined && !Array.isArray(certificate)) {
-    const { X509Certificate } = await import("node:crypto");
     return Date.parse(new X509Certificate(certificate).validTo);
   }
   const claims = Buffer.from(authorization.split(".")[1] ?? "", "base64url").toString();

@@ -1,7 +1,6 @@
 import type { AwsCredentialIdentityProvider } from "@smithy/types";
 import type { Config } from "../config/config.ts";
 import { messageOf } from "../errors.ts";
-import { SECOND } from "../units/time.ts";
 import { ClusterError } from "./cluster.ts";
 import { configured } from "./connect.ts";
 import { accessRoleName } from "./identity.ts";
@@ -17,8 +16,6 @@ export interface Caller {
   readonly env: Readonly<Record<string, string | undefined>>;
 }
 
-const STS_TIMEOUT_MS = 5 * SECOND;
-
 /** For a deployed function: its role from the cluster's access stack. An SDK client keeps what it is given. */
 export function clusterAccount(config: Config, name: string, { functionName, env }: Caller): ClusterAccount {
   const { eks } = configured(config, name);
@@ -29,29 +26,15 @@ export function clusterAccount(config: Config, name: string, { functionName, env
     throw new ClusterError(name, "NotConfigured", "its account or Region is neither configured nor in the environment");
   }
   const role = accessRoleName({ instanceId: config.instanceId, functionName, eksName: eks.name, region });
-  const RoleArn = `arn:${env.PODLESS_PARTITION ?? "aws"}:iam::${account}:role/${role}`;
+  const arn = `arn:${env.PODLESS_PARTITION ?? "aws"}:iam::${account}:role/${role}`;
 
   const credentials: AwsCredentialIdentityProvider = async () => {
-    const { AssumeRoleCommand, STSClient } = await import("@aws-sdk/client-sts");
-    // The stack's own Region, whose STS is the one that a VPC has an endpoint for.
-    const sts = new STSClient({ region: env.AWS_REGION });
-    try {
-      const command = new AssumeRoleCommand({ RoleArn, RoleSessionName: functionName });
-      const { Credentials: given } = await sts.send(command, { abortSignal: AbortSignal.timeout(STS_TIMEOUT_MS) });
-      if (!given?.AccessKeyId || !given.SecretAccessKey) throw new Error("STS returned no credentials");
-      const { AccessKeyId, SecretAccessKey, SessionToken, Expiration } = given;
-      return {
-        accessKeyId: AccessKeyId,
-        secretAccessKey: SecretAccessKey,
-        sessionToken: SessionToken,
-        expiration: Expiration,
-      };
-    } catch (error) {
-      const detail = `cannot assume ${RoleArn} (${messageOf(error)}). Is the cluster's access stack deployed?`;
+    const { assumeRole } = await import("./assume-role.ts");
+    // In the stack's own Region, whose STS is the one that a VPC has an endpoint for.
+    return await assumeRole(arn, functionName, env.AWS_REGION).catch((error: unknown) => {
+      const detail = `cannot assume ${arn} (${messageOf(error)}). Is the cluster's access stack deployed?`;
       throw new ClusterError(name, "NoCredentials", detail, { cause: error });
-    } finally {
-      sts.destroy();
-    }
+    });
   };
   return { region, credentials };
 }

@@ -89,17 +89,19 @@ export interface Cluster {
 }
 
 export interface WatchEvent {
-  readonly type: "ADDED" | "MODIFIED" | "DELETED" | "BOOKMARK";
-  readonly metadata: ObjectMeta;
+  /** An object that exists, has changed or is gone. */
+  readonly changed?: ObjectName;
+  /** A later watch that starts from this version misses nothing. */
+  readonly resumeFrom?: string;
 }
 
 /** For a process that lives long enough to watch. */
 export interface WatchableCluster extends Cluster {
   /**
-   * Changes since `resourceVersion`, or else every object and then the changes, until the server ends the watch.
+   * The changes `since` a version, or else every object and then the changes, until the server ends the watch.
    * A version that is too old is a `Conflict`.
    */
-  watch(resource: Resource, selection: Selection, resourceVersion?: string): AsyncIterable<WatchEvent>;
+  watch(resource: Resource, selection: Selection, since?: string): AsyncIterable<WatchEvent>;
 }
 
 /** Gives a client for a configured cluster, whose calls end when `signal` aborts. */

@@ -24,7 +24,7 @@ export function connectWith(
       connections.get(name) ??
       new Connection(name, (deadline) => access(name, cluster, deadline), { ...DEADLINES, ...deadlines });
     connections.set(name, connection);
-    return new Client(connection, signal);
+    return new Client({ connection, signal });
   };
 }
 

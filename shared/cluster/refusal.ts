@@ -49,6 +49,9 @@ export function refusal(cluster: string, action: string, response: Pick<RawRespo
       return refuse(/metadata\.uid: .*field is immutable/.test(said) ? "Conflict" : "Invalid");
     case 429:
       return refuse("Unavailable", `the API server is throttling us (${said})`);
+    case 504:
+      // A watch from a version that this cluster has not reached, as after it was restored or made anew.
+      return refuse(said.includes("Too large resource version") ? "Conflict" : "Unavailable");
     default:
       return refuse(response.status >= 400 && response.status < 500 ? "Invalid" : "Unavailable");
   }
