@@ -22,7 +22,7 @@ export const web: Provider<ProviderConfig<"web">> = {
       ...problems({
         "use either body or jsonBody, not both": body && jsonBody,
         "body and jsonBody can only be used with the methods POST and PUT":
-          (body || jsonBody) && (method || "GET") === "GET",
+          (body || jsonBody) && (method || "GET").toUpperCase() === "GET",
       }),
       ...pathProblems(jsonPath),
     ],

@@ -12,7 +12,7 @@ const STEPS: readonly (readonly [RegExp, (inner: string) => Step[]])[] = [
   [new RegExp(String.raw`\[\?\(((?:${QUOTED}|[^)"'\n])*)\)\]`, "y"), (condition) => [filter(condition)]],
   [/\[(?!\?\()([^\]\n]*)\]/y, subscript],
   [new RegExp(String.raw`\.\.((?=[\p{L}\p{Nd}_])${NAME})`, "uy"), (name) => [{ type: "descendants" }, field(name)]],
-  [/(\.\.)(?!\.\.)/y, () => [{ type: "descendants" }]],
+  [/(\.\.)/y, () => [{ type: "descendants" }]],
   [new RegExp(String.raw`\.(?!\.)(${NAME})`, "y"), (name) => [field(name)]],
   [new RegExp(`(${QUOTED})`, "y"), (text) => [{ type: "literal", value: unquote(text) }]],
   [/([+-]?(?:\d+\.?\d*|\.\d+))(?![\d.])/y, (digits) => [{ type: "literal", value: Number(digits) }]],
@@ -61,7 +61,9 @@ function leadingPath(text: string): { path: Path; after: string } {
       return whole === undefined ? [] : { whole, inner, build };
     });
     if (!match) return { path, after: text.slice(at) };
-    path.push(...match.build(match.inner));
+    const steps = match.build(match.inner);
+    if (steps[0]?.type === "descendants" && path.at(-1)?.type === "descendants") throw new Error('".." follows ".."');
+    path.push(...steps);
     at += match.whole.length;
   }
 }

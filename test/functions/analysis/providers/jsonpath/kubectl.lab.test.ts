@@ -1,0 +1,84 @@
+import fc from "fast-check";
+import { describe, expect, it } from "vitest";
+import { goJson } from "../../../../../functions/analysis/providers/go-format.ts";
+import { findAll } from "../../../../../functions/analysis/providers/jsonpath/find.ts";
+import { parseTemplate } from "../../../../../functions/analysis/providers/jsonpath/parse.ts";
+import { start } from "../../../../lab/child.ts";
+import { scratchFile } from "../../../../lab/folders.ts";
+import { lacks, programPath } from "../../../../lab/programs.ts";
+import { serve } from "../../../../shared/http/caller.ts";
+
+/** Paths that select something share one call of kubectl. It stops at an error, so each of the others needs its own. */
+const PATHS = 20_000;
+const FRUITLESS_PATHS = 15;
+const SEED = 1;
+
+// No number is whole: kubectl would read that as an integer, where Argo has only floats.
+const item = (a: unknown, b: unknown, c?: unknown) => ({ a, b, c });
+const object = {
+  apiVersion: "example.com/v1",
+  kind: "Sample",
+  metadata: { name: "sample" },
+  a: [item(1.5, "x", true), item(2.5, "y", false), item(0.5, "x", true)],
+  b: item([[1.5, 2.5], [], [3.5]], item("x", null), [item([item(1.5, "y")], "y"), item([], "x"), null]),
+  c: item(item("", [true, false]), ["x", "y", "z"], {}),
+};
+
+const key = fc.constantFrom("a", "b", "c");
+const bound = fc.constantFrom("", "0", "1", "2", "3", "-1", "-2");
+const literal = fc.constantFrom("1.5", "2.5", "'x'", '"y"', "true", "@.a", "@.b");
+const operator = fc.constantFrom("==", "!=", "<", "<=", ">", " >= ");
+const step = fc.oneof(
+  { weight: 6, arbitrary: key.map((name) => `.${name}`) },
+  key.map((name) => `['${name}']`),
+  key.map((name) => `..${name}`),
+  key.map((name) => `[?(@.${name})]`),
+  fc.constantFrom("[*]", ".*", "..", " ", "$", "['a','b']", "[0,-1]", "[1, 0:2]"),
+  bound.map((index) => `[${index}]`),
+  fc.array(bound, { minLength: 2, maxLength: 3 }).map((bounds) => `[${bounds.join(":")}]`),
+  fc.tuple(key, operator, literal).map((parts) => `[?(@.${parts.join("")})]`),
+);
+const paths = fc
+  .array(step, { minLength: 1, maxLength: 5 })
+  .map((steps) => steps.join(""))
+  // Go walks a map in random order, and a slice stops at the first empty list, so kubectl has no one answer to these.
+  .filter((path) => !/(\.\*|\.\.).*\[([^\]]*:|\*)/.test(path));
+
+const inOrder = (path: string, values: unknown[]) => (/\.\*|\.\./.test(path) ? values.map(goJson).sort() : values.map(goJson));
+
+function ours(path: string) {
+  try {
+    return findAll(parseTemplate(`{${path}}`), JSON.parse(JSON.stringify(object)));
+  } catch {
+    return "error";
+  }
+}
+
+async function kubectl(server: string, list: string[]) {
+  // Some builds of kubectl ask a server for its version whatever they are told to do.
+  const flags = ["--local", `--server=${server}`, "--type=merge", "--patch={}", "--allow-missing-template-keys=false"];
+  const output = `--output=jsonpath-as-json=${list.map((path) => `{${path}}`).join("")}`;
+  const file = scratchFile("object.json", object);
+  const { code, stdout, stderr } = await start(await programPath("kubectl"), ["patch", "-f", file, ...flags, output]).exited;
+  if (code !== 0) return /jsonpath/.test(stderr) && list.length === 1 ? ["error"] : Promise.reject(new Error(stderr.slice(-300)));
+  return JSON.parse(`[${stdout.replaceAll("]\n[", "],[")}]`);
+}
+
+describe.skipIf(lacks("kubectl"))("JSONPath and the real kubectl", () => {
+  const sample = [...new Set(fc.sample(paths, { seed: SEED, numRuns: PATHS }))].map((path) => ({ path, found: ours(path) }));
+
+  it("select the same values", async () => {
+    const server = await serve(() => ({ status: 404 }));
+    const fruitful = sample.flatMap(({ path, found }) => (found !== "error" && found.length > 0 ? { path, found } : []));
+    const theirs = await kubectl(server.url, fruitful.map(({ path }) => path));
+    expect(fruitful.length).toBeGreaterThan(1000);
+    fruitful.forEach(({ path, found }, index) => expect(inOrder(path, found), path).toEqual(inOrder(path, theirs[index])));
+  });
+
+  it("agree on what selects nothing, and on what is an error", async () => {
+    const server = await serve(() => ({ status: 404 }));
+    // A path that fails at its first step says little.
+    const fruitless = sample.filter(({ path, found }) => /^\.[abc]\W/.test(path) && (found === "error" || found.length === 0));
+    for (const { path, found } of fruitless.slice(0, FRUITLESS_PATHS)) expect([found], path).toEqual(await kubectl(server.url, [path]));
+  });
+});
