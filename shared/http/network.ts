@@ -40,7 +40,7 @@ export class Network {
     this.#clock = clock;
     this.#sockets = {
       guarded: new Sockets(resolve, { publicOnly: true }),
-      trusted: new Sockets(resolve, { publicOnly: false }),
+      trusted: new Sockets(resolve, { publicOnly: false, env: host.env }),
     };
     this.#deadlines = new Deadlines(clock);
     this.#oauth2 = new OAuth2(clock);

@@ -2,27 +2,34 @@ import * as http from "node:http";
 import * as https from "node:https";
 import { promisify } from "node:util";
 import { gunzip } from "node:zlib";
+import type { Host } from "../engine/host.ts";
 import { messageOf } from "../errors.ts";
 import { SECOND } from "../units/time.ts";
 import { checkedLookup, refusePrivateLiteral, type Resolve } from "./addresses.ts";
 import { HttpError } from "./http.ts";
 import type { Limits, Outgoing, Reply } from "./message.ts";
 
-const POOL = { keepAlive: true, timeout: 60 * SECOND };
-
 /**
  * Sends requests over sockets that it keeps open. Sockets that may be to private addresses need a `Sockets` of their
  * own: a kept one is not looked up again, and so is not checked again.
  */
 export class Sockets {
-  readonly #plain = new http.Agent(POOL);
-  readonly #secure = new https.Agent(POOL);
+  readonly #plain: http.Agent;
+  readonly #secure: https.Agent;
   readonly #resolve: Resolve;
   readonly #publicOnly: boolean;
 
-  constructor(resolve: Resolve, { publicOnly }: { publicOnly: boolean }) {
+  /** `env` is for `HTTPS_PROXY` and the like. A proxy looks names up by itself, so it cannot go with `publicOnly`. */
+  constructor(resolve: Resolve, options: { publicOnly: true } | { publicOnly: false; env: Host["env"] }) {
+    const pool = {
+      keepAlive: true,
+      timeout: 60 * SECOND,
+      proxyEnv: options.publicOnly ? undefined : proxyEnv(options.env),
+    };
+    this.#plain = new http.Agent(pool);
+    this.#secure = new https.Agent(pool);
     this.#resolve = resolve;
-    this.#publicOnly = publicOnly;
+    this.#publicOnly = options.publicOnly;
   }
 
   async exchange(request: Outgoing, limits: Limits): Promise<Reply> {
@@ -64,6 +71,14 @@ export class Sockets {
       outgoing.end(body === undefined ? undefined : Buffer.from(body));
     });
   }
+}
+
+/** Node reads these from 22.21 and 24.5 on. As in Go, loopback never goes by proxy, and a proxy needs no scheme. */
+function proxyEnv(env: Host["env"]): Host["env"] {
+  const setting = (name: string): string | undefined => env[name] || env[name.toLowerCase()];
+  const proxy = (name: string): string | undefined => setting(name)?.replace(/^(?!\w+:\/\/)(?=.)/, "http://");
+  const direct = [setting("NO_PROXY"), "localhost", "127.0.0.0-127.255.255.255", "::1", "[::1]"].filter(Boolean).join();
+  return { HTTP_PROXY: proxy("HTTP_PROXY"), HTTPS_PROXY: proxy("HTTPS_PROXY"), NO_PROXY: direct };
 }
 
 async function read(response: http.IncomingMessage, { maxBytes }: Limits): Promise<string> {

@@ -19,11 +19,21 @@ export function useAws(endpoint: string) {
 /** Checks a signature by AWS's published steps, with none of the SDK. Gives the key id and scope that signed. */
 export function signerOf({ method, url, headers, bytes }: Received, secret: string) {
   const [, key, scope = "", names = "", signature] =
-    /^AWS4-HMAC-SHA256 Credential=(\w+)\/(\S+), SignedHeaders=(\S+), Signature=(\w+)$/.exec(headers.authorization ?? "") ?? [];
+    /^AWS4-HMAC-SHA256 Credential=(\w+)\/(\S+), SignedHeaders=(\S+), Signature=(\w+)$/.exec(
+      headers.authorization ?? "",
+    ) ?? [];
   const hash = (data: string | Buffer) => createHash("sha256").update(data).digest("hex");
   const escape = (text: string) =>
-    encodeURIComponent(decodeURIComponent(text)).replace(/[!'()*]/g, (one) => `%${one.charCodeAt(0).toString(16).toUpperCase()}`);
-  const query = url.search.slice(1).split("&").map((pair) => pair.split("=").map(escape).join("=")).sort().join("&");
+    encodeURIComponent(decodeURIComponent(text)).replace(
+      /[!'()*]/g,
+      (one) => `%${one.charCodeAt(0).toString(16).toUpperCase()}`,
+    );
+  const query = url.search
+    .slice(1)
+    .split("&")
+    .map((pair) => pair.split("=").map(escape).join("="))
+    .sort()
+    .join("&");
   const signedHeaders = names.split(";").map((name) => `${name}:${String(headers[name])}\n`);
   const canonical = [method, url.pathname, query, signedHeaders.join(""), names, hash(bytes)].join("\n");
   const toSign = ["AWS4-HMAC-SHA256", headers["x-amz-date"], scope, hash(canonical)].join("\n");

@@ -48,14 +48,20 @@ describe("when deployed", () => {
   it("a private address is not reached, as a literal or by a name", async () => {
     const server = await serve(() => ({}));
     const { send } = networkFor({ deployed: true, names });
-    await expect(send(server.url)).rejects.toThrow(`${server.url} is not a public address. To allow it, list it under egress`);
+    await expect(send(server.url)).rejects.toThrow(
+      `${server.url} is not a public address. To allow it, list it under egress`,
+    );
     await expect(send(`http://rebound.example.com:${server.port}`)).rejects.toThrow("not a public address");
     expect(server.requests).toEqual([]);
   });
 
   it("a listed address is reached, with one look-up, and its port is part of it", async () => {
     const [listed, other] = [await serve(() => ({ body: "ok" })), await serve(() => ({}))];
-    const { send, lookups } = networkFor({ deployed: true, names, egress: [`http://listed.example.com:${listed.port}`] });
+    const { send, lookups } = networkFor({
+      deployed: true,
+      names,
+      egress: [`http://listed.example.com:${listed.port}`],
+    });
     expect((await send(`http://LISTED.example.com:${listed.port}/x`)).body).toBe("ok");
     expect(lookups).toEqual(["listed.example.com"]);
     await expect(send(`http://listed.example.com:${other.port}`)).rejects.toThrow("not a public address");
@@ -70,15 +76,19 @@ describe("when deployed", () => {
     expect(server.requests).toHaveLength(1);
   });
 
-  it.each(["/admin", "/metrics-admin", "/metrics/../admin", "/metrics/..%2Fadmin", "/metrics/a%2f%2e%2e%2f", "/metrics/..;/x"])(
-    "a listed path does not allow %s",
-    async (path) => {
-      const server = await serve(() => ({}));
-      const { send } = networkFor({ deployed: true, egress: [`${server.url}/metrics`] });
-      await send(`${server.url}/metrics/api`);
-      await expect(send(server.url + path)).rejects.toThrow("not a public address");
-    },
-  );
+  it.each([
+    "/admin",
+    "/metrics-admin",
+    "/metrics/../admin",
+    "/metrics/..%2Fadmin",
+    "/metrics/a%2f%2e%2e%2f",
+    "/metrics/..;/x",
+  ])("a listed path does not allow %s", async (path) => {
+    const server = await serve(() => ({}));
+    const { send } = networkFor({ deployed: true, egress: [`${server.url}/metrics`] });
+    await send(`${server.url}/metrics/api`);
+    await expect(send(server.url + path)).rejects.toThrow("not a public address");
+  });
 
   it("a redirect and a token URL are guarded too", async () => {
     const inner = await serve(() => ({}));
@@ -87,7 +97,9 @@ describe("when deployed", () => {
     const { send } = networkFor({ deployed: true, names, egress: [listed.url] });
     const oauth2 = { tokenUrl: inner.url, clientId: "id", clientSecret: "secret" };
     await expect(send(listed.url)).rejects.toThrow(`${location} is not a public address`);
-    await expect(send(listed.url, { authentication: { oauth2 } })).rejects.toThrow(`${inner.url} is not a public address`);
+    await expect(send(listed.url, { authentication: { oauth2 } })).rejects.toThrow(
+      `${inner.url} is not a public address`,
+    );
     expect(inner.requests).toEqual([]);
   });
 });

@@ -104,7 +104,11 @@ describe("a reply", () => {
       body: `bad\n\x1b[2Jtoken ${headers.authorization!.slice(7)} ${JSON.stringify(headers["x-key"])} ${"x".repeat(250)} from-an-argument-and-long`,
     }));
     const headers = { authorization: "Bearer t0p-secret", "x-key": 'k"ey1' };
-    const { quote, body } = await networkFor().send(server.url, { headers }, { secrets: ["from-an-argument-and-long"] });
+    const { quote, body } = await networkFor().send(
+      server.url,
+      { headers },
+      { secrets: ["from-an-argument-and-long"] },
+    );
     expect(quote(body)).toBe(`bad [2Jtoken ***** "*****" ${"x".repeat(250)} *****`);
     expect(quote("y".repeat(1000))).toHaveLength(300);
   });

@@ -54,7 +54,10 @@ describe("OAuth2", () => {
   });
 
   it("reports a refusal without the secret, and asks nothing of the API", async () => {
-    const { api, call } = await setUp(({ body }) => ({ status: 400, json: { error: "invalid_client", error_description: body } }));
+    const { api, call } = await setUp(({ body }) => ({
+      status: 400,
+      json: { error: "invalid_client", error_description: body },
+    }));
     const { message } = await failureOf(call());
     expect(message).toMatch(/answered 400 and gave no OAuth2 token: invalid_client .*client_secret=\*{5}$/);
     expect(api.requests).toEqual([]);

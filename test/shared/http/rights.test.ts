@@ -3,13 +3,19 @@ import { configSchema } from "../../../shared/config/config.ts";
 import { egressAwsRights, egressKubernetesRights } from "../../../shared/http/rights.ts";
 import { parse } from "../../../shared/parse.ts";
 
-const configWith = (...egress: unknown[]) => parse(configSchema, { clusters: { prod: { namespaces: ["shop"], egress } } });
+const configWith = (...egress: unknown[]) =>
+  parse(configSchema, { clusters: { prod: { namespaces: ["shop"], egress } } });
 const AMP = "https://aps-workspaces.eu-west-1.amazonaws.com";
 const roleArn = "arn:aws:iam::222222222222:role/metrics";
 
 describe("an egress list", () => {
   it("gives the right to proxy to each Service in it, by name and port, and to nothing else", () => {
-    const { clusters } = configWith("http://prometheus.monitoring:9090", "https://status", "http://thanos.internal", AMP);
+    const { clusters } = configWith(
+      "http://prometheus.monitoring:9090",
+      "https://status",
+      "http://thanos.internal",
+      AMP,
+    );
     expect(egressKubernetesRights(clusters.prod!)).toMatchObject([
       { subresource: "proxy", names: ["prometheus:9090"], namespaces: ["monitoring"] },
       { subresource: "proxy", names: ["https:status:443"], namespaces: ["shop"] },
@@ -21,13 +27,15 @@ describe("an egress list", () => {
   });
 
   it("gives the right to query one workspace, or one Region's CloudWatch", () => {
-    expect(egressAwsRights(configWith(`${AMP}/workspaces/ws-1`, "https://monitoring.us-east-2.amazonaws.com"))).toEqual([
-      { actions: ["aps:QueryMetrics"], resources: ["arn:${partition}:aps:eu-west-1:${account}:workspace/ws-1"] },
-      expect.objectContaining({
-        actions: ["cloudwatch:GetMetricData"],
-        conditions: { StringEquals: { "aws:RequestedRegion": ["us-east-2"] } },
-      }),
-    ]);
+    expect(egressAwsRights(configWith(`${AMP}/workspaces/ws-1`, "https://monitoring.us-east-2.amazonaws.com"))).toEqual(
+      [
+        { actions: ["aps:QueryMetrics"], resources: ["arn:${partition}:aps:eu-west-1:${account}:workspace/ws-1"] },
+        expect.objectContaining({
+          actions: ["cloudwatch:GetMetricData"],
+          conditions: { StringEquals: { "aws:RequestedRegion": ["us-east-2"] } },
+        }),
+      ],
+    );
     expect(egressAwsRights(configWith(AMP))[0]!.wildcardReason).toContain("without naming a workspace");
   });
 

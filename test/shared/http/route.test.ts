@@ -51,7 +51,9 @@ describe("when deployed", () => {
     "https://kubernetes.default.svc",
     "http://db-0.db.shop.svc.cluster.local",
   ])("%s is refused", async (url) => {
-    await expect(route(url, setting)).rejects.toThrow("an address inside the cluster. To allow it, list it under egress");
+    await expect(route(url, setting)).rejects.toThrow(
+      "an address inside the cluster. To allow it, list it under egress",
+    );
   });
 });
 
@@ -66,13 +68,17 @@ describe("on a laptop", () => {
     expect(await route(url, { cluster: clusterWith("shop/checkout") })).toBe(expected);
   });
 
-  it.each(["https://example.com", "http://localhost:9090", "http://127.0.0.1", "http://[::1]", "http://a.b.c", "http://a.shop."])(
-    "%s does not trouble the cluster",
-    async (url) => {
-      const cluster = clusterWith();
-      expect([await route(url, { cluster }), cluster.calls]).toEqual(["the network", []]);
-    },
-  );
+  it.each([
+    "https://example.com",
+    "http://localhost:9090",
+    "http://127.0.0.1",
+    "http://[::1]",
+    "http://a.b.c",
+    "http://a.shop.",
+  ])("%s does not trouble the cluster", async (url) => {
+    const cluster = clusterWith();
+    expect([await route(url, { cluster }), cluster.calls]).toEqual(["the network", []]);
+  });
 
   it("a name that may be a Service is not tried on the internet because the cluster is down", async () => {
     const cluster = clusterWith();

@@ -68,17 +68,29 @@ describe.skipIf(lacks("kubernetes"))("a Service behind a real API server", () =>
     const [ip, ports] = ["192.0.2.1", [{ port: 9090 }]];
     const object = (kind: string, rest: object) => ({ apiVersion: "v1", kind, metadata, ...rest });
     const created = await kube.create(object("Pod", { spec: { containers: [{ name: "main", image: "none" }] } }));
-    await kube.patchStatus(created, { status: { podIP: ip, podIPs: [{ ip }] } });
+    await kube.patchStatus(created, { podIP: ip, podIPs: [{ ip }] });
     await kube.create(object("Service", { spec: { ports } }));
     await kube.create(object("Service", { metadata: { ...metadata, name: "idle" }, spec: { ports } }));
-    await kube.create(object("Endpoints", { subsets: [{ addresses: [{ ip, targetRef: { kind: "Pod", ...metadata } }], ports }] }));
+    // Older API servers read the first of these, and newer ones the second.
+    const targetRef = { kind: "Pod", ...metadata };
+    await kube.create(object("Endpoints", { subsets: [{ addresses: [{ ip, targetRef }], ports }] }));
+    await kube.create({
+      apiVersion: "discovery.k8s.io/v1",
+      kind: "EndpointSlice",
+      metadata: { ...metadata, labels: { "kubernetes.io/service-name": metadata.name } },
+      addressType: "IPv4",
+      endpoints: [{ addresses: [ip], targetRef, conditions: { ready: true } }],
+      ports,
+    });
 
-    const rules = egressKubernetesRights(config([LISTED]).clusters.prod!).map(({ resource, subresource, verbs, names }) => ({
-      apiGroups: [""],
-      resources: [`${resource.plural}/${subresource}`],
-      resourceNames: names,
-      verbs,
-    }));
+    const rules = egressKubernetesRights(config([LISTED]).clusters.prod!).map(
+      ({ resource, subresource, verbs, names }) => ({
+        apiGroups: [""],
+        resources: [`${resource.plural}/${subresource}`],
+        resourceNames: names,
+        verbs,
+      }),
+    );
     const apiVersion = "rbac.authorization.k8s.io/v1";
     await kube.create({ apiVersion, kind: "Role", metadata, rules });
     const binding = { roleRef: { kind: "Role", name: metadata.name }, subjects: [{ kind: "User", name: "analysis" }] };
@@ -93,7 +105,10 @@ describe.skipIf(lacks("kubernetes"))("a Service behind a real API server", () =>
   });
 
   it("is queried with just the rights that egress implies, and never sees our token", async () => {
-    const server = { address: "http://prometheus.monitoring.svc.cluster.local:9090", headers: { "x-scope-orgid": "shop" } };
+    const server = {
+      address: "http://prometheus.monitoring.svc.cluster.local:9090",
+      headers: { "x-scope-orgid": "shop" },
+    };
     const { series } = await queryInstant(asFunction().http, server, "a + b", 1000);
     expect(series[0]!.samples[0]!.value).toBe(0.5);
     const { headers, ...seen } = pod.requests.at(-1)!;
@@ -117,7 +132,9 @@ describe.skipIf(lacks("kubernetes"))("a Service behind a real API server", () =>
   it("is found from a laptop with no list, where a name that is no Service is left to DNS", async () => {
     const { get } = clientFor(kube.kubeconfig.file, { deployed: false, egress: [] });
     expect((await get(LISTED)).status).toBe(200);
-    await expect(get("http://idle.monitoring:9090")).rejects.toThrow(/through the API server of cluster "prod", which answered (404|503)/);
+    await expect(get("http://idle.monitoring:9090")).rejects.toThrow(
+      /through the API server of cluster "prod", which answered (404|503)/,
+    );
     await expect(get("http://absent.monitoring:9090")).rejects.toThrow("was not found in DNS");
   });
 });

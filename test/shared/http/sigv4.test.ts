@@ -25,7 +25,10 @@ describe("SigV4", () => {
     const { send } = networkFor();
     await send(`${server.url}/workspaces/ws-1/api/v1/query`, { ...signing(), method: "POST", body: "query=up" });
     expect(signer("own-secret")).toBe(`AKIDOWN ${SCOPE}`);
-    await send(`${server.url}/q?${new URLSearchParams({ time: "1", query: 'sum(up{a="é"}) * 2 + 1' }).toString()}`, signing());
+    await send(
+      `${server.url}/q?${new URLSearchParams({ time: "1", query: 'sum(up{a="é"}) * 2 + 1' }).toString()}`,
+      signing(),
+    );
     expect([signer("own-secret"), signer("another")]).toEqual([`AKIDOWN ${SCOPE}`, "nobody"]);
   });
 
@@ -59,11 +62,14 @@ describe("SigV4", () => {
 describe("when deployed, SigV4", () => {
   it("does not sign for a host that is only listed, or as a role that is not", async () => {
     const { sts, server } = await setUp();
-    const send = (entry: any, sigv4 = {}) => networkFor({ deployed: true, egress: [entry] }).send(server.url, signing(sigv4));
+    const send = (entry: any, sigv4 = {}) =>
+      networkFor({ deployed: true, egress: [entry] }).send(server.url, signing(sigv4));
     await expect(send(server.url)).rejects.toThrow("are not signed unless the configuration lists it");
     await expect(send({ url: `${server.url}/workspaces/ws-1`, sigv4: {} })).rejects.toThrow("are not signed");
     await expect(send({ url: server.url, sigv4: {} }, { roleArn })).rejects.toThrow(`sigv4: {roleArn: ${roleArn}}`);
-    await expect(send({ url: server.url, sigv4: { roleArn } }, { roleArn: `${roleArn}-admin` })).rejects.toThrow("not signed");
+    await expect(send({ url: server.url, sigv4: { roleArn } }, { roleArn: `${roleArn}-admin` })).rejects.toThrow(
+      "not signed",
+    );
     expect([sts.requests, server.requests]).toEqual([[], []]);
   });
 

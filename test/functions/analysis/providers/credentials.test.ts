@@ -39,22 +39,38 @@ describe("a provider's credentials", () => {
   it("come from the environment only on a laptop, and only with their address", async () => {
     expect(await keyUsed((url) => ({ env: variables(url) }))).toBe("key in a variable");
     expect(await keyUsed((url) => ({ env: variables(url), deployed: true }))).toBe("key in credentials");
-    expect(await keyUsed(() => ({ env: { DD_API_KEY: "key in a variable", DD_APP_KEY: "app" } }))).toBe("key in credentials");
+    expect(await keyUsed(() => ({ env: { DD_API_KEY: "key in a variable", DD_APP_KEY: "app" } }))).toBe(
+      "key in credentials",
+    );
   });
 
   it("do not go to an address that only the spec names", async () => {
     const server = await serve(() => ({}));
     const secrets = { "wavefront-api-tokens": { "ours.wavefront.com": "token" } };
-    await expect(measure({ wavefront: { address: server.url } }, { secrets })).rejects.toThrow(`has no key "${server.url}"`);
+    await expect(measure({ wavefront: { address: server.url } }, { secrets })).rejects.toThrow(
+      `has no key "${server.url}"`,
+    );
     await expect(measure({ wavefront: { address: "constructor" } }, { secrets })).rejects.toThrow("has no key");
     expect(server.requests).toEqual([]);
   });
 
   it.each([
     [{ datadog: { query: "q" } }, { datadog: { "api-key": "a", "app-key": "b" } }, "https://api.datadoghq.com"],
-    [{ newRelic: { query: "q" } }, { newrelic: { "personal-api-key": "a", "account-id": "1" } }, "https://api.newrelic.com"],
-    [{ newRelic: { query: "q" } }, { newrelic: { "personal-api-key": "a", "account-id": "1", region: "EU" } }, "https://api.eu.newrelic.com"],
-    [{ wavefront: { address: "a.example.com" } }, { "wavefront-api-tokens": { "a.example.com": "a" } }, "https://a.example.com"],
+    [
+      { newRelic: { query: "q" } },
+      { newrelic: { "personal-api-key": "a", "account-id": "1" } },
+      "https://api.newrelic.com",
+    ],
+    [
+      { newRelic: { query: "q" } },
+      { newrelic: { "personal-api-key": "a", "account-id": "1", region: "EU" } },
+      "https://api.eu.newrelic.com",
+    ],
+    [
+      { wavefront: { address: "a.example.com" } },
+      { "wavefront-api-tokens": { "a.example.com": "a" } },
+      "https://a.example.com",
+    ],
   ])("for %j go to the vendor's address by default", async (spec, secrets, address) => {
     // No name resolves in these tests.
     await expect(measure(spec, { secrets })).rejects.toThrow(`${address} was not found in DNS`);

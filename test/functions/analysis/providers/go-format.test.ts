@@ -15,10 +15,16 @@ it.each([
 
 it("a float is written with no exponent, and loses nothing", () => {
   const finite = fc.double({ noNaN: true, noDefaultInfinity: true });
-  fc.assert(fc.property(finite, (value) => !plainFloat(value).includes("e") && Object.is(Number(plainFloat(value)), value)), { seed: 1 });
+  fc.assert(
+    fc.property(finite, (value) => !plainFloat(value).includes("e") && Object.is(Number(plainFloat(value)), value)),
+    { seed: 1 },
+  );
 });
 
 it("JSON has its keys in Go's order, and means the same", () => {
   expect(goJson({ b: [null], 10: "&", 9: 1 })).toBe('{"10":"\\u0026","9":1,"b":[null]}');
-  fc.assert(fc.property(fc.json(), (text) => isDeepStrictEqual(JSON.parse(goJson(JSON.parse(text))), JSON.parse(text))), { seed: 1 });
+  fc.assert(
+    fc.property(fc.json(), (text) => isDeepStrictEqual(JSON.parse(goJson(JSON.parse(text))), JSON.parse(text))),
+    { seed: 1 },
+  );
 });

@@ -27,7 +27,13 @@ export const providerFor = (spec: unknown) => providerOf(parse(providerSchema, s
 /** For a run in the namespace shop that began ten minutes ago. No name resolves, so no default address is dialled. */
 export function inquiryFor({ secrets = {}, env = {}, deployed = false, cluster, now = NOW, ...setting }: Setting = {}) {
   const host = { deployed, env, secrets: Object.entries(secrets).map(([name, data]) => ({ name, data })) };
-  const id = runId({ cluster: cluster ? "prod" : "-", namespace: "shop", kind: "AnalysisRun", name: "a", occasion: "1" });
+  const id = runId({
+    cluster: cluster ? "prod" : "-",
+    namespace: "shop",
+    kind: "AnalysisRun",
+    name: "a",
+    occasion: "1",
+  });
   const status = { phase: "Running", startedAt: new Date(now - 600_000).toISOString() } as const;
   const context: any = {
     now: () => now,

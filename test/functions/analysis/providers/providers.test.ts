@@ -15,7 +15,11 @@ beforeEach(async () => void useAws((await serve(() => ({ status: 500 }))).url));
 describe.each(Object.entries<Sample>(SAMPLES))("%s", (_, sample) => {
   it("sends the documented request, and reads data as Argo does", async () => {
     const server = await serve(() => sample.data);
-    expect(await measure(...sample.at(server.url))).toMatchObject({ type: "reading", noData: false, ...sample.reading });
+    expect(await measure(...sample.at(server.url))).toMatchObject({
+      type: "reading",
+      noData: false,
+      ...sample.reading,
+    });
 
     const { method, url, headers, body } = server.requests[0]!;
     const { json, form, query = {}, ...rest } = sample.request;
@@ -31,54 +35,75 @@ describe.each(Object.entries<Sample>(SAMPLES))("%s", (_, sample) => {
   });
 });
 
-describe.each([...Object.entries<Sample>(SAMPLES).map(([name, { at }]) => [name, at] as const), ["kayenta", kayentaAt] as const])(
-  "%s gives an error that names it and the cause",
-  (label, at) => {
-    const [name] = label.split(" ");
-    const failure = async (reply: Reply) => failureOf(measure(...at((await serve(() => reply)).url)));
+describe.each([
+  ...Object.entries<Sample>(SAMPLES).map(([name, { at }]) => [name, at] as const),
+  ["kayenta", kayentaAt] as const,
+])("%s gives an error that names it and the cause", (label, at) => {
+  const [name] = label.split(" ");
+  const failure = async (reply: Reply) => failureOf(measure(...at((await serve(() => reply)).url)));
 
-    it.each([401, 500])("for %i, without the credential that the server echoes", async (status) => {
-      const server = await serve(({ headers }) => {
-        const basic = headers.authorization?.startsWith("Basic") ? atob(headers.authorization.slice(6)) : "";
-        const sent = ["authorization", "x-key", "api-key", "dd-api-key"].map((header) => headers[header]);
-        return { status, body: `refused ${basic} ${sent.join(" ")}` };
-      });
-      const { message } = await failureOf(measure(...at(server.url)));
-      expect(message).toContain(`${name}: received non 2xx response code: ${status}: refused`);
-      expect(message).not.toMatch(new RegExp(`${CREDENTIAL}|Basic|Signature`));
+  it.each([401, 500])("for %i, without the credential that the server echoes", async (status) => {
+    const server = await serve(({ headers }) => {
+      const basic = headers.authorization?.startsWith("Basic") ? atob(headers.authorization.slice(6)) : "";
+      const sent = ["authorization", "x-key", "api-key", "dd-api-key"].map((header) => headers[header]);
+      return { status, body: `refused ${basic} ${sent.join(" ")}` };
     });
+    const { message } = await failureOf(measure(...at(server.url)));
+    expect(message).toContain(`${name}: received non 2xx response code: ${status}: refused`);
+    expect(message).not.toMatch(new RegExp(`${CREDENTIAL}|Basic|Signature`));
+  });
 
-    it("for 429, with the time to wait", async () => {
-      const error = await failure({ status: 429, headers: { "retry-after": "42" } });
-      expect([error.message, retryAfterOf(error)]).toEqual([`${name}: received non 2xx response code: 429`, 42_000]);
-    });
+  it("for 429, with the time to wait", async () => {
+    const error = await failure({ status: 429, headers: { "retry-after": "42" } });
+    expect([error.message, retryAfterOf(error)]).toEqual([`${name}: received non 2xx response code: 429`, 42_000]);
+  });
 
-    it("for a reply that is cut short, or huge", async () => {
-      expect((await failure({ body: '{"data": {"result": [1, ' })).message).toMatch(new RegExp(`^${name}: the reply is (not|malformed)`));
-      expect((await failure({ body: HUGE })).message).toMatch(new RegExp(`^${name}: .* more than 8 MiB`));
-    });
+  it("for a reply that is cut short, or huge", async () => {
+    expect((await failure({ body: '{"data": {"result": [1, ' })).message).toMatch(
+      new RegExp(`^${name}: the reply is (not|malformed)`),
+    );
+    expect((await failure({ body: HUGE })).message).toMatch(new RegExp(`^${name}: .* more than 8 MiB`));
+  });
 
-    it("for a reply that does not come", async () => {
-      const step = new AbortController();
-      const [spec, setting] = at((await serve(() => void step.abort())).url);
-      await expect(measure(spec, { ...setting, signal: step.signal })).rejects.toThrow(new RegExp(`^${name}: .* did not answer`));
-    });
+  it("for a reply that does not come", async () => {
+    const step = new AbortController();
+    const [spec, setting] = at((await serve(() => void step.abort())).url);
+    await expect(measure(spec, { ...setting, signal: step.signal })).rejects.toThrow(
+      new RegExp(`^${name}: .* did not answer`),
+    );
+  });
 
-    // For web any text is a result, and an empty body is how InfluxDB says that there are no rows.
-    if (name === "web") return;
-    it("for a reply that is empty, a page, or another API's", async () => {
-      if (name !== "influxdb") expect((await failure({ body: "" })).message).toBe(`${name}: the reply is empty`);
-      expect((await failure({ body: "<html>Sign in</html>" })).message).toMatch(new RegExp(`^${name}: the reply is not .*Sign in`));
-      expect((await failure({ json: {} })).message).toMatch(new RegExp(`^${name}: the reply (has an unexpected shape|is not)`));
-    });
-  },
-);
+  // For web any text is a result, and an empty body is how InfluxDB says that there are no rows.
+  if (name === "web") return;
+  it("for a reply that is empty, a page, or another API's", async () => {
+    if (name !== "influxdb") expect((await failure({ body: "" })).message).toBe(`${name}: the reply is empty`);
+    expect((await failure({ body: "<html>Sign in</html>" })).message).toMatch(
+      new RegExp(`^${name}: the reply is not .*Sign in`),
+    );
+    expect((await failure({ json: {} })).message).toMatch(
+      new RegExp(`^${name}: the reply (has an unexpected shape|is not)`),
+    );
+  });
+});
 
 describe("a provider's spec", () => {
   it("reads an unquoted number as text, and null as absent", () => {
-    const web = { url: "u", body: null, headers: [{ key: "X-Org", value: 42 }, { key: "X-Dry", value: true }] };
+    const web = {
+      url: "u",
+      body: null,
+      headers: [
+        { key: "X-Org", value: 42 },
+        { key: "X-Dry", value: true },
+      ],
+    };
     expect(parse(providerSchema, { web, prometheus: null })).toStrictEqual({
-      web: { url: "u", headers: [{ key: "X-Org", value: "42" }, { key: "X-Dry", value: "true" }] },
+      web: {
+        url: "u",
+        headers: [
+          { key: "X-Org", value: "42" },
+          { key: "X-Dry", value: "true" },
+        ],
+      },
     });
   });
 

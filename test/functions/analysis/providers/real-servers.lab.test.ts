@@ -18,7 +18,9 @@ const now = Math.floor(Date.now() / MINUTE) * MINUTE;
 describe.skipIf(lacks("prometheus"))("a real Prometheus", () => {
   let server: Prometheus;
   const ask = (query: string, more = {}) => ({ prometheus: { address: server.url, query, ...more } });
-  const last = (window: string) => ({ rangeQuery: { start: `now() - duration("${window}")`, end: "now()", step: "1m" } });
+  const last = (window: string) => ({
+    rangeQuery: { start: `now() - duration("${window}")`, end: "now()", step: "1m" },
+  });
 
   beforeAll(async () => {
     // An hour of latency, in whose second half the canary is slower.
@@ -60,13 +62,27 @@ describe.skipIf(lacks("prometheus"))("a real Prometheus", () => {
     const range = { start: now - MINUTE, end: now, stepMs: MINUTE };
     const { series } = await queryRange(inquiryFor().http, { address: server.url }, 'latency{track="stable"}', range);
     expect(series).toEqual([
-      { labels: { __name__: "latency", track: "stable" }, samples: [{ at: now - MINUTE, value: 103 }, { at: now, value: 104 }] },
+      {
+        labels: { __name__: "latency", track: "stable" },
+        samples: [
+          { at: now - MINUTE, value: 103 },
+          { at: now, value: 104 },
+        ],
+      },
     ]);
   });
 
   it.each([
-    ...["1e3 + 0x1f * .5", "time() - 5m", "1 > bool 2", "-Inf", "pi() atan2 2", "(scalar (sum(up) by (job))) * (2)"],
-    ...['scalar(up{a=")"}) # of up', "scalar(up) + up", "vector(scalar(up))", "hour()", '{job="a"}', "time:rate5m", "scalar_total"],
+    ...["1e3 + 0x1f * .5", "time() - 300", "1 > bool 2", "-Inf", "pi() atan2 2", "(scalar (sum(up) by (job))) * (2)"],
+    ...[
+      'scalar(up{a=")"}) # of up',
+      "scalar(up) + up",
+      "vector(scalar(up))",
+      "hour()",
+      '{job="a"}',
+      "time:rate5m",
+      "scalar_total",
+    ],
   ])("gives %s the type that we tell from its text", async (query) => {
     const { type } = await queryInstant(inquiryFor().http, { address: server.url }, query, now);
     expect(expressionType(query)).toBe(type === "scalar" ? "scalar" : "series");
@@ -74,7 +90,16 @@ describe.skipIf(lacks("prometheus"))("a real Prometheus", () => {
 
   it("shows podless/compare a slow canary, and only while it is slow", async () => {
     const side = (track: string) => ask(`latency{track="${track}"}`, last("25m"));
-    const spec = { plugin: { "podless/compare": { canary: side("canary"), baseline: side("stable"), direction: "increase", minEffect: "10%" } } };
+    const spec = {
+      plugin: {
+        "podless/compare": {
+          canary: side("canary"),
+          baseline: side("stable"),
+          direction: "increase",
+          minEffect: "10%",
+        },
+      },
+    };
     expect(await measure(spec, { now })).toMatchObject({ phase: "Failed", value: "20" });
     expect(await measure(spec, { now: now - 30 * MINUTE })).toMatchObject({ phase: "Successful", value: "0" });
   });
@@ -85,11 +110,19 @@ describe.skipIf(lacks("moto"))("moto's CloudWatch", () => {
     const moto = await startMoto();
     onTestFinished(async () => void (await moto.stop()));
     const env = useAws(moto.url);
-    const MetricData = [3, 2, 2].map((ago) => ({ MetricName: "Errors", Value: 1.5, Timestamp: new Date(now - ago * MINUTE) }));
+    const MetricData = [3, 2, 2].map((ago) => ({
+      MetricName: "Errors",
+      Value: 1.5,
+      Timestamp: new Date(now - ago * MINUTE),
+    }));
     await new CloudWatchClient().send(new PutMetricDataCommand({ Namespace: "Shop", MetricData }));
 
     const sumOf = (metricName: string) => ({
-      cloudWatch: { metricDataQueries: [{ id: "e", metricStat: { metric: { namespace: "Shop", metricName }, period: 60, stat: "Sum" } }] },
+      cloudWatch: {
+        metricDataQueries: [
+          { id: "e", metricStat: { metric: { namespace: "Shop", metricName }, period: 60, stat: "Sum" } },
+        ],
+      },
     });
     expect(await measure(sumOf("Errors"), { now, env })).toMatchObject({
       value: "[[3 1.5]]",
@@ -118,14 +151,31 @@ describe.skipIf(!existsSync("/usr/bin/graphite-manage"))("a real Graphite (needs
     const home = scratchFolder("graphite");
     const data = join(home, "whisper");
     mkdirSync(data);
-    const settings = { SECRET_KEY: "test", STORAGE_DIR: home, LOG_DIR: home, WHISPER_DIR: data, CARBONLINK_HOSTS: [], TAGDB: "" };
-    writeFileSync(join(home, "ours.py"), Object.entries(settings).map(([key, value]) => `${key} = ${JSON.stringify(value)}\n`).join(""));
-    const server = start("/usr/bin/python3", ["-c", GRAPHITE, data], { env: { PYTHONPATH: home, GRAPHITE_SETTINGS_MODULE: "ours" } });
+    const settings = {
+      SECRET_KEY: "test",
+      STORAGE_DIR: home,
+      LOG_DIR: home,
+      WHISPER_DIR: data,
+      CARBONLINK_HOSTS: [],
+      TAGDB: "",
+    };
+    writeFileSync(
+      join(home, "ours.py"),
+      Object.entries(settings)
+        .map(([key, value]) => `${key} = ${JSON.stringify(value)}\n`)
+        .join(""),
+    );
+    const server = start("/usr/bin/python3", ["-c", GRAPHITE, data], {
+      env: { PYTHONPATH: home, GRAPHITE_SETTINGS_MODULE: "ours" },
+    });
     onTestFinished(async () => void (await server.stop()));
     const [, port] = await server.printed(/port (\d+)\n/);
 
     const ask = (query: string) => measure({ graphite: { address: `http://127.0.0.1:${port}`, query } });
-    expect(await ask("target=scale(\n  errors, 2\n)&from=-30min")).toMatchObject({ result: [1, 4], value: "[1.000000,4.000000]" });
+    expect(await ask("target=scale(\n  errors, 2\n)&from=-30min")).toMatchObject({
+      result: [1, 4],
+      value: "[1.000000,4.000000]",
+    });
     expect(await ask("target=errors&from=-50min&until=-40min")).toMatchObject({ result: [], noData: true });
     expect(await ask("target=unknown")).toMatchObject({ phase: "Error", noData: true });
     await expect(ask("target=nonsense(errors)")).rejects.toThrow(/^graphite: received non 2xx response code: [45]00/);

@@ -44,7 +44,8 @@ describe("prometheus", () => {
   it("signs only for Amazon Managed Prometheus, and only if sigv4 has something in it", async () => {
     const server = await serve(() => one);
     useAws(server.url);
-    const ask = (path: string, sigv4: object) => measure({ prometheus: { address: server.url + path, authentication: { sigv4, oauth2: {} } } });
+    const ask = (path: string, sigv4: object) =>
+      measure({ prometheus: { address: server.url + path, authentication: { sigv4, oauth2: {} } } });
     await ask("/aps-workspaces", { region: "us-east-2" });
     await ask("/aps-workspaces", {});
     await ask("", { region: "us-east-2" });
@@ -59,7 +60,11 @@ describe("prometheus", () => {
 describe("web", () => {
   it("sends jsonBody as JSON", async () => {
     const { requests } = await given("web", { json: 1 }, { method: "PUT", jsonBody: { a: [1, null] }, jsonPath: "" });
-    expect(requests[0]).toMatchObject({ method: "PUT", body: '{"a":[1,null]}', headers: { "content-type": "application/json" } });
+    expect(requests[0]).toMatchObject({
+      method: "PUT",
+      body: '{"a":[1,null]}',
+      headers: { "content-type": "application/json" },
+    });
   });
 
   it.each([
@@ -76,11 +81,16 @@ describe("web", () => {
     [{ json: { ok: false } }, "$.ok", "$.ok", "text outside {}"],
     [{ json: [1, 2] }, "{[*]}", 1, "only the first of 2 matches"],
   ])("warns when %j and %s give less than was meant", async (reply, jsonPath, result, warning) => {
-    expect(await given("web", reply, { jsonPath })).toMatchObject({ result, metadata: { warnings: expect.stringContaining(warning) } });
+    expect(await given("web", reply, { jsonPath })).toMatchObject({
+      result,
+      metadata: { warnings: expect.stringContaining(warning) },
+    });
   });
 
   it("takes a missing field for a mistake, not for a lack of data", async () => {
-    await expect(given("web", { json: { check: [] } })).rejects.toThrow("Could not find JSONPath in body: checks is not found");
+    await expect(given("web", { json: { check: [] } })).rejects.toThrow(
+      "Could not find JSONPath in body: checks is not found",
+    );
   });
 
   it("refuses a reply that is nested without end", async () => {
@@ -111,15 +121,30 @@ describe("datadog", () => {
   it("v2 gives a list for a grouped query, even of one group, and names the groups", async () => {
     const tags = (...names: string[]) => ({ type: "group", values: names.map((name) => [name]) });
     const reply = columns(tags("eu", "us"), tags("a", "b"), { type: "number", values: [null, 2] });
-    expect(await given("datadog v2", reply)).toMatchObject({ result: [2], value: "[2]", metadata: { groups: '[{"name":"us,b","value":2}]' } });
-    await expect(given("datadog v2", columns(tags("eu"), { values: [1, 2] }))).rejects.toThrow("no group label for row 1");
+    expect(await given("datadog v2", reply)).toMatchObject({
+      result: [2],
+      value: "[2]",
+      metadata: { groups: '[{"name":"us,b","value":2}]' },
+    });
+    await expect(given("datadog v2", columns(tags("eu"), { values: [1, 2] }))).rejects.toThrow(
+      "no group label for row 1",
+    );
   });
 
   it("v2 judges every group, and shows the fifty at each end", async () => {
     const values = Array.from({ length: 300 }, (_, index) => 299 - index);
-    const { result, metadata } = await given("datadog v2", columns({ type: "group", values: values.map(() => ["host"]) }, { values }));
+    const { result, metadata } = await given(
+      "datadog v2",
+      columns({ type: "group", values: values.map(() => ["host"]) }, { values }),
+    );
     const shown = JSON.parse(metadata.groups).map(({ value }: any) => value);
-    expect([result.length, shown.length, shown[49], shown[50], metadata.groups_truncated]).toEqual([300, 100, 49, 250, "true"]);
+    expect([result.length, shown.length, shown[49], shown[50], metadata.groups_truncated]).toEqual([
+      300,
+      100,
+      49,
+      250,
+      "true",
+    ]);
   });
 });
 
@@ -139,19 +164,32 @@ describe("GraphQL", () => {
 describe("wavefront", () => {
   it("gives a list for several series, in which one with no points is not a 0", async () => {
     const timeseries = [{ data: [[NOW / 1000, 3]] }, { data: [] }];
-    expect(await given("wavefront", { json: { timeseries } })).toMatchObject({ result: [3], value: "[3.00]", metadata: { drift: "[0]" } });
-    expect(await given("wavefront", { json: { timeseries: [{ data: [] }] } })).toMatchObject({ phase: "Error", noData: true });
+    expect(await given("wavefront", { json: { timeseries } })).toMatchObject({
+      result: [3],
+      value: "[3.00]",
+      metadata: { drift: "[0]" },
+    });
+    expect(await given("wavefront", { json: { timeseries: [{ data: [] }] } })).toMatchObject({
+      phase: "Error",
+      noData: true,
+    });
   });
 });
 
 describe("influxdb", () => {
   it("reads each type of value", async () => {
     const body = fluxTable("boolean", "false") + fluxTable("string", "ok", "") + fluxTable("double", "-Inf");
-    expect(await given("influxdb", { body })).toMatchObject({ result: [false, "ok", null, -Infinity], value: "[false ok <nil> -Inf]" });
+    expect(await given("influxdb", { body })).toMatchObject({
+      result: [false, "ok", null, -Infinity],
+      value: "[false ok <nil> -Inf]",
+    });
   });
 
   it.each([
-    ["#datatype,string,string\r\n#group,true,true\r\n#default,,\r\n,error,reference\r\n,out of memory,897\r\n", "the query failed: out of memory"],
+    [
+      "#datatype,string,string\r\n#group,true,true\r\n#default,,\r\n,error,reference\r\n,out of memory,897\r\n",
+      "the query failed: out of memory",
+    ],
     ["#datatype,string,long\r\n", "cut short"],
     [",,0,2026-12-01T13:59:00Z,0.", "cut short"],
     [fluxTable("double", "many"), "not annotated CSV"],
@@ -162,7 +200,13 @@ describe("influxdb", () => {
 });
 
 describe("cloudWatch", () => {
-  const series = (Label: string, Values: number[], StatusCode = "Complete", more = {}) => ({ Id: "q", Label, Values, StatusCode, ...more });
+  const series = (Label: string, Values: number[], StatusCode = "Complete", more = {}) => ({
+    Id: "q",
+    Label,
+    Values,
+    StatusCode,
+    ...more,
+  });
   const page = (MetricDataResults: object[], NextToken?: string) => ({ json: { MetricDataResults, NextToken } });
 
   it("sends what AWS's own client sends, signed", async () => {
@@ -195,9 +239,16 @@ describe("cloudWatch", () => {
   });
 
   it("joins each series over pages", async () => {
-    const pages = [page([series("a", [1], "PartialData"), series("b", [7]), series("b", [8])], "next"), page([series("a", [2])])];
+    const pages = [
+      page([series("a", [1], "PartialData"), series("b", [7]), series("b", [8])], "next"),
+      page([series("a", [2])]),
+    ];
     const { value, result, requests } = await given("cloudWatch", pages);
-    expect([value, result[0].StatusCode, JSON.parse(requests[1].body).NextToken]).toEqual(["[[1 2] [7] [8]]", "Complete", "next"]);
+    expect([value, result[0].StatusCode, JSON.parse(requests[1].body).NextToken]).toEqual([
+      "[[1 2] [7] [8]]",
+      "Complete",
+      "next",
+    ]);
   });
 
   it.each(["PartialData", "InternalError", "Forbidden"])("does not judge a series that ends as %s", async (status) => {
@@ -211,20 +262,33 @@ describe("cloudWatch", () => {
   });
 
   it("stops paging at some point", async () => {
-    await expect(given("cloudWatch", Array.from({ length: 10 }, () => page([], "more")))).rejects.toThrow("more than 10 pages");
+    await expect(
+      given(
+        "cloudWatch",
+        Array.from({ length: 10 }, () => page([], "more")),
+      ),
+    ).rejects.toThrow("more than 10 pages");
   });
 
   it("is not asked by a deployed function unless egress lists it", async () => {
     const server = await serve(() => page([]));
     const [spec, setting] = SAMPLES.cloudWatch.at(server.url);
-    await expect(measure(spec, { ...setting, deployed: true })).rejects.toThrow("not signed unless the configuration lists it");
+    await expect(measure(spec, { ...setting, deployed: true })).rejects.toThrow(
+      "not signed unless the configuration lists it",
+    );
   });
 });
 
 describe("kayenta", () => {
   async function start(execution: object, overrides?: object) {
     const server = await serve(({ method, url }) => {
-      if (url.pathname === "/canaryConfig") return { json: [{ id: "1", name: "errors" }, { id: "2", name: "latency" }] };
+      if (url.pathname === "/canaryConfig")
+        return {
+          json: [
+            { id: "1", name: "errors" },
+            { id: "2", name: "latency" },
+          ],
+        };
       return { json: method === "POST" ? { canaryExecutionId: "run-1" } : execution };
     });
     const [spec, setting] = kayentaAt(server.url, overrides);
@@ -248,7 +312,9 @@ describe("kayenta", () => {
     ]);
     const window = { location: "eu", step: 60, start: "2026-12-01T13:55:00Z", end: "2026-12-01T14:00:00Z" };
     expect(JSON.parse(requests[1]!.body)).toEqual({
-      scopes: { default: { controlScope: { scope: "stable", ...window }, experimentScope: { scope: "canary", ...window } } },
+      scopes: {
+        default: { controlScope: { scope: "stable", ...window }, experimentScope: { scope: "canary", ...window } },
+      },
       thresholds: { pass: 90, marginal: 75 },
     });
   });

@@ -27,12 +27,16 @@ const annotated = (type: string, ...values: string[]) =>
   ].join("\r\n") + "\r\n";
 export { annotated as fluxTable };
 
-const datadogAt = (config: object): Sample["at"] => (address, overrides) => [
-  { datadog: { ...config, ...overrides } },
-  { secrets: { datadog: { address, "api-key": `${CREDENTIAL}\n`, "app-key": "application-key" } } },
-];
+const datadogAt =
+  (config: object): Sample["at"] =>
+  (address, overrides) => [
+    { datadog: { ...config, ...overrides } },
+    { secrets: { datadog: { address, "api-key": `${CREDENTIAL}\n`, "app-key": "application-key" } } },
+  ];
 const datadogHeaders = { "dd-api-key": CREDENTIAL, "dd-application-key": "application-key" };
-export const columns = (...all: object[]) => ({ json: { data: { type: "scalar_response", attributes: { columns: all } } } });
+export const columns = (...all: object[]) => ({
+  json: { data: { type: "scalar_response", attributes: { columns: all } } },
+});
 export const nrql = (...results: object[]) => ({ json: { data: { actor: { account: { nrql: { results } } } } } });
 export const promql = (resultType: string, result: unknown, more = {}) => ({
   json: { status: "success", data: { resultType, result }, ...more },
@@ -45,7 +49,10 @@ export const SAMPLES = {
       {},
     ],
     request: { method: "POST", path: "/api/v1/query", form: { query: "up", time: `${SECONDS}` } },
-    data: promql("vector", ["1", "0.0000001", "+Inf"].map((value) => ({ metric: {}, value: [SECONDS, value] }))),
+    data: promql(
+      "vector",
+      ["1", "0.0000001", "+Inf"].map((value) => ({ metric: {}, value: [SECONDS, value] })),
+    ),
     reading: { result: [1, 1e-7, Infinity], value: "[1,0.0000001,+Inf]" },
     empty: promql("vector", []),
     noData: { result: [], value: "[]" },
@@ -53,7 +60,14 @@ export const SAMPLES = {
 
   web: {
     at: (url, overrides) => [
-      { web: { url: `${url}/health?v=2`, jsonPath: "{.checks[*]}", headers: [{ key: "X-Key", value: CREDENTIAL }], ...overrides } },
+      {
+        web: {
+          url: `${url}/health?v=2`,
+          jsonPath: "{.checks[*]}",
+          headers: [{ key: "X-Key", value: CREDENTIAL }],
+          ...overrides,
+        },
+      },
       {},
     ],
     request: { method: "GET", path: "/health", query: { v: "2" }, headers: { "x-key": CREDENTIAL } },
@@ -71,14 +85,31 @@ export const SAMPLES = {
       query: { query: "avg:errors{*}", from: `${SECONDS - 300}`, to: `${SECONDS}` },
       headers: datadogHeaders,
     },
-    data: { json: { status: "ok", series: [{ pointlist: [[1e12, 0.5], [2e12, 0.25]] }] } },
+    data: {
+      json: {
+        status: "ok",
+        series: [
+          {
+            pointlist: [
+              [1e12, 0.5],
+              [2e12, 0.25],
+            ],
+          },
+        ],
+      },
+    },
     reading: { result: 0.25, value: "0.25" },
     empty: { json: { status: "ok", series: [] } },
     noData: { result: null, value: "[]" },
   },
 
   "datadog v2": {
-    at: datadogAt({ apiVersion: "v2", interval: "1m", queries: { a: "sum:errors{*}", b: "sum:hits{*}" }, formula: "a/b" }),
+    at: datadogAt({
+      apiVersion: "v2",
+      interval: "1m",
+      queries: { a: "sum:errors{*}", b: "sum:hits{*}" },
+      formula: "a/b",
+    }),
     request: {
       method: "POST",
       path: "/api/v2/query/scalar",
@@ -107,7 +138,11 @@ export const SAMPLES = {
   newRelic: {
     at: (url, overrides) => [
       { newRelic: { query: "FROM Transaction SELECT count(*)", ...overrides } },
-      { secrets: { newrelic: { "personal-api-key": CREDENTIAL, "account-id": "12345", "base-url-nerdgraph": `${url}/graphql` } } },
+      {
+        secrets: {
+          newrelic: { "personal-api-key": CREDENTIAL, "account-id": "12345", "base-url-nerdgraph": `${url}/graphql` },
+        },
+      },
     ],
     request: {
       method: "POST",
@@ -132,7 +167,20 @@ export const SAMPLES = {
       query: { q: "ts(errors)", s: `${SECONDS}000`, e: `${SECONDS}000`, g: "s", p: "1", i: "true" },
       headers: { authorization: `Bearer ${CREDENTIAL}` },
     },
-    data: { json: { timeseries: [{ label: "errors", data: [[SECONDS - 60, 9], [SECONDS - 5, 1.234], [SECONDS + 9, 7]] }] } },
+    data: {
+      json: {
+        timeseries: [
+          {
+            label: "errors",
+            data: [
+              [SECONDS - 60, 9],
+              [SECONDS - 5, 1.234],
+              [SECONDS + 9, 7],
+            ],
+          },
+        ],
+      },
+    },
     reading: { result: 1.234, value: "1.23", metadata: { timestamps: `${SECONDS - 5}`, drift: "-5" } },
     empty: { json: { query: "ts(errors)", warnings: "No metrics matching: [errors]" } },
     noData: { ...error, metadata: { warnings: "No metrics matching: [errors]" } },
@@ -140,11 +188,28 @@ export const SAMPLES = {
 
   graphite: {
     at: (url, overrides) => [
-      { graphite: { address: `${url.replace("//", `//me:${CREDENTIAL}@`)}/graphite/`, query: "target=sum(\n a.*\n)&from=-5min&format=png", ...overrides } },
+      {
+        graphite: {
+          address: `${url.replace("//", `//me:${CREDENTIAL}@`)}/graphite/`,
+          query: "target=sum(\n a.*\n)&from=-5min&format=png",
+          ...overrides,
+        },
+      },
       {},
     ],
     request: { method: "GET", path: "/graphite/render", query: { target: "sum(a.*)", from: "-5min", format: "json" } },
-    data: { json: [{ target: "a", datapoints: [[1.5, 1], [null, 2], [0, 3]] }] },
+    data: {
+      json: [
+        {
+          target: "a",
+          datapoints: [
+            [1.5, 1],
+            [null, 2],
+            [0, 3],
+          ],
+        },
+      ],
+    },
     reading: { result: [1.5, 0], value: "[1.500000,0.000000]" },
     empty: { json: [] },
     noData: error,
@@ -169,7 +234,10 @@ export const SAMPLES = {
   },
 
   skywalking: {
-    at: (address, overrides) => [{ skywalking: { address, query: "query ($duration: Duration!) { apdex }", interval: "5m", ...overrides } }, {}],
+    at: (address, overrides) => [
+      { skywalking: { address, query: "query ($duration: Duration!) { apdex }", interval: "5m", ...overrides } },
+      {},
+    ],
     request: {
       method: "POST",
       path: "/graphql",
@@ -187,9 +255,25 @@ export const SAMPLES = {
       { env: { AWS_ENDPOINT_URL: url, AWS_REGION: "eu-west-1" } },
     ],
     request: { method: "POST", path: "/", json: { StartTime: SECONDS - 300, EndTime: SECONDS } },
-    data: { json: { MetricDataResults: [{ Id: "rate", Label: "r", Timestamps: [SECONDS, SECONDS - 60], Values: [1, 2.5], StatusCode: "Complete" }] } },
-    reading: { result: [{ Id: "rate", Values: [1, 2.5], Timestamps: [new Date(SECONDS * 1000), new Date((SECONDS - 60) * 1000)] }], value: "[[1 2.5]]" },
-    empty: { json: { MetricDataResults: [{ Id: "rate", Label: "r", Timestamps: [], Values: [], StatusCode: "Complete" }], Messages: [] } },
+    data: {
+      json: {
+        MetricDataResults: [
+          { Id: "rate", Label: "r", Timestamps: [SECONDS, SECONDS - 60], Values: [1, 2.5], StatusCode: "Complete" },
+        ],
+      },
+    },
+    reading: {
+      result: [
+        { Id: "rate", Values: [1, 2.5], Timestamps: [new Date(SECONDS * 1000), new Date((SECONDS - 60) * 1000)] },
+      ],
+      value: "[[1 2.5]]",
+    },
+    empty: {
+      json: {
+        MetricDataResults: [{ Id: "rate", Label: "r", Timestamps: [], Values: [], StatusCode: "Complete" }],
+        Messages: [],
+      },
+    },
     noData: { value: "[[]]" },
   },
 } satisfies Record<string, Sample>;

@@ -34,7 +34,9 @@ describe("podless/compare", () => {
   it("says what it found", async () => {
     expect(await compare(around(110), around(100))).toMatchObject({
       value: "10",
-      message: expect.stringMatching(/^the canary is worse: median 110 against 100, mean 110 against 100, p = 1\.\d+e-11$/),
+      message: expect.stringMatching(
+        /^the canary is worse: median 110 against 100, mean 110 against 100, p = 1\.\d+e-11$/,
+      ),
       metadata: { canarySamples: "30", baselineSamples: "30", u: "900" },
     });
   });
@@ -48,20 +50,31 @@ describe("podless/compare", () => {
 
   it("does not pass on samples so few that nothing could fail", async () => {
     const outcome = await compare([500, 600, 700], [1, 2, 3], { minSamples: 1 });
-    expect(outcome).toMatchObject({ phase: "Inconclusive", message: expect.stringContaining("too few to show any change") });
+    expect(outcome).toMatchObject({
+      phase: "Inconclusive",
+      message: expect.stringContaining("too few to show any change"),
+    });
   });
 
   it("does not count gaps as samples, and says no data only of a canary that has none", async () => {
-    expect(await compare([...around(100, 19), null], around(100))).toMatchObject({ phase: "Inconclusive", noData: false });
+    expect(await compare([...around(100, 19), null], around(100))).toMatchObject({
+      phase: "Inconclusive",
+      noData: false,
+    });
     expect(await compare([], around(100))).toMatchObject({ phase: "Inconclusive", noData: true });
     expect(await compare(around(100), [])).toMatchObject({ phase: "Inconclusive", noData: false });
   });
 
   it("names the side that went wrong, and passes on a request to wait", async () => {
-    await expect(compare(around(100), 100)).rejects.toThrow("podless/compare: baseline: web must give one list of numbers");
+    await expect(compare(around(100), 100)).rejects.toThrow(
+      "podless/compare: baseline: web must give one list of numbers",
+    );
     const { url } = await serve(() => ({ status: 429, headers: { "retry-after": "9" } }));
     const error = await failureOf(compare(around(100), around(100), { canary: { web: { url } } }));
-    expect([error.message, retryAfterOf(error)]).toEqual([expect.stringContaining("canary: web: received non 2xx"), 9000]);
+    expect([error.message, retryAfterOf(error)]).toEqual([
+      expect.stringContaining("canary: web: received non 2xx"),
+      9000,
+    ]);
   });
 
   it.each([

@@ -13,7 +13,10 @@ describe("the Mann-Whitney test", () => {
   });
 
   it("counts the pairs in which the first sample is higher, and is the same seen from either side", () => {
-    const sample = fc.array(fc.constantFrom(-Infinity, -1, -0, 0, 0.5, 2, 3, 4, Infinity), { minLength: 1, maxLength: 12 });
+    const sample = fc.array(fc.constantFrom(-Infinity, -1, -0, 0, 0.5, 2, 3, 4, Infinity), {
+      minLength: 1,
+      maxLength: 12,
+    });
     const property = fc.property(sample, sample, (a, b) => {
       const pairs = a.flatMap((x) => b.map((y): number => (x > y ? 1 : x === y ? 0.5 : 0)));
       const { u, p } = mannWhitney(a, b, "increase");

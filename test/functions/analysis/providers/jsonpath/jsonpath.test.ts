@@ -50,7 +50,9 @@ describe("a JSONPath", () => {
   });
 
   it("of any characters gives values or an error of its own, never a crash", () => {
-    const pieces = fc.constantFrom(..."{ } [ ] ( ) . .. * ? @ $ , : ' \" \\ - 0 1 == < pods name range end [?( )]".split(" "));
+    const pieces = fc.constantFrom(
+      ..."{ } [ ] ( ) . .. * ? @ $ , : ' \" \\ - 0 1 == < pods name range end [?( )]".split(" "),
+    );
     const property = fc.property(fc.array(pieces, { maxLength: 12 }), (parts) => {
       try {
         return !find(`{${parts.join("")}}`).includes(undefined);

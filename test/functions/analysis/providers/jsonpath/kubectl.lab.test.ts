@@ -9,7 +9,7 @@ import { lacks, programPath } from "../../../../lab/programs.ts";
 import { serve } from "../../../../shared/http/caller.ts";
 
 /** Paths that select something share one call of kubectl. It stops at an error, so each of the others needs its own. */
-const PATHS = 20_000;
+const TRIES_OF_EACH_LENGTH = 2000;
 const FRUITLESS_PATHS = 15;
 const SEED = 1;
 
@@ -38,13 +38,27 @@ const step = fc.oneof(
   fc.array(bound, { minLength: 2, maxLength: 3 }).map((bounds) => `[${bounds.join(":")}]`),
   fc.tuple(key, operator, literal).map((parts) => `[?(@.${parts.join("")})]`),
 );
-const paths = fc
-  .array(step, { minLength: 1, maxLength: 5 })
-  .map((steps) => steps.join(""))
-  // Go walks a map in random order, and a slice stops at the first empty list, so kubectl has no one answer to these.
-  .filter((path) => !/(\.\*|\.\.).*\[([^\]]*:|\*)/.test(path));
 
-const inOrder = (path: string, values: unknown[]) => (/\.\*|\.\./.test(path) ? values.map(goJson).sort() : values.map(goJson));
+/** Grows paths a step at a time from those that still select something, as nearly any path made at once does not. */
+function samplePaths() {
+  const all = new Map<string, ReturnType<typeof ours>>();
+  let stems = [""];
+  for (let length = 1; length <= 5; length++) {
+    const grown = fc
+      .sample(fc.tuple(fc.nat(), step), { seed: SEED + length, numRuns: TRIES_OF_EACH_LENGTH })
+      .map(([pick, next]) => stems[pick % stems.length]! + next)
+      // Go walks a map in random order, and a slice stops at the first empty list, so kubectl has no one answer.
+      .filter((path) => !/(\.\*|\.\.).*\[([^\]]*:|\*)/.test(path));
+    for (const path of grown) all.set(path, ours(path));
+    stems = [...new Set(grown)].filter((path) => isFruitful(all.get(path)));
+  }
+  return [...all].map(([path, found]) => ({ path, found }));
+}
+
+const isFruitful = (found: unknown): found is unknown[] => Array.isArray(found) && found.length > 0;
+
+const inOrder = (path: string, values: unknown[]) =>
+  /\.\*|\.\./.test(path) ? values.map(goJson).sort() : values.map(goJson);
 
 function ours(path: string) {
   try {
@@ -59,26 +73,35 @@ async function kubectl(server: string, list: string[]) {
   const flags = ["--local", `--server=${server}`, "--type=merge", "--patch={}", "--allow-missing-template-keys=false"];
   const output = `--output=jsonpath-as-json=${list.map((path) => `{${path}}`).join("")}`;
   const file = scratchFile("object.json", object);
-  const { code, stdout, stderr } = await start(await programPath("kubectl"), ["patch", "-f", file, ...flags, output]).exited;
-  if (code !== 0) return /jsonpath/.test(stderr) && list.length === 1 ? ["error"] : Promise.reject(new Error(stderr.slice(-300)));
+  const { code, stdout, stderr } = await start(await programPath("kubectl"), ["patch", "-f", file, ...flags, output])
+    .exited;
+  if (code !== 0)
+    return /jsonpath/.test(stderr) && list.length === 1 ? ["error"] : Promise.reject(new Error(stderr.slice(-300)));
   return JSON.parse(`[${stdout.replaceAll("]\n[", "],[")}]`);
 }
 
 describe.skipIf(lacks("kubectl"))("JSONPath and the real kubectl", () => {
-  const sample = [...new Set(fc.sample(paths, { seed: SEED, numRuns: PATHS }))].map((path) => ({ path, found: ours(path) }));
+  const sample = samplePaths();
 
   it("select the same values", async () => {
     const server = await serve(() => ({ status: 404 }));
-    const fruitful = sample.flatMap(({ path, found }) => (found !== "error" && found.length > 0 ? { path, found } : []));
-    const theirs = await kubectl(server.url, fruitful.map(({ path }) => path));
+    const fruitful = sample.flatMap(({ path, found }) => (isFruitful(found) ? { path, found } : []));
+    const theirs = await kubectl(
+      server.url,
+      fruitful.map(({ path }) => path),
+    );
     expect(fruitful.length).toBeGreaterThan(1000);
-    fruitful.forEach(({ path, found }, index) => expect(inOrder(path, found), path).toEqual(inOrder(path, theirs[index])));
+    fruitful.forEach(({ path, found }, index) =>
+      expect(inOrder(path, found), path).toEqual(inOrder(path, theirs[index])),
+    );
   });
 
   it("agree on what selects nothing, and on what is an error", async () => {
     const server = await serve(() => ({ status: 404 }));
-    // A path that fails at its first step says little.
-    const fruitless = sample.filter(({ path, found }) => /^\.[abc]\W/.test(path) && (found === "error" || found.length === 0));
-    for (const { path, found } of fruitless.slice(0, FRUITLESS_PATHS)) expect([found], path).toEqual(await kubectl(server.url, [path]));
+    const fruitless = sample.filter(({ found }) => !isFruitful(found));
+    const chosen = fc.shuffledSubarray(fruitless, { minLength: FRUITLESS_PATHS, maxLength: FRUITLESS_PATHS });
+    for (const { path, found } of fc.sample(chosen, { seed: SEED, numRuns: 1 }).flat()) {
+      expect([found], path).toEqual(await kubectl(server.url, [path]));
+    }
   });
 });
