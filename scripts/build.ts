@@ -1,8 +1,9 @@
 import { buildCdk } from "./build/cdk.ts";
 import { buildCli } from "./build/cli.ts";
 import { buildFunctions } from "./build/functions.ts";
+import { buildSchema } from "./build/schema.ts";
 
-const PARTS = { cli: buildCli, functions: buildFunctions, cdk: buildCdk };
+const PARTS = { cli: buildCli, functions: buildFunctions, cdk: buildCdk, schema: buildSchema };
 
 // `npm run build -- cli` builds only that part.
 const wanted = process.argv.slice(2);

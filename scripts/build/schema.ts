@@ -1,0 +1,12 @@
+import { mkdir, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import * as z from "zod";
+import { configSchema } from "../../shared/config/config.ts";
+import { ROOT } from "./bundle.ts";
+
+/** `podless.yaml`'s schema for an editor. It cannot hold the checks that are code, such as of a duration. */
+export async function buildSchema(): Promise<void> {
+  const schema = z.toJSONSchema(configSchema, { io: "input", target: "draft-7", unrepresentable: "any" });
+  await mkdir(join(ROOT, "dist"), { recursive: true });
+  await writeFile(join(ROOT, "dist/podless.schema.json"), `${JSON.stringify(schema, null, 2)}\n`);
+}
