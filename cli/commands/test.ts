@@ -1,0 +1,147 @@
+import { Command, InvalidArgumentError, Option } from "commander";
+import { InvalidInput } from "../../shared/errors.ts";
+import { DEFAULT_HOOK_KINDS, HOOK_KIND_NAMES } from "../../shared/helm/hook-kinds.ts";
+import { helmTestKind } from "../../shared/kinds/helm-test/kind.ts";
+import { DEFAULT_TIMEOUT, requestSchema, type Filter } from "../../shared/kinds/helm-test/spec.ts";
+import { nothingRan } from "../../shared/kinds/helm-test/status.ts";
+import { checkPlacement, type Placement } from "../../shared/kinds/placement.ts";
+import { parse } from "../../shared/parse.ts";
+import type { Configuration } from "../configuration.ts";
+import { EXIT, exitWith } from "../exit.ts";
+import { follow } from "../follow.ts";
+import {
+  duration,
+  outputOption,
+  repeated,
+  wholeNumber,
+  withSessionOptions,
+  type OutputOptions,
+  type SessionOptions,
+} from "../options.ts";
+import { reserveJunit, writeJunit } from "../reports/junit.ts";
+import { withSession, type Session } from "../session.ts";
+import { note } from "../terminal/output.ts";
+import { helmTestViewWith } from "../views/helm-test.ts";
+import { showRun } from "../views/show-run.ts";
+import { readRendered } from "./test/rendered.ts";
+import { suiteOf } from "./test/report.ts";
+
+interface Options extends SessionOptions, OutputOptions {
+  readonly filename?: readonly string[];
+  readonly filter?: readonly Filter[];
+  readonly timeout?: string;
+  readonly keepGoing?: boolean;
+  readonly logs?: boolean;
+  readonly junit?: string;
+  readonly revision?: number;
+  readonly driver?: string;
+  readonly storageNamespace?: string;
+  readonly allowKind?: readonly string[];
+  readonly storeManifests?: boolean;
+}
+
+export function testCommand(): Command {
+  const command = new Command("test")
+    .description("Run a Helm release's tests")
+    .argument("[release]", "the release's name")
+    .option("-f, --filename <file>", 'run the hooks that helm template printed; "-" is standard input', repeated)
+    .option("--filter <name=HOOK>", "run only this hook, or with !name=HOOK leave it out; may be repeated", filters)
+    .option("--timeout <duration>", `how long to wait for any one hook (default: ${DEFAULT_TIMEOUT})`, duration)
+    .option("--keep-going", "run the remaining hooks after one has failed")
+    .option("--logs", "show the logs of hooks that passed, too")
+    .option("--junit <file>", "write a JUnit report")
+    .option("--revision <number>", "test this revision, and only if it is the latest", wholeNumber(1, 2 ** 31))
+    .addOption(
+      new Option("--driver <name>", "where the release is stored (default: HELM_DRIVER, or either)").choices([
+        "secret",
+        "configmap",
+      ]),
+    )
+    .option("--storage-namespace <name>", "the namespace of its storage, where Flux keeps that elsewhere")
+    .addOption(
+      new Option("--allow-kind <kinds...>", "let hooks be of these kinds, too")
+        .choices(HOOK_KIND_NAMES)
+        .conflicts("url"),
+    )
+    .option("--store-manifests", "with -f and --url: agree that the hooks' manifests are stored with the run");
+  return withSessionOptions(command).addOption(outputOption()).action(test);
+}
+
+async function test(name: string | undefined, options: Options): Promise<void> {
+  const { filename: files, junit } = options;
+  if (junit !== undefined) reserveJunit(junit, "helm test");
+  if (name === undefined && !files) throw new InvalidInput("name a release, or give a rendered chart with -f");
+  if (files && options.url && !options.storeManifests) {
+    throw new InvalidInput(
+      "with --url, the hooks' manifests are stored with the run, and any secret in them too. Add --store-manifests if they hold none, or run without --url",
+    );
+  }
+  const rendered = files && (await readRendered(files));
+  const spec = parse(requestSchema, {
+    release: name ?? rendered?.release,
+    revision: options.revision,
+    driver: options.driver ?? (rendered ? undefined : helmDriver()),
+    storageNamespace: options.storageNamespace,
+    filters: options.filter,
+    timeout: options.timeout,
+    keepGoing: options.keepGoing,
+    manifests: rendered?.manifests,
+  });
+
+  await withSession(options, { adjust: (configuration) => withFlags(configuration, options) }, async (session) => {
+    const placement = session.place(helmTestKind);
+    if (!session.url) await checkReachable(session, placement);
+    note(`Testing ${spec.release} in namespace "${placement.namespace}" of cluster "${placement.cluster}".`);
+
+    const view = helmTestViewWith({ allLogs: options.logs === true });
+    const manifest = {
+      apiVersion: helmTestKind.apiVersion,
+      kind: helmTestKind.name,
+      metadata: { name: spec.release },
+      spec,
+    };
+    const { run, object, exit } = await follow(session, { placement, manifest, view });
+    // Output ends up in a pipeline's log, where a rendered password must not.
+    await showRun(session.api, { ...object, spec: { ...run.spec, manifests: undefined } }, view, options);
+    if (options.output && nothingRan(run.status)) note("Warning: no test hook ran");
+    if (junit !== undefined) writeJunit(junit, [suiteOf(run)]);
+    exitWith(run.status.trouble?.reason === "UnknownHook" ? EXIT.usage : exit);
+  });
+}
+
+/** A run would try for minutes, which nobody at a terminal wants to sit through. */
+async function checkReachable(session: Session, placement: Placement): Promise<void> {
+  checkPlacement(session.config, helmTestKind, placement);
+  const cluster = await session.cluster(placement.cluster);
+  await cluster.request({ method: "GET", path: "/api" });
+}
+
+/** On the embedded platform a run has the user's own rights, so the user may widen its bounds. */
+function withFlags(configuration: Configuration, { allowKind = [], storageNamespace }: Options): Configuration {
+  const clusters = Object.entries(configuration.config.clusters).map(([name, cluster]) => {
+    const helmTest = cluster.helmTest && {
+      ...cluster.helmTest,
+      kinds: [...(cluster.helmTest.kinds ?? DEFAULT_HOOK_KINDS), ...allowKind],
+      crossNamespaceFrom: storageNamespace === undefined ? [] : [storageNamespace],
+    };
+    return [name, { ...cluster, helmTest }] as const;
+  });
+  return { ...configuration, config: { ...configuration.config, clusters: Object.fromEntries(clusters) } };
+}
+
+function helmDriver(): string | undefined {
+  const given = process.env.HELM_DRIVER;
+  if (!given) return undefined;
+  if (/^(secret|configmap)s?$/.test(given)) return given.replace(/s$/, "");
+  throw new InvalidInput(`HELM_DRIVER is "${given}", but only releases in Secrets and ConfigMaps can be tested`);
+}
+
+/** Helm's syntax. Helm ignores a filter that it cannot read, and runs everything. */
+function filters(text: string, earlier: readonly Filter[] = []): Filter[] {
+  const given = text.split(",").map((term) => {
+    const [, not, name] = /^(!\s?)?name=(.+)$/.exec(term.trim()) ?? [];
+    if (name === undefined) throw new InvalidArgumentError("It must be name=HOOK or !name=HOOK.");
+    return not ? { name, exclude: true } : { name };
+  });
+  return [...earlier, ...given];
+}

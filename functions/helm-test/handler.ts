@@ -1,0 +1,5 @@
+import { queueHandler } from "../../shared/aws/queue-handler.ts";
+import { helmTestDefinition } from "./definition.ts";
+import { helmTestReconciler } from "./reconciler.ts";
+
+export const handler = queueHandler(helmTestDefinition, helmTestReconciler, process.env);

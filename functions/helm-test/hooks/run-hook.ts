@@ -1,0 +1,121 @@
+import { ClusterError, isClusterError, type KubernetesObject } from "../../../shared/cluster/cluster.ts";
+import type { HelmTestStatus, HookRun, Progress } from "../../../shared/kinds/helm-test/status.ts";
+import { truncate } from "../../../shared/text.ts";
+import { formatDuration } from "../../../shared/units/duration.ts";
+import { timestamp } from "../../../shared/units/time.ts";
+import { readManifest } from "../release.ts";
+import { CannotTest } from "../rules/cannot-test.ts";
+import { hookAt, nextLook, whatFollows, withHook } from "../rules/course.ts";
+import { hookLabel, outcomeOf, runsToAnEnd } from "../rules/outcome.ts";
+import { redact } from "../rules/redact.ts";
+import type { Move, Trial } from "../trial.ts";
+import { createObject, deleteObject, getObject, isOurs } from "./hook-object.ts";
+import { logTails } from "./logs.ts";
+
+type At<Stage> = Progress & { readonly stage: Stage };
+
+/** No object has it, so a deletion on this condition deletes nothing. */
+const NOBODY = "00000000-0000-0000-0000-000000000000";
+const MOST_CLEARED = 3;
+const LONGEST_MESSAGE = 500;
+
+/** Sees what has the hook's name, and stores the intent to delete that, or to make the hook. */
+export async function look(trial: Trial, status: HelmTestStatus, at: At<"looking" | "creating">): Promise<Move> {
+  const { hook: index, cleared } = at;
+  const hook = hookAt(status, index);
+  const replaces = hook.deletePolicies.includes("before-hook-creation");
+  const object = await getObject(trial, hook);
+  if (!object || isOurs(trial, index, object)) {
+    // Helm deletes blindly here, and so learns of a missing right before it has made what it could not remove.
+    if (replaces) await deleteObject(trial, hook, NOBODY);
+    return intendToCreate(trial, status, at);
+  }
+  const { uid, deletionTimestamp } = object.metadata;
+  if (!replaces && deletionTimestamp === undefined) {
+    const message = `${hookLabel(hook)} already exists, and is not from this run. Delete it, or give the hook the delete policy before-hook-creation`;
+    return settle(trial, status, index, { phase: "Failed", message });
+  }
+  if (cleared === MOST_CLEARED) throw new CannotTest(`something else keeps making ${hookLabel(hook)}`);
+  const progress = { stage: "clearing", hook: index, cleared: cleared + 1, uid } as const;
+  return { status: { ...status, progress }, wakeAt: trial.context.now() };
+}
+
+/** Deletes the very object that `look` saw, and waits until it is gone. */
+export async function clear(trial: Trial, status: HelmTestStatus, at: At<"clearing">): Promise<Move> {
+  const hook = hookAt(status, at.hook);
+  if (at.since === undefined) await deleteObject(trial, hook, at.uid);
+  const object = await getObject(trial, hook);
+  if (object?.metadata.uid !== at.uid) return intendToCreate(trial, status, at);
+  const now = trial.context.now();
+  const { since = now } = at;
+  if (now >= since + trial.timeout)
+    throw new CannotTest(
+      `the old ${hookLabel(hook)} is still there ${formatDuration(trial.timeout)} after its deletion`,
+    );
+  return { status: { ...status, progress: { ...at, since } }, wakeAt: nextLook(since, now, since + trial.timeout) };
+}
+
+/** Makes the hook's object, or adopts the one that an earlier try of this step made. */
+export async function create(trial: Trial, status: HelmTestStatus, at: At<"looking" | "creating">): Promise<Move> {
+  const { hook: index } = at;
+  const hook = hookAt(status, index);
+  const manifest = await readManifest(trial, status, index);
+  let object: KubernetesObject | undefined;
+  try {
+    object = await createObject(trial, hook, index, manifest);
+  } catch (error) {
+    if (!isClusterError(error)) throw error;
+    const cause = redact(error.message.replace(/^cluster "[^"]*": /, ""), manifest);
+    if (error.reason === "Invalid") return settle(trial, status, index, { phase: "Failed", message: cause });
+    if (error.reason !== "AlreadyExists") throw new ClusterError(error.cluster, error.reason, cause);
+    object = await getObject(trial, hook);
+  }
+  if (!object || !isOurs(trial, index, object)) return { status: { ...status, progress: { ...at, stage: "looking" } } };
+
+  const made = withHook(status, index, { uid: object.metadata.uid });
+  if (!runsToAnEnd(hook)) return settle(trial, made, index, { phase: "Succeeded" });
+  const since = trial.context.now();
+  return { status: { ...made, progress: { stage: "waiting", hook: index, since } }, wakeAt: nextLook(since, since) };
+}
+
+/** Looks at a Pod or a Job. Its log is kept with its result, and so before anything can be deleted. */
+export async function watch(
+  trial: Trial,
+  status: HelmTestStatus,
+  { hook: index, since }: At<"waiting">,
+): Promise<Move> {
+  const hook = hookAt(status, index);
+  const deadline = since + trial.timeout;
+  // Taken before the read, so that a slow answer cannot time out a hook that finished in time.
+  const now = trial.context.now();
+  const object = await getObject(trial, hook);
+  let outcome = outcomeOf(hook, object);
+  if (outcome.phase === "Running") {
+    const { message } = outcome;
+    if (now < deadline) return { status: withHook(status, index, { message }), wakeAt: nextLook(since, now, deadline) };
+    const waited = `timed out after ${formatDuration(trial.timeout)} waiting for ${hookLabel(hook)}`;
+    outcome = { phase: "Failed", message: message ? `${waited}: ${message}` : waited };
+  }
+  const ours = object && object.metadata.uid === hook.uid;
+  const logs = ours ? await logTails(trial, status, object, outcome.phase === "Failed") : [];
+  return settle(trial, status, index, { ...outcome, logs: logs.length > 0 ? logs : undefined });
+}
+
+function intendToCreate({ context }: Trial, status: HelmTestStatus, at: { hook: number; cleared: number }): Move {
+  const now = context.now();
+  const started = withHook(status, at.hook, { phase: "Running", lastStarted: timestamp(now) });
+  return { status: { ...started, progress: { stage: "creating", hook: at.hook, cleared: at.cleared } }, wakeAt: now };
+}
+
+function settle({ run, context }: Trial, status: HelmTestStatus, index: number, result: Partial<HookRun>): Move {
+  const now = context.now();
+  const settled = withHook(status, index, {
+    ...result,
+    message: result.message && truncate(result.message, LONGEST_MESSAGE),
+    lastStarted: hookAt(status, index).lastStarted ?? timestamp(now),
+    lastCompleted: timestamp(now),
+  });
+  const progress = whatFollows(settled.hooks ?? [], run.spec.keepGoing);
+  // A result is stored before the clean-up deletes what it was read from.
+  return { status: { ...settled, progress }, wakeAt: progress.stage === "cleaning" ? now : undefined };
+}

@@ -1,0 +1,110 @@
+import { amendObject } from "../../../shared/cluster/amend.ts";
+import type { Cluster, KubernetesObject } from "../../../shared/cluster/cluster.ts";
+import { recordEvent } from "../../../shared/cluster/record-event.ts";
+import type { ClusterConfig } from "../../../shared/config/config.ts";
+import { worksIn } from "../../../shared/config/lookup.ts";
+import { dnsLabel } from "../../../shared/config/names.ts";
+import { digest } from "../../../shared/digest.ts";
+import { InvalidInput } from "../../../shared/errors.ts";
+import { releaseName } from "../../../shared/kinds/helm-test/spec.ts";
+import type { ObjectIdentity } from "../../../shared/kinds/run.ts";
+import { parse } from "../../../shared/parse.ts";
+import { truncate } from "../../../shared/text.ts";
+import type { Instant } from "../../../shared/units/time.ts";
+import { HELM_RELEASES, mayReach } from "../scope.ts";
+import { NOTICE, RESULT } from "./annotations.ts";
+import { factsOf, isReady, latestSnapshot, parseHelmRelease, storageNamespaceOf } from "./helm-release.ts";
+import type { Candidate } from "./turns.ts";
+import { wishesOf } from "./wishes.ts";
+
+/** The revision of an opted-in HelmRelease that is ready for its test. If there cannot be one, the object is told why. */
+export async function fluxCandidate(
+  cluster: Cluster,
+  settings: ClusterConfig,
+  object: KubernetesObject,
+  now: Instant,
+): Promise<Candidate | undefined> {
+  if (object.metadata.deletionTimestamp !== undefined) return undefined;
+  try {
+    const candidate = candidateOf(cluster.name, settings, object, now);
+    if (candidate) await notify(cluster, object, candidate.wishes.mistake, now);
+    return candidate;
+  } catch (error) {
+    if (!(error instanceof InvalidInput)) throw error;
+    await notify(cluster, object, truncate(`not tested: ${error.message}`, 1000), now);
+    return undefined;
+  }
+}
+
+function candidateOf(
+  cluster: string,
+  settings: ClusterConfig,
+  object: KubernetesObject,
+  now: Instant,
+): Candidate | undefined {
+  const { namespace: home = "", name, uid, annotations = {} } = object.metadata;
+  const helmRelease = parseHelmRelease(object);
+  const { test, timeout, kubeConfig } = helmRelease.spec;
+  if (test.enable) throw new InvalidInput("spec.test.enable is true, so Flux runs these tests itself");
+  if (kubeConfig) throw new InvalidInput("spec.kubeConfig puts the release in another cluster");
+  if (!isReady(object, helmRelease)) return undefined;
+  const latest = latestSnapshot(helmRelease);
+  if (!latest) throw new InvalidInput("no latest release: required for test");
+  if (latest.status !== "deployed") return undefined;
+
+  const release = parse(releaseName, latest.name, ["status", "history", "name"]);
+  const namespace = parse(dnsLabel, latest.namespace, ["status", "history", "namespace"]);
+  const storageNamespace = storageNamespaceOf(object, helmRelease);
+  const stranger = [home, storageNamespace].find((from) => !mayReach(settings, from, namespace));
+  if (stranger !== undefined) {
+    throw new InvalidInput(
+      `its hooks would run in namespace "${namespace}", and helmTest.crossNamespaceFrom does not list "${stranger}"`,
+    );
+  }
+  if (!worksIn(settings, namespace)) throw new InvalidInput(`podless does not work in namespace "${namespace}"`);
+
+  return {
+    cluster,
+    namespace,
+    key: `${home}/HelmRelease/${name}`,
+    subject: digest([uid, latest.version, latest.digest]),
+    spec: {
+      release,
+      revision: latest.version,
+      driver: "secret",
+      storageNamespace,
+      filters: test.filters,
+      timeout: test.timeout ?? timeout,
+      flux: factsOf(object, helmRelease, latest),
+    },
+    source: identityOf(object),
+    owner: { kind: HELM_RELEASES.kind, namespace: home, name },
+    wishes: wishesOf(object, now),
+    shown: { run: annotations[RESULT.run], result: annotations[RESULT.result] },
+  };
+}
+
+/** The annotation is written last, and keeps the Event from being recorded every minute. */
+async function notify(
+  cluster: Cluster,
+  object: KubernetesObject,
+  notice: string | undefined,
+  at: Instant,
+): Promise<void> {
+  if (object.metadata.annotations?.[NOTICE] === notice) return;
+  const about = identityOf(object);
+  if (notice !== undefined)
+    await recordEvent(cluster, {
+      about,
+      type: "Warning",
+      reason: "TestSkipped",
+      message: notice,
+      occasion: notice,
+      at,
+    });
+  await amendObject(cluster, HELM_RELEASES, about, () => ({ metadata: { annotations: { [NOTICE]: notice ?? null } } }));
+}
+
+function identityOf({ apiVersion, kind, metadata: { namespace, name, uid } }: KubernetesObject): ObjectIdentity {
+  return { apiVersion, kind, namespace, name, uid };
+}

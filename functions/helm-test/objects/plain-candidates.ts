@@ -1,0 +1,60 @@
+import type { Cluster, KubernetesObject } from "../../../shared/cluster/cluster.ts";
+import { listServed } from "../../../shared/cluster/discover.ts";
+import type { ClusterConfig } from "../../../shared/config/config.ts";
+import type { Context } from "../../../shared/engine/reconciler.ts";
+import { latestRevisions, STORAGE, storageName, type Driver } from "../../../shared/helm/storage.ts";
+import { releaseName } from "../../../shared/kinds/helm-test/spec.ts";
+import { durationText } from "../../../shared/units/duration.ts";
+import { mayReach, optedInHelmReleases } from "../scope.ts";
+import { SETTINGS } from "./annotations.ts";
+import { latestSnapshot, outlineOf, plannedName, storageNamespaceOf } from "./helm-release.ts";
+import type { Candidate } from "./turns.ts";
+import { wishesOf } from "./wishes.ts";
+
+/** The releases that Flux manages, as `storage namespace/name`. Each opts in by its own HelmRelease, or not at all. */
+export async function fluxReleases(cluster: Cluster, settings: ClusterConfig, context: Context): Promise<Set<string>> {
+  const claimed = new Set<string>();
+  for await (const object of listServed(context, cluster, optedInHelmReleases(settings))) {
+    const outline = outlineOf(object);
+    if (!outline || outline.spec.kubeConfig) continue;
+    const namespace = storageNamespaceOf(object, outline);
+    // A spec that merely names another namespace's release must not turn that release's tests off.
+    const planned = mayReach(settings, object.metadata.namespace ?? "", namespace) && plannedName(object, outline);
+    for (const name of [planned, latestSnapshot(outline)?.name]) if (name) claimed.add(`${namespace}/${name}`);
+  }
+  return claimed;
+}
+
+/** The deployed releases in an opted-in namespace, or the one that is named. */
+export async function plainCandidates(
+  cluster: Cluster,
+  settings: ClusterConfig,
+  { home, release }: { home: KubernetesObject; release?: string },
+  context: Context,
+): Promise<Candidate[]> {
+  const { name: namespace, annotations = {}, deletionTimestamp } = home.metadata;
+  if (deletionTimestamp !== undefined) return [];
+  const wishes = wishesOf(home, context.now());
+  const timeout = durationText.optional().safeParse(annotations[SETTINGS.timeout]);
+  for (const mistake of [wishes.mistake, timeout.error && `${SETTINGS.timeout} is ignored: it is not a duration`])
+    if (mistake) context.log.warn(mistake, { namespace });
+
+  const drivers: Driver[] = settings.helmTest?.discoverConfigMaps ? ["configmap", "secret"] : ["secret"];
+  const found = await Promise.all(drivers.map((driver) => latestRevisions(cluster, { driver, namespace, release })));
+  // Of a name that both drivers have, the Secret counts, as it does for a request.
+  return [...new Map(found.flat().map((revision) => [revision.release, revision])).values()]
+    .filter((revision) => revision.status === "deployed" && releaseName.safeParse(revision.release).success)
+    .map((revision) => {
+      const { apiVersion, kind } = STORAGE[revision.driver];
+      return {
+        cluster: cluster.name,
+        namespace,
+        key: `${namespace}/${revision.release}`,
+        subject: revision.uid,
+        spec: { release: revision.release, revision: revision.version, driver: revision.driver, timeout: timeout.data },
+        source: { apiVersion, kind, namespace, name: storageName(revision), uid: revision.uid },
+        owner: { kind: "Release", namespace, name: revision.release },
+        wishes,
+      };
+    });
+}

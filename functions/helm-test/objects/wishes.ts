@@ -1,0 +1,37 @@
+import { Cron } from "croner";
+import type { KubernetesObject } from "../../../shared/cluster/cluster.ts";
+import { digest } from "../../../shared/digest.ts";
+import { messageOf } from "../../../shared/errors.ts";
+import { truncate } from "../../../shared/text.ts";
+import type { Instant } from "../../../shared/units/time.ts";
+import { SETTINGS } from "./annotations.ts";
+
+/** What the annotations of a HelmRelease or a namespace ask for. */
+export interface Wishes {
+  /** A digest, since the value may be long. */
+  readonly request: string;
+  readonly keepGoing?: boolean;
+  /** The schedule's first time after another. */
+  readonly nextAfter?: (since: Instant) => Instant | undefined;
+  /** What is wrong with the schedule. New revisions are tested all the same. */
+  readonly mistake?: string;
+}
+
+export function wishesOf({ metadata: { annotations = {} } }: KubernetesObject, now: Instant): Wishes {
+  const wishes = {
+    request: digest([annotations[SETTINGS.request] ?? ""], 16),
+    keepGoing: annotations[SETTINGS.keepGoing] === "true" || undefined,
+  };
+  const schedule = annotations[SETTINGS.schedule];
+  if (schedule === undefined) return wishes;
+  try {
+    // Croner would take text with a colon for one date.
+    if (schedule.length > 200 || schedule.includes(":")) throw new Error('it must be five fields, as in "0 2 * * *"');
+    const cron = new Cron(schedule.trim(), { timezone: annotations[SETTINGS.timeZone] ?? "UTC", mode: "5-part" });
+    const nextAfter = (since: Instant): Instant | undefined => cron.nextRun(new Date(since))?.getTime();
+    if (nextAfter(now) === undefined) throw new Error("its time never comes");
+    return { ...wishes, nextAfter };
+  } catch (error) {
+    return { ...wishes, mistake: `${SETTINGS.schedule} is ignored: ${truncate(messageOf(error), 300)}` };
+  }
+}

@@ -1,0 +1,33 @@
+import type { RecordType } from "../../shared/engine/records.ts";
+import type { Counters } from "../../shared/kinds/helm-test/status.ts";
+import type { RunId } from "../../shared/kinds/run-id.ts";
+import type { Verdict } from "../../shared/kinds/run.ts";
+import { DAY, type Instant } from "../../shared/units/time.ts";
+
+/** A record that is not written for this long belongs to a release that is gone. */
+export const RECORD_LIFETIME = 90 * DAY;
+
+/** The run that may test a release. It is free again once that run has ended, so nothing has to release it. */
+export const RELEASE_LOCKS: RecordType<{ readonly holder: RunId }> = { name: "helm-lock" };
+
+/** The latest test that discovery wanted of a release. It outlives the run, so a revision is tested only once. */
+export const TURNS: RecordType<Turn> = { name: "helm-turn" };
+
+export interface Turn {
+  /** Tells one revision from any other. */
+  readonly subject: string;
+  /** A digest of the request annotation's value. */
+  readonly request: string;
+  /** What asked for this test, in words. */
+  readonly cause: string;
+  readonly occasion: string;
+  /** How many runs before this one ended before any hook had run. */
+  readonly retries: number;
+  /** The schedule's next time is the first after this. */
+  readonly since: Instant;
+  /** Present once the run has ended, and is not to be retried. */
+  readonly verdict?: Verdict;
+  /** As the last run on this revision left them. */
+  readonly counters?: Counters;
+  readonly writtenAt: Instant;
+}

@@ -1,0 +1,97 @@
+import { isClusterError } from "../../shared/cluster/cluster.ts";
+import type { LastRun, StoredHook } from "../../shared/helm/payload.ts";
+import { latestRevision, readRelease, type Revision, type StoredRelease } from "../../shared/helm/storage.ts";
+import type { HelmTestStatus } from "../../shared/kinds/helm-test/status.ts";
+import { CannotTest } from "./rules/cannot-test.ts";
+import { hookAt } from "./rules/course.ts";
+import { checkHook, type HookManifest } from "./rules/manifest.ts";
+import { renderedHooks } from "./rules/rendered.ts";
+import { selectHooks } from "./rules/select.ts";
+import type { Trial } from "./trial.ts";
+
+const MOST_CONFLICTS = 5;
+
+export function isInstalled({ status }: Revision): boolean {
+  return status !== "uninstalled" && status !== "uninstalling";
+}
+
+/** Flux's error for a result that would be taken for another revision's. An upgrade is nobody's fault. */
+export function mismatch({ namespace }: Trial, version: number, latest: Revision): CannotTest {
+  const name = `${namespace}/${latest.release}`;
+  return new CannotTest(
+    `release mismatch: tested release ${name}.v${version} != current release ${name}.v${latest.version}`,
+    latest.version > version ? "Superseded" : "ReleaseMismatch",
+  );
+}
+
+/** Throws `CannotTest` once the revision under test has been upgraded, rolled back or uninstalled. */
+export async function checkStillLatest(trial: Trial, { release }: HelmTestStatus): Promise<void> {
+  if (!release) return;
+  const latest = await latestRevision(trial.cluster, release);
+  if (latest && latest.version > release.version) throw mismatch(trial, release.version, latest);
+  if (latest?.uid !== release.uid || !isInstalled(latest)) throw uninstalled();
+}
+
+export async function readRevision({ cluster, namespace }: Trial, revision: Revision): Promise<StoredRelease> {
+  const stored = await readRelease(cluster, revision);
+  if (!stored) throw uninstalled();
+  if (stored.release.namespace !== namespace)
+    throw new CannotTest(`the stored release is for namespace "${stored.release.namespace}", not "${namespace}"`);
+  return stored;
+}
+
+/** Read again whenever it is needed, since it may not be stored, and checked again, since it may have been edited. */
+export async function readManifest(trial: Trial, status: HelmTestStatus, index: number): Promise<HookManifest> {
+  const { manifests = [], filters } = trial.run.spec;
+  const hooks = status.release ? (await readRevision(trial, status.release)).release.hooks : renderedHooks(manifests);
+  const stored = selectHooks(hooks, filters)[index];
+  const checked = stored && checkHook(stored, trial);
+  const { kind, name } = hookAt(status, index);
+  if (checked?.hook.kind !== kind || checked.hook.name !== name) throw hooksChanged();
+  return checked.manifest;
+}
+
+/**
+ * Puts the results where `helm status` shows them. Helm saves before each hook and unconditionally, which can lose
+ * hooks or bring a superseded revision back. This is one conditional write, and only of a test that ran its course.
+ */
+export async function writeBack(trial: Trial, status: HelmTestStatus): Promise<void> {
+  if (!status.release || status.trouble || trial.run.stop || trial.settings.helmTest?.writeBack === false) return;
+  for (let conflicts = 1; ; conflicts++) {
+    const { release, saveLastRuns } = await readRevision(trial, status.release);
+    const lastRuns = newerResults(trial, status, release.hooks);
+    try {
+      if (lastRuns.size > 0) await saveLastRuns(lastRuns);
+      return;
+    } catch (error) {
+      if (!isClusterError(error, "Conflict") || conflicts === MOST_CONFLICTS) throw error;
+      await checkStillLatest(trial, status);
+    }
+  }
+}
+
+/** By position among the stored hooks. A step that is repeated or late finds nothing to write. */
+function newerResults(
+  { run }: Trial,
+  { hooks = [] }: HelmTestStatus,
+  stored: readonly StoredHook[],
+): Map<number, LastRun> {
+  const selected = selectHooks(stored, run.spec.filters);
+  const results = new Map<number, LastRun>();
+  for (const [index, { phase, lastStarted, lastCompleted }] of hooks.entries()) {
+    const hook = selected[index];
+    if (!hook || selected.length !== hooks.length) throw hooksChanged();
+    if (!phase || !lastStarted || !lastCompleted) continue;
+    if (Date.parse(hook.last_run?.started_at ?? "") >= Date.parse(lastStarted)) continue;
+    results.set(stored.indexOf(hook), { started_at: lastStarted, completed_at: lastCompleted, phase });
+  }
+  return results;
+}
+
+function uninstalled(): CannotTest {
+  return new CannotTest("the release was uninstalled during its test", "Superseded");
+}
+
+function hooksChanged(): CannotTest {
+  return new CannotTest("its stored hooks changed during the test. Is helm test running too?");
+}

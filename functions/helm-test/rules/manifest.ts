@@ -1,0 +1,93 @@
+import { parseAllDocuments, type Tags } from "yaml";
+import * as z from "zod";
+import type { Resource } from "../../../shared/cluster/cluster.ts";
+import { isPathSegment } from "../../../shared/cluster/paths.ts";
+import type { StoredHook } from "../../../shared/helm/payload.ts";
+import { isObject } from "../../../shared/json.ts";
+import type { DeletePolicy, HookRun } from "../../../shared/kinds/helm-test/status.ts";
+import { truncate } from "../../../shared/text.ts";
+import { CannotTest } from "./cannot-test.ts";
+
+/** As much as a ConfigMap holds. */
+const LARGEST_MANIFEST = 1024 * 1024;
+/** We look at a Job now and then, where Helm watches it, so a finished one must stay until we have seen it. */
+const SHORTEST_JOB_TTL_SECONDS = 120;
+const POLICIES: readonly DeletePolicy[] = ["before-hook-creation", "hook-succeeded", "hook-failed"];
+
+const manifestSchema = z.looseObject({
+  apiVersion: z.string(),
+  kind: z.string(),
+  metadata: z.looseObject({
+    name: z.string().max(253).refine(isPathSegment),
+    namespace: z.string().nullish(),
+    annotations: z.record(z.string(), z.unknown()).nullish(),
+  }),
+});
+
+export type HookManifest = z.output<typeof manifestSchema>;
+
+/** Where hooks may be made, and of which kinds. */
+export interface Bounds {
+  readonly namespace: string;
+  readonly kinds: readonly Resource[];
+}
+
+/** What the run keeps of a hook, and the object to make. Throws `CannotTest` for one that is out of bounds. */
+export function checkHook(stored: StoredHook, { namespace, kinds }: Bounds): { hook: HookRun; manifest: HookManifest } {
+  const refuse = (cause: string): CannotTest => new CannotTest(`hook ${quoted(stored.name)} ${cause}`);
+  const given = parseManifest(stored.manifest, refuse);
+  const { apiVersion, kind, metadata } = given;
+
+  const resource = kinds.find((allowed) => allowed.apiVersion === apiVersion && allowed.kind === kind);
+  if (!resource) {
+    const allowed = kinds.map((each) => each.kind).join(", ");
+    throw refuse(`is a ${quoted(kind)} of ${quoted(apiVersion)}, which helmTest.kinds does not allow: only ${allowed}`);
+  }
+  if (metadata.namespace && metadata.namespace !== namespace)
+    throw refuse(`is for namespace ${quoted(metadata.namespace)}, outside the release's namespace "${namespace}"`);
+
+  const manifest = withLongerTtl(given);
+  const named = stored.delete_policies?.length ? [...stored.delete_policies] : ["before-hook-creation"];
+  // The next run must not trip over a Job that is only there because we kept it.
+  if (manifest !== given) named.push("before-hook-creation");
+  const deletePolicies = POLICIES.filter((policy) => named.includes(policy));
+  return { hook: { apiVersion, kind, plural: resource.plural, name: metadata.name, deletePolicies }, manifest };
+}
+
+/** No message quotes the manifest, since a parser's complaint may be about the very line that holds a password. */
+function parseManifest(text: string, refuse: (cause: string) => Error): HookManifest {
+  if (text.length > LARGEST_MANIFEST) throw refuse("has a manifest over the limit of 1 MiB");
+  let values: unknown[];
+  try {
+    const options = { version: "1.1", uniqueKeys: false, logLevel: "silent", customTags: withoutTimes } as const;
+    values = parseAllDocuments(text, options).map((document): unknown => {
+      if (document.errors[0]) throw document.errors[0];
+      // By way of JSON, as it will be sent, which also refuses an alias that refers to itself.
+      return JSON.parse(JSON.stringify(document.toJS()));
+    });
+  } catch {
+    throw refuse("has a manifest that is not valid YAML");
+  }
+  const objects = values.filter((value) => value !== null);
+  const { data } = manifestSchema.safeParse(objects[0]);
+  if (!data || objects.length > 1) throw refuse("must be one object with an apiVersion, a kind and a metadata.name");
+  return data;
+}
+
+/** Kubernetes reads YAML 1.1, but for it `2030-01-01` and `12:30` are text. */
+function withoutTimes(tags: Tags): Tags {
+  return tags.filter((tag) => typeof tag === "string" || !(tag.tag.endsWith(":timestamp") || tag.format === "TIME"));
+}
+
+function withLongerTtl(manifest: HookManifest): HookManifest {
+  const { kind, spec } = manifest;
+  if (kind !== "Job" || !isObject(spec)) return manifest;
+  const ttl = spec.ttlSecondsAfterFinished;
+  return typeof ttl === "number" && ttl < SHORTEST_JOB_TTL_SECONDS
+    ? { ...manifest, spec: { ...spec, ttlSecondsAfterFinished: SHORTEST_JOB_TTL_SECONDS } }
+    : manifest;
+}
+
+function quoted(text: string): string {
+  return JSON.stringify(truncate(text, 253));
+}

@@ -1,0 +1,38 @@
+import type { Cluster } from "../../shared/cluster/cluster.ts";
+import type { ClusterConfig } from "../../shared/config/config.ts";
+import { clusterConfig } from "../../shared/config/lookup.ts";
+import type { Context } from "../../shared/engine/reconciler.ts";
+import { hookResources } from "../../shared/helm/hook-kinds.ts";
+import type { HelmTest } from "../../shared/kinds/helm-test/kind.ts";
+import { DEFAULT_TIMEOUT } from "../../shared/kinds/helm-test/spec.ts";
+import type { HelmTestStatus } from "../../shared/kinds/helm-test/status.ts";
+import { keyOf } from "../../shared/kinds/run-id.ts";
+import { millisecondsOf } from "../../shared/units/duration.ts";
+import type { Instant } from "../../shared/units/time.ts";
+import type { Bounds } from "./rules/manifest.ts";
+
+/** A run with all that one step needs to work on it. */
+export interface Trial extends Bounds {
+  readonly run: HelmTest;
+  readonly context: Context;
+  readonly cluster: Cluster;
+  readonly settings: ClusterConfig;
+  /** For each wait. */
+  readonly timeout: number;
+}
+
+/** A step is a row of moves. One with a `wakeAt` ends the step: to wait, or to have an intent stored first. */
+export interface Move {
+  readonly status: HelmTestStatus;
+  readonly wakeAt?: Instant;
+}
+
+/** `undefined` if the cluster has left the configuration, or Helm tests were turned off for it. */
+export async function trialOf(run: HelmTest, context: Context): Promise<Trial | undefined> {
+  const { cluster: name, namespace } = keyOf(run.id);
+  const settings = clusterConfig(context.config, name);
+  if (!settings?.helmTest) return undefined;
+  const kinds = hookResources(settings.helmTest.kinds);
+  const timeout = millisecondsOf(run.spec.timeout ?? DEFAULT_TIMEOUT);
+  return { run, context, settings, namespace, kinds, timeout, cluster: await context.cluster() };
+}

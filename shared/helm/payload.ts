@@ -1,0 +1,117 @@
+import { gunzipSync, gzipSync } from "node:zlib";
+import * as z from "zod";
+import { pathText } from "../errors.ts";
+import { findMembers, type Span } from "./json-members.ts";
+
+const MIB = 1024 * 1024;
+export const LARGEST_RELEASE_BYTES = 64 * MIB;
+/** For each part that is parsed, which takes many times its size in memory. The hooks are the only large one. */
+const LARGEST_PART = 8 * MIB;
+
+/** Release storage that cannot be used. Its message never quotes the payload, which holds the release's values. */
+export class UnreadableRelease extends Error {
+  override readonly name = "UnreadableRelease";
+}
+
+const label = z.string().max(253);
+
+const hookSchema = z.object({
+  name: z.string().default(""),
+  kind: z.string().default(""),
+  manifest: z.string().default(""),
+  events: z.array(z.string()).nullish(),
+  weight: z.number().default(0),
+  delete_policies: z.array(z.string()).nullish(),
+  last_run: z.object({ started_at: z.string().nullish() }).nullish(),
+});
+
+const releaseSchema = z.object({
+  name: label,
+  namespace: label,
+  version: z.int().positive(),
+  info: z.object({ status: label }),
+  metadata: z.object({ name: label, version: label, appVersion: label.optional() }),
+  hooks: z.array(hookSchema).nullish(),
+});
+
+export type StoredHook = z.output<typeof hookSchema>;
+
+/** What testing needs of a release, as Helm 3 and Helm 4 store it. It has neither the values nor the templates. */
+export interface Release {
+  readonly name: string;
+  readonly namespace: string;
+  readonly version: number;
+  readonly status: string;
+  readonly chart: { readonly name: string; readonly version: string; readonly appVersion?: string };
+  readonly hooks: readonly StoredHook[];
+}
+
+export interface LastRun {
+  readonly started_at: string;
+  readonly completed_at: string;
+  readonly phase: string;
+}
+
+/** `payload` is Helm's own base64, as a ConfigMap holds it. */
+export function decodeRelease(payload: string): Release {
+  const text = unpack(payload);
+  const members = membersOf(text, ["name", "namespace", "version", "info", "chart", "hooks"]);
+  const chart = members.get("chart");
+  members.delete("chart");
+  const metadata = chart && membersOf(text, ["metadata"], chart);
+  const parts = [...members, ...(metadata ?? [])].map(([name, span]) => [name, parsePart(text, name, span)]);
+
+  const { data, error } = releaseSchema.safeParse(Object.fromEntries(parts));
+  if (!data) {
+    const path = (error.issues[0]?.path ?? []).map((part) => (typeof part === "number" ? part : String(part)));
+    throw new UnreadableRelease(`${path[0] === "metadata" ? "chart." : ""}${pathText(path)} is missing or malformed`);
+  }
+  const { name, namespace, version, info, hooks } = data;
+  return { name, namespace, version, status: info.status, chart: data.metadata, hooks: hooks ?? [] };
+}
+
+/** The payload with `last_run` replaced on the hooks at these positions. Outside the hooks, every byte stays. */
+export function withLastRuns(payload: string, lastRuns: ReadonlyMap<number, LastRun>): string {
+  const text = unpack(payload);
+  const span = membersOf(text, ["hooks"]).get("hooks");
+  const hooks = span && parsePart(text, "hooks", span);
+  if (!span || !Array.isArray(hooks)) throw new UnreadableRelease("it has no hooks");
+  const edited = hooks.map((hook: object, position) =>
+    lastRuns.has(position) ? { ...hook, last_run: lastRuns.get(position) } : hook,
+  );
+  const json = text.slice(0, span.start) + JSON.stringify(edited) + text.slice(span.end);
+  return gzipSync(json, { level: 9 }).toString("base64");
+}
+
+function unpack(payload: string): string {
+  // Node's decoder skips what it does not understand.
+  if (/[^A-Za-z0-9+/=\r\n]/.test(payload)) throw new UnreadableRelease("it is not base64");
+  const bytes = Buffer.from(payload, "base64");
+  if (bytes.toString("hex", 0, 3) !== "1f8b08") return bytes.toString();
+  try {
+    return gunzipSync(bytes, { maxOutputLength: LARGEST_RELEASE_BYTES }).toString();
+  } catch (error) {
+    throw new UnreadableRelease(
+      error instanceof RangeError
+        ? `it unpacks to more than the limit of ${LARGEST_RELEASE_BYTES / MIB} MiB`
+        : "its gzip data is corrupt",
+    );
+  }
+}
+
+function membersOf(text: string, names: readonly string[], within?: Span): Map<string, Span> {
+  const members = findMembers(text, names, within);
+  if (!members) throw new UnreadableRelease("it is not the JSON of a release");
+  return members;
+}
+
+function parsePart(text: string, name: string, { start, end }: Span): unknown {
+  if (end - start > LARGEST_PART) {
+    throw new UnreadableRelease(`its "${name}" is larger than the limit of ${LARGEST_PART / MIB} MiB`);
+  }
+  try {
+    return JSON.parse(text.slice(start, end));
+  } catch {
+    throw new UnreadableRelease(`its "${name}" is not JSON`);
+  }
+}

@@ -1,0 +1,101 @@
+import { isClusterError, type Cluster, type KubernetesObject, type Resource } from "../cluster/cluster.ts";
+import { CONFIG_MAPS, SECRETS } from "../cluster/resources.ts";
+import { isObject } from "../json.ts";
+import { decodeRelease, UnreadableRelease, withLastRuns, type LastRun, type Release } from "./payload.ts";
+
+/** As `HELM_DRIVER` names them. */
+export type Driver = "secret" | "configmap";
+
+export const STORAGE: Readonly<Record<Driver, Resource>> = { secret: SECRETS, configmap: CONFIG_MAPS };
+
+/** One revision of a release, as its storage object's labels describe it. */
+export interface Revision {
+  readonly driver: Driver;
+  /** The storage's namespace, which under Flux need not be the release's. */
+  readonly namespace: string;
+  readonly release: string;
+  readonly version: number;
+  /** Such as `deployed`, `failed` or `pending-upgrade`. */
+  readonly status: string;
+  /** Tells it from the same revision of a release that was uninstalled and installed again. */
+  readonly uid: string;
+}
+
+export interface StoredRelease {
+  readonly release: Release;
+  /** Changes these hooks' `last_run` and nothing else. It is a `Conflict` if the object has changed since the read. */
+  readonly saveLastRuns: (lastRuns: ReadonlyMap<number, LastRun>) => Promise<void>;
+}
+
+export function storageName({ release, version }: Pick<Revision, "release" | "version">): string {
+  return `sh.helm.release.v1.${release}.v${version}`;
+}
+
+/** The highest revision of each release in a namespace, or of the one named. It needs `list`, and reads no payload. */
+export async function latestRevisions(
+  cluster: Cluster,
+  { driver, namespace, release }: { driver: Driver; namespace: string; release?: string },
+): Promise<Revision[]> {
+  const labelSelector = release === undefined ? "owner=helm" : `owner=helm,name=${release}`;
+  const latest = new Map<string, Revision>();
+  for await (const { metadata } of cluster.list(STORAGE[driver], { namespace, labelSelector, metadataOnly: true })) {
+    const { name = "", version, status = "unknown" } = metadata.labels ?? {};
+    const revision = { driver, namespace, release: name, version: Number(version), status, uid: metadata.uid };
+    // A copy that someone kept under another name is not a revision.
+    if (metadata.name === storageName(revision) && revision.version > (latest.get(name)?.version ?? 0))
+      latest.set(name, revision);
+  }
+  return [...latest.values()];
+}
+
+/** Without a `driver`, it looks among Secrets and then among ConfigMaps. */
+export async function latestRevision(
+  cluster: Cluster,
+  where: { driver?: Driver; namespace: string; release: string },
+): Promise<Revision | undefined> {
+  const [found] = await latestRevisions(cluster, { ...where, driver: where.driver ?? "secret" });
+  if (found || where.driver) return found;
+  try {
+    return (await latestRevisions(cluster, { ...where, driver: "configmap" }))[0];
+  } catch (error) {
+    // Someone who may read only Secrets has more likely misspelt the name than forgotten a right.
+    if (isClusterError(error, "Forbidden")) return undefined;
+    throw error;
+  }
+}
+
+/** `undefined` if the revision is gone. Throws `UnreadableRelease`, naming the object. */
+export async function readRelease(cluster: Cluster, revision: Revision): Promise<StoredRelease | undefined> {
+  const { driver, namespace } = revision;
+  const resource = STORAGE[driver];
+  const name = storageName(revision);
+  const object = await cluster.get(resource, { namespace, name });
+  if (object?.metadata.uid !== revision.uid) return undefined;
+  try {
+    const payload = payloadOf(object, driver);
+    const release = decodeRelease(payload);
+    if (release.name !== revision.release || release.version !== revision.version)
+      throw new UnreadableRelease("it holds another release or revision than its name says");
+    return {
+      release,
+      async saveLastRuns(lastRuns) {
+        const edited = withLastRuns(payload, lastRuns);
+        const data = { ...dataOf(object), release: driver === "secret" ? btoa(edited) : edited };
+        await cluster.update(resource, { ...object, data });
+      },
+    };
+  } catch (error) {
+    if (!(error instanceof UnreadableRelease)) throw error;
+    throw new UnreadableRelease(`cannot read the release in ${resource.kind} ${namespace}/${name}: ${error.message}`);
+  }
+}
+
+function dataOf({ data }: KubernetesObject): Readonly<Record<string, unknown>> {
+  return isObject(data) ? data : {};
+}
+
+function payloadOf(object: KubernetesObject, driver: Driver): string {
+  const { release } = dataOf(object);
+  if (typeof release !== "string") throw new UnreadableRelease('it has no key "release"');
+  return driver === "secret" ? Buffer.from(release, "base64").toString("latin1") : release;
+}

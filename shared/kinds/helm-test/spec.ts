@@ -1,0 +1,76 @@
+import * as z from "zod";
+import { dnsLabel } from "../../config/names.ts";
+import { durationText } from "../../units/duration.ts";
+import type { Condition, Counters } from "./status.ts";
+
+/** Helm's and Flux's. */
+export const DEFAULT_TIMEOUT = "5m";
+export const MOST_HOOKS = 100;
+
+/** Helm's own rule, which also makes it safe in a label selector. */
+export const releaseName = z
+  .string()
+  .regex(
+    /^[a-z0-9]([a-z0-9.-]{0,51}[a-z0-9])?$/,
+    'must be a release\'s name: up to 53 lower-case letters, digits, "." and "-"',
+  );
+
+export const filtersSchema = z
+  .array(z.strictObject({ name: z.string().min(1).max(253), exclude: z.boolean().optional() }))
+  .max(MOST_HOOKS);
+
+/** What a request may say. The release's namespace is the run's. */
+export const requestSchema = z
+  .strictObject({
+    release: releaseName,
+    /** The run tests this revision or none. By default, whichever is the latest when it begins. */
+    revision: z.int().positive().optional(),
+    driver: z.enum(["secret", "configmap"]).optional(),
+    storageNamespace: dnsLabel.optional(),
+    filters: filtersSchema.optional(),
+    /** For each wait, as in Helm, and not for the whole run. */
+    timeout: durationText.optional(),
+    keepGoing: z.boolean().optional(),
+    /** A rendered chart's objects, in the place of release storage. */
+    manifests: z.array(z.record(z.string(), z.unknown())).optional(),
+  })
+  .check(({ value, issues }) => {
+    for (const field of ["revision", "driver", "storageNamespace"] as const) {
+      const message = "is about release storage, which a rendered chart does not have";
+      if (value.manifests && value[field] !== undefined)
+        issues.push({ code: "custom", path: [field], message, input: value[field] });
+    }
+  });
+
+export type Filter = z.output<typeof filtersSchema>[number];
+
+export interface HelmTestSpec extends z.output<typeof requestSchema> {
+  /** Only discovery sets it. */
+  readonly flux?: FluxFacts;
+}
+
+/** A HelmRelease as it stood when its test was started. */
+export interface FluxFacts {
+  readonly generation?: number;
+  /** Of the latest snapshot in its history. */
+  readonly digest: string;
+  readonly chart: { readonly name: string; readonly version: string; readonly appVersion?: string };
+  readonly configDigest?: string;
+  readonly ociDigest?: string;
+  readonly ignoreFailures: boolean;
+  /** That of its last attempted action, if it has made one. */
+  readonly remediation?: Remediation;
+  /** Flux's own, with our earlier failures on this revision. */
+  readonly counters: Counters;
+  /** `Released` and `Remediated`. */
+  readonly conditions: readonly Condition[];
+}
+
+export interface Remediation {
+  readonly action: "install" | "upgrade";
+  readonly strategy: "rollback" | "uninstall" | "retry";
+  /** Negative for no limit. */
+  readonly retries: number;
+  readonly remediateLastFailure: boolean;
+  readonly ignoreTestFailures?: boolean;
+}
