@@ -11,3 +11,4 @@ clusters:
     namespaces: [shop]
     egress: ["http://prometheus.monitoring:9090"]
     analysis: {}
+    helmTest: {}

@@ -1,7 +1,8 @@
 import { analysisView } from "./analysis.ts";
+import { helmTestView } from "./helm-test.ts";
 import type { View } from "./view.ts";
 
-const VIEWS: Readonly<Record<string, View>> = { AnalysisRun: analysisView };
+const VIEWS: Readonly<Record<string, View>> = { AnalysisRun: analysisView, HelmTest: helmTestView };
 
 /** A kind from a later release still shows its verdict. */
 export function viewOf(kind: string): View {

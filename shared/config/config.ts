@@ -2,12 +2,14 @@ import * as z from "zod";
 import { analysisConfig } from "./analysis.ts";
 import { accessFields, checkAccess } from "./cluster-access.ts";
 import { egressConfig } from "./egress.ts";
+import { helmTestConfig } from "./helm-test.ts";
 import { dnsLabel } from "./names.ts";
 import { stackFields } from "./stack.ts";
 
 /** A capability is on for a cluster where its key is present. */
 const capabilities = {
   analysis: analysisConfig.optional(),
+  helmTest: helmTestConfig.optional(),
 };
 
 const clusterSchema = z
