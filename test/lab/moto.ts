@@ -33,6 +33,8 @@ export async function startMoto({ account = "123456789012", region = "eu-west-1"
       AWS_SECRET_ACCESS_KEY: credentials.secretAccessKey,
       AWS_EC2_METADATA_DISABLED: "true",
     },
+    /** Has the traceback of any request that it answered with 500. */
+    log: () => server.output.stderr,
     /** Forgets all that was made in it. */
     reset: async () => void (await fetch(`${url}/moto-api/reset`, { method: "POST" })),
     stop: () => server.stop(),

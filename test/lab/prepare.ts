@@ -6,5 +6,6 @@ import { installPrograms } from "./programs.ts";
 export default async function prepare(): Promise<void> {
   // Made here, it is removed even if a worker is killed.
   scratchRoot();
-  await Promise.all([installPrograms(), buildIfChanged("cli"), buildIfChanged("functions"), buildIfChanged("cdk")]);
+  // dist/cdk is slow to build, and is left to the one test that needs it.
+  await Promise.all([installPrograms(), buildIfChanged("cli"), buildIfChanged("functions")]);
 }

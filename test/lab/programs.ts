@@ -24,7 +24,8 @@ export const PROGRAMS = {
   openssl: { command: "openssl", packages: ["openssl"] },
   helm: { command: "helm", packages: ["kubernetes-helm"] },
   prometheus: { command: "prometheus", packages: ["prometheus"] },
-  moto: { command: "moto_server", packages: ["moto=5", "flask", "flask-cors"] },
+  // The package leaves out what its server needs, and what EventBridge needs to deliver to a target.
+  moto: { command: "moto_server", packages: ["moto=5", "flask", "flask-cors", "jsonpath-ng"] },
   node24: { command: "node", packages: ["nodejs=24"], version: /^v24\./ },
 } satisfies Record<string, Program>;
 

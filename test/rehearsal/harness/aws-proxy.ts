@@ -77,6 +77,7 @@ export function awsProxy(stage: Stage, { iam, queues, scheduler, bus, eks }: Ser
       body: bytes.length > 0 ? (bySecretName ?? bytes) : undefined,
     });
     const body = Buffer.from(await reply.arrayBuffer());
+    if (reply.status >= 500) report(`moto broke on ${operation.name}:\n${moto.log().slice(-1000)}`);
     if (reply.ok) await takeEffect(operation, body);
     const kept = [...reply.headers].filter(([name]) => /^(content-type|x-amzn?-|smithy-)/.test(name));
     return { status: reply.status, headers: Object.fromEntries(kept), body };

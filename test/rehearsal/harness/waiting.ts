@@ -20,7 +20,7 @@ export function waiting(
       return await eventually(check, { what, giveUp });
     } catch (cause) {
       const logged = functions.flatMap((each) => each.logs().match(/^.*"(WARN|ERROR)".*$/gm) ?? []);
-      throw new Error([messageOf(cause), ...(await takeProblems()), ...logged.slice(-10)].join("\n"), { cause });
+      throw new Error([messageOf(cause), ...(await takeProblems()), ...logged.slice(-5)].join("\n"), { cause });
     }
   }
 
