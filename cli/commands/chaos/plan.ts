@@ -1,0 +1,39 @@
+import { planOf, type GroupPlan } from "../../../functions/chaos/plan.ts";
+import { HORIZON_DAYS, shown } from "../../../functions/chaos/rules/windows.ts";
+import type { ChaosConfig } from "../../../shared/config/chaos.ts";
+import type { OutputOptions, SessionOptions } from "../../options.ts";
+import { note, print, printData } from "../../terminal/output.ts";
+import { paint, plain, table } from "../../terminal/text.ts";
+import { chosenSite, directConfiguration } from "./sites.ts";
+
+export async function plan(options: SessionOptions & OutputOptions): Promise<void> {
+  const { configuration, site } = await chosenSite(await directConfiguration(options), options);
+  const { chaos, cluster } = site;
+  const items = await planOf(site);
+  if (options.output) return printData({ cluster: cluster.name, dryRun: chaos.dryRun, items }, options.output);
+
+  if (configuration.file === undefined) note("There is no podless.yaml, so this shows every pool found, as a dry run.");
+  else note(`Drills in cluster "${cluster.name}" are ${chaos.dryRun ? "dry runs" : "real"}.`);
+  if (items.length === 0) return note('There is no group. List one under "chaos.groups" in podless.yaml.');
+
+  const rows = items.map((item) => rowOf(item, chaos));
+  const reasons = items.flatMap(({ group, refusals }) =>
+    refusals.map(({ check, message }) => plain(`${group} (${check}): ${message}`)),
+  );
+  print(
+    ...table(["GROUP", "POOL", "PERIOD", "NOW", "NEXT CHANCE", "NEXT ROLL"], rows),
+    ...(reasons.length > 0 ? ["", ...reasons] : []),
+  );
+}
+
+function rowOf({ group, pool, period, ready, nextChance, nextRoll }: GroupPlan, chaos: ChaosConfig): string[] {
+  const when = (time: string): string => (Date.parse(time) <= Date.now() ? "now" : shown(chaos, Date.parse(time)));
+  return [
+    plain(group),
+    pool.kind,
+    plain(period),
+    ready ? paint.green("could be hit") : paint.yellow("no"),
+    nextChance === undefined ? "-" : when(nextChance),
+    nextChance === undefined ? "-" : nextRoll === undefined ? `not within ${HORIZON_DAYS} days` : when(nextRoll),
+  ];
+}

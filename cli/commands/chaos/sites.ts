@@ -1,0 +1,68 @@
+import { listIfServed } from "../../../functions/chaos/groups.ts";
+import { connectAws } from "../../../functions/chaos/pools/aws.ts";
+import { MACHINE_DEPLOYMENTS, NODE_POOLS } from "../../../functions/chaos/resources.ts";
+import { siteOf, type Site } from "../../../functions/chaos/site.ts";
+import type { Cluster } from "../../../shared/cluster/cluster.ts";
+import { configured } from "../../../shared/cluster/connect.ts";
+import { chaosConfig, nameOfGroup, type GroupConfig } from "../../../shared/config/chaos.ts";
+import { SILENT } from "../../../shared/engine/log.ts";
+import { InvalidInput } from "../../../shared/errors.ts";
+import { drillKind } from "../../../shared/kinds/drill.ts";
+import { checkPlacement } from "../../../shared/kinds/placement.ts";
+import { NONE } from "../../../shared/kinds/run-id.ts";
+import { chosenCluster, connectAsUser, readConfiguration, type Configuration } from "../../configuration.ts";
+import type { SessionOptions } from "../../options.ts";
+import { note } from "../../terminal/output.ts";
+
+const NEVER = new AbortController().signal;
+
+/** For what reads or writes the cluster itself, where a stack and a laptop meet. */
+export function directConfiguration({ url, ...options }: SessionOptions): Promise<Configuration> {
+  return readConfiguration(options).then((configuration) => {
+    if (!url) return configuration;
+    if (configuration.file === undefined && options.context === undefined) {
+      throw new InvalidInput(
+        `this goes to the cluster itself and not to ${url}, and the current context may be another cluster. ` +
+          "Name the stack's configuration with --config, or the cluster with --context",
+      );
+    }
+    note("This uses your own credentials for the cluster, not the URL. The stack sees the same lock and pause.");
+    return configuration;
+  });
+}
+
+/** The chosen cluster. With no file, chaos is on for it as a dry run, in every pool that it shows. */
+export async function chosenSite(
+  given: Configuration,
+  { url: _url, ...options }: SessionOptions,
+): Promise<{ configuration: Configuration; site: Site }> {
+  const name = chosenCluster(given, options);
+  const connect = connectAsUser(given, options);
+  let { config } = given;
+  if (given.file === undefined) {
+    const chaos = { ...chaosConfig.parse({}), groups: await poolsIn(await connect(name, NEVER)) };
+    config = { ...config, clusters: { [name]: { ...configured(config, name), chaos } } };
+  }
+  checkPlacement(config, drillKind, { cluster: name, namespace: NONE });
+  const context = {
+    now: Date.now,
+    signal: NEVER,
+    log: SILENT,
+    config,
+    cluster: (other = name) => connect(other, NEVER),
+  };
+  const site = await siteOf(name, context, connectAws({ deployed: false, env: given.env }));
+  return { configuration: { ...given, config }, site };
+}
+
+async function poolsIn(cluster: Cluster): Promise<GroupConfig[]> {
+  const groups: GroupConfig[] = [];
+  for await (const { metadata } of listIfServed(cluster, NODE_POOLS))
+    groups.push({ karpenter: metadata.name, guard: [] });
+  for await (const { metadata } of listIfServed(cluster, MACHINE_DEPLOYMENTS)) {
+    const { namespace = "", name } = metadata;
+    const taken = groups.some((group) => nameOfGroup(group) === name);
+    groups.push({ clusterApi: `${namespace}/${name}`, name: taken ? `${namespace}.${name}` : undefined, guard: [] });
+  }
+  return groups;
+}

@@ -1,0 +1,74 @@
+import * as z from "zod";
+import {
+  isClusterError,
+  type Cluster,
+  type KubernetesObject,
+  type Resource,
+  type Selection,
+} from "../../shared/cluster/cluster.ts";
+import { nameOfGroup, POOL_KINDS, type GroupConfig, type GuardConfig } from "../../shared/config/chaos.ts";
+import type { PoolRef, Refusal } from "../../shared/kinds/drill.ts";
+import { NODE_GROUPS } from "./resources.ts";
+import { readPeriod } from "./rules/roll.ts";
+import type { Site } from "./site.ts";
+
+const DEFAULT_PERIOD = "6h";
+
+export interface Group {
+  readonly name: string;
+  readonly pool: PoolRef;
+  /** As it was written. */
+  readonly period: string;
+  readonly guard: readonly GuardConfig[];
+  /** The mean time between its drills, or why it has none. */
+  readonly schedule: { readonly periodMs: number } | { readonly skipped: Refusal };
+}
+
+const ownChaos = z.object({
+  chaos: z.object({ mode: z.string().optional(), period: z.unknown().optional() }).optional(),
+});
+type OwnChaos = z.output<typeof ownChaos>["chaos"];
+
+/** The groups that the configuration lists, then Deckhouse's other NodeGroups. It reads no Node. */
+export async function groupsOf({ cluster, chaos }: Site): Promise<Group[]> {
+  const nodeGroups = new Map<string, OwnChaos>();
+  if (chaos.deckhouse) {
+    for await (const { metadata, spec } of listIfServed(cluster, NODE_GROUPS))
+      nodeGroups.set(metadata.name, ownChaos.safeParse(spec).data?.chaos);
+  }
+  const listed = chaos.groups.map((entry) => {
+    const own = entry.deckhouse === undefined ? undefined : nodeGroups.get(entry.deckhouse);
+    return groupOf({ ...entry, guard: [...chaos.guard, ...entry.guard] }, own, own?.mode === "Disabled");
+  });
+  const unlisted = [...nodeGroups]
+    .filter(([name]) => !chaos.groups.some((entry) => entry.deckhouse === name || nameOfGroup(entry) === name))
+    .map(([name, own]) => groupOf({ deckhouse: name, guard: chaos.guard }, own, own?.mode !== "DrainAndDelete"));
+  return [...listed, ...unlisted];
+}
+
+function groupOf(entry: GroupConfig, own: OwnChaos, disabled: boolean): Group {
+  const kind = POOL_KINDS.find((candidate) => entry[candidate] !== undefined) ?? "deckhouse";
+  const written = entry.period ?? (own?.period || DEFAULT_PERIOD);
+  const period = typeof written === "string" ? written : JSON.stringify(written);
+  const off = `its spec.chaos.mode is ${own?.mode ?? "not set"}`;
+  return {
+    name: nameOfGroup(entry),
+    pool: { kind, name: entry[kind] ?? "", managementCluster: entry.managementCluster },
+    period,
+    guard: entry.guard,
+    schedule: disabled ? { skipped: { check: "group", message: off } } : readPeriod(period),
+  };
+}
+
+/** Most clusters have only one provider's CRDs, so a type that is missing is nothing to report. */
+export async function* listIfServed(
+  cluster: Cluster,
+  resource: Resource,
+  selection?: Selection,
+): AsyncIterable<KubernetesObject> {
+  try {
+    yield* cluster.list(resource, selection);
+  } catch (error) {
+    if (!isClusterError(error, "NotServed")) throw error;
+  }
+}

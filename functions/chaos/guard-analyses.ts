@@ -1,0 +1,43 @@
+import { isClusterError } from "../../shared/cluster/cluster.ts";
+import type { GuardConfig } from "../../shared/config/chaos.ts";
+import { InvalidInput } from "../../shared/errors.ts";
+import { analysisRunKind } from "../../shared/kinds/analysis-run/kind.ts";
+import { analysisFromTemplates } from "../../shared/kinds/analysis-run/merge.ts";
+import { endsByItself, planOf, type Analysis } from "../../shared/kinds/analysis-run/plan.ts";
+import { templatesIn } from "../../shared/kinds/analysis-run/templates.ts";
+import { checkPlacement } from "../../shared/kinds/placement.ts";
+import { split } from "./names.ts";
+import type { Site } from "./site.ts";
+
+export interface GuardAnalysis extends Analysis {
+  readonly namespace: string;
+  readonly name: string;
+}
+
+/** The guards' templates as they are now. Throws `InvalidInput` for one that could not guard anything. */
+export function guardAnalyses(guards: readonly GuardConfig[], site: Site): Promise<GuardAnalysis[]> {
+  return Promise.all(guards.map((guard) => analysisOf(typeof guard === "string" ? { template: guard } : guard, site)));
+}
+
+async function analysisOf(
+  { template, clusterScope, args = {} }: Exclude<GuardConfig, string>,
+  { cluster, context }: Site,
+): Promise<GuardAnalysis> {
+  const { namespace, name } = split(template);
+  try {
+    checkPlacement(context.config, analysisRunKind, { cluster: cluster.name, namespace });
+    const { spec, annotations } = await analysisFromTemplates(
+      [{ templateName: name, clusterScope }],
+      Object.entries(args).map(([argument, value]) => ({ name: argument, value })),
+      templatesIn(cluster, namespace),
+    );
+    if (!endsByItself({ spec, annotations }))
+      throw new InvalidInput("it does not end by itself: give each metric a count, and let none wait for data");
+    if (planOf({ spec, annotations }).every(({ dryRun }) => dryRun))
+      throw new InvalidInput("all of its metrics are dry runs, so it can never fail");
+    return { namespace, name, spec, annotations };
+  } catch (error) {
+    if (!(error instanceof InvalidInput) && !isClusterError(error, "NotServed")) throw error;
+    throw new InvalidInput(`guard ${template} cannot be used: ${error.message}`, { cause: error });
+  }
+}

@@ -1,0 +1,66 @@
+import { messageOf } from "../../shared/errors.ts";
+import type { PoolRef, Refusal } from "../../shared/kinds/drill.ts";
+import { timestamp, type Instant } from "../../shared/units/time.ts";
+import { checkCluster, checkGroup } from "./checks/checks.ts";
+import { coolDownEnd } from "./checks/cluster.ts";
+import { groupsOf, type Group } from "./groups.ts";
+import { readLease } from "./lease.ts";
+import { comesUp, diceOf } from "./rules/roll.ts";
+import { firstMinute, openness } from "./rules/windows.ts";
+import type { Site } from "./site.ts";
+
+export interface GroupPlan {
+  readonly group: string;
+  readonly pool: PoolRef;
+  readonly period: string;
+  /** Whether a drill would pass its checks now. */
+  readonly ready: boolean;
+  readonly refusals: readonly Refusal[];
+  /** When the windows and the cool-down next allow a drill. */
+  readonly nextChance?: string;
+  /** The first such minute at which the group's roll comes up. */
+  readonly nextRoll?: string;
+}
+
+/** What a drill of each group would find now. It only reads. */
+export async function planOf(site: Site): Promise<GroupPlan[]> {
+  const { chaos, context, cluster } = site;
+  const now = context.now();
+  const common = await checkCluster(site, {});
+  const from = Math.max(now, coolDownEnd(await readLease(cluster), chaos));
+  const isOpen = openness(chaos);
+  const chance = isOpen(from) ? from : firstMinute(from, isOpen);
+  const time = (at: Instant | undefined): string | undefined => (at === undefined ? undefined : timestamp(at));
+
+  const plans: GroupPlan[] = [];
+  for (const group of await groupsOf(site)) {
+    const { name, pool, period, schedule } = group;
+    if ("skipped" in schedule) {
+      plans.push({ group: name, pool, period, ready: false, refusals: [schedule.skipped] });
+      continue;
+    }
+    const refusals = [...common, ...(await groupRefusals(group, site))];
+    const dice = diceOf(context.config, cluster.name, name);
+    const roll = firstMinute(from, (minute) => comesUp(dice, schedule.periodMs, minute) && isOpen(minute));
+    plans.push({
+      group: name,
+      pool,
+      period,
+      ready: refusals.length === 0,
+      refusals,
+      nextChance: time(chance),
+      nextRoll: time(roll),
+    });
+  }
+  return plans;
+}
+
+/** One group whose pool cannot be asked must not hide the others. */
+async function groupRefusals(group: Group, site: Site): Promise<Refusal[]> {
+  try {
+    const found = await checkGroup(group, site, { seed: group.name });
+    return Array.isArray(found) ? found : [];
+  } catch (error) {
+    return [{ check: "group", message: `it could not be checked: ${messageOf(error)}` }];
+  }
+}

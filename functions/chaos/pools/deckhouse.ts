@@ -1,0 +1,50 @@
+import * as z from "zod";
+import { amendObject } from "../../../shared/cluster/amend.ts";
+import type { PoolRef } from "../../../shared/kinds/drill.ts";
+import { DECKHOUSE_NAMESPACE as namespace, DECKHOUSE_VICTIM, VICTIM } from "../names.ts";
+import { DECKHOUSE_MACHINES, NODE_GROUPS } from "../resources.ts";
+import type { Site } from "../site.ts";
+import type { Machine, Pool } from "./pool.ts";
+
+const count = z.number().default(0);
+const nodeGroupSchema = z.object({
+  spec: z.object({ nodeType: z.string() }),
+  status: z.object({ desired: count, nodes: count, ready: count }).prefault({}),
+});
+
+/** A NodeGroup, whose Machines the machine controller manager replaces. */
+export function deckhousePool({ name }: PoolRef, { cluster }: Site): Pool {
+  const marks = (value: string | null, holder: string | null): object => ({
+    metadata: { labels: { [DECKHOUSE_VICTIM]: value }, annotations: { [DECKHOUSE_VICTIM]: value, [VICTIM]: holder } },
+  });
+  return {
+    nodeSelector: `node.deckhouse.io/group=${name}`,
+
+    async inspect() {
+      // A Machine names its Node but not its group, so these are all groups'.
+      const machines: Machine[] = [];
+      for await (const { metadata } of cluster.list(DECKHOUSE_MACHINES, { namespace, metadataOnly: true })) {
+        const leaving = metadata.deletionTimestamp !== undefined;
+        machines.push({ name: metadata.name, uid: metadata.uid, node: { name: metadata.labels?.node }, leaving });
+      }
+      const object = await cluster.get(NODE_GROUPS, { name });
+      if (!object) return { machines, faults: [`there is no NodeGroup ${name}`], freezes: [] };
+      const { spec, status } = nodeGroupSchema.parse(object);
+      const size = spec.nodeType === "CloudEphemeral" ? status.desired : status.nodes;
+      const faults = status.ready === size ? [] : [`NodeGroup ${name} has ${status.ready} of ${size} nodes ready`];
+      return { size, machines, faults, freezes: [] };
+    },
+
+    async remove(machine, holder) {
+      // The label also keeps Deckhouse's own hook from taking a node while this one is going.
+      await amendObject(cluster, DECKHOUSE_MACHINES, { ...machine, namespace }, () => marks("", holder));
+      await cluster.delete(DECKHOUSE_MACHINES, { namespace, name: machine.name }, { uid: machine.uid });
+    },
+
+    async spare(machine, holder) {
+      await amendObject(cluster, DECKHOUSE_MACHINES, { ...machine, namespace }, ({ metadata }) =>
+        metadata.annotations?.[VICTIM] === holder ? marks(null, null) : undefined,
+      );
+    },
+  };
+}

@@ -1,0 +1,20 @@
+import type { PoolKind } from "../../../shared/config/chaos.ts";
+import type { PoolRef } from "../../../shared/kinds/drill.ts";
+import type { Site } from "../site.ts";
+import { autoScalingPool } from "./auto-scaling.ts";
+import { clusterApiPool } from "./cluster-api.ts";
+import { deckhousePool } from "./deckhouse.ts";
+import { karpenterPool } from "./karpenter.ts";
+import type { Pool } from "./pool.ts";
+
+const POOLS: Readonly<Record<PoolKind, (ref: PoolRef, site: Site) => Pool>> = {
+  deckhouse: deckhousePool,
+  eks: autoScalingPool,
+  autoScalingGroup: autoScalingPool,
+  karpenter: karpenterPool,
+  clusterApi: clusterApiPool,
+};
+
+export function poolOf(ref: PoolRef, site: Site): Pool {
+  return POOLS[ref.kind](ref, site);
+}

@@ -1,0 +1,61 @@
+import * as z from "zod";
+import type { Cluster } from "../../shared/cluster/cluster.ts";
+import { PODS } from "../../shared/cluster/resources.ts";
+import type { Workload } from "../../shared/kinds/drill.ts";
+import { REPLICA_SETS, STATEFUL_SETS } from "./resources.ts";
+import { podOf, type Pod } from "./rules/pods.ts";
+
+/** The controllers of these pods that are not `known` yet, with the Ready pods that each has now. */
+export async function workloadsOf(
+  cluster: Cluster,
+  pods: readonly Pod[],
+  known: readonly Workload[],
+): Promise<Workload[]> {
+  const fresh = new Map<string, Omit<Workload, "ready">>();
+  for (const { namespace, controller } of pods) {
+    // A Job may finish, or give up, rather than have a Ready pod again.
+    if (!controller || controller.kind === "Job" || known.some(({ uid }) => uid === controller.uid)) continue;
+    fresh.set(controller.uid, { kind: controller.kind, namespace, name: controller.name, uid: controller.uid });
+  }
+  const ready = await readyPods(cluster, [...fresh.values()]);
+  return [...fresh.values()].map((workload) => ({ ...workload, ready: ready.get(workload.uid) ?? 0 }));
+}
+
+/** The workloads that have fewer Ready pods than before the drain, and not because they were scaled down. */
+export async function shortWorkloads(cluster: Cluster, workloads: readonly Workload[]): Promise<string[]> {
+  const counts = await readyPods(cluster, workloads);
+  const short: string[] = [];
+  for (const workload of workloads) {
+    const ready = counts.get(workload.uid) ?? 0;
+    if (ready >= workload.ready) continue;
+    const wanted = Math.min(workload.ready, await replicasOf(cluster, workload));
+    if (ready < wanted)
+      short.push(`${workload.kind} ${workload.namespace}/${workload.name} has ${ready} of ${wanted} pods Ready`);
+  }
+  return short;
+}
+
+/** By controller. The pods are counted, since a controller's own counter can be stale. */
+async function readyPods(
+  cluster: Cluster,
+  workloads: readonly Pick<Workload, "namespace">[],
+): Promise<Map<string, number>> {
+  const counts = new Map<string, number>();
+  for (const namespace of new Set(workloads.map((workload) => workload.namespace))) {
+    for await (const object of cluster.list(PODS, { namespace })) {
+      const { controller, ready, terminating, finished } = podOf(object);
+      if (controller && ready && !terminating && !finished)
+        counts.set(controller.uid, (counts.get(controller.uid) ?? 0) + 1);
+    }
+  }
+  return counts;
+}
+
+const scaleSchema = z.object({ replicas: z.number().default(1) });
+
+/** A controller that cannot be read or found must get all of its pods back: a doubt is no recovery. */
+async function replicasOf(cluster: Cluster, { kind, namespace, name, uid }: Workload): Promise<number> {
+  const resource = [REPLICA_SETS, STATEFUL_SETS].find((type) => type.kind === kind);
+  const object = resource && (await cluster.get(resource, { namespace, name }));
+  return object?.metadata.uid === uid ? scaleSchema.parse(object.spec).replicas : Infinity;
+}
