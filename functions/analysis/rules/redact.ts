@@ -28,9 +28,15 @@ function withoutStump(text: string, secret: string): string {
   return isStump ? text.slice(0, from) + MASK + text.slice(to) : text;
 }
 
-/** The forms in which a secret comes back from a server that echoes a URL or a header. */
+/** The forms in which a secret comes back from a server that echoes a URL, a header or JSON. */
 function encodings(secret: string): string[] {
   const bytes = Buffer.from(secret.trim());
   const text = bytes.toString();
-  return [secret, encodeURI(text), encodeURIComponent(text), bytes.toString("base64")];
+  const inJson = JSON.stringify(text).slice(1, -1);
+  // Go escapes more than JSON needs, and values are printed as Go prints them.
+  const inGoJson = inJson.replace(
+    /[<>&\u2028\u2029]/g,
+    (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`,
+  );
+  return [secret, inJson, inGoJson, encodeURI(text), encodeURIComponent(text), bytes.toString("base64")];
 }

@@ -1,0 +1,41 @@
+import { describe, expect, it } from "vitest";
+import { lint } from "../../../../functions/analysis/lint/lint.ts";
+import { parseRunSpec } from "../../../../shared/kinds/analysis-run/spec.ts";
+
+const args = [{ name: "secret", valueFrom: { secretKeyRef: { name: "s", key: "k" } } }];
+const metric = { name: "m", successCondition: "result > 0", provider: { web: { url: "http://metrics.invalid" } } };
+const findings = (fields: object, spec: object = {}) =>
+  lint({ spec: parseRunSpec({ args, metrics: [{ ...metric, ...fields }], ...spec }) });
+
+describe("lint", () => {
+  it.each<[object, string[]]>([
+    [{}, []],
+    [{ count: 1, failureLimit: 1 }, ["never-fails"]],
+    [{ failureLimit: 3 }, ["never-fails"]],
+    [{ count: 3, interval: "1m", failureLimit: 2 }, []],
+    [{ interval: "1m", failureLimit: 1000 }, []],
+    [{ interval: "1m", failureLimit: -1, consecutiveSuccessLimit: 1 }, ["never-fails"]],
+    [{ interval: "1m", count: 5, failureLimit: -1, consecutiveSuccessLimit: 1 }, []],
+    [{ successCondition: null }, ["never-fails"]],
+    [{ successCondition: null, provider: { job: { spec: {} } } }, []],
+    [{ failureLimit: "20%" }, ["reads-as-zero"]],
+    [{ failureCondition: "result >" }, ["broken-condition"]],
+    [{ successCondition: "reslt > 0" }, ["broken-condition"]],
+    [{ successCondition: "result > {{args.secret}}" }, []],
+  ])("finds in %j: %j", async (fields, rules) => {
+    expect((await findings(fields)).map(({ rule }) => rule)).toEqual(rules);
+  });
+
+  it("names the metric and the field", async () => {
+    expect(await findings({ count: 1, failureLimit: 1 })).toMatchObject([
+      {
+        path: ["spec", "metrics", 0, "failureLimit"],
+        message: 'metric "m" can never fail: it takes 1 measurement, and failureLimit tolerates 1',
+      },
+    ]);
+  });
+
+  it("warns of a run that is terminated before it starts", async () => {
+    expect(await findings({}, { terminate: true })).toMatchObject([{ rule: "terminated" }]);
+  });
+});

@@ -1,0 +1,113 @@
+import { analysisDefinition } from "../../../functions/analysis/definition.ts";
+import type { Inquire } from "../../../functions/analysis/providers/inquiry.ts";
+import { analysisReconciler } from "../../../functions/analysis/reconciler.ts";
+import { step } from "../../../functions/analysis/step.ts";
+import { ANALYSIS_RUNS } from "../../../shared/cluster/resources.ts";
+import type { FileSecret } from "../../../shared/engine/host.ts";
+import type { Context } from "../../../shared/engine/reconciler.ts";
+import type { HttpRequest } from "../../../shared/http/http.ts";
+import { INSTANCE_LABEL } from "../../../shared/kinds/analysis-run/ownership.ts";
+import { parseRunSpec } from "../../../shared/kinds/analysis-run/spec.ts";
+import { runId } from "../../../shared/kinds/run-id.ts";
+import { connectTo, FakeCluster } from "../../simulation/fake-cluster.ts";
+import { Simulation, type SimulationOptions } from "../../simulation/simulation.ts";
+
+interface WorldOptions extends Partial<SimulationOptions> {
+  /** The JSON that a request gets, or an Error to throw. */
+  answer?: (request: HttpRequest & { metric: string; via?: string }) => unknown;
+  secrets?: FileSecret[];
+  /** Whether changes to AnalysisRun objects are announced, as a watch would. */
+  feed?: boolean;
+}
+
+/** The real engine, reconciler and providers on a virtual clock. Only the network and the cluster are stand-ins. */
+export function world({ answer = () => 1, secrets = [], feed = false, ...options }: WorldOptions = {}) {
+  const host = { deployed: false, env: {}, secrets };
+  const cluster: FakeCluster = new FakeCluster("prod", { now: () => sim.now() });
+  const asked: { metric: string; at: number }[] = [];
+
+  const inquireIn =
+    (context: Context): Inquire =>
+    ({ secrets: _secrets, via = "prod", ...occasion }) => ({
+      ...occasion,
+      via,
+      host,
+      credentials: () => Promise.reject(new Error("no credentials")),
+      http: (request) =>
+        sim.call(context, () => {
+          asked.push({ metric: occasion.metric.name, at: sim.now() });
+          const reply = answer({ ...request, metric: occasion.metric.name, via });
+          if (reply instanceof Error) throw reply;
+          return { status: 200, body: reply === undefined ? "" : JSON.stringify(reply), quote: (text: string) => text };
+        }),
+    });
+
+  const reconciler: ReturnType<typeof analysisReconciler> = {
+    ...analysisReconciler(host),
+    step: (run, context) => step(run, context, { host, inquire: inquireIn(context) }),
+  };
+  const sim: Simulation = new Simulation({
+    functions: [{ definition: analysisDefinition, reconciler }],
+    config: { clusters: { prod: { namespaces: ["shop"], analysis: {} } } },
+    connect: connectTo(cluster),
+    ...options,
+  });
+  if (feed) {
+    cluster.observers.push(({ resource, before, after = before }) => {
+      if (resource.kind !== "AnalysisRun" || !after) return;
+      const { namespace, name } = after.metadata;
+      const object = { apiVersion: resource.apiVersion, kind: resource.kind, namespace, name };
+      sim.send("AnalysisRun", { type: "changed", cluster: "prod", object });
+    });
+  }
+
+  const id = runId({ cluster: "prod", namespace: "shop", kind: "AnalysisRun", name: "canary", occasion: "1" });
+  const status = () => sim.run(id)!.status;
+  const start = (spec: object, more: object = {}) => sim.start({ id, spec: parseRunSpec(spec), ...more });
+  return {
+    sim,
+    cluster,
+    asked,
+    id,
+    status,
+    start,
+    /** Starts a run, and gives its status once there is nothing left to do. */
+    async finish(spec: object, more?: object) {
+      await start(spec, more);
+      await sim.runUntil();
+      return status();
+    },
+    /** Makes a labelled AnalysisRun object. */
+    apply: (name: string, spec: object, metadata: object = {}) =>
+      cluster.put(ANALYSIS_RUNS, {
+        metadata: { namespace: "shop", name, labels: { [INSTANCE_LABEL]: "podless" }, ...metadata },
+        spec,
+      }),
+    object: (name: string) => cluster.peek(ANALYSIS_RUNS, { namespace: "shop", name }),
+  };
+}
+
+/** A metric that passes on 1 and fails on 0. */
+export function web(name: string, fields: object = {}) {
+  return {
+    name,
+    successCondition: "result >= 1",
+    provider: { web: { url: `http://metrics.invalid/${name}` } },
+    ...fields,
+  };
+}
+
+export function prometheus(name: string, fields: object = {}) {
+  const provider = { prometheus: { address: "http://prometheus.invalid", query: `rate(${name}[1m])` } };
+  return { name, successCondition: "result[0] >= 0.95", provider, ...fields };
+}
+
+export function vector(...values: string[]) {
+  const result = values.map((value) => ({ metric: {}, value: [0, value] }));
+  return { status: "success", data: { resultType: "vector", result } };
+}
+
+export function jobMetric(name: string, fields: object = {}, job: object = {}) {
+  const template = { spec: { restartPolicy: "Never", containers: [{ name: "test", image: "example/test" }] } };
+  return { name, provider: { job: { spec: { backoffLimit: 0, template }, ...job } }, ...fields };
+}
