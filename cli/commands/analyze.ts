@@ -1,6 +1,5 @@
 import { Command, InvalidArgumentError } from "commander";
 import { InvalidInput } from "../../shared/errors.ts";
-import { positionText } from "../../shared/files/located.ts";
 import { analysisRunKind } from "../../shared/kinds/analysis-run/kind.ts";
 import { planOf } from "../../shared/kinds/analysis-run/plan.ts";
 import type { Argument } from "../../shared/kinds/analysis-run/spec.ts";
@@ -16,20 +15,17 @@ import {
   type OutputOptions,
   type SessionOptions,
 } from "../options.ts";
-import { withSession, type Session } from "../session.ts";
+import { withSession } from "../session.ts";
 import { note } from "../terminal/output.ts";
 import { plain } from "../terminal/text.ts";
 import { analysisView } from "../views/analysis.ts";
-import { refuseAt, sortDocuments, type Files } from "./analyze/files.ts";
-import { fromRun } from "./analyze/from-run.ts";
-import { fromTemplates } from "./analyze/from-templates.ts";
+import { chooseSubject, type Choice } from "./analyze/choose.ts";
+import { sortDocuments } from "./analyze/files.ts";
 import { preflight } from "./analyze/preflight.ts";
 import type { Subject } from "./analyze/subject.ts";
 
-interface Options extends SessionOptions, OutputOptions {
+interface Options extends SessionOptions, OutputOptions, Choice {
   readonly filename?: readonly string[];
-  readonly template?: readonly string[];
-  readonly arg?: readonly Argument[];
   readonly timeout?: string;
 }
 
@@ -55,27 +51,13 @@ async function analyze(positional: readonly string[], options: Options): Promise
   }
 
   await withSession(options, { secrets: files.secrets }, async (session) => {
-    const subject = await subjectOf(files, options, session);
+    const subject = await chooseSubject(files, options, session);
     await preflight(subject, session, files.secrets);
     const { placement } = subject;
     note(...notices(subject, options));
     const request = { placement, manifest: manifestOf(subject), view: analysisView, timeout: options.timeout };
     await runToVerdict(session, request, options);
   });
-}
-
-/** Running only some of what the files hold would pass a release on part of its checks, so that takes a flag. */
-async function subjectOf({ runs, templates }: Files, options: Options, session: Session): Promise<Subject> {
-  const { template: names = [], arg: given = [] } = options;
-  const [run, ...otherRuns] = runs;
-  if (!run || names.length > 0) return fromTemplates(templates, names, given, session);
-  const [other] = [...otherRuns, ...templates];
-  if (other) {
-    const first = positionText(run.document.locate(["kind"]));
-    const message = `this ${other.kind} cannot run together with the AnalysisRun at ${first}. Give one run, or templates`;
-    refuseAt(other.document, ["kind"], templates.length > 0 ? `${message}, or choose with --template` : message);
-  }
-  return fromRun(run, given, session);
 }
 
 function notices(subject: Subject, { timeout }: Options): string[] {

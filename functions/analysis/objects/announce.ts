@@ -37,7 +37,7 @@ export async function announce(object: KubernetesObject, context: Context): Prom
 function newsOf(object: KubernetesObject): string {
   const { phase, metricResults } = outlineOf(object);
   const facts = isVerdict(phase) ? object.status : metricResults.filter((result) => isVerdict(result.phase));
-  return `${phase}.${digest([object.metadata.uid, JSON.stringify(facts)], 12)}`;
+  return `${phase}.${digest([JSON.stringify(facts)], 12)}`;
 }
 
 /** Argo's controller does not watch our runs, and on its own would look again only after fifteen minutes. */
@@ -45,7 +45,7 @@ async function wakeOwner(cluster: Cluster, object: KubernetesObject): Promise<vo
   const owner = controllerOf(object);
   if (!owner) return;
   const { namespace, name, uid } = object.metadata;
-  const annotations = { [WAKE_ANNOTATION]: `${name} ${outlineOf(object).phase} ${digest([uid], 8)}` };
+  const annotations = { [WAKE_ANNOTATION]: `${name}.${digest([uid, outlineOf(object).phase], 8)}` };
   const resource = owner.kind === ROLLOUTS.kind ? ROLLOUTS : EXPERIMENTS;
   try {
     await amendObject(cluster, resource, { namespace, name: owner.name, uid: owner.uid }, () => ({

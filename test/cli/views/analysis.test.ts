@@ -53,6 +53,8 @@ describe("the analysis view", () => {
       "v1.23456789",
     ]);
     const values = ["[1,9]", "[NaN]", '"ok"', "[1e+01]", undefined];
-    expect(sparkline(values.map((value) => ({ phase: "Successful", value, startedAt: "", finishedAt: "" })))).toBe("▁··█·");
+    expect(sparkline(values.map((value) => ({ phase: "Successful", value, startedAt: "", finishedAt: "" })))).toBe(
+      "▁··█·",
+    );
   });
 });

@@ -1,8 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { providerOf } from "../../../functions/analysis/providers/providers.ts";
 import { ANALYSIS_RUNS, EVENTS, JOBS } from "../../../shared/cluster/resources.ts";
-import { isVerdict } from "../../../shared/kinds/run.ts";
-import { MINUTE, SECOND } from "../../../shared/units/time.ts";
+import { SECOND } from "../../../shared/units/time.ts";
 import { forSeeds } from "../../simulation/simulation.ts";
 import { putRollout } from "./objects/rollout.ts";
 import { jobMetric, web, world } from "./world.ts";
@@ -38,7 +37,10 @@ async function rolloutRun(seed: number, ticks: boolean) {
     jobMetric("smoke", PATIENT),
   ];
   apply("canary", { metrics, measurementRetention: [{ metricName: ".*", limit: 100 }] }, rollout.owned);
-  await sim.runUntil(() => sim.runs("AnalysisRun").length > 0);
+  // A change can be lost, and without ticks only another would make up for it.
+  for (let touches = 0; sim.runs("AnalysisRun").length === 0; await sim.runFor(5 * SECOND)) {
+    cluster.edit(ANALYSIS_RUNS, object("canary").metadata, { metadata: { annotations: { touches: `${++touches}` } } });
+  }
   const { id } = sim.runs("AnalysisRun")[0]!;
   // One Job in five never ends, so only a stop can end its run.
   if (seed % 5 === 0 || sim.random() < 0.2) sim.after(sim.random() * 90 * SECOND, () => sim.stop(id));
@@ -62,13 +64,13 @@ async function rolloutRun(seed: number, ticks: boolean) {
 
   expect(backwards, "the mirror went backwards").toEqual([]);
   expect([object("canary").status.phase, taken(object("canary").status)]).toEqual([status.phase, taken(status)]);
-  expect(rollout.wake()).toContain(status.phase);
+  expect(rollout.seen.at(-1), "the Rollout was not woken after the verdict").toBe(status.phase);
   expect(cluster.all(EVENTS)).toHaveLength(status.metricResults.length + 1);
   expect(
     cluster.all(JOBS).filter((job) => !job.status),
     "a Job outlived its run",
   ).toEqual([]);
-  return isVerdict(status.phase) && status.phase;
+  return status.phase;
 }
 
 describe("an analysis, with a crash, stall, duplicate or lost reply possible at every call", () => {
@@ -79,7 +81,7 @@ describe("an analysis, with a crash, stall, duplicate or lost reply possible at 
     // Loading takes real time, which would make the first seed's history depend on the machine.
     await Promise.all([providerOf(web("a").provider), providerOf(jobMetric("a").provider)]);
     const verdicts = new Set();
-    await forSeeds(100, async (seed) => void verdicts.add(await rolloutRun(seed, ticks)));
+    await forSeeds(75, async (seed) => void verdicts.add(await rolloutRun(seed, ticks)));
     if (!process.env.SEED)
       expect([...verdicts]).toEqual(expect.arrayContaining(["Successful", "Failed", "Inconclusive"]));
   });

@@ -150,13 +150,13 @@ describe("ttlStrategy", () => {
 describe("a Rollout's run", () => {
   it("wakes the Rollout after each change of phase, and names it in events", async () => {
     const { sim, cluster, apply } = world({ feed: true });
-    const { owned, wake } = putRollout(cluster, "canary");
+    const { owned, seen } = putRollout(cluster, "canary");
     const annotations = { "rollout.argoproj.io/revision": "7" };
     apply("canary", { metrics: [web("a", { interval: "30s", count: 2 })] }, { ...owned, annotations });
     await sim.runFor(10 * SECOND);
-    expect(wake()).toMatch(/^canary Running /);
+    expect(seen.at(-1)).toBe("Running");
     await sim.runFor(MINUTE);
-    expect(wake()).toMatch(/^canary Successful /);
+    expect(seen.slice(-2)).toEqual(["Running", "Successful"]);
     expect(sim.events.at(-1)!.detail).toMatchObject({ owner: { kind: "Rollout", name: "checkout" }, revision: "7" });
   });
 
@@ -167,7 +167,7 @@ describe("a Rollout's run", () => {
       ownerReferences: [{ apiVersion, kind, name: "trial", uid: metadata.uid, controller: true }],
     });
     await sim.runFor(10 * SECOND);
-    expect(cluster.peek(EXPERIMENTS, metadata).metadata.annotations["podless.dev/analysis"]).toContain("Successful");
+    expect(cluster.peek(EXPERIMENTS, metadata).metadata.annotations["podless.dev/analysis"]).toMatch(/^canary\./);
   });
 
   it("is stopped once the Rollout has not named it for five minutes on end", async () => {

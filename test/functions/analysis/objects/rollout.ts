@@ -1,4 +1,5 @@
-import { ROLLOUTS } from "../../../../shared/cluster/resources.ts";
+import { isDeepStrictEqual } from "node:util";
+import { ANALYSIS_RUNS, ROLLOUTS } from "../../../../shared/cluster/resources.ts";
 import type { FakeCluster } from "../../../simulation/fake-cluster.ts";
 
 /** A Rollout whose status names one run, and the metadata that its runs have. */
@@ -9,9 +10,15 @@ export function putRollout(cluster: FakeCluster, named: string, spec: object = {
     spec,
     status,
   });
+  const seen: string[] = [];
+  cluster.observers.push(({ resource, before, after }) => {
+    if (resource !== ROLLOUTS || isDeepStrictEqual(before?.metadata.annotations, after?.metadata.annotations)) return;
+    seen.push(cluster.peek(ANALYSIS_RUNS, { namespace: "shop", name: named })?.status?.phase);
+  });
   return {
     owned: { ownerReferences: [{ apiVersion, kind, name: metadata.name, uid: metadata.uid, controller: true }] },
-    wake: () => cluster.peek(ROLLOUTS, metadata).metadata.annotations?.["podless.dev/analysis"],
+    /** The phase that the named run's object had, each time that the Rollout was changed by podless. */
+    seen,
     name: (run: string | null) =>
       cluster.edit(ROLLOUTS, metadata, { status: { canary: { currentStepAnalysisRunStatus: run && { name: run } } } }),
   };
