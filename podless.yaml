@@ -12,3 +12,4 @@ clusters:
     egress: ["http://prometheus.monitoring:9090"]
     analysis: {}
     helmTest: {}
+    chaos: { dryRun: true, groups: [{ karpenter: default, period: 24h }] }

@@ -5,6 +5,7 @@ export const COMMANDS: Readonly<Record<string, () => Promise<Command>>> = {
   analyze: async () => (await import("./analyze.ts")).analyzeCommand(),
   eval: async () => (await import("./eval.ts")).evalCommand(),
   test: async () => (await import("./test.ts")).testCommand(),
+  chaos: async () => (await import("./chaos.ts")).chaosCommand(),
   list: async () => (await import("./list.ts")).listCommand(),
   get: async () => (await import("./get.ts")).getCommand(),
   stop: async () => (await import("./stop.ts")).stopCommand(),

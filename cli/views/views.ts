@@ -1,8 +1,9 @@
 import { analysisView } from "./analysis.ts";
 import { helmTestView } from "./helm-test.ts";
+import { drillView } from "./drill.ts";
 import type { View } from "./view.ts";
 
-const VIEWS: Readonly<Record<string, View>> = { AnalysisRun: analysisView, HelmTest: helmTestView };
+const VIEWS: Readonly<Record<string, View>> = { AnalysisRun: analysisView, Drill: drillView, HelmTest: helmTestView };
 
 /** A kind from a later release still shows its verdict. */
 export function viewOf(kind: string): View {

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { analysisConfig } from "./analysis.ts";
+import { chaosConfig, fleetChaosConfig } from "./chaos.ts";
 import { accessFields, checkAccess } from "./cluster-access.ts";
 import { egressConfig } from "./egress.ts";
 import { helmTestConfig } from "./helm-test.ts";
@@ -9,6 +10,7 @@ import { stackFields } from "./stack.ts";
 /** A capability is on for a cluster where its key is present. */
 const capabilities = {
   analysis: analysisConfig.optional(),
+  chaos: chaosConfig.optional(),
   helmTest: helmTestConfig.optional(),
 };
 
@@ -30,6 +32,7 @@ export const configSchema = z.strictObject({
   instanceId: dnsLabel.max(30).default("podless").describe("Two installations on one cluster need different ones."),
   retentionDays: z.int().min(1).max(3650).default(30).describe("How long a run is kept after it ends."),
   ...stackFields,
+  chaos: fleetChaosConfig,
   egress: egressConfig.describe("What a spec's URL may reach, and be signed for, in a run that has no cluster."),
   clusters: z.record(dnsLabel, clusterSchema).default({}),
 });

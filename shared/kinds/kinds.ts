@@ -1,9 +1,10 @@
 import { analysisRunKind } from "./analysis-run/kind.ts";
 import { helmTestKind } from "./helm-test/kind.ts";
+import { drillKind } from "./drill.ts";
 import type { Kind } from "./kind.ts";
 
 /** Every kind of run. */
-export const KINDS: readonly Kind[] = [analysisRunKind, helmTestKind];
+export const KINDS: readonly Kind[] = [analysisRunKind, drillKind, helmTestKind];
 
 export function kindNamed(name: string): Kind | undefined {
   return KINDS.find((kind) => kind.name === name);
