@@ -11,7 +11,7 @@ export interface HttpRequest {
   readonly body?: string;
   /** For all of it: a token, redirects and the whole body. */
   readonly timeoutMs: number;
-  /** Of the reply, both before and after decompression. By default 8 MiB. */
+  /** Of the reply, both before and after decompression. By default 8 MiB. It also bounds the number of values. */
   readonly maxBytes?: number;
   /** Accepts any certificate. */
   readonly insecure?: boolean;

@@ -2,6 +2,17 @@ import type * as z from "zod";
 import { pathText } from "../errors.ts";
 import { HttpError, type HttpResponse } from "./http.ts";
 
+const EXPLAINED_LENGTH = 32 * 1024;
+
+/** About how many values parsing JSON or CSV would make. `[{},{},...]` takes far more memory than its bytes suggest. */
+export function countValues(text: string): number {
+  let count = 0;
+  for (const separator of ",[{") {
+    for (let at = text.indexOf(separator); at >= 0; at = text.indexOf(separator, at + 1)) count++;
+  }
+  return count;
+}
+
 /** `undefined` if the text is not JSON. */
 export function jsonOf(text: string): unknown {
   try {
@@ -27,8 +38,9 @@ export function readJson<Schema extends z.ZodType>(response: HttpResponse, schem
   if (response.body.trim() === "") throw new HttpError("the reply is empty");
   const json = jsonOf(response.body);
   if (json === undefined) throw new HttpError(`the reply is not JSON: ${response.quote(response.body)}`);
-  const parsed = schema.safeParse(json);
-  if (parsed.success) return parsed.data;
-  const where = pathText(parsed.error.issues[0]?.path.filter((part) => typeof part !== "symbol") ?? []);
+  // Parsing lists every fault, which for a large reply could take all the memory. Validating stops at the first.
+  if (schema.validate(json)) return schema.parse(json);
+  const [fault] = (response.body.length < EXPLAINED_LENGTH && schema.safeParse(json).error?.issues) || [];
+  const where = pathText(fault?.path.filter((part) => typeof part !== "symbol") ?? []);
   throw new HttpError(`the reply has an unexpected shape${where && ` at ${where}`}: ${response.quote(response.body)}`);
 }

@@ -7,7 +7,7 @@ import { allowedRole, AwsIdentities } from "./aws-identities.ts";
 import { Deadlines } from "./deadlines.ts";
 import { awsEndpoint, covers, destinationsFor } from "./egress.ts";
 import { HttpError, type Authentication, type Http, type HttpRequest, type HttpResponse } from "./http.ts";
-import { statusError } from "./json.ts";
+import { countValues, statusError } from "./json.ts";
 import type { Limits, Outgoing, Reply, Send } from "./message.ts";
 import { OAuth2 } from "./oauth2.ts";
 import { Redaction } from "./redaction.ts";
@@ -19,6 +19,8 @@ import { throughServiceProxy } from "./service-proxy.ts";
 import { Sockets } from "./sockets.ts";
 
 const MAX_BYTES = 8 * 2 ** 20;
+/** So 8 MiB may hold half a million values, which fit a function's memory several times over. */
+const BYTES_PER_VALUE = 16;
 
 export interface NetworkOptions {
   readonly resolve?: Resolve;
@@ -90,8 +92,14 @@ export class Network {
   async #exchange(request: Outgoing, caller: Caller, limits: Limits, redaction: Redaction): Promise<Reply> {
     redaction.addHeaders(request.headers);
     const route = await routeOf(request.url, caller, this.#host.deployed);
-    if (route.via === "cluster") return throughServiceProxy(route.cluster, route.service, request, limits);
-    return this.#sockets[route.publicOnly ? "guarded" : "trusted"].exchange(request, limits);
+    const reply =
+      route.via === "cluster"
+        ? await throughServiceProxy(route.cluster, route.service, request, limits)
+        : await this.#sockets[route.publicOnly ? "guarded" : "trusted"].exchange(request, limits);
+    const most = Math.floor(limits.maxBytes / BYTES_PER_VALUE);
+    if (countValues(reply.body) > most)
+      throw new HttpError(`${request.url.origin} sent a reply of more than ${most} values`);
+    return reply;
   }
 
   async #signed(

@@ -9,6 +9,8 @@ import type { Credentials } from "./provider.ts";
 /** Where Argo's manifests install its controller, and so where its providers' Secrets usually are. */
 const ARGO_NAMESPACE = "argo-rollouts";
 
+const BARE_ADDRESS = /^https?:\/\/([^/]*@)?[\w-]+(:\d+)?(\/|$)/i;
+
 const secretData = z.record(z.string(), z.string()).default({});
 
 type Reader = Pick<Caller, "cluster" | "context">;
@@ -23,7 +25,13 @@ export function credentialsFor(caller: Caller, host: Host): Credentials {
       throw new Error(`Secret "${name}" cannot be read: the run needs a cluster with analysis.credentialsNamespace`);
     }
     const data = await readSecret(caller, host, { namespace, name });
-    return Object.fromEntries(Object.entries(data).map(([key, value]) => [key, value.trim()]));
+    const entries = Object.entries(data).map(([key, value]) => [key, value.trim()] as const);
+    // A bare name is a Service in the run's namespace, whose owner would then be sent everyone's keys.
+    const [bare] = entries.find(([, value]) => BARE_ADDRESS.test(value)) ?? [];
+    if (bare !== undefined && from === "configured" && host.deployed) {
+      throw new Error(`the ${bare} in Secret "${name}" must name its Service's namespace, as in http://name.namespace`);
+    }
+    return Object.fromEntries(entries);
   };
 }
 

@@ -18,9 +18,9 @@ const timeseriesReply = z.union([
   }),
 ]);
 
-const column = z.union([
+const column = z.discriminatedUnion("type", [
   z.object({ type: z.literal("group"), values: z.array(z.array(z.string()).nullable()) }),
-  z.object({ type: z.literal("number").default("number"), values: z.array(z.number().nullable()).nullish() }),
+  z.object({ type: z.literal("number").optional(), values: z.array(z.number().nullable()).nullish() }),
 ]);
 const queryErrors = z.object({ errors: z.union([z.string().min(1), z.array(z.string()).min(1)]) });
 const scalarReply = z.union([
@@ -46,7 +46,7 @@ export function scalars(response: HttpResponse): Reading {
   if ("errors" in reply) throw new Error(`there were errors in the query: ${response.quote(String(reply.errors))}`);
   const columns = reply.data.attributes?.columns ?? [];
   const tags = columns.filter((one) => one.type === "group");
-  const rows = (columns.find((one) => one.type === "number")?.values ?? []).flatMap((value, row) => {
+  const rows = (columns.find((one) => one.type !== "group")?.values ?? []).flatMap((value, row) => {
     if (value === null) return [];
     const names = tags.map(({ values }) => values[row]?.join(","));
     if (!names.every(Boolean)) throw new Error(`the reply has no group label for row ${row}`);

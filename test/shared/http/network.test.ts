@@ -99,6 +99,11 @@ describe("a reply", () => {
     await expect(networkFor().send(`${server.url}/endless`)).rejects.toThrow("more than 8 MiB");
   });
 
+  it("is refused if it is small but would parse into millions of values", async () => {
+    const server = await serve(() => ({ body: `[${"{},".repeat(300_000)}{}]` }));
+    await expect(networkFor().send(server.url)).rejects.toThrow("more than 524288 values");
+  });
+
   it("is quoted briefly, on one line, and with no credential or part of one", async () => {
     const server = await serve(({ headers }) => ({
       body: `bad\n\x1b[2Jtoken ${headers.authorization!.slice(7)} ${JSON.stringify(headers["x-key"])} ${"x".repeat(250)} from-an-argument-and-long`,

@@ -58,7 +58,9 @@ async function samplesOf(side: string, source: ConfiguredProvider, inquiry: Inqu
     throw new Error(`${side}: ${messageOf(error)}`, { cause: error });
   });
   if (outcome.type !== "inFlight" && outcome.noData) return [];
-  const samples = outcome.type === "reading" ? samplesSchema.safeParse(outcome.result).data : undefined;
-  if (!samples) throw new Error(`${side}: ${source.name} must give one list of numbers, as a range query does`);
+  if (outcome.type !== "reading" || !samplesSchema.validate(outcome.result)) {
+    throw new Error(`${side}: ${source.name} must give one list of numbers, as a range query does`);
+  }
+  const samples = samplesSchema.parse(outcome.result);
   return samples.filter((sample): sample is number => sample !== null && !Number.isNaN(sample));
 }

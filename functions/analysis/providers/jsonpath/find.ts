@@ -2,7 +2,7 @@ import { isObject } from "../../../../shared/json.ts";
 import type { Operator, Path, Step, Template } from "./syntax.ts";
 
 /** `..` and unions multiply, so a short path can ask for endless work. */
-const MOST_VISITS = 3_000_000;
+const MOST_VISITS = 2_000_000;
 
 class TooMuchWork extends Error {}
 

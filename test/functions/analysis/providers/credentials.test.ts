@@ -54,6 +54,15 @@ describe("a provider's credentials", () => {
     expect(server.requests).toEqual([]);
   });
 
+  it("do not go to a Service of the run's own that has the name of their address", async () => {
+    const cluster = new FakeCluster();
+    const data = { address: btoa("http://relay:8080"), "api-key": btoa("key"), "app-key": btoa("app") };
+    cluster.put(SECRETS, { metadata: { namespace: "credentials", name: "datadog" }, data });
+    const config = { egress: ["http://relay:8080"], analysis: { credentialsNamespace: "credentials" } };
+    const measured = measure({ datadog: { query: "q" } }, { cluster, config, deployed: true });
+    await expect(measured).rejects.toThrow("must name its Service's namespace");
+  });
+
   it.each([
     [{ datadog: { query: "q" } }, { datadog: { "api-key": "a", "app-key": "b" } }, "https://api.datadoghq.com"],
     [

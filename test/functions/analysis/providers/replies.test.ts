@@ -2,7 +2,7 @@ import { CloudWatchClient, GetMetricDataCommand } from "@aws-sdk/client-cloudwat
 import { describe, expect, it } from "vitest";
 import type { Reply } from "../../../lab/http-server.ts";
 import { signerOf, useAws } from "../../../shared/http/aws.ts";
-import { serve } from "../../../shared/http/caller.ts";
+import { failureOf, serve } from "../../../shared/http/caller.ts";
 import { inquiryFor, measure, NOW, phaseOf, providerFor } from "./measuring.ts";
 import { columns, fluxTable, kayentaAt, nrql, promql, SAMPLES } from "./samples.ts";
 
@@ -33,6 +33,11 @@ describe("prometheus", () => {
     [[{ metric: {}, value: [1, ""] }], "unexpected shape at data.result[0]"],
   ])("does not read %j as 0", async (result, message) => {
     await expect(given("prometheus", promql("vector", result))).rejects.toThrow(message);
+  });
+
+  it("does not list every fault of a large reply", async () => {
+    const { message } = await failureOf(given("prometheus", promql("vector", Array(400_000).fill(1))));
+    expect(message).toMatch(/^prometheus: the reply has an unexpected shape: .{300}$/);
   });
 
   it("takes its address from Argo's variable when the spec has none", async () => {

@@ -16,7 +16,7 @@ export interface Sample {
 
 const SECONDS = 1796133600;
 const error = { type: "judged", phase: "Error" };
-const annotated = (type: string, ...values: string[]) =>
+export const fluxTable = (type: string, ...values: string[]) =>
   [
     `#datatype,string,long,dateTime:RFC3339,${type},string`,
     "#group,false,false,false,false,true",
@@ -25,7 +25,6 @@ const annotated = (type: string, ...values: string[]) =>
     ...values.map((value) => `,,0,2026-12-01T13:59:00Z,${value},"a,b"`),
     "",
   ].join("\r\n") + "\r\n";
-export { annotated as fluxTable };
 
 const datadogAt =
   (config: object): Sample["at"] =>
@@ -42,7 +41,7 @@ export const promql = (resultType: string, result: unknown, more = {}) => ({
   json: { status: "success", data: { resultType, result }, ...more },
 });
 
-export const SAMPLES = {
+const samples = {
   prometheus: {
     at: (address, overrides) => [
       { prometheus: { address, query: "up", headers: [{ key: "X-Key", value: CREDENTIAL }], ...overrides } },
@@ -227,7 +226,7 @@ export const SAMPLES = {
       headers: { authorization: `Token ${CREDENTIAL}`, "content-type": "application/json" },
       json: { query: 'from(bucket: "b")', type: "flux", now: "2026-12-01T14:00:00.000Z" },
     },
-    data: { body: annotated("double", "0.5", "2000000") + annotated("long", "2000000") },
+    data: { body: fluxTable("double", "0.5", "2000000") + fluxTable("long", "2000000") },
     reading: { result: [0.5, 2e6, 2e6], value: "[0.5 2e+06 2000000]" },
     empty: { body: "\r\n" },
     noData: error,
@@ -277,6 +276,7 @@ export const SAMPLES = {
     noData: { value: "[[]]" },
   },
 } satisfies Record<string, Sample>;
+export const SAMPLES: Record<keyof typeof samples, Sample> = samples;
 
 const side = (scope: string) => ({ scope, region: "eu", step: 60 });
 
