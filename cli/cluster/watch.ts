@@ -61,7 +61,7 @@ async function follow({ definition, cluster, resource, selection }: Subject, wat
     } catch (error) {
       if (isClusterError(error, "Interrupted")) continue;
       // The server no longer has the changes since then. Starting over names every object, and the resync sees the gone.
-      if (isClusterError(error, "Conflict")) [since, pause] = [undefined, FIRST_PAUSE_MS];
+      if (isClusterError(error, "Conflict")) since = undefined;
       else if (isClusterError(error, "NotServed")) reportNotServed(watching, { name: cluster }, resource);
       else if (complaint !== messageOf(error)) log.warn((complaint = messageOf(error)), { cluster });
     }

@@ -1,6 +1,7 @@
 import type { AwsCredentialIdentityProvider } from "@smithy/types";
 import type { Config } from "../config/config.ts";
 import { messageOf } from "../errors.ts";
+import { SECOND } from "../units/time.ts";
 import { ClusterError } from "./cluster.ts";
 import { configured } from "./connect.ts";
 import { accessRoleName } from "./identity.ts";
@@ -16,6 +17,8 @@ export interface Caller {
   readonly env: Readonly<Record<string, string | undefined>>;
 }
 
+const STS_TIMEOUT_MS = 5 * SECOND;
+
 /** For a deployed function: its role from the cluster's access stack. An SDK client keeps what it is given. */
 export function clusterAccount(config: Config, name: string, { functionName, env }: Caller): ClusterAccount {
   const { eks } = configured(config, name);
@@ -29,9 +32,10 @@ export function clusterAccount(config: Config, name: string, { functionName, env
   const arn = `arn:${env.PODLESS_PARTITION ?? "aws"}:iam::${account}:role/${role}`;
 
   const credentials: AwsCredentialIdentityProvider = async () => {
-    const { assumeRole } = await import("./assume-role.ts");
+    const { assumeRole } = await import("../aws/assume-role.ts");
+    const deadline = AbortSignal.timeout(STS_TIMEOUT_MS);
     // In the stack's own Region, whose STS is the one that a VPC has an endpoint for.
-    return await assumeRole(arn, functionName, env.AWS_REGION).catch((error: unknown) => {
+    return await assumeRole({ region: env.AWS_REGION }, arn, functionName, deadline).catch((error: unknown) => {
       const detail = `cannot assume ${arn} (${messageOf(error)}). Is the cluster's access stack deployed?`;
       throw new ClusterError(name, "NoCredentials", detail, { cause: error });
     });

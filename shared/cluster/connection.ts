@@ -128,6 +128,9 @@ export class Connection {
     const code = error instanceof Error && "code" in error ? String(error.code) : "";
     // Node refuses a header or a path before it sends anything.
     if (error instanceof TypeError) return this.#error("Invalid", action, error.message, error);
+    if (code.startsWith("ERR_OSSL_")) {
+      return this.#error("NoCredentials", action, `the client certificate or its key is unusable (${code})`, error);
+    }
     if (UNTRUSTED.test(code)) {
       const cause = `the certificate of ${server.origin} is not trusted (${messageOf(error)})`;
       return this.#error("UntrustedCertificate", action, cause, error);

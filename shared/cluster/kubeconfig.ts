@@ -47,7 +47,12 @@ export interface KubeconfigLogin {
 /** `origin` names the file or secret. No message quotes the text, which holds credentials. */
 export function parseKubeconfig(source: string, origin: string): Kubeconfig {
   const lineCounter = new LineCounter();
-  const document = parseDocument(source, { lineCounter, prettyErrors: false, uniqueKeys: false, merge: true });
+  const document = parseDocument(source.replace(/\r\n?/g, "\n"), {
+    lineCounter,
+    prettyErrors: false,
+    uniqueKeys: false,
+    merge: true,
+  });
   const [fault] = document.errors;
   if (fault) throw new InvalidInput(`${origin} is not valid YAML, at line ${lineCounter.linePos(fault.pos[0]).line}`);
   try {

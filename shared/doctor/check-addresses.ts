@@ -40,7 +40,7 @@ async function checkAddress(
     await queryInstant(readOnly, { address, timeoutMs: TIMEOUT_MS, authentication: { sigv4 } }, "vector(1)", now);
     return { check, outcome: "ok", message: `${address} answers a Prometheus query` };
   } catch (error) {
-    const message = `${address}: ${messageOf(error)}`;
+    const message = messageOf(error).includes(url.origin) ? messageOf(error) : `${address}: ${messageOf(error)}`;
     if (status === undefined) {
       const remedy = service
         ? "Check the Service's name and port, that it has ready pods, and that the control plane may reach them on that port."

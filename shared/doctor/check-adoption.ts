@@ -1,4 +1,4 @@
-import { isClusterError, type Cluster, type KubernetesObject } from "../cluster/cluster.ts";
+import type { Cluster, KubernetesObject } from "../cluster/cluster.ts";
 import { configured } from "../cluster/connect.ts";
 import { labelSelector, listAcross } from "../cluster/discover.ts";
 import { ANALYSIS_RUNS } from "../cluster/resources.ts";
@@ -6,6 +6,7 @@ import { namespacesOf, worksIn } from "../config/lookup.ts";
 import { isObject } from "../json.ts";
 import { formatDuration } from "../units/duration.ts";
 import { MINUTE } from "../units/time.ts";
+import { missingRights } from "./check-rights.ts";
 import { listed, type CheckContext, type Finding } from "./finding.ts";
 
 /** Two resyncs. */
@@ -23,11 +24,10 @@ export async function checkAdoption(
   if (!(await cluster.resource(ANALYSIS_RUNS.apiVersion, ANALYSIS_RUNS.kind))) {
     return { check, outcome: "skipped", message: "the cluster has no AnalysisRun CRD" };
   }
-  // A namespace that is not listed is the likeliest cause, so look in all of them if we may.
-  const runs = await unadopted(cluster, ["*"], labels).catch((error: unknown) => {
-    if (!isClusterError(error, "Forbidden")) throw error;
-    return unadopted(cluster, namespacesOf(settings), labels);
-  });
+  // A namespace that is not listed is the likeliest cause, so look in all of them if we may. Asking first keeps a
+  // refusal out of the cluster's audit log.
+  const missing = await missingRights(cluster, [{ resource: ANALYSIS_RUNS, verbs: ["list"], namespaces: ["*"] }]);
+  const runs = await unadopted(cluster, missing.length === 0 ? ["*"] : namespacesOf(settings), labels);
   if (runs.length === 0) return { check, outcome: "ok", message: "no labelled AnalysisRun is waiting to be adopted" };
 
   const waiting = runs.map(({ metadata: { namespace = "", name: run, creationTimestamp = "" } }) => {

@@ -5,6 +5,7 @@ import { describeTarget, type Target } from "../cluster/paths.ts";
 import { ACCESS_REVIEWS, groupOf, SELF_ACCESS_REVIEWS } from "../cluster/resources.ts";
 import { scopesOf } from "../cluster/rights.ts";
 import type { KubernetesRight } from "../definition.ts";
+import { truncate } from "../text.ts";
 import { applyRbac, listed, type Finding } from "./finding.ts";
 
 const AT_ONCE = 8;
@@ -24,16 +25,24 @@ export async function missingRights(
     const review = await cluster.create(subject ? ACCESS_REVIEWS : SELF_ACCESS_REVIEWS, undefined, { spec });
     return answer.parse(review).status.allowed;
   };
-  const missing = await Promise.all(
+  const answers = await Promise.all(
     rights.flatMap((right) =>
-      targetsOf(right).map(async (target) => {
-        const answers = await Promise.all(right.verbs.map((verb) => limit(allows, right, verb, target)));
-        const refused = right.verbs.filter((_, index) => !answers[index]);
-        return refused.length === 0 ? [] : [`${refused.join(", ")} ${describeTarget(right.resource, target)}`];
+      targetsOf(right).map(async ({ namespace, ...target }) => {
+        const allowed = await limit.map(right.verbs, (verb) => allows(right, verb, { ...target, namespace }));
+        const verbs = right.verbs.filter((_, index) => !allowed[index]);
+        return verbs.length === 0
+          ? []
+          : [{ what: `${verbs.join(", ")} ${describeTarget(right.resource, target)}`, namespace }];
       }),
     ),
   ).finally(limit.clearQueue);
-  return [...new Set(missing.flat())];
+  const refused = answers.flat();
+  return [...new Set(refused.map(({ what }) => what))].map((line) => {
+    const namespaces = new Set(refused.flatMap(({ what, namespace }) => (what === line ? (namespace ?? []) : [])));
+    return namespaces.size === 0
+      ? `${line} across the cluster`
+      : `${line} in ${truncate([...namespaces].join(", "), 200)}`;
+  });
 }
 
 /** For a function: the one who asks is the function itself, unless its `group` is given. */

@@ -1,4 +1,8 @@
+import { ANALYSIS_RUNS } from "../../../shared/cluster/resources.ts";
+import { watchesIn } from "../../../shared/cluster/rights.ts";
 import { clusterConfig } from "../../../shared/config/lookup.ts";
+import { attempt } from "../../../shared/doctor/attempt.ts";
+import { checkAdoption } from "../../../shared/doctor/check-adoption.ts";
 import { checkConnection } from "../../../shared/doctor/check-connection.ts";
 import type { CheckContext } from "../../../shared/doctor/finding.ts";
 import type { Installation } from "../manifests/manifest.ts";
@@ -24,7 +28,8 @@ export async function checkFromStack(
   const found = reports.flatMap((report) =>
     report.findings.map((finding) => ({ ...finding, function: report.function })),
   );
-  return [...silent, ...found, ...installed];
+  const seenFromHere = new Set(installed.map(({ check }) => check));
+  return [...silent, ...found.filter(({ check }) => !seenFromHere.has(check)), ...installed];
 }
 
 async function checkApplied(stack: Stack, installation: Installation, context: CheckContext): Promise<Result[]> {
@@ -34,5 +39,17 @@ async function checkApplied(stack: Stack, installation: Installation, context: C
   // A private endpoint is often out of a laptop's reach, and that is no fault of the stack's.
   if (outcome !== "ok")
     return [{ check: "rbac", outcome: "skipped", message: `cannot be compared from here: ${message}` }];
-  return checkInstalled({ ...installation, hooks: { url: "", token: await stack.hookToken(cluster) } }, context);
+  const hooks = { url: "", token: await stack.hookToken(cluster) };
+  return [
+    ...(await checkInstalled({ ...installation, hooks }, context)),
+    ...(await checkUnlisted(installation, context)),
+  ];
+}
+
+/** A function cannot see the runs in a namespace that was left out of the configuration, but the user may. */
+async function checkUnlisted({ config, definitions, cluster }: Installation, context: CheckContext): Promise<Result[]> {
+  const watches = definitions.flatMap((definition) => watchesIn(config, definition, cluster));
+  const labels = watches.find(({ resource }) => resource === ANALYSIS_RUNS)?.labels;
+  const findings = labels ? await attempt("adoption", () => checkAdoption(cluster, labels, context)) : [];
+  return findings.filter(({ outcome }) => outcome !== "skipped");
 }

@@ -1,4 +1,6 @@
 import type { Cluster, KubernetesObject } from "../../../shared/cluster/cluster.ts";
+import { NAMESPACES } from "../../../shared/cluster/resources.ts";
+import { OWN_NAMESPACE } from "../../../shared/config/names.ts";
 import { applyRbac, listed, type Finding } from "../../../shared/doctor/finding.ts";
 import { isObject } from "../../../shared/json.ts";
 import { INSTANCE_LABEL, type Installation, type Manifest } from "../manifests/manifest.ts";
@@ -11,6 +13,8 @@ export interface Drift {
   readonly outdated: readonly Manifest[];
   /** `kubectl apply` removes nothing, so a capability that was switched off leaves these behind. */
   readonly leftOver: readonly Manifest[];
+  /** Where applying again would not help. */
+  readonly absentNamespaces: readonly string[];
 }
 
 export async function driftOf(cluster: Cluster, installation: Installation, part: Part): Promise<Drift> {
@@ -21,22 +25,33 @@ export async function driftOf(cluster: Cluster, installation: Installation, part
   }
   const wanted = manifestsFor(installation, [part]).filter(({ metadata }) => metadata.labels);
   const names = new Set(wanted.map(nameOf));
+  const missing = wanted.filter((one) => !stored.has(nameOf(one)));
+  const absentNamespaces = [];
+  for (const name of new Set(missing.flatMap(({ metadata }) => metadata.namespace ?? []))) {
+    if (name !== OWN_NAMESPACE && !(await cluster.get(NAMESPACES, { name }))) absentNamespaces.push(name);
+  }
   return {
     present: stored.size,
-    missing: wanted.filter((one) => !stored.has(nameOf(one))),
+    missing,
+    absentNamespaces,
     outdated: wanted.filter((one) => stored.has(nameOf(one)) && !satisfies(stored.get(nameOf(one)), one, installation)),
     leftOver: [...stored].flatMap(([name, object]) => (names.has(name) ? [] : [object])),
   };
 }
 
-export function rbacFindings(cluster: string, { present, missing, outdated, leftOver }: Drift): Finding[] {
+export function rbacFindings(cluster: string, drift: Drift): Finding[] {
   const check = "rbac";
-  const lines = [...said(missing, "is missing"), ...said(outdated, "is out of date")];
-  const message = present === 0 ? "the RBAC has not been applied" : `the RBAC differs:${listed(lines)}`;
-  const findings: Finding[] = [
-    ...(lines.length > 0 ? [{ check, outcome: "failed", message, remedy: `Run: ${applyRbac(cluster)}` } as const] : []),
-    ...leftOverFindings(check, leftOver),
-  ];
+  const findings: Finding[] = [];
+  if (drift.absentNamespaces.length > 0) {
+    const message = `these namespaces do not exist:${listed(drift.absentNamespaces)}`;
+    findings.push({ check, outcome: "failed", message, remedy: "Create them, or take them out of the configuration." });
+  }
+  const lines = [...said(drift.missing, "is missing"), ...said(drift.outdated, "is out of date")];
+  if (lines.length > 0) {
+    const message = drift.present === 0 ? "the RBAC has not been applied" : `the RBAC differs:${listed(lines)}`;
+    findings.push({ check, outcome: "failed", message, remedy: `Run: ${applyRbac(cluster)}` });
+  }
+  findings.push(...leftOverFindings(check, drift.leftOver));
   return findings.length > 0
     ? findings
     : [{ check, outcome: "ok", message: "the RBAC is what the configuration asks for" }];

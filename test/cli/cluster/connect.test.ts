@@ -45,6 +45,7 @@ describe("a KUBECONFIG list", () => {
 
   it.each([
     ["a byte order mark and CRLF", (text: string) => `\uFEFF${text.replaceAll("\n", "\r\n")}`],
+    ["CR alone", (text: string) => text.replaceAll("\n", "\r")],
     ["UTF-16", (text: string) => Buffer.from(`\uFEFF${text}`, "utf16le")],
   ])("is read with %s", async (_, saved) => {
     expect(await tokenSent(scratchFile("config", saved(kubeconfigText({ a: { token: "a" } }))))).toBe("a");

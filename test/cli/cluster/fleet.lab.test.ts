@@ -31,6 +31,16 @@ const PROD = { kubeconfig: { secret: "prod", context: "lab" }, namespaces: ["sho
 const WIDGETS: Resource = { apiVersion: "example.dev/v1", kind: "Widget", plural: "widgets", namespaced: true };
 const OPTED_IN = { "podless.dev/enabled": "true" };
 
+const UNLISTED_RUN = {
+  apiVersion: ANALYSIS_RUNS.apiVersion,
+  kind: ANALYSIS_RUNS.kind,
+  metadata: {
+    namespace: "other",
+    name: "canary",
+    labels: { "argo-rollouts.argoproj.io/controller-instance-id": "podless" },
+  },
+};
+
 const watcher: Definition = {
   name: "watcher",
   timeoutSeconds: 60,
@@ -153,19 +163,18 @@ describe.skipIf(lacks("kubernetes"))("on a real API server", () => {
     });
 
     it("names a missing RoleBinding, an outdated Role, a leftover, and a run that nobody has adopted", async () => {
-      const labels = { "argo-rollouts.argoproj.io/controller-instance-id": "podless" };
-      const run = await kube.create({
-        ...ref(ANALYSIS_RUNS.apiVersion, "AnalysisRun", ""),
-        metadata: { namespace: "other", name: "canary", labels },
-      });
+      const run = await kube.create(UNLISTED_RUN);
       await kube.delete(ref(RBAC, "RoleBinding", `shop/${GROUP}`));
-      const { failed } = await doctor([], { prod: { ...PROD, namespaces: ["shop"], analysis: { jobs: false } } });
+      const { failed } = await doctor([], {
+        prod: { ...PROD, namespaces: ["shop", "typo"], analysis: { jobs: false } },
+      });
       await Promise.all([kube.apply(rbac), kube.delete(run)]);
 
       const report = failed.join("\n");
       expect(report).toContain(`RoleBinding shop/${GROUP} is missing`);
       expect(report).toContain(`Role shop/${GROUP} is out of date`);
-      expect(report).toContain('get secrets in namespace "shop"');
+      expect(report).toContain("get secrets in shop");
+      expect(report).toContain("these namespaces do not exist:\n- typo Create them");
       expect(report).toContain("podless manifests prod --only rbac | kubectl apply -f -");
       expect(report).toContain(`kubectl delete -n billing rolebinding ${GROUP}`);
       expect(report).toMatch(/other\/canary, made .* ago, in a namespace that is not in clusters.prod.namespaces/);
@@ -187,8 +196,10 @@ describe.skipIf(lacks("kubernetes"))("on a real API server", () => {
           "https://127.0.0.1:1",
         ]);
         const applied = await kube.apply(stdout.replace(/[0-9a-f]{64}/g, "0".repeat(64)));
+        const run = await kube.create(UNLISTED_RUN);
         const { results, failed } = await doctor(["--url", url]);
-        await kube.delete(applied);
+        await Promise.all([kube.delete(applied), kube.delete(run)]);
+        expect(failed).toContainEqual(expect.stringContaining("other/canary"));
         expect(failed).toContainEqual(expect.stringMatching(/^prod rights: it may not:.*analysisruns/s));
         expect(results).toContainEqual(
           expect.objectContaining({ function: "analysis", check: "connection", outcome: "ok" }),

@@ -161,6 +161,10 @@ describe("a kubeconfig in Secrets Manager", () => {
   it.each([
     [undefined, 'cannot read the secret "onprem": not found'],
     ["users:\n- user: {token: hunter2\n", "is not valid YAML, at line"],
+    [
+      writeKubeconfig("https://127.0.0.1:1", undefined, { "client-key-data": btoa("hunter2") }).text,
+      "its key is unusable",
+    ],
     ["aHVudGVyMg==hunter2", "is not a kubeconfig: must be a mapping"],
     [writeKubeconfig("http://127.0.0.1:1", undefined, { token: "hunter2" }).text, "must use https"],
   ])("that is unusable says why, and quotes none of it", async (text, cause) => {
