@@ -1,0 +1,29 @@
+import type { Resource } from "../../shared/cluster/cluster.ts";
+import { namespacesOf } from "../../shared/config/lookup.ts";
+import type { Definition } from "../../shared/definition.ts";
+import { CLUSTER_FACTS, NAMESPACE_FACTS, RECOMMENDATIONS } from "../../shared/scaling/records.ts";
+import type { Route } from "../../shared/web/route.ts";
+
+export const PODS_ROUTE: Route = { method: "POST", path: "/hooks/{cluster}/{token}/pods", access: "token" };
+
+export const BUILDS: Resource = {
+  apiVersion: "build.openshift.io/v1",
+  kind: "Build",
+  plural: "builds",
+  namespaced: true,
+};
+
+/** It can write nothing, in the table or in a cluster. */
+export const admissionDefinition: Definition = {
+  name: "admission",
+  timeoutSeconds: 10,
+  // Lambda gives CPU by memory, and a pod waits for this function's cold start.
+  memoryMb: 1024,
+  routes: [PODS_ROUTE],
+  enabled: (cluster) => cluster.podScaler !== undefined,
+  records: { read: [RECOMMENDATIONS, NAMESPACE_FACTS, CLUSTER_FACTS] },
+  kubernetes: (cluster) =>
+    cluster.podScaler?.profile === "ci"
+      ? [{ resource: BUILDS, verbs: ["get"], namespaces: namespacesOf(cluster) }]
+      : [],
+};

@@ -1,0 +1,24 @@
+import { parseDocument } from "yaml";
+import { InvalidInput } from "../../../shared/errors.ts";
+import { isObject } from "../../../shared/json.ts";
+
+const KEY = "zz_generated_metadata";
+/** Parsing cannot be interrupted, and more would not end inside the webhook's deadline. */
+const LONGEST = 256 * 1024;
+
+/** The repository that a ci-operator configuration is for. */
+export function sourceOf(text: string): Readonly<Record<"org" | "repo" | "branch", string>> {
+  if (text.length > LONGEST) throw new InvalidInput(`its CONFIG_SPEC is over ${LONGEST / 1024} KiB`);
+  // Every scalar stays text, or the branch 4.10 would become 4.1.
+  const document = parseDocument(text, { schema: "failsafe", uniqueKeys: false, prettyErrors: false });
+  // The parser's own message quotes the text.
+  if (document.errors.length > 0 || !isObject(document.contents) || !("items" in document.contents)) {
+    throw new InvalidInput("its CONFIG_SPEC is not a YAML mapping");
+  }
+  const field = (name: string): string => {
+    const value: unknown = document.getIn([KEY, name]) ?? "";
+    if (typeof value !== "string") throw new InvalidInput(`${KEY}.${name} in its CONFIG_SPEC is not text`);
+    return value;
+  };
+  return { org: field("org"), repo: field("repo"), branch: field("branch") };
+}
