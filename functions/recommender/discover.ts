@@ -1,0 +1,53 @@
+import { readChanged } from "../../shared/cluster/discover.ts";
+import { NAMESPACES, PRIORITY_CLASSES } from "../../shared/cluster/resources.ts";
+import type { ClusterConfig } from "../../shared/config/config.ts";
+import { clusterConfig } from "../../shared/config/lookup.ts";
+import type { Changed, ClusterTick } from "../../shared/engine/messages.ts";
+import type { Context, Wanted } from "../../shared/engine/reconciler.ts";
+import { recommendationRunKind, RUN_NAME, type RecommendationSpec } from "../../shared/kinds/recommendation-run.ts";
+import { NONE, runId } from "../../shared/kinds/run-id.ts";
+import { methodOf } from "../../shared/scaling/settings.ts";
+import { timestamp } from "../../shared/units/time.ts";
+import { watched } from "./definition.ts";
+import { isResyncDue, refreshCluster, refreshNamespace, resync } from "./facts.ts";
+
+type Wishes = AsyncIterable<Wanted<RecommendationSpec>>;
+
+/** Starts a run in each interval, and keeps current the facts that the webhook goes by. */
+export async function* discover(hint: ClusterTick | Changed, context: Context): Wishes {
+  const settings = clusterConfig(context.config, hint.cluster);
+  if (!settings) return;
+  if (hint.type === "changed") return yield* onChange(hint, settings, context);
+  yield* dueRun(hint, settings, context);
+  if (await isResyncDue(hint.cluster, context)) await resync({ cluster: await context.cluster(), settings, context });
+}
+
+async function* dueRun(
+  { cluster, scheduledTime }: ClusterTick,
+  { podScaler }: ClusterConfig,
+  context: Context,
+): Wishes {
+  if (!podScaler?.prometheus) return;
+  const { interval } = methodOf(podScaler);
+  const slot = timestamp(Math.floor(Date.parse(scheduledTime) / interval) * interval);
+  const occasion = slot.replace(/[-:]|\.\d+/g, "");
+  const id = runId({ cluster, namespace: NONE, kind: recommendationRunKind.name, name: RUN_NAME, occasion });
+  if (await context.runs.get(recommendationRunKind, id)) return;
+  // Two at once would be harmless, but would do the same work twice.
+  for await (const _going of context.runs.live(recommendationRunKind, cluster)) return;
+  yield { action: "start", run: { id, spec: {}, startedBy: "podScaler.interval" } };
+}
+
+async function* onChange(changed: Changed, settings: ClusterConfig, context: Context): Wishes {
+  const { kind, name, namespace = "" } = changed.object;
+  const scope = watched(settings).find(({ resource }) => resource.kind === kind);
+  if (!scope) return;
+  const cluster = await context.cluster();
+  const reading = await readChanged(context, cluster, scope, changed);
+  if (!reading) return;
+  if (reading.early) yield { action: "recheck" };
+
+  const keeper = { cluster, settings, context };
+  if (kind === PRIORITY_CLASSES.kind) await refreshCluster(keeper);
+  else await refreshNamespace(kind === NAMESPACES.kind ? name : namespace, keeper);
+}

@@ -1,0 +1,5 @@
+import { queueHandler } from "../../shared/aws/queue-handler.ts";
+import { recommenderDefinition } from "./definition.ts";
+import { recommenderReconciler } from "./reconciler.ts";
+
+export const handler = queueHandler(recommenderDefinition, recommenderReconciler, process.env);

@@ -1,0 +1,54 @@
+import { MINUTE, SECOND, type Instant } from "../../../shared/units/time.ts";
+import type { Source } from "./source.ts";
+
+export const METRICS = {
+  cpu: "container_cpu_usage_seconds_total",
+  memory: "container_memory_working_set_bytes",
+  owner: "kube_pod_owner",
+  labels: "kube_pod_labels",
+  replicaSetOwner: "kube_replicaset_owner",
+  requests: "kube_pod_container_resource_requests",
+  limits: "kube_pod_container_resource_limits",
+  ended: "kube_pod_container_status_terminated_reason",
+  lastEnded: "kube_pod_container_status_last_terminated_reason",
+} as const;
+
+/** The time after `from`, up to and with `to`. */
+export interface Window {
+  readonly from: Instant;
+  readonly to: Instant;
+}
+
+/** A pod that ended just before a window can still have a sample in it. */
+const LOOK_BACK = 5 * MINUTE;
+
+export function selector({ matchers }: Source, metric: string, ...more: readonly string[]): string {
+  return `${metric}{${[...matchers, ...more].join(",")}}`;
+}
+
+/** Matches exactly these values, whatever characters they have. */
+export function oneOf(label: string, values: readonly string[]): string {
+  const escaped = [...new Set(values)].map((value) => value.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"));
+  return `${label}=~${JSON.stringify(escaped.join("|"))}`;
+}
+
+export function inNamespaces(namespaces: readonly string[]): string {
+  return namespaces.includes("*") ? 'namespace!=""' : oneOf("namespace", namespaces);
+}
+
+export function span(milliseconds: number): string {
+  return `[${Math.ceil(milliseconds / SECOND)}s]`;
+}
+
+/** The series that existed at any time in a window, when evaluated at its end, with only these labels. */
+export function seenIn({ from, to }: Window, series: string, labels: readonly string[]): string {
+  return `max by (${labels.join(",")}) (max_over_time(${series}${span(to - from + LOOK_BACK)}))`;
+}
+
+/** The name under which kube-state-metrics exports a pod's label. */
+export function exportedLabel(name: string): string {
+  return `label_${name
+    .replace(/\W/g, "_")
+    .replace(/([a-z0-9])([A-Z])/g, "$1_$2")
+    .toLowerCase()}`;
+}

@@ -1,0 +1,83 @@
+import { SECRETS } from "../../../shared/cluster/resources.ts";
+import type { PrometheusConfig } from "../../../shared/config/pod-scaler.ts";
+import type { CheckContext } from "../../../shared/doctor/finding.ts";
+import { awsEndpoint, covers, destinationsFor } from "../../../shared/http/egress.ts";
+import { HttpError } from "../../../shared/http/http.ts";
+import type { Network } from "../../../shared/http/network.ts";
+import { isObject } from "../../../shared/json.ts";
+import { NONE } from "../../../shared/kinds/run-id.ts";
+import {
+  queryInstant,
+  queryRange,
+  type Answer,
+  type PrometheusServer,
+  type Range,
+  type Series,
+} from "../../../shared/prometheus/prometheus.ts";
+import { SECOND, type Instant } from "../../../shared/units/time.ts";
+
+/** About half a million samples. Parsed, an answer takes some ten times its size. */
+const LARGEST_ANSWER = 12 * 2 ** 20;
+const TIMEOUT_MS = 45 * SECOND;
+
+/** One cluster's series. */
+export interface Source {
+  /** Label matchers that every selector must have. */
+  readonly matchers: readonly string[];
+  instant(query: string, at: Instant): Promise<readonly Series[]>;
+  range(query: string, range: Range): Promise<readonly Series[]>;
+}
+
+export type OpenSource = (cluster: string, config: PrometheusConfig, context: CheckContext) => Promise<Source>;
+
+export function prometheusSource(network: Network): OpenSource {
+  return async (cluster, config, context) => {
+    const { address, labels = {} } = config;
+    const url = new URL(address);
+    const listed = destinationsFor(context.config, cluster).find((entry) => covers(entry, url, "default"));
+    const { token, username, password } = await credentials(cluster, config, context);
+    const server: PrometheusServer = {
+      address,
+      timeoutMs: TIMEOUT_MS,
+      maxBytes: LARGEST_ANSWER,
+      headers: { ...config.headers, ...(token && { authorization: `Bearer ${token}` }) },
+      authentication: { basicAuth: { username, password }, sigv4: listed?.sigv4 ?? (awsEndpoint(url) && {}) },
+    };
+    const http = network.client({ cluster, namespace: NONE, context });
+    const seriesOf = ({ series, warnings }: Answer): readonly Series[] => {
+      if (warnings.length > 0)
+        context.log.warn("Prometheus answered with warnings", { warnings: warnings.slice(0, 3) });
+      return series;
+    };
+    return {
+      matchers: Object.entries(labels).map(([name, value]) => `${name}=${JSON.stringify(value)}`),
+      instant: async (query, at) => seriesOf(await queryInstant(http, server, query, at)),
+      range: async (query, range) => seriesOf(await queryRange(http, server, query, range)),
+    };
+  };
+}
+
+/** Whether asking for less may work: by our own bound, Prometheus's, or that of Mimir and its kin. */
+export function isTooMuch(error: unknown): boolean {
+  return (
+    error instanceof HttpError && /(larger|more) than \d|too many samples|the query (exceeded|hit)/.test(error.message)
+  );
+}
+
+async function credentials(
+  cluster: string,
+  { secret }: PrometheusConfig,
+  context: CheckContext,
+): Promise<Partial<Record<"token" | "username" | "password", string>>> {
+  if (!secret) return {};
+  const { data } = (await (await context.cluster(cluster)).get(SECRETS, secret)) ?? { data: undefined };
+  const [token, username, password] = ["token", "username", "password"].map((key) => {
+    const value = isObject(data) ? data[key] : undefined;
+    return typeof value === "string" ? Buffer.from(value, "base64").toString().trim() : undefined;
+  });
+  if (token) return { token };
+  if (username && password) return { username, password };
+  throw new Error(
+    `there is no Secret ${secret.namespace}/${secret.name} with the key "token", or "username" and "password"`,
+  );
+}

@@ -1,0 +1,127 @@
+import { sameJson } from "../../shared/engine/advance.ts";
+import type { Context, RunEvent } from "../../shared/engine/reconciler.ts";
+import type { Stored } from "../../shared/engine/records.ts";
+import type { RecommendationCounts } from "../../shared/kinds/recommendation-run.ts";
+import { keyOf, type RunId } from "../../shared/kinds/run-id.ts";
+import { RESOURCES } from "../../shared/scaling/amounts.ts";
+import { fitOf } from "../../shared/scaling/fit.ts";
+import { RECOMMENDATIONS, type ContainerSizing, type Recommendation } from "../../shared/scaling/records.ts";
+import type { Method } from "../../shared/scaling/settings.ts";
+import { recommend } from "./recommend.ts";
+import { sideBySide } from "./side-by-side.ts";
+import { recent, USAGE } from "./usage.ts";
+
+const WORKLOADS_OF_A_STEP = 2000;
+/** They wait in the run's own item until they are sent. */
+const EVENTS_OF_A_STEP = 50;
+
+export interface Published {
+  /** Absent once every workload has been seen to. */
+  readonly after?: string;
+  readonly counts: Omit<RecommendationCounts, "samples">;
+  readonly events: readonly RunEvent[];
+}
+
+interface Entry {
+  readonly name: string;
+  /** Of the record of its use. */
+  readonly revision?: string;
+  readonly before?: Stored<Recommendation>;
+  /** Absent for a workload that is gone. */
+  readonly next?: Recommendation;
+}
+
+/** Brings the recommendations of the next workloads into line with their use, and forgets those that have none. */
+export async function publishSome(
+  run: RunId,
+  after: string | undefined,
+  method: Method,
+  context: Context,
+): Promise<Published> {
+  const { cluster } = keyOf(run);
+  const page = await readPage(cluster, after, method, context);
+  const entries: Entry[] = [];
+  const events: RunEvent[] = [];
+  for (const { next, ...entry } of page.entries) {
+    const event = next && starvation(next);
+    // The mark names the run, so that a step which is repeated reports again what its lost copy had marked.
+    const reportedBy = event && (entry.before?.value.reportedBy ?? run);
+    entries.push({ ...entry, next: next && { ...next, reportedBy } });
+    if (event && reportedBy === run && events.push(event) === EVENTS_OF_A_STEP) break;
+  }
+
+  const outcomes = await sideBySide(entries, context.signal, (entry) => write(cluster, entry, context));
+  const kept = entries.flatMap(({ next }) => next ?? []);
+  const hasEnough = ({ cpu, memory }: ContainerSizing): boolean => Boolean(cpu?.recommended ?? memory?.recommended);
+  return {
+    after: page.isLast && entries.length === page.entries.length ? undefined : entries.at(-1)?.name,
+    events,
+    counts: {
+      workloads: kept.length,
+      recommended: kept.filter(({ containers }) => containers.some(hasEnough)).length,
+      changed: outcomes.filter((outcome) => outcome === "changed").length,
+      forgotten: outcomes.filter((outcome) => outcome === "forgotten").length,
+    },
+  };
+}
+
+async function readPage(
+  cluster: string,
+  after: string | undefined,
+  method: Method,
+  { records, now }: Context,
+): Promise<{ readonly entries: readonly Entry[]; readonly isLast: boolean }> {
+  const entries = new Map<string, Entry>();
+  let last: string | undefined;
+  for await (const { name, revision, value } of records.list(USAGE, cluster, after)) {
+    const containers = recent(value.containers, now(), method).map((container) => recommend(container, method));
+    entries.set(name, { name, revision, next: containers.length > 0 ? { ...value.workload, containers } : undefined });
+    if (entries.size < WORKLOADS_OF_A_STEP) continue;
+    last = name;
+    break;
+  }
+  let read = 0;
+  for await (const before of records.list(RECOMMENDATIONS, cluster, after)) {
+    const { name } = before;
+    if (last !== undefined && name > last) break;
+    entries.set(name, { name, ...entries.get(name), before });
+    if (++read === WORKLOADS_OF_A_STEP) last = name;
+  }
+  const inPage = [...entries.values()].filter(({ name }) => last === undefined || name <= last);
+  return { entries: inPage.sort((a, b) => (a.name < b.name ? -1 : 1)), isLast: last === undefined };
+}
+
+/** A write that loses has lost to a run that read the same use, or newer. */
+async function write(
+  cluster: string,
+  { name, revision, before, next }: Entry,
+  { records }: Context,
+): Promise<"same" | "changed" | "forgotten"> {
+  const key = { group: cluster, name };
+  if (!next) {
+    if (before) await records.delete(RECOMMENDATIONS, key, before.revision);
+    if (revision !== undefined) await records.delete(USAGE, key, revision);
+    return "forgotten";
+  }
+  if (before && sameJson(before.value, next)) return "same";
+  await records.put(RECOMMENDATIONS, key, next, { expected: before?.revision });
+  return "changed";
+}
+
+function starvation({ namespace, kind, name, containers }: Recommendation): RunEvent | undefined {
+  const shortfalls = containers.flatMap((container) =>
+    RESOURCES.flatMap((resource) => {
+      const { requested = "", recommended = "" } = container[resource] ?? {};
+      const isStarved = fitOf(container[resource] ?? {}) === "starved";
+      return isStarved ? { container: container.name, resource, requested, recommended } : [];
+    }),
+  );
+  const [first] = shortfalls;
+  if (!first) return undefined;
+  const { container, resource, requested, recommended } = first;
+  return {
+    type: "UnderRequested",
+    message: `container ${container} of ${kind} ${name} requests ${requested} of ${resource} and needs ${recommended}, over ten times as much`,
+    data: { workload: { namespace, kind, name }, shortfalls: shortfalls.slice(0, 10) },
+  };
+}

@@ -1,0 +1,154 @@
+import { clusterConfig, namespacesOf } from "../../shared/config/lookup.ts";
+import type { PodScalerConfig, PrometheusConfig } from "../../shared/config/pod-scaler.ts";
+import { digest } from "../../shared/digest.ts";
+import type { Context, Step } from "../../shared/engine/reconciler.ts";
+import type {
+  RecommendationCounts,
+  RecommendationProgress,
+  RecommendationRun,
+  RecommendationStatus,
+} from "../../shared/kinds/recommendation-run.ts";
+import { keyOf } from "../../shared/kinds/run-id.ts";
+import { stoppedStatus, type RunStatus } from "../../shared/kinds/run.ts";
+import { COVERAGE, soleKey } from "../../shared/scaling/records.ts";
+import { methodOf, policyOf, type Method } from "../../shared/scaling/settings.ts";
+import { DAY, MINUTE, timestamp, type Instant } from "../../shared/units/time.ts";
+import { labelsRead } from "../../shared/workload/identity.ts";
+import { digestSome, POINTS_OF_A_STEP, pointsOf } from "./digest.ts";
+import { METRICS } from "./prometheus/promql.ts";
+import { isTooMuch, type OpenSource } from "./prometheus/source.ts";
+import { survey } from "./prometheus/survey.ts";
+import { publishSome } from "./publish.ts";
+
+/** The newest samples may not have been scraped or forwarded yet, and no time is read twice. */
+const SETTLING = 2 * MINUTE;
+/** The most instants in a window. */
+const LONGEST_WINDOW = 1440;
+/** There are a dozen of these runs a day, and only the last few are of interest. */
+const KEEP_RUN = 2 * DAY;
+
+type Digesting = Extract<RecommendationProgress, { stage: "digesting" }>;
+
+interface Job {
+  readonly cluster: string;
+  readonly namespaces: readonly string[];
+  readonly config: PodScalerConfig;
+  readonly prometheus: PrometheusConfig;
+  readonly method: Method;
+  readonly context: Context;
+}
+
+/** Reads uncovered time a window at a time, and each window some workloads at a time. Then it recommends. */
+export async function step(
+  { id, stop, status }: RecommendationRun,
+  context: Context,
+  open: OpenSource,
+): Promise<Step<RecommendationStatus>> {
+  const end = (verdict: RunStatus, counts = status.counts): Step<RecommendationStatus> => ({
+    status: { ...verdict, counts },
+    expireAt: context.now() + KEEP_RUN,
+  });
+  const goOn = (progress: RecommendationProgress, counts: RecommendationCounts): Step<RecommendationStatus> => ({
+    status: { phase: "Running", progress, counts },
+    wakeAt: context.now(),
+  });
+
+  if (stop) return end(stoppedStatus(stop));
+  const job = jobFor(keyOf(id).cluster, context);
+  if (!job) return end({ phase: "Error", message: "the cluster's configuration has no podScaler.prometheus" });
+
+  const progress = status.progress ?? (await begin(job));
+  if (progress.stage === "digesting") {
+    const { next, samples = 0 } = await digestWindow(progress, job, open);
+    return goOn(next, added(status.counts, { samples }));
+  }
+  const { after, events, counts: more } = await publishSome(id, progress.after, job.method, context);
+  const counts = added(status.counts, more);
+  return { ...(after === undefined ? end(verdictOf(counts), counts) : goOn({ ...progress, after }, counts)), events };
+}
+
+function jobFor(cluster: string, context: Context): Job | undefined {
+  const settings = clusterConfig(context.config, cluster);
+  const config = settings?.podScaler;
+  if (!settings || !config?.prometheus) return undefined;
+  const { prometheus } = config;
+  return { cluster, namespaces: namespacesOf(settings), config, prometheus, method: methodOf(config), context };
+}
+
+async function begin(job: Job): Promise<RecommendationProgress> {
+  const { cluster, method, context } = job;
+  const coverage = (await context.records.get(COVERAGE, soleKey(cluster)))?.value;
+  const aligned = (at: Instant): Instant => Math.floor(at / method.resolution) * method.resolution;
+  const until = aligned(context.now() - SETTLING);
+  const since = aligned(Math.max(until - method.history, coverage?.basis === basisOf(job) ? coverage.until : 0));
+  return windowFrom(since, Infinity, { since: timestamp(since), until: timestamp(until) }, method);
+}
+
+/** With other settings there may be other workloads, so the history is read again. Those that are known skip it. */
+function basisOf({ namespaces, config, prometheus: { address, labels } }: Job): string {
+  return digest([JSON.stringify([namespaces, labelsRead(policyOf(config)), address, labels])], 16);
+}
+
+function windowFrom(
+  from: Instant,
+  length: number,
+  { since, until }: Pick<Digesting, "since" | "until">,
+  { resolution }: Method,
+): RecommendationProgress {
+  const instants = Math.min(Math.ceil(length / resolution), LONGEST_WINDOW);
+  const to = Math.min(from + instants * resolution, Date.parse(until));
+  if (to - from < resolution) return { stage: "recommending" };
+  return { stage: "digesting", since, until, from: timestamp(from), to: timestamp(to) };
+}
+
+async function digestWindow(
+  progress: Digesting,
+  job: Job,
+  open: OpenSource,
+): Promise<{ readonly next: RecommendationProgress; readonly samples?: number }> {
+  const { cluster, namespaces, config, prometheus, method, context } = job;
+  const window = { from: Date.parse(progress.from), to: Date.parse(progress.to) };
+  const length = window.to - window.from;
+  const canShrink = length >= 2 * method.resolution;
+  const source = await open(cluster, prometheus, context);
+  const seen = await survey(source, window, namespaces, policyOf(config)).catch((error: unknown) => {
+    if (!canShrink || !isTooMuch(error)) throw error;
+  });
+  if (!seen || (canShrink && seen.some((sighting) => pointsOf(sighting, window, method) > POINTS_OF_A_STEP))) {
+    return { next: windowFrom(window.from, length / 2, progress, method) };
+  }
+
+  const left = seen.filter(({ workload }) => workload.key > (progress.after ?? ""));
+  const { done, samples } = await digestSome(left, { cluster, source, window, method, context });
+  if (done < left.length) return { next: { ...progress, after: left[done - 1]?.workload.key }, samples };
+  await cover(window.to, job);
+  return { next: windowFrom(window.to, 2 * length, progress, method), samples };
+}
+
+/** It only saves work, so a write that loses can be left at that. */
+async function cover(until: Instant, job: Job): Promise<void> {
+  const [{ records }, key, basis] = [job.context, soleKey(job.cluster), basisOf(job)];
+  const stored = await records.get(COVERAGE, key);
+  if (stored?.value.basis === basis && stored.value.until >= until) return;
+  await records.put(COVERAGE, key, { until, basis }, { expected: stored?.revision });
+}
+
+function added(counts: RecommendationCounts, more: Partial<RecommendationCounts>): RecommendationCounts {
+  const sum = (name: keyof RecommendationCounts): number => counts[name] + (more[name] ?? 0);
+  return {
+    samples: sum("samples"),
+    workloads: sum("workloads"),
+    recommended: sum("recommended"),
+    changed: sum("changed"),
+    forgotten: sum("forgotten"),
+  };
+}
+
+function verdictOf({ workloads, recommended }: RecommendationCounts): RunStatus {
+  if (workloads === 0) {
+    const message = `Prometheus has no workload's use. It needs ${METRICS.owner}, ${METRICS.cpu} and ${METRICS.memory}`;
+    return { phase: "Inconclusive", message };
+  }
+  const message = `${recommended} of ${workloads} workloads have enough data for a recommendation`;
+  return { phase: recommended > 0 ? "Successful" : "Inconclusive", message };
+}
