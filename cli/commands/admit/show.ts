@@ -1,0 +1,42 @@
+import jsonPatch from "fast-json-patch";
+import type { Considered } from "../../../functions/admission/consider.ts";
+import { changesOf, shortfallsOf, shortfallText } from "../../../functions/admission/rules/explain.ts";
+import type { LeftAlone } from "../../../functions/admission/rules/opt-out.ts";
+import { patchOf } from "../../../functions/admission/rules/patch.ts";
+import { paint, plain, table } from "../../terminal/text.ts";
+import type { Candidate } from "./pods.ts";
+
+export interface Admitted extends Candidate {
+  readonly outcome: Considered | LeftAlone;
+}
+
+/** The pod as `mode: enforce` would admit it. */
+export function admittedPod({ object, outcome }: Admitted): object {
+  if (!("plan" in outcome) || outcome.facts.hasQuota) return object;
+  // As JSON, since containers that share a YAML anchor must not share a change.
+  const copy: unknown = JSON.parse(JSON.stringify(object));
+  return jsonPatch.applyPatch(copy as object, patchOf(outcome.plan), true).newDocument;
+}
+
+/** What would change, and why. */
+export function admissionLines({ title, pod, outcome }: Admitted): string[] {
+  const heading = paint.bold(plain(`${title}, in ${pod.namespace}`));
+  if (!("plan" in outcome)) return [heading, plain(`Left as it is: ${outcome.leftAlone}.`)];
+  const { plan, facts } = outcome;
+  const rows = changesOf(plan).map(({ container, field, from, to, why }) =>
+    [container || "-", field, from, to, why].map(plain),
+  );
+  const unknown = pod.containers.filter(
+    (container) =>
+      plan.sized.some((one) => one.container === container) &&
+      plan.sized.every((one) => one.container !== container || one.recommended === undefined),
+  );
+  return [
+    heading,
+    ...(rows.length > 0 ? table(["CONTAINER", "FIELD", "FROM", "TO", "WHY"], rows) : ["Nothing would change."]),
+    ...(unknown.length > 0 ? [plain(`No recommendation for: ${unknown.map(({ name }) => name).join(", ")}.`)] : []),
+    ...plan.remarks.map(plain),
+    ...(facts.hasQuota && rows.length > 0 ? ["The namespace has a ResourceQuota, so this is only reported."] : []),
+    ...shortfallsOf(plan).map((shortfall) => paint.yellow(plain(`Warning: ${shortfallText(shortfall)}.`))),
+  ];
+}
