@@ -13,3 +13,4 @@ clusters:
     analysis: {}
     helmTest: {}
     chaos: { dryRun: true, groups: [{ karpenter: default, period: 24h }] }
+    podScaler: { mode: report, prometheus: { address: "http://prometheus.monitoring:9090" } }

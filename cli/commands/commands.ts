@@ -6,6 +6,8 @@ export const COMMANDS: Readonly<Record<string, () => Promise<Command>>> = {
   eval: async () => (await import("./eval.ts")).evalCommand(),
   test: async () => (await import("./test.ts")).testCommand(),
   chaos: async () => (await import("./chaos.ts")).chaosCommand(),
+  recommend: async () => (await import("./recommend.ts")).recommendCommand(),
+  admit: async () => (await import("./admit.ts")).admitCommand(),
   list: async () => (await import("./list.ts")).listCommand(),
   get: async () => (await import("./get.ts")).getCommand(),
   stop: async () => (await import("./stop.ts")).stopCommand(),

@@ -2,7 +2,9 @@ import { randomBytes } from "node:crypto";
 import { existsSync } from "node:fs";
 import { readFile, rename, writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { admissionEndpoints } from "../../functions/admission/endpoints.ts";
 import { clusterEndpoints } from "../../functions/api/cluster-endpoints.ts";
+import { recommendationEndpoints } from "../../functions/api/recommendation-endpoints.ts";
 import { runEndpoints } from "../../functions/api/run-endpoints.ts";
 import { DEFINITIONS } from "../../functions/definitions.ts";
 import { ingestEndpoints } from "../../functions/ingest/endpoints.ts";
@@ -19,7 +21,9 @@ export function servedEndpoints(platform: Platform, hookKey: HookKey): Endpoint[
   const { config, log } = platform;
   return [
     ...ingestEndpoints({ config, hookKey, log, publisher: changeRules(platform) }),
+    ...admissionEndpoints({ ...platform, hookKey }),
     ...runEndpoints(platform, log),
+    ...recommendationEndpoints(platform),
     ...clusterEndpoints(
       platform,
       hookKey,

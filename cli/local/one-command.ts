@@ -1,3 +1,4 @@
+import { recommendationEndpoints } from "../../functions/api/recommendation-endpoints.ts";
 import { runEndpoints } from "../../functions/api/run-endpoints.ts";
 import { hasEnded, type Item } from "../../shared/engine/item.ts";
 import { SILENT } from "../../shared/engine/log.ts";
@@ -62,7 +63,7 @@ export async function oneCommandPlatform(
 
   const publisher = { publish: () => Promise.resolve() };
   const platform = embeddedPlatform(await openDatabase(), { ...options, log, publisher, onWrite });
-  const endpoints = runEndpoints(platform, log);
+  const endpoints = [...recommendationEndpoints(platform), ...runEndpoints(platform, log)];
 
   return {
     pause,

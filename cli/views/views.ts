@@ -1,9 +1,15 @@
 import { analysisView } from "./analysis.ts";
 import { helmTestView } from "./helm-test.ts";
 import { drillView } from "./drill.ts";
+import { recommendationRunView } from "./recommendation-run.ts";
 import type { View } from "./view.ts";
 
-const VIEWS: Readonly<Record<string, View>> = { AnalysisRun: analysisView, Drill: drillView, HelmTest: helmTestView };
+const VIEWS: Readonly<Record<string, View>> = {
+  AnalysisRun: analysisView,
+  Drill: drillView,
+  HelmTest: helmTestView,
+  RecommendationRun: recommendationRunView,
+};
 
 /** A kind from a later release still shows its verdict. */
 export function viewOf(kind: string): View {

@@ -5,6 +5,7 @@ import { lambdaLog } from "../../shared/aws/telemetry.ts";
 import { deployedHookKey } from "../../shared/cluster/hook-key.ts";
 import { clusterEndpoints } from "./cluster-endpoints.ts";
 import { apiDefinition } from "./definition.ts";
+import { recommendationEndpoints } from "./recommendation-endpoints.ts";
 import { runEndpoints } from "./run-endpoints.ts";
 
 const log = lambdaLog(apiDefinition.name);
@@ -12,6 +13,10 @@ const backplane = deployedBackplane(process.env);
 const kinds = Object.keys(queueUrls(process.env));
 
 export const handler = httpHandler(
-  [...runEndpoints(backplane, log), ...clusterEndpoints(backplane, deployedHookKey(process.env), kinds)],
+  [
+    ...runEndpoints(backplane, log),
+    ...recommendationEndpoints(backplane),
+    ...clusterEndpoints(backplane, deployedHookKey(process.env), kinds),
+  ],
   log,
 );

@@ -28,5 +28,7 @@ export async function bundle(folder: string, options: BuildOptions): Promise<voi
     },
     logLevel: "warning",
     ...options,
+    // The histogram library asks for this only to write protocol buffers, which we never have it do.
+    external: ["protobufjs/minimal", ...(options.external ?? [])],
   });
 }

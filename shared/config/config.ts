@@ -5,6 +5,7 @@ import { accessFields, checkAccess } from "./cluster-access.ts";
 import { egressConfig } from "./egress.ts";
 import { helmTestConfig } from "./helm-test.ts";
 import { dnsLabel } from "./names.ts";
+import { podScalerConfig } from "./pod-scaler.ts";
 import { stackFields } from "./stack.ts";
 
 /** A capability is on for a cluster where its key is present. */
@@ -12,6 +13,7 @@ const capabilities = {
   analysis: analysisConfig.optional(),
   chaos: chaosConfig.optional(),
   helmTest: helmTestConfig.optional(),
+  podScaler: podScalerConfig.optional(),
 };
 
 const clusterSchema = z

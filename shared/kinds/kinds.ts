@@ -2,9 +2,10 @@ import { analysisRunKind } from "./analysis-run/kind.ts";
 import { helmTestKind } from "./helm-test/kind.ts";
 import { drillKind } from "./drill.ts";
 import type { Kind } from "./kind.ts";
+import { recommendationRunKind } from "./recommendation-run.ts";
 
 /** Every kind of run. */
-export const KINDS: readonly Kind[] = [analysisRunKind, drillKind, helmTestKind];
+export const KINDS: readonly Kind[] = [analysisRunKind, drillKind, helmTestKind, recommendationRunKind];
 
 export function kindNamed(name: string): Kind | undefined {
   return KINDS.find((kind) => kind.name === name);
