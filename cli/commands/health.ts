@@ -1,0 +1,90 @@
+import { Command } from "commander";
+import { isOutage } from "../../shared/cluster/cluster.ts";
+import { InvalidInput } from "../../shared/errors.ts";
+import { STAGES } from "../../shared/kargo/resources.ts";
+import { DEFAULT_WAIT, stageHealthKind, type StageHealthSpec } from "../../shared/kinds/stage-health/kind.ts";
+import type { Configuration } from "../configuration.ts";
+import { runToVerdict } from "../follow.ts";
+import {
+  duration,
+  outputOption,
+  repeated,
+  withSessionOptions,
+  type OutputOptions,
+  type SessionOptions,
+} from "../options.ts";
+import { withSession } from "../session.ts";
+import { stageHealthView } from "../views/stage-health.ts";
+
+export interface HealthOptions extends SessionOptions, OutputOptions {
+  readonly filename?: readonly string[];
+  readonly app?: string;
+  readonly freight?: string;
+  readonly revision?: string;
+  readonly wait?: boolean;
+  readonly timeout?: string;
+  readonly argocdNamespace?: string;
+}
+
+export function healthCommand(): Command {
+  const command = new Command("health")
+    .description("Judge a Kargo Stage or an Argo CD Application, live or from saved objects")
+    .argument("[stage]", "the Stage's name")
+    .option("-f, --filename <file>", 'saved Stages and Applications; "-" is standard input; may be repeated', repeated)
+    .option("--app <[namespace/]name[@revision]>", "an Application, in place of a Stage")
+    .option("--freight <name>", "the Freight that the Stage must hold")
+    .option("--revision <revision>", "the commit, chart version or image tag that it must be at")
+    .option("--wait", "wait until it is healthy")
+    .option("--timeout <duration>", `how long to wait (default: ${DEFAULT_WAIT}); implies --wait`, duration)
+    .option("--argocd-namespace <name>", 'where Applications are (default: the configuration\'s, or "argocd")');
+  return withSessionOptions(command).addOption(outputOption()).action(health);
+}
+
+async function health(stage: string | undefined, options: HealthOptions): Promise<void> {
+  const spec = specOf(stage, options);
+  if (options.filename) {
+    if (spec.wait !== undefined) throw new InvalidInput("saved objects do not change, so -f cannot wait");
+    return (await import("./health/saved.ts")).judgeSaved(options.filename, spec, options);
+  }
+  const name = spec.stage ?? spec.app;
+  if (name === undefined) throw new InvalidInput("name a Stage, an Application with --app, or saved objects with -f");
+  if (options.url && options.argocdNamespace !== undefined)
+    throw new InvalidInput("--argocd-namespace cannot be used with --url, where the stack's configuration decides");
+  stageHealthKind.accept?.(spec);
+
+  await withSession(options, { adjust: (given) => withArgoNamespace(given, options) }, async (session) => {
+    const placement = session.place(stageHealthKind);
+    if (spec.wait !== undefined && !session.url) {
+      // A wait outlasts an outage, but one that starts in it is more likely a wrong kubeconfig.
+      const cluster = await session.cluster(placement.cluster);
+      await cluster.get(STAGES, { namespace: placement.namespace, name }).catch((error: unknown) => {
+        if (isOutage(error)) throw error;
+      });
+    }
+    const manifest = { apiVersion: stageHealthKind.apiVersion, kind: stageHealthKind.name, metadata: { name }, spec };
+    await runToVerdict(session, { placement, manifest, view: stageHealthView }, options);
+  });
+}
+
+function specOf(stage: string | undefined, options: HealthOptions): StageHealthSpec {
+  const { freight, revision, timeout } = options;
+  const wait = timeout ?? (options.wait ? DEFAULT_WAIT : undefined);
+  if (stage !== undefined && /\.(ya?ml|json)$/.test(stage)) throw new InvalidInput(`to judge a file, say -f ${stage}`);
+  if (options.app === undefined) return { stage, freight, revision, wait };
+  if (stage !== undefined) throw new InvalidInput("give a Stage or --app, not both");
+  const [, appNamespace, app, at] = /^(?:([^/@]*)\/)?([^@]*)(?:@(.*))?$/s.exec(options.app) ?? [];
+  // `web@$SHA` with an unset variable must not pass on whatever is running.
+  if (at === "") throw new InvalidInput(`--app ${options.app} has no revision after the "@"`);
+  if (at !== undefined && revision !== undefined)
+    throw new InvalidInput('give the revision after "@" or by --revision, not both');
+  return { app, appNamespace, freight, revision: at ?? revision, wait };
+}
+
+function withArgoNamespace(configuration: Configuration, { argocdNamespace: namespace }: HealthOptions): Configuration {
+  if (namespace === undefined) return configuration;
+  const clusters = Object.entries(configuration.config.clusters).map(([name, cluster]) => {
+    const stageHealth = cluster.stageHealth && { argoCD: { ...cluster.stageHealth.argoCD, namespace } };
+    return [name, { ...cluster, stageHealth }] as const;
+  });
+  return { ...configuration, config: { ...configuration.config, clusters: Object.fromEntries(clusters) } };
+}

@@ -1,0 +1,133 @@
+import * as z from "zod";
+import { readApplication } from "../../../functions/stage-health/rules/application.ts";
+import { judge } from "../../../functions/stage-health/rules/judge.ts";
+import { progress } from "../../../functions/stage-health/rules/progress.ts";
+import { applicationKey, applicationSubject, stageSubject } from "../../../functions/stage-health/rules/subject.ts";
+import type { Resource } from "../../../shared/cluster/cluster.ts";
+import { groupOf } from "../../../shared/cluster/resources.ts";
+import { clusterConfig } from "../../../shared/config/lookup.ts";
+import { dnsLabel, dnsName } from "../../../shared/config/names.ts";
+import { InvalidInput } from "../../../shared/errors.ts";
+import type { Document } from "../../../shared/files/documents.ts";
+import { located, positionText } from "../../../shared/files/located.ts";
+import { DEFAULT_ARGO_CD_NAMESPACE } from "../../../shared/kargo/argo-cd.ts";
+import { APPLICATIONS, STAGES } from "../../../shared/kargo/resources.ts";
+import { readStage } from "../../../shared/kargo/stage.ts";
+import { NONE, runId } from "../../../shared/kinds/run-id.ts";
+import { runObject } from "../../../shared/kinds/run-object.ts";
+import { isVerdict, worse } from "../../../shared/kinds/run.ts";
+import { stageHealthKind, type StageHealthRun, type StageHealthSpec } from "../../../shared/kinds/stage-health/kind.ts";
+import { parse, suggestion } from "../../../shared/parse.ts";
+import { readConfiguration } from "../../configuration.ts";
+import { EXIT_OF_PHASE, exitWith } from "../../exit.ts";
+import { readDocuments } from "../../input/read-documents.ts";
+import { localUser } from "../../local/user.ts";
+import { print, printData } from "../../terminal/output.ts";
+import { paint, painted, plain } from "../../terminal/text.ts";
+import { stageHealthView } from "../../views/stage-health.ts";
+import type { HealthOptions } from "../health.ts";
+
+const named = z.object({ metadata: z.object({ name: dnsName, namespace: dnsLabel.nullish() }) });
+
+interface Saved<Value> {
+  readonly namespace: string;
+  readonly name: string;
+  readonly value: Value;
+  readonly document: Document;
+}
+
+/** Judges saved objects by the rules of a live run. Unless one is named, that is every Stage, and the worst counts. */
+export async function judgeSaved(
+  files: readonly string[],
+  asked: StageHealthSpec,
+  options: HealthOptions,
+): Promise<void> {
+  const documents = await readDocuments(files);
+  const argoNamespace = options.argocdNamespace ?? (await configuredNamespace(options));
+  const applications = saved(documents, APPLICATIONS, argoNamespace, readApplication);
+  const stages = [...saved(documents, STAGES, options.namespace ?? NONE, readStage).values()];
+  const now = Date.now();
+
+  const chosen = asked.app === undefined ? choose(stages, asked, options, files) : [undefined];
+  const runs = chosen.map((stage): StageHealthRun => {
+    const spec = { ...asked, stage: stage?.name };
+    const accepted = stageHealthKind.accept?.(spec);
+    const subject = stage ? stageSubject(stage.value, spec, argoNamespace) : applicationSubject(spec, argoNamespace);
+    const judgement = judge(
+      subject,
+      (each) => applications.get(applicationKey(each))?.value ?? "was not found in the files",
+    );
+    const { status } = progress({ spec, status: stageHealthKind.pending, createdAt: now }, subject, judgement, now);
+    const place = { cluster: NONE, namespace: stage?.namespace ?? NONE, name: stage?.name ?? spec.app ?? NONE };
+    const id = runId({ ...place, kind: stageHealthKind.name, occasion: "saved" });
+    return { ...accepted, id, spec, status, startedBy: localUser(), createdAt: now, endedAt: now };
+  });
+
+  if (options.output) {
+    const items = runs.map((run) => runObject(run, stageHealthKind.apiVersion));
+    await printData(items.length === 1 ? items[0] : { items }, options.output);
+  } else {
+    print(runs.map((run) => described(run, now)).join("\n\n"));
+  }
+  exitWith(
+    EXIT_OF_PHASE[
+      runs
+        .map(({ status }) => status.phase)
+        .filter(isVerdict)
+        .reduce(worse)
+    ],
+  );
+}
+
+async function configuredNamespace(options: HealthOptions): Promise<string> {
+  const { config } = await readConfiguration(options);
+  const names = Object.keys(config.clusters);
+  const cluster = clusterConfig(config, options.cluster ?? (names.length === 1 ? names.join() : NONE));
+  return cluster?.stageHealth?.argoCD?.namespace ?? DEFAULT_ARGO_CD_NAMESPACE;
+}
+
+function saved<Value>(
+  documents: readonly Document[],
+  resource: Resource,
+  defaultNamespace: string,
+  read: (object: unknown) => Value,
+): Map<string, Saved<Value>> {
+  const objects = new Map<string, Saved<Value>>();
+  for (const document of documents) {
+    const { kind, apiVersion = resource.apiVersion } = document;
+    if (kind !== resource.kind || groupOf({ apiVersion }) !== groupOf(resource)) continue;
+    located(document, () => {
+      const { name, namespace } = parse(named, document.value).metadata;
+      const object = { name, namespace: namespace ?? defaultNamespace, value: read(document.value), document };
+      const twin = objects.get(applicationKey(object));
+      if (twin && JSON.stringify(twin.value) !== JSON.stringify(object.value)) {
+        const message = `another ${kind} "${name}" is at ${positionText(twin.document.locate(["metadata", "name"]))}`;
+        throw new InvalidInput([{ path: ["metadata", "name"], message }]);
+      }
+      objects.set(applicationKey(object), object);
+    });
+  }
+  return objects;
+}
+
+function choose<Value>(
+  stages: readonly Saved<Value>[],
+  { stage }: StageHealthSpec,
+  { namespace }: HealthOptions,
+  files: readonly string[],
+): Saved<Value>[] {
+  const chosen = stages.filter(
+    (each) => each.name === (stage ?? each.name) && each.namespace === (namespace ?? each.namespace),
+  );
+  if (chosen.length > 0) return chosen;
+  const which = `${stage === undefined ? "" : ` "${stage}"`}${namespace === undefined ? "" : ` of namespace "${namespace}"`}`;
+  const names = stages.map(({ name }) => name).filter((name) => name !== stage);
+  const hint =
+    stages.length === 0 ? " To judge an Application alone, name it with --app." : suggestion(stage ?? "", names);
+  throw new InvalidInput(`there is no Stage${which} in ${files.join(", ")}.${hint}`);
+}
+
+function described(run: StageHealthRun, now: number): string {
+  const verdict = `${paint.bold(painted(run.status.phase))}: ${plain(run.status.message ?? "")}`;
+  return [...stageHealthView.frame(run, now, new Map()), "", verdict].join("\n");
+}

@@ -1,0 +1,41 @@
+import { digest } from "../../shared/digest.ts";
+import type { Context } from "../../shared/engine/reconciler.ts";
+import type { RecordType } from "../../shared/engine/records.ts";
+import type { RunId } from "../../shared/kinds/run-id.ts";
+import type { StageHealthRun } from "../../shared/kinds/stage-health/kind.ts";
+import { DAY } from "../../shared/units/time.ts";
+
+/** That a run wants to hear of an Application. With these, a change costs one query, however many Stages there are. */
+export const INTEREST: RecordType<RunId> = { name: "application-interest" };
+
+interface Named {
+  readonly namespace?: string;
+  readonly name: string;
+}
+
+export async function* interestedIn(cluster: string, application: Named, { records }: Context): AsyncIterable<RunId> {
+  for await (const { value } of records.list(INTEREST, groupOf(cluster, application))) yield value;
+}
+
+/** Moves a run's interest from one set of Applications to another. A lost record only leaves a change to the resync. */
+export async function moveInterest(
+  run: StageHealthRun,
+  cluster: string,
+  { from, to }: Record<"from" | "to", readonly Named[]>,
+  { records, now }: Context,
+): Promise<void> {
+  const groupsOf = (applications: readonly Named[]): string[] => applications.map((each) => groupOf(cluster, each));
+  const [before, after] = [groupsOf(from), groupsOf(to)];
+  const name = digest([run.id]);
+  const expireAt = run.spec.follow ? undefined : now() + 2 * DAY;
+  for (const group of after.filter((each) => !before.includes(each)))
+    await records.put(INTEREST, { group, name }, run.id, { expected: undefined, expireAt });
+  for (const group of before.filter((each) => !after.includes(each))) {
+    const stored = await records.get(INTEREST, { group, name });
+    if (stored) await records.delete(INTEREST, { group, name }, stored.revision);
+  }
+}
+
+function groupOf(cluster: string, { namespace = "", name }: Named): string {
+  return `${cluster}/${digest([namespace, name])}`;
+}

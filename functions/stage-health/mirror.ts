@@ -1,0 +1,43 @@
+import type { KubernetesObject } from "../../shared/cluster/cluster.ts";
+import { mirrorRun } from "../../shared/cluster/mirror.ts";
+import { clusterConfig, worksIn } from "../../shared/config/lookup.ts";
+import { PREFIX } from "../../shared/config/names.ts";
+import { digest } from "../../shared/digest.ts";
+import type { Context } from "../../shared/engine/reconciler.ts";
+import { STAGES } from "../../shared/kargo/resources.ts";
+import { keyOf, type RunId } from "../../shared/kinds/run-id.ts";
+import { isVerdict } from "../../shared/kinds/run.ts";
+import { stageHealthKind, type StageHealthRun } from "../../shared/kinds/stage-health/kind.ts";
+import { stateOf, type Judgement } from "../../shared/kinds/stage-health/status.ts";
+
+const HEALTH = `${PREFIX}health`;
+const RUN = `${HEALTH}-run`;
+const SINCE = `${HEALTH}-since`;
+
+/** Puts the verdict in annotations, which Kargo ignores. Once the Stage is not followed, they would only mislead. */
+export async function mirror(run: StageHealthRun, context: Context): Promise<void> {
+  const { cluster, namespace } = keyOf(run.id);
+  const settings = clusterConfig(context.config, cluster);
+  if (!settings || !worksIn(settings, namespace)) return;
+  await mirrorRun(context, stageHealthKind, run, STAGES, ({ id, status }, stage) => {
+    const annotations = { ...annotationsFor(id, status), [SINCE]: status.since };
+    if (!isVerdict(status.phase)) return status.since === undefined ? undefined : { metadata: { annotations } };
+    if (stage.metadata.annotations?.[RUN] !== id) return undefined;
+    return { metadata: { annotations: Object.fromEntries(Object.keys(annotations).map((key) => [key, null])) } };
+  });
+}
+
+/** Whether the Stage bears this very judgement. So the resync need not read the runs of Stages that have not changed. */
+export function bears({ metadata }: KubernetesObject, id: RunId, judgement: Judgement): boolean {
+  return Object.entries(annotationsFor(id, judgement)).every(([key, value]) => metadata.annotations?.[key] === value);
+}
+
+function annotationsFor(id: RunId, judgement: Partial<Judgement>): Record<string, string> {
+  const { health, message = "", freight, applications } = judgement;
+  return {
+    [HEALTH]: stateOf(judgement),
+    [`${HEALTH}-message`]: message,
+    [`${HEALTH}-digest`]: digest([JSON.stringify([health, freight, applications])], 16),
+    [RUN]: id,
+  };
+}

@@ -1,0 +1,62 @@
+import { isClusterError, type KubernetesObject } from "../../shared/cluster/cluster.ts";
+import { dnsLabel, dnsName } from "../../shared/config/names.ts";
+import { InvalidInput, messageOf } from "../../shared/errors.ts";
+import type { ArgoCD } from "../../shared/kargo/argo-cd.ts";
+import { readStage, type Expectation } from "../../shared/kargo/stage.ts";
+import type { StageHealthSpec } from "../../shared/kinds/stage-health/kind.ts";
+import { concerns, readApplication } from "./rules/application.ts";
+import { NOT_FOUND, type Sighting } from "./rules/judge.ts";
+import { stageSubject, unreadableSubject, type Subject } from "./rules/subject.ts";
+
+// A step and the resync must see the same in the same objects, or the resync would poke for ever.
+
+/** Who is looking. */
+export interface Viewer {
+  readonly argoCD: ArgoCD;
+  /** Set for a run that may learn only of the Applications that concern this namespace. */
+  readonly confinedTo?: string;
+}
+
+export function subjectOf(stage: KubernetesObject | undefined, spec: StageHealthSpec, { argoCD }: Viewer): Subject {
+  if (!stage) return unreadableSubject(spec, "it was not found");
+  try {
+    return stageSubject(readStage(stage), spec, argoCD.namespace);
+  } catch (error) {
+    return unreadableSubject(spec, causeOf(error));
+  }
+}
+
+/** Why the viewer may not even ask for this Application, if so. */
+export function outOfReach({ namespace, name }: Expectation, { argoCD, confinedTo }: Viewer): string | undefined {
+  if (!dnsLabel.safeParse(namespace).success || !dnsName.safeParse(name).success) return "is not a possible name";
+  if (confinedTo === undefined || argoCD.namespaces.some((listed) => listed === "*" || listed === namespace))
+    return undefined;
+  return "is outside the namespaces in stageHealth.argoCD.applicationNamespaces";
+}
+
+export function sightingOf(object: KubernetesObject | undefined, { argoCD, confinedTo }: Viewer): Sighting {
+  // One answer for both, since even whether another team's Application exists is not this namespace's to know.
+  const unseen =
+    confinedTo === undefined
+      ? NOT_FOUND
+      : `${NOT_FOUND}, or neither deploys to "${confinedTo}" nor names it in kargo.akuity.io/authorized-stage`;
+  if (!object) return unseen;
+  const open = confinedTo === undefined || (argoCD.cluster === undefined && object.metadata.namespace === confinedTo);
+  try {
+    const application = readApplication(object);
+    return open || concerns(application, confinedTo) ? application : unseen;
+  } catch (error) {
+    return open ? unreadable(error) : unseen;
+  }
+}
+
+export function unreadable(error: unknown): string {
+  return `cannot be read: ${causeOf(error)}`;
+}
+
+/** What a cluster refuses, or holds in a wrong shape, belongs in the verdict. Anything else is our own fault. */
+export function causeOf(error: unknown): string {
+  if (error instanceof InvalidInput || (isClusterError(error) && error.reason !== "Interrupted"))
+    return messageOf(error);
+  throw error;
+}

@@ -1,0 +1,144 @@
+import * as z from "zod";
+import { parse } from "../parse.ts";
+import { truncate } from "../text.ts";
+import { listOf, section, text } from "./fields.ts";
+import { freightSchema, type Freight, type Holding } from "./freight.ts";
+
+const stageSchema = z.object({
+  spec: section({
+    promotionMechanisms: z
+      .object({ argoCDAppUpdates: listOf(z.object({ appName: text, appNamespace: text })) })
+      .nullish(),
+    promotionTemplate: section({ spec: section({ steps: listOf(z.unknown()) }) }),
+  }),
+  status: section({
+    currentFreight: freightSchema.nullish(),
+    freightHistory: listOf(z.object({ id: text, items: z.record(z.string(), freightSchema).nullish() })),
+    currentPromotion: z.object({ name: text }).nullish(),
+    lastPromotion: z
+      .object({
+        name: text,
+        freight: section({ name: text }),
+        status: section({
+          phase: text,
+          healthChecks: listOf(z.object({ uses: text, config: z.unknown().optional() })),
+        }),
+      })
+      .nullish(),
+  }),
+});
+
+const argoCheckSchema = section({
+  apps: listOf(z.object({ name: z.string().min(1), namespace: text, desiredRevisions: listOf(text) })),
+});
+
+type Fields = z.output<typeof stageSchema>;
+type Promotion = NonNullable<Fields["status"]["lastPromotion"]>;
+
+/** One Application that a Stage answers for. */
+export interface Expectation {
+  /** Empty for Argo CD's own. */
+  readonly namespace: string;
+  readonly name: string;
+  readonly wants:
+    /** One for each source, in order, where "" is any. */
+    | { readonly from: "promotion"; readonly revisions: readonly string[] }
+    /** Whatever the Freight holds for each source. */
+    | { readonly from: "freight"; readonly freight: readonly Freight[] }
+    /** What a user named, in any one source. */
+    | { readonly from: "user"; readonly revision?: string };
+}
+
+export type Standing =
+  /** `final` if no Promotion would change that. */
+  | { readonly is: "without-health"; readonly reason: string; readonly why: string; readonly final: boolean }
+  | { readonly is: "unsettled"; readonly reason: string; readonly why: string }
+  /** `issues` are the checks that cannot be made. */
+  | { readonly is: "promoted"; readonly applications: readonly Expectation[]; readonly issues: readonly string[] };
+
+/** A Stage of any era, as "these Applications, at these revisions". */
+export interface Stage {
+  /** `legacy` is before Kargo 1.0, with `promotionMechanisms`. */
+  readonly era: "legacy" | "current";
+  readonly standing: Standing;
+  readonly holding?: Holding;
+  /** The Freight that the last Promotion brought. */
+  readonly promoted?: Freight;
+  readonly promotion?: string;
+}
+
+/** Throws `InvalidInput` for a field of the wrong type. */
+export function readStage(object: unknown): Stage {
+  const fields = parse(stageSchema, object);
+  const { lastPromotion } = fields.status;
+  const holding = holdingOf(fields.status);
+  const promoted = holding?.freight.find(({ name }) => name === lastPromotion?.freight.name) ?? holding?.freight[0];
+  const common = { holding, promoted, promotion: lastPromotion?.name };
+  return fields.spec.promotionMechanisms
+    ? { ...common, era: "legacy", standing: legacyStanding(fields, holding) }
+    : { ...common, era: "current", standing: currentStanding(fields, holding) };
+}
+
+function holdingOf({ freightHistory: [newest], currentFreight }: Fields["status"]): Holding | undefined {
+  if (newest) return { id: newest.id, freight: Object.values(newest.items ?? {}) };
+  return currentFreight ? { id: currentFreight.name, freight: [currentFreight] } : undefined;
+}
+
+const NO_FREIGHT: Standing = {
+  is: "without-health",
+  reason: "NoFreight",
+  why: "nothing has been promoted to it",
+  final: false,
+};
+
+function legacyStanding({ spec, status }: Fields, holding: Holding | undefined): Standing {
+  const updates = spec.promotionMechanisms?.argoCDAppUpdates ?? [];
+  if (updates.length === 0) {
+    return { is: "without-health", reason: "NoApplications", why: "it has no argoCDAppUpdates", final: true };
+  }
+  if (status.currentPromotion) return underWay(status.currentPromotion);
+  if (!holding) return NO_FREIGHT;
+  const wants = { from: "freight", freight: holding.freight } as const;
+  const applications = updates.map(({ appName, appNamespace }) => ({ name: appName, namespace: appNamespace, wants }));
+  return { is: "promoted", applications, issues: [] };
+}
+
+function currentStanding({ spec, status }: Fields, holding: Holding | undefined): Standing {
+  if (spec.promotionTemplate.spec.steps.length === 0) {
+    const why = "it is a control-flow Stage, with no promotion steps";
+    return { is: "without-health", reason: "ControlFlow", why, final: true };
+  }
+  const { currentPromotion, lastPromotion: last } = status;
+  if (currentPromotion) return underWay(currentPromotion);
+  if (!last) return NO_FREIGHT;
+  const phase = truncate(last.status.phase, 40);
+  if (phase !== "Succeeded") {
+    const why = `its last Promotion, "${last.name}", ${phase ? `is ${phase}` : "has no outcome"}`;
+    return { is: "unsettled", reason: `LastPromotion${phase}`, why };
+  }
+  // The checks would be those of one Freight, and the verdict would bear the name of another.
+  if (last.freight.name !== "" && !holding?.freight.some(({ name }) => name === last.freight.name)) {
+    const why = `its history does not yet show the Freight of its last Promotion, "${last.name}"`;
+    return { is: "unsettled", reason: "WaitingForHealthCheck", why };
+  }
+  return checksOf(last);
+}
+
+function underWay({ name }: { name: string }): Standing {
+  return { is: "unsettled", reason: "ActivePromotion", why: `Promotion "${name}" is under way` };
+}
+
+function checksOf({ status }: Promotion): Standing {
+  const applications: Expectation[] = [];
+  const issues: string[] = [];
+  for (const [index, { uses, config }] of status.healthChecks.entries()) {
+    const { data } = argoCheckSchema.safeParse(config);
+    if (uses !== "argocd-update") issues.push(`health check ${index + 1} uses "${uses}", which podless cannot run`);
+    else if (!data) issues.push(`health check ${index + 1} has a config that is not a list of apps`);
+    else {
+      for (const { name, namespace, desiredRevisions } of data.apps)
+        applications.push({ name, namespace, wants: { from: "promotion", revisions: desiredRevisions } });
+    }
+  }
+  return { is: "promoted", applications, issues };
+}

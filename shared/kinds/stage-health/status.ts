@@ -1,0 +1,73 @@
+import type { RunStatus } from "../run.ts";
+
+/** From best to worst, as Kargo merges them. */
+export const HEALTH_STATES = ["Healthy", "Progressing", "Unknown", "Unhealthy"] as const;
+export type HealthState = (typeof HEALTH_STATES)[number];
+
+/** Kargo's word for a Stage that has no health, where a word is needed: in history, events and annotations. */
+export const NO_HEALTH = "NotApplicable";
+
+export interface ArgoHealth {
+  readonly status: string;
+  readonly message?: string;
+}
+
+export interface ArgoSync {
+  readonly status: string;
+  readonly revision?: string;
+  readonly revisions?: readonly string[];
+}
+
+/** As Kargo writes it: with `output` today, and with `argoCDApps` before 1.0. */
+export interface Health {
+  readonly status: HealthState;
+  readonly issues?: readonly string[];
+  readonly output?: readonly {
+    readonly applicationStatuses: readonly { Namespace: string; Name: string; health: ArgoHealth; sync: ArgoSync }[];
+  }[];
+  readonly argoCDApps?: readonly { namespace: string; name: string; healthStatus: ArgoHealth; syncStatus: ArgoSync }[];
+}
+
+export interface ApplicationState {
+  readonly namespace: string;
+  readonly name: string;
+  /** Our verdict. `health` and `sync` are what Argo CD says. */
+  readonly status: HealthState;
+  readonly health: ArgoHealth;
+  readonly sync: ArgoSync;
+  /** The revisions asked for, where "" is any. */
+  readonly wanted: readonly string[];
+  readonly actual: readonly string[];
+}
+
+/** All that follows from one reading of the objects. */
+export interface Judgement {
+  /** Absent for a Stage that has none. */
+  readonly health?: Health;
+  /** That of Kargo's `Healthy` condition, or one of ours such as `AwaitingFreight`. */
+  readonly reason: string;
+  /** Starts with the state. */
+  readonly message: string;
+  readonly freight?: { readonly id: string; readonly names: readonly string[] };
+  readonly applications: readonly ApplicationState[];
+}
+
+export interface HealthChange {
+  readonly at: string;
+  readonly status: HealthState | typeof NO_HEALTH;
+  readonly freight?: string;
+  readonly message: string;
+}
+
+export interface StageHealthStatus extends RunStatus, Partial<Judgement> {
+  /** Since when the state has held for this Freight. */
+  readonly since?: string;
+  /** When this Freight was first seen healthy, whatever has happened since. */
+  readonly firstHealthyAt?: string;
+  /** Newest first. */
+  readonly history?: readonly HealthChange[];
+}
+
+export function stateOf({ health }: Pick<Judgement, "health">): HealthChange["status"] {
+  return health?.status ?? NO_HEALTH;
+}
