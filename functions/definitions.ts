@@ -5,6 +5,7 @@ import { apiDefinition } from "./api/definition.ts";
 import { helmTestDefinition } from "./helm-test/definition.ts";
 import { chaosDefinition } from "./chaos/definition.ts";
 import { ingestDefinition } from "./ingest/definition.ts";
+import { stageHealthDefinition } from "./stage-health/definition.ts";
 import { recommenderDefinition } from "./recommender/definition.ts";
 
 /** Every function. The build, the stack, the printed RBAC and the embedded platform all go by this list. */
@@ -12,6 +13,7 @@ export const DEFINITIONS: readonly Definition[] = [
   analysisDefinition,
   chaosDefinition,
   helmTestDefinition,
+  stageHealthDefinition,
   recommenderDefinition,
   admissionDefinition,
   apiDefinition,

@@ -6,5 +6,6 @@ export const RECONCILERS: Readonly<Record<string, (host: Host) => Promise<Reconc
   analysis: async (host) => (await import("./analysis/reconciler.ts")).analysisReconciler(host),
   chaos: async (host) => (await import("./chaos/reconciler.ts")).chaosReconciler(host),
   "helm-test": async () => (await import("./helm-test/reconciler.ts")).helmTestReconciler(),
+  "stage-health": async (host) => (await import("./stage-health/reconciler.ts")).stageHealthReconciler(host),
   recommender: async (host) => (await import("./recommender/reconciler.ts")).recommenderReconciler(host),
 };

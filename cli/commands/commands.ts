@@ -4,6 +4,7 @@ import type { Command } from "commander";
 export const COMMANDS: Readonly<Record<string, () => Promise<Command>>> = {
   analyze: async () => (await import("./analyze.ts")).analyzeCommand(),
   eval: async () => (await import("./eval.ts")).evalCommand(),
+  health: async () => (await import("./health.ts")).healthCommand(),
   test: async () => (await import("./test.ts")).testCommand(),
   chaos: async () => (await import("./chaos.ts")).chaosCommand(),
   recommend: async () => (await import("./recommend.ts")).recommendCommand(),

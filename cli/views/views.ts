@@ -2,12 +2,14 @@ import { analysisView } from "./analysis.ts";
 import { helmTestView } from "./helm-test.ts";
 import { drillView } from "./drill.ts";
 import { recommendationRunView } from "./recommendation-run.ts";
+import { stageHealthView } from "./stage-health.ts";
 import type { View } from "./view.ts";
 
 const VIEWS: Readonly<Record<string, View>> = {
   AnalysisRun: analysisView,
   Drill: drillView,
   HelmTest: helmTestView,
+  StageHealth: stageHealthView,
   RecommendationRun: recommendationRunView,
 };
 

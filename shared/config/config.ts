@@ -7,12 +7,14 @@ import { helmTestConfig } from "./helm-test.ts";
 import { dnsLabel } from "./names.ts";
 import { podScalerConfig } from "./pod-scaler.ts";
 import { stackFields } from "./stack.ts";
+import { checkArgoClusters, stageHealthConfig } from "./stage-health.ts";
 
 /** A capability is on for a cluster where its key is present. */
 const capabilities = {
   analysis: analysisConfig.optional(),
   chaos: chaosConfig.optional(),
   helmTest: helmTestConfig.optional(),
+  stageHealth: stageHealthConfig.optional(),
   podScaler: podScalerConfig.optional(),
 };
 
@@ -30,14 +32,16 @@ const clusterSchema = z
   .check(checkAccess);
 
 /** `podless.yaml`. One schema serves the constructs' props, the CLI and an editor. */
-export const configSchema = z.strictObject({
-  instanceId: dnsLabel.max(30).default("podless").describe("Two installations on one cluster need different ones."),
-  retentionDays: z.int().min(1).max(3650).default(30).describe("How long a run is kept after it ends."),
-  ...stackFields,
-  chaos: fleetChaosConfig,
-  egress: egressConfig.describe("What a spec's URL may reach, and be signed for, in a run that has no cluster."),
-  clusters: z.record(dnsLabel, clusterSchema).default({}),
-});
+export const configSchema = z
+  .strictObject({
+    instanceId: dnsLabel.max(30).default("podless").describe("Two installations on one cluster need different ones."),
+    retentionDays: z.int().min(1).max(3650).default(30).describe("How long a run is kept after it ends."),
+    ...stackFields,
+    chaos: fleetChaosConfig,
+    egress: egressConfig.describe("What a spec's URL may reach, and be signed for, in a run that has no cluster."),
+    clusters: z.record(dnsLabel, clusterSchema).default({}),
+  })
+  .check(checkArgoClusters);
 
 export type Capability = keyof typeof capabilities;
 export type ClusterConfig = z.output<typeof clusterSchema>;

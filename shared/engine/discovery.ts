@@ -1,4 +1,5 @@
 import { isClusterError } from "../cluster/cluster.ts";
+import { watchesIn } from "../cluster/rights.ts";
 import { clusterConfig } from "../config/lookup.ts";
 import { messageOf } from "../errors.ts";
 import { NONE } from "../kinds/run-id.ts";
@@ -56,7 +57,9 @@ async function wakeOverdue(engine: Engine, cluster: string): Promise<void> {
 
 async function discover(engine: Engine, hint: ClusterTick | Changed, { signal }: Delivery): Promise<void> {
   const { reconciler } = engine;
-  if (!reconciler.discover || !isEnabled(engine, hint.cluster)) return;
+  // A function may watch a cluster where it has no runs, as when Argo CD lives elsewhere.
+  const watched = hint.type === "changed" && watchesIn(engine.config, engine.definition, hint.cluster).length > 0;
+  if (!reconciler.discover || !(watched || isEnabled(engine, hint.cluster))) return;
   const wishes = reconciler.discover(hint, contextFor(engine, hint.cluster, signal));
   // One run that cannot be started must not hide all that are listed after it.
   const failures: unknown[] = [];
