@@ -36,7 +36,9 @@ export async function startMoto({ account = "123456789012", region = "eu-west-1"
     /** Has the traceback of any request that it answered with 500. */
     log: () => server.output.stderr,
     /** Forgets all that was made in it. */
-    reset: async () => void (await fetch(`${url}/moto-api/reset`, { method: "POST" })),
+    reset: async () => {
+      await fetch(`${url}/moto-api/reset`, { method: "POST" });
+    },
     stop: () => server.stop(),
   };
 }

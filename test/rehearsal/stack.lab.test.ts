@@ -47,7 +47,7 @@ describe.skipIf(lacks(...REHEARSAL))("the synthesized stack", () => {
   afterAll(() => Promise.all([rehearsal.stop(), service.stop()]));
 
   function analysis(name: string, { path = "/good", headers = [], args = [], ...timing }: any = {}) {
-    const provider = { web: { url: service.url + path, jsonPath: "{$.errors}", headers } };
+    const provider = { web: { url: `${service.url}${path}`, jsonPath: "{$.errors}", headers } };
     const metric = { name: "errors", successCondition: "result == 0", provider, ...timing };
     return { apiVersion: ARGO, kind: "AnalysisRun", metadata: { name }, spec: { args, metrics: [metric] } };
   }
@@ -215,7 +215,7 @@ describe.skipIf(lacks(...REHEARSAL))("the synthesized stack", () => {
       return verdictOf(name) !== undefined;
     }
 
-    it("without its rule", async () => {
+    it("without its rule, until the minute cron makes up for it", async () => {
       expect(await isAdopted("with-rule")).toBe(true);
       rehearsal = await rehearsal.redeploy(({ template }) => {
         for (const resource of Object.values(template.Resources)) {
@@ -223,6 +223,10 @@ describe.skipIf(lacks(...REHEARSAL))("the synthesized stack", () => {
         }
       });
       expect(await isAdopted("without-rule")).toBe(false);
+
+      rehearsal.startCrons();
+      const verdict = await rehearsal.skipUntil(() => verdictOf("without-rule") ?? false);
+      expect(verdict.detail.phase).toBe("Successful");
     });
 
     it("without one environment variable", async () => {

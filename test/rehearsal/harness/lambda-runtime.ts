@@ -41,7 +41,14 @@ const path = [".mjs", ".js", ".cjs"].map((extension) => `${process.cwd()}/${file
 const handler = path && (await import(pathToFileURL(path).href))[exported];
 if (typeof handler !== "function") throw new Error(`Runtime.HandlerNotFound: ${process.env._HANDLER}`);
 
-async function invoke({ event, context, timeoutMs, offset }: any) {
+interface Invocation {
+  event: unknown;
+  context: object;
+  timeoutMs: number;
+  offset: number;
+}
+
+async function invoke({ event, context, timeoutMs, offset }: Invocation) {
   clockOffset = offset;
   const deadline = performance.now() + timeoutMs;
   const getRemainingTimeInMillis = () => Math.max(0, Math.floor(deadline - performance.now()));
@@ -54,7 +61,7 @@ async function invoke({ event, context, timeoutMs, offset }: any) {
 
 const server = createServer({ keepAliveTimeout: 0 }, (request, response) => {
   void json(request)
-    .then(invoke)
+    .then((invocation) => invoke(invocation as Invocation))
     .then((outcome) => response.end(JSON.stringify(outcome)));
 });
 server.listen(0, "127.0.0.1", () => console.log(`INIT_DONE ${(server.address() as AddressInfo).port}`));

@@ -52,8 +52,10 @@ export function createTimeline(onError: (error: unknown) => void) {
     next: () => agenda[0]?.time,
     /** Moves the clock on, stopping for everything on the way. */
     async skipTo(time: number) {
-      for (await settle(); now() < time; await settle()) {
+      await settle();
+      while (now() < time) {
         offset += Math.max(0, Math.min(agenda[0]?.time ?? time, time) - now());
+        await settle();
       }
     },
     /** Lets what is running end, and starts nothing more. */

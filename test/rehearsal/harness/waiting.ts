@@ -32,11 +32,13 @@ export function waiting(
       const horizon = timeline.now() + HORIZON_MS;
       const mayJump = () => problems.length === 0 && (timeline.next() ?? Infinity) <= horizon;
       return until(async () => {
-        for (await timeline.settle(); mayJump(); await timeline.skipTo(timeline.next() ?? 0)) {
+        await timeline.settle();
+        while (mayJump()) {
           const result = await Promise.resolve()
             .then(check)
             .catch(() => false as const);
           if (result !== false) return result;
+          await timeline.skipTo(timeline.next() ?? 0);
         }
         return check();
       }, check.toString());
