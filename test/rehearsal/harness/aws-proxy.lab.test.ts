@@ -122,6 +122,13 @@ describe.skipIf(lacks("moto", "openssl"))("the rehearsal's AWS", () => {
     );
   });
 
+  it("has no instance refresh under way", async () => {
+    const holder = { roleArn: roleArn("operator"), sessionName: "s", expiresAt: Infinity };
+    const client = new scaling.AutoScalingClient({ ...worker, credentials: deployment.iam.issue(holder).credentials });
+    const reply = await client.send(new scaling.DescribeInstanceRefreshesCommand({ AutoScalingGroupName: "any" }));
+    expect(reply.InstanceRefreshes).toEqual([]);
+  });
+
   it("limits termination by the tags of the instance's group", async () => {
     const admin = new scaling.AutoScalingClient(moto.clientConfig);
     const LaunchConfigurationName = "nodes";

@@ -58,6 +58,11 @@ export function awsProxy(stage: Stage, { iam, queues, scheduler, bus, eks }: Ser
     }
     if (operation.service === "sts") return securityTokenService(operation, session);
     if (action === "eks:DescribeCluster") return eks.describeCluster(operation);
+    if (action === "autoscaling:DescribeInstanceRefreshes") {
+      // moto has no instance refreshes, so none is ever under way.
+      const DescribeInstanceRefreshesResult = "<InstanceRefreshes/>";
+      return { body: tags({ DescribeInstanceRefreshesResponse: tags({ DescribeInstanceRefreshesResult }) }) };
+    }
     // moto checks a write's condition and then writes, with no lock. So it gets one call at a time.
     const reply = turn.then(() => forward(request, operation));
     turn = reply.catch(() => undefined);

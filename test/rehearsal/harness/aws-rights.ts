@@ -33,7 +33,9 @@ export function operationOf(request: Received, signed: Pick<Operation, "service"
   const [, first, ...rest] = url.pathname.split("/").map(decodeURIComponent);
   const subject = rest.at(-1) ?? "";
   const named = headers["x-amz-target"]?.toString().split(".").at(-1) ?? input.Action;
-  const byPath = first === "service" ? subject : REST_OPERATIONS[`${method} /${first}`];
+  // A longer path is another operation, such as one on a cluster's node group.
+  const known = rest.length === 1 ? REST_OPERATIONS[`${method} /${first}`] : undefined;
+  const byPath = first === "service" ? subject : known;
   return { ...signed, name: named ?? byPath ?? `${method} ${url.pathname}`, input, subject };
 }
 
