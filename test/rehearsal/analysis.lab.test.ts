@@ -207,7 +207,12 @@ describe.skipIf(lacks(...REHEARSAL))("labelled AnalysisRuns on a real API server
       const serve = startCli(["serve", "--port", "0", "--config", config], { env: asFunction() });
       await serve.printed(/Serving on/);
       for (const name of ["before", "after"]) {
-        if (name === "after") await kube.restartApiServer();
+        if (name === "after") {
+          expect(await rehearsal.takeProblems()).toEqual([]);
+          await kube.restartApiServer();
+          // Until it has loaded its roles, an API server that is starting refuses everyone.
+          await rehearsal.takeProblems();
+        }
         await eventually(() => kube.apply(labelledRun(name, { metrics: [metric("bad")] }, laptops)));
         await serve.until(async () => (await statusOf(name))?.phase === "Failed");
       }

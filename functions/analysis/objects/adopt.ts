@@ -3,9 +3,13 @@ import { InvalidInput } from "../../../shared/errors.ts";
 import { analysisRunKind } from "../../../shared/kinds/analysis-run/kind.ts";
 import { NO_DATA_ANNOTATION } from "../../../shared/kinds/analysis-run/no-data.ts";
 import { parseRunSpec, type AnalysisSpec } from "../../../shared/kinds/analysis-run/spec.ts";
+import { TIMEOUT_ANNOTATION, timeoutSchema } from "../../../shared/kinds/manifest.ts";
 import { NONE, runId, type RunId } from "../../../shared/kinds/run-id.ts";
 import type { NewRun, Owner } from "../../../shared/kinds/run.ts";
+import { parse } from "../../../shared/parse.ts";
 import { truncate } from "../../../shared/text.ts";
+import { millisecondsOf } from "../../../shared/units/duration.ts";
+import type { Instant } from "../../../shared/units/time.ts";
 import { QUERY_CLUSTER_ANNOTATION } from "../rules/query-cluster.ts";
 import { shortMessage } from "../rules/trim.ts";
 import { controllerOf, identityOf } from "./ours.ts";
@@ -22,9 +26,10 @@ export function runIdOf(cluster: string, { metadata: { namespace = NONE, name, u
 }
 
 /** The run that stands for an AnalysisRun object. */
-export function runFor(cluster: string, object: KubernetesObject): NewRun<AnalysisSpec> {
+export function runFor(cluster: string, object: KubernetesObject, now: Instant): NewRun<AnalysisSpec> {
   const { labels = {}, annotations = {} } = object.metadata;
   const owner = ownerOf(object);
+  const { data: timeout } = timeoutSchema.safeParse(annotations[TIMEOUT_ANNOTATION]);
   const kept = (key: string, length: number): string | undefined =>
     annotations[key] && truncate(annotations[key], length);
   const settings = [NO_DATA_ANNOTATION, QUERY_CLUSTER_ANNOTATION].flatMap((key) => {
@@ -40,11 +45,18 @@ export function runFor(cluster: string, object: KubernetesObject): NewRun<Analys
     revision: kept(REVISION_ANNOTATION, 63),
     labels: Object.fromEntries(Object.entries(labels).slice(0, MOST_LABELS)),
     annotations: Object.fromEntries(settings),
+    deadline: timeout === undefined ? undefined : now + millisecondsOf(timeout),
   };
 }
 
+/** What cannot be read becomes a spec that ends its run as Error. */
 export function specOf(object: KubernetesObject): AnalysisSpec {
   try {
+    parse(timeoutSchema, object.metadata.annotations?.[TIMEOUT_ANNOTATION], [
+      "metadata",
+      "annotations",
+      TIMEOUT_ANNOTATION,
+    ]);
     return parseRunSpec(object.spec);
   } catch (error) {
     if (!(error instanceof InvalidInput)) throw error;

@@ -16,7 +16,7 @@ import { isAnnounced } from "./announce.ts";
 import { stopAbandoned } from "./abandoned.ts";
 import { outlineOf, statusPatch } from "./object-status.ts";
 import { isOurs, ourObjects } from "./ours.ts";
-import { hasExpired, remove } from "./remove.ts";
+import { hasExpired, remove, versionOf, type Version } from "./remove.ts";
 import { ownedRunOf, tendRollouts, type OwnedRun } from "./rollouts.ts";
 
 type Wishes = AsyncIterable<Wanted<AnalysisSpec>>;
@@ -49,6 +49,7 @@ async function* reread(cluster: Cluster, scope: Watch, hint: Changed, context: C
 async function* resync(cluster: Cluster, scope: Watch, context: Context): Wishes {
   const listed = new Set<string>();
   const owned: OwnedRun[] = [];
+  const expired: Version[] = [];
   for await (const object of listServed(context, cluster, scope, { labelSelector: labelSelector(scope.labels) })) {
     if (!isOurs(object, context.config)) continue;
     listed.add(runIdOf(cluster.name, object));
@@ -56,11 +57,13 @@ async function* resync(cluster: Cluster, scope: Watch, context: Context): Wishes
     if (wanted) yield wanted;
     // An object stays until its verdict has been passed on.
     if (wanted && isVerdict(outlineOf(object).phase)) continue;
-    if (hasExpired(object, context.now())) await remove(cluster, object.metadata);
+    if (hasExpired(object, context.now())) expired.push(versionOf(object));
     else owned.push(...ownedRunOf(cluster.name, object));
   }
   yield* stopAbandoned(cluster, context, (id) => !listed.has(id));
+  // Tidying comes last, so that a refusal to delete cannot keep a new run waiting.
   yield* tendRollouts(cluster, owned, context);
+  for (const version of expired) await remove(cluster, version);
 }
 
 /** What it takes for the object and its run to agree. If they do, it writes nothing. */
@@ -74,7 +77,7 @@ async function compare(
   const id = runIdOf(cluster.name, object);
   const run = await context.runs.get(analysisRunKind, id);
   // A verdict that we have no run for is Argo's own, or older than our history. It is not measured again.
-  if (!run) return ended ? undefined : { action: "start", run: runFor(cluster.name, object) };
+  if (!run) return ended ? undefined : { action: "start", run: runFor(cluster.name, object, context.now()) };
 
   if (!isVerdict(run.status.phase) && !isDeepStrictEqual(specOf(object), run.spec)) {
     // A list may be older than the run, and an old spec could take back a `terminate`.

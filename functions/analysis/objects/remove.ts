@@ -9,6 +9,10 @@ import { outlineOf } from "./object-status.ts";
 
 export type Version = Pick<KubernetesObject["metadata"], "namespace" | "name" | "uid" | "resourceVersion">;
 
+export function versionOf({ metadata: { namespace, name, uid, resourceVersion } }: KubernetesObject): Version {
+  return { namespace, name, uid, resourceVersion };
+}
+
 /** Goes by the object as it now is, since its `ttlStrategy` may have been changed after the run ended. */
 export function hasExpired(object: KubernetesObject, now: Instant): boolean {
   if (!isObject(object.spec) || object.spec.ttlStrategy === undefined) return false;

@@ -12,7 +12,7 @@ import { kubernetesTimestamp, MINUTE, type Instant } from "../../../shared/units
 import { runIdOf } from "./adopt.ts";
 import { outlineOf } from "./object-status.ts";
 import { controllerOf, isOurs } from "./ours.ts";
-import { remove, type Version } from "./remove.ts";
+import { remove, versionOf, type Version } from "./remove.ts";
 
 // Argo's controller sees a run of ours only while the Rollout's status names it. So it neither ends nor deletes the
 // others, and we do both in its place.
@@ -51,13 +51,10 @@ export interface OwnedRun extends Version {
 export function ownedRunOf(cluster: string, object: KubernetesObject): OwnedRun[] {
   const owner = controllerOf(object);
   if (owner?.kind !== ROLLOUTS.kind) return [];
-  const { namespace, name, uid, resourceVersion, creationTimestamp = "", annotations } = object.metadata;
+  const { creationTimestamp = "", annotations } = object.metadata;
   return [
     {
-      namespace,
-      name,
-      uid,
-      resourceVersion,
+      ...versionOf(object),
       id: runIdOf(cluster, object),
       rollout: { name: owner.name, uid: owner.uid },
       phase: outlineOf(object).phase,

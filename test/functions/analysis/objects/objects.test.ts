@@ -103,6 +103,18 @@ describe.each([
   });
 });
 
+describe("podless.dev/timeout", () => {
+  it.each([
+    ["10m", { phase: "Inconclusive", message: "timed out after 10m" }],
+    ["10", { phase: "Error", message: expect.stringContaining('"10" has no unit') }],
+  ])("of %s ends an object's run without a pass", async (timeout, status) => {
+    const { sim, apply, object } = world({ feed: true });
+    apply("canary", endless, { annotations: { "podless.dev/timeout": timeout } });
+    await sim.runFor(11 * MINUTE);
+    expect(object("canary").status).toMatchObject(status);
+  });
+});
+
 describe("a resync", () => {
   it("writes nothing when nothing has changed", async () => {
     const { sim, cluster, apply } = world({ ticks: true });
