@@ -59,8 +59,8 @@ export function testCommand(): Command {
     )
     .option("--storage-namespace <name>", "the namespace of its storage, where Flux keeps that elsewhere")
     .addOption(
-      new Option("--allow-kind <kinds...>", "let hooks be of these kinds, too")
-        .choices(HOOK_KIND_NAMES)
+      new Option("--allow-kind <kind>", "let hooks be of this kind too; may be repeated")
+        .argParser(kinds)
         .conflicts("url"),
     )
     .option("--store-manifests", "with -f and --url: agree that the hooks' manifests are stored with the run");
@@ -134,6 +134,11 @@ function helmDriver(): string | undefined {
   if (!given) return undefined;
   if (/^(secret|configmap)s?$/.test(given)) return given.replace(/s$/, "");
   throw new InvalidInput(`HELM_DRIVER is "${given}", but only releases in Secrets and ConfigMaps can be tested`);
+}
+
+function kinds(text: string, earlier: readonly string[] = []): string[] {
+  if (HOOK_KIND_NAMES.includes(text)) return [...earlier, text];
+  throw new InvalidArgumentError(`It must be one of ${HOOK_KIND_NAMES.join(", ")}.`);
 }
 
 /** Helm's syntax. Helm ignores a filter that it cannot read, and runs everything. */

@@ -1,5 +1,5 @@
 import type { HelmTestSpec } from "../../shared/kinds/helm-test/spec.ts";
-import { nothingRan, type HelmTestStatus, type HookRun } from "../../shared/kinds/helm-test/status.ts";
+import { nothingRan, runsToAnEnd, type HelmTestStatus, type HookRun } from "../../shared/kinds/helm-test/status.ts";
 import { isVerdict } from "../../shared/kinds/run.ts";
 import { formatDuration } from "../../shared/units/duration.ts";
 import type { Instant } from "../../shared/units/time.ts";
@@ -74,9 +74,11 @@ function logLines({ logs = [] }: HookRun): string[] {
 }
 
 function warnings(status: HelmTestStatus): string[] {
-  const { release } = status;
+  const { phase, release, hooks = [] } = status;
+  const onlyMade = phase === "Successful" && hooks.length > 0 && !hooks.some(runsToAnEnd);
   return [
     ...(nothingRan(status) ? ["no test hook ran, so this says nothing about the release"] : []),
+    ...(onlyMade ? ["no hook was a Pod or a Job, so they passed merely by being made"] : []),
     ...(release && release.status !== "deployed"
       ? [`revision ${release.version} is ${plain(release.status)}, not deployed`]
       : []),

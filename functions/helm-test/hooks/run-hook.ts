@@ -1,12 +1,17 @@
 import { ClusterError, isClusterError, type KubernetesObject } from "../../../shared/cluster/cluster.ts";
-import type { HelmTestStatus, HookRun, Progress } from "../../../shared/kinds/helm-test/status.ts";
+import {
+  runsToAnEnd,
+  type HelmTestStatus,
+  type HookRun,
+  type Progress,
+} from "../../../shared/kinds/helm-test/status.ts";
 import { truncate } from "../../../shared/text.ts";
 import { formatDuration } from "../../../shared/units/duration.ts";
 import { timestamp } from "../../../shared/units/time.ts";
 import { readManifest } from "../release.ts";
 import { CannotTest } from "../rules/cannot-test.ts";
 import { hookAt, nextLook, whatFollows, withHook } from "../rules/course.ts";
-import { hookLabel, outcomeOf, runsToAnEnd } from "../rules/outcome.ts";
+import { hookLabel, outcomeOf } from "../rules/outcome.ts";
 import { redact } from "../rules/redact.ts";
 import type { Move, Trial } from "../trial.ts";
 import { createObject, deleteObject, getObject, isOurs } from "./hook-object.ts";
@@ -65,7 +70,9 @@ export async function create(trial: Trial, status: HelmTestStatus, at: At<"looki
     object = await createObject(trial, hook, index, manifest);
   } catch (error) {
     if (!isClusterError(error)) throw error;
-    const cause = redact(error.message.replace(/^cluster "[^"]*": /, ""), manifest);
+    // Only what follows the verb and the resource is the cluster's.
+    const [, action = "", said = error.message] = /^cluster "[^"]*": (cannot [^:]*: )?(.*)$/s.exec(error.message) ?? [];
+    const cause = action + redact(said, manifest);
     if (error.reason === "Invalid") return settle(trial, status, index, { phase: "Failed", message: cause });
     if (error.reason !== "AlreadyExists") throw new ClusterError(error.cluster, error.reason, cause);
     object = await getObject(trial, hook);

@@ -128,8 +128,8 @@ export function factsOf({ metadata }: KubernetesObject, release: HelmRelease, la
     ignoreFailures: release.spec.test.ignoreFailures,
     remediation: activeRemediation(release),
     counters: { failures, installFailures, upgradeFailures },
-    conditions: conditions
-      .filter(({ type }) => type === "Released" || type === "Remediated")
+    conditions: ["Released", "Remediated"]
+      .flatMap((wanted) => conditions.find(({ type }) => type === wanted) ?? [])
       .map((each) => ({ ...each, message: truncate(each.message, 500) })),
   };
 }

@@ -27,11 +27,6 @@ const statusSchema = z
 
 type Status = z.output<typeof statusSchema>;
 
-/** Any other kind has passed once it is made. */
-export function runsToAnEnd({ apiVersion, kind }: HookRun): boolean {
-  return (apiVersion === "v1" && kind === "Pod") || (apiVersion === "batch/v1" && kind === "Job");
-}
-
 export function hookLabel({ kind, name }: HookRun): string {
   return `${kind.toLowerCase()} ${name}`;
 }

@@ -92,3 +92,8 @@ export function anyHookRan({ hooks = [] }: HelmTestStatus): boolean {
 export function nothingRan({ phase, hooks }: HelmTestStatus): boolean {
   return phase === "Successful" && hooks?.length === 0;
 }
+
+/** Any other kind has passed once it is made. */
+export function runsToAnEnd({ apiVersion, kind }: HookRun): boolean {
+  return (apiVersion === "v1" && kind === "Pod") || (apiVersion === "batch/v1" && kind === "Job");
+}

@@ -309,7 +309,7 @@ it.each([
   ["Invalid", "Failed"],
   ["Forbidden", "Error"],
 ] as const)("hides the values that a cluster quotes when it finds a hook %s", async (reason, phase) => {
-  const { test, cluster } = installed({}, { hooks: [podHook("a")] });
+  const { test, cluster } = installed({}, { hooks: [podHook("a", { metadata: { labels: { verb: "create" } } })] });
   cluster.create = () => Promise.reject(new ClusterError("prod", reason, `cannot create pods: no ${PASSWORD} here`));
   expect(await test()).toMatchObject({
     phase,

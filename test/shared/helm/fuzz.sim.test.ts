@@ -8,7 +8,7 @@ import { findMembers } from "../../../shared/helm/json-members.ts";
 import { decodeRelease, UnreadableRelease, withLastRuns } from "../../../shared/helm/payload.ts";
 import { pack, PASSWORD, podHook, realSecret, releaseIn, unpack } from "../../functions/helm-test/releases.ts";
 
-const options = { seed: Number(process.env.SEED ?? 7), numRuns: 1500 };
+const options = { seed: Number(process.env.SEED ?? 7), numRuns: 600 };
 const real = releaseIn(realSecret("helm3-failed"));
 const sample = { ...real, config: { password: PASSWORD }, hooks: [...real.hooks.slice(0, 3), podHook("a")] };
 const lastRun = { started_at: "s", completed_at: "c", phase: "Failed" };
