@@ -28,7 +28,10 @@ async function init(options: ConfigOptions & { readonly config: string; readonly
   if (clusters.length === 0) throw new InvalidInput("the kubeconfig has no context that names a cluster");
 
   const text = startingConfig(clusters, options.kubeconfig && resolve(options.kubeconfig));
-  if (options.config === "-") return print(text.trimEnd());
+  if (options.config === "-") {
+    print(text.trimEnd());
+    return;
+  }
   await writeFile(options.config, text, { flag: options.force ? "w" : "wx" }).catch((error: unknown) => {
     const exists = error instanceof Error && "code" in error && error.code === "EEXIST";
     throw new InvalidInput(

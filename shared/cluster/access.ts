@@ -46,7 +46,7 @@ export async function accessBy({ cluster, user }: Login, refreshAt: Instant): Pr
 
   // The library sets these two, to an agent and to a plain object.
   const agent = options.agent as Agent;
-  const headers = { ...options.headers } as Record<string, string | string[]>;
+  const headers = (options.headers ?? {}) as Record<string, string | string[]>;
   // The library would shake hands anew for every request, and leaves out basic auth and impersonated groups here.
   Object.assign(agent, { keepAlive: true });
   if (options.auth) headers.Authorization = `Basic ${Buffer.from(options.auth).toString("base64")}`;

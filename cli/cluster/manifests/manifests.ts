@@ -4,6 +4,7 @@ import * as types from "../../../shared/cluster/resources.ts";
 import { OWN_NAMESPACE } from "../../../shared/config/names.ts";
 import { changeFeed } from "./change-feed.ts";
 import type { Installation, Manifest } from "./manifest.ts";
+import { podScaler } from "./pod-scaler.ts";
 import { functionRoles, loginAccount } from "./rbac.ts";
 
 /** `rbac` holds no token and needs no stack. `webhooks` holds the cluster's token. */
@@ -12,7 +13,7 @@ export type Part = (typeof PARTS)[number];
 
 const MAKERS: Readonly<Record<Part, readonly ((installation: Installation) => Manifest[])[]>> = {
   rbac: [loginAccount, functionRoles],
-  webhooks: [changeFeed],
+  webhooks: [changeFeed, podScaler],
 };
 
 /** Where `doctor` looks for what each part has left in a cluster. */

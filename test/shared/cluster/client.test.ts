@@ -126,7 +126,13 @@ describe("a call", () => {
 
   it("ends with its signal, which is no outage", async () => {
     const step = new AbortController();
-    const cluster = await clusterThat(() => void step.abort(), { signal: step.signal });
+    const cluster = await clusterThat(
+      () => {
+        step.abort();
+        return undefined;
+      },
+      { signal: step.signal },
+    );
     const error = await cluster.get(NODES, NODE).catch((thrown: unknown) => thrown);
     expect(error).toMatchObject({ reason: "Interrupted" });
     expect(isOutage(error)).toBe(false);
