@@ -1,5 +1,7 @@
 import { InvalidArgumentError, Option, type Command } from "commander";
+import * as z from "zod";
 import { durationText } from "../shared/units/duration.ts";
+import type { Instant } from "../shared/units/time.ts";
 
 export interface ConfigOptions {
   readonly config?: string;
@@ -54,6 +56,21 @@ export function duration(text: string): string {
   const { error } = durationText.safeParse(text);
   if (error) throw new InvalidArgumentError(error.issues.map(({ message }) => message).join(" "));
   return text;
+}
+
+/** A time without its zone would mean one thing on a laptop and another in CI. */
+export function pastTime(text: string): Instant {
+  const full = text
+    .toUpperCase()
+    .replace(" ", "T")
+    .replace(/(T\d\d:\d\d)(?=[Z+-])/, "$1:00");
+  if (!z.iso.datetime({ offset: true }).safeParse(full).success) {
+    throw new InvalidArgumentError(
+      "It must be a date, a time and a zone, as in 2026-12-01T14:00Z or 2026-12-01T15:00+01:00.",
+    );
+  }
+  if (Date.parse(full) >= Date.now()) throw new InvalidArgumentError("It must be in the past.");
+  return Date.parse(full);
 }
 
 export function wholeNumber(least: number, most: number): (text: string) => number {

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Cluster } from "../shared/cluster/cluster.ts";
+import type { Cluster, Connect } from "../shared/cluster/cluster.ts";
 import type { FileSecret } from "../shared/engine/host.ts";
 import { InvalidInput } from "../shared/errors.ts";
 import type { Kind } from "../shared/kinds/kind.ts";
@@ -10,15 +10,19 @@ import { connectAsUser, placementFor, readConfiguration, type Configuration } fr
 import type { SessionOptions } from "./options.ts";
 import { httpTransport } from "./remote/transport.ts";
 
+/** The configuration, and the clusters that the user's own credentials reach. */
+export interface Reach extends Configuration {
+  /** `stated` is the namespace in the user's file, if it has one. */
+  place(kind: Kind, stated?: string): Placement;
+  /** For what a command reads before it starts a run. */
+  cluster(name: string): Promise<Cluster>;
+}
+
 /** Where a command's runs happen: on the embedded platform, or behind `--url`. */
-export interface Session extends Configuration {
+export interface Session extends Reach {
   /** Absent on the embedded platform. */
   readonly url?: string;
   readonly api: ApiClient;
-  /** `stated` is the namespace in the user's file, if it has one. */
-  place(kind: Kind, stated?: string): Placement;
-  /** With the user's own credentials, for what a command reads before it starts a run. */
-  cluster(name: string): Promise<Cluster>;
   /** Resolves when it is worth reading a run again. */
   pause(): Promise<void>;
 }
@@ -29,6 +33,16 @@ export interface SessionExtras {
   readonly adjust?: (configuration: Configuration) => Configuration;
 }
 
+export function reachOf(configuration: Configuration, options: SessionOptions): Reach & { connect: Connect } {
+  const connect = connectAsUser(configuration, options);
+  return {
+    ...configuration,
+    connect,
+    place: (kind, stated) => placementFor(configuration, options, kind, stated),
+    cluster: (name) => connect(name, new AbortController().signal),
+  };
+}
+
 /** Opens a session for `work`. On the embedded platform it returns once every run has ended and cleaned up. */
 export async function withSession<Result>(
   options: SessionOptions,
@@ -36,12 +50,7 @@ export async function withSession<Result>(
   work: (session: Session) => Promise<Result>,
 ): Promise<Result> {
   const configuration = adjust(await readConfiguration(options));
-  const connect = connectAsUser(configuration, options);
-  const common = {
-    ...configuration,
-    place: (kind: Kind, stated?: string) => placementFor(configuration, options, kind, stated),
-    cluster: (name: string) => connect(name, new AbortController().signal),
-  };
+  const common = reachOf(configuration, options);
 
   if (options.url) {
     if (secrets.length > 0) {
@@ -60,7 +69,7 @@ export async function withSession<Result>(
   const { oneCommandPlatform } = await import("./local/one-command.ts");
   const platform = await oneCommandPlatform({
     config: configuration.config,
-    connect,
+    connect: common.connect,
     host: { deployed: false, env: configuration.env, secrets },
   });
   try {

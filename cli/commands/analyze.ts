@@ -5,28 +5,22 @@ import { planOf } from "../../shared/kinds/analysis-run/plan.ts";
 import type { Argument } from "../../shared/kinds/analysis-run/spec.ts";
 import type { Manifest } from "../../shared/kinds/manifest.ts";
 import { NONE } from "../../shared/kinds/run-id.ts";
+import { readConfiguration } from "../configuration.ts";
 import { runToVerdict } from "../follow.ts";
 import { readDocuments } from "../input/read-documents.ts";
-import {
-  duration,
-  outputOption,
-  repeated,
-  withSessionOptions,
-  type OutputOptions,
-  type SessionOptions,
-} from "../options.ts";
-import { withSession } from "../session.ts";
+import { duration, outputOption, pastTime, repeated, withSessionOptions, type SessionOptions } from "../options.ts";
+import { reachOf, withSession } from "../session.ts";
 import { note } from "../terminal/output.ts";
 import { plain } from "../terminal/text.ts";
 import { analysisView } from "../views/analysis.ts";
 import { chooseSubject, type Choice } from "./analyze/choose.ts";
-import { sortDocuments } from "./analyze/files.ts";
+import { sortDocuments, type Files } from "./analyze/files.ts";
 import { preflight } from "./analyze/preflight.ts";
+import type { ReplayOptions } from "./analyze/replay.ts";
 import type { Subject } from "./analyze/subject.ts";
 
-interface Options extends SessionOptions, OutputOptions, Choice {
+interface Options extends SessionOptions, ReplayOptions, Choice {
   readonly filename?: readonly string[];
-  readonly timeout?: string;
 }
 
 export function analyzeCommand(): Command {
@@ -36,7 +30,10 @@ export function analyzeCommand(): Command {
     .option("-f, --filename <file>", "the same, as kubectl takes it", repeated)
     .option("--template <name>", "run this template, from the files or else the cluster; may be repeated", repeated)
     .option("--arg <name=value>", "an argument's value; may be repeated", argument)
-    .option("--timeout <duration>", "stop after this long, which never passes", duration);
+    .option("--timeout <duration>", "stop after this long, which never passes", duration)
+    .option("--at <time>", "replay against history, as if started then: 2026-12-01T14:00Z", pastTime)
+    .option("--since <duration>", "backtest: replay starts over this long, up to --at or now", duration)
+    .option("--every <duration>", "the time between a backtest's starts (default: 1h)", duration);
   return withSessionOptions(command).addOption(outputOption()).action(analyze);
 }
 
@@ -50,6 +47,9 @@ async function analyze(positional: readonly string[], options: Options): Promise
     );
   }
 
+  if (options.every !== undefined && options.since === undefined) throw new InvalidInput("--every goes with --since");
+  if (options.at !== undefined || options.since !== undefined) return replay(files, options);
+
   await withSession(options, { secrets: files.secrets }, async (session) => {
     const subject = await chooseSubject(files, options, session);
     await preflight(subject, session, files.secrets);
@@ -58,6 +58,16 @@ async function analyze(positional: readonly string[], options: Options): Promise
     const request = { placement, manifest: manifestOf(subject), view: analysisView, timeout: options.timeout };
     await runToVerdict(session, request, options);
   });
+}
+
+/** A replay stores nothing, so there is nothing for a stack to do. */
+async function replay(files: Files, { url, ...options }: Options): Promise<void> {
+  if (url) note(`A replay runs here, with your own credentials, and not at ${url}.`);
+  const reach = reachOf(await readConfiguration(options), options);
+  const subject = await chooseSubject(files, options, reach);
+  await preflight(subject, reach, files.secrets);
+  const { replayHistory } = await import("./analyze/replay.ts");
+  await replayHistory(subject, reach, files.secrets, options);
 }
 
 function notices(subject: Subject, { timeout }: Options): string[] {

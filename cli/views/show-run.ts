@@ -12,10 +12,13 @@ import type { Related, View } from "./view.ts";
 export async function showRun(api: ApiClient, object: RunObject, view: View, { output }: OutputOptions): Promise<void> {
   if (output) return printData(object, output);
   const run = runOfObject(object);
-  const frame = view.frame(run, Date.now(), await relatedRuns(api, run, view));
+  print(...resultLines(run, view.frame(run, Date.now(), await relatedRuns(api, run, view))));
+}
+
+export function resultLines(run: Run, frame: readonly string[]): string[] {
   const { phase, message } = run.status;
   const verdict = paint.bold(painted(phase)) + (message ? `: ${plainLines(message)}` : "");
-  print(...frame, ...(frame.length > 0 ? [""] : []), verdict, ...troubles(run));
+  return [...frame, ...(frame.length > 0 ? [""] : []), verdict, ...troubles(run)];
 }
 
 /** What the engine knows and the kind's own status does not show. */

@@ -56,7 +56,7 @@ export async function fromTemplates(
   }
 }
 
-function refOf({ kind, name }: AnalysisFile): TemplateRef {
+export function refOf({ kind, name }: AnalysisFile): TemplateRef {
   return { templateName: name, clusterScope: kind === CLUSTER_ANALYSIS_TEMPLATES.kind };
 }
 

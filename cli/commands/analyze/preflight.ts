@@ -1,25 +1,29 @@
-import type { Finding } from "../../../functions/analysis/lint/finding.ts";
 import { lint } from "../../../functions/analysis/lint/lint.ts";
 import { readSecrets } from "../../../functions/analysis/secrets.ts";
 import type { Cluster } from "../../../shared/cluster/cluster.ts";
 import type { FileSecret } from "../../../shared/engine/host.ts";
 import { InvalidInput } from "../../../shared/errors.ts";
-import type { Session } from "../../session.ts";
+import type { Reach } from "../../session.ts";
 import { note } from "../../terminal/output.ts";
-import { paint, plain } from "../../terminal/text.ts";
-import { placeText, refusal, type Subject } from "./subject.ts";
+import { findingLine } from "../../views/finding.ts";
+import { refusal, type Subject } from "./subject.ts";
 
 /** Refuses an analysis that could only end as Error, and warns of one that may not do what was meant. */
-export async function preflight(subject: Subject, session: Session, secrets: readonly FileSecret[]): Promise<void> {
+export async function preflight(
+  subject: Subject,
+  session: Reach & { url?: string },
+  secrets: readonly FileSecret[],
+): Promise<void> {
   const findings = await lint(subject);
-  const errors = findings.filter(({ severity }) => severity === "error");
+  // The other errors rest on what we expect of a provider or a cluster. Those get to answer, as they would in Argo.
+  const errors = findings.filter(({ rule }) => rule === "broken-condition");
   if (errors.length > 0) throw refusal(errors, subject.whereIs);
   // Behind a URL the function reads the Secrets, with rights that the user need not have.
   if (!session.url) await checkSecrets(subject, session, secrets);
-  note(...findings.map((finding) => warningLine(finding, subject)));
+  note(...findings.map((finding) => findingLine(subject.whereIs(finding.path), finding)));
 }
 
-async function checkSecrets(subject: Subject, session: Session, secrets: readonly FileSecret[]): Promise<void> {
+async function checkSecrets(subject: Subject, session: Reach, secrets: readonly FileSecret[]): Promise<void> {
   const { placement, spec, whereIs } = subject;
   const cluster = (name = placement.cluster): Promise<Cluster> => session.cluster(name);
   const context = { cluster, config: session.config, signal: new AbortController().signal };
@@ -28,9 +32,4 @@ async function checkSecrets(subject: Subject, session: Session, secrets: readonl
   } catch (error) {
     throw error instanceof InvalidInput ? refusal(error.problems, whereIs) : error;
   }
-}
-
-function warningLine({ path, message, remedy }: Finding, { whereIs }: Subject): string {
-  const text = remedy ? `${message}. ${remedy}` : message;
-  return `${plain(placeText(whereIs(path)))}  ${paint.yellow("warning")}: ${plain(text)}`;
 }

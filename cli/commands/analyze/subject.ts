@@ -17,7 +17,7 @@ export interface Subject extends Analysis {
   readonly whereIs: WhereIs;
 }
 
-export function placeText(place: Position | string): string {
+function placeText(place: Position | string): string {
   return typeof place === "string" ? place : positionText(place);
 }
 
@@ -34,7 +34,7 @@ export function refusal(problems: readonly Problem[], whereIs: WhereIs): Error {
 }
 
 /** Some messages, such as "is required", are the rest of a sentence about their field. */
-function withField(path: Path, message: string): string {
+export function withField(path: Path, message: string): string {
   return /^(is|must|has|unknown) /.test(message) && path.length > 0 ? `${pathText(path)}: ${message}` : message;
 }
 

@@ -23,7 +23,7 @@ function noDataHint(condition: string, result: unknown): string {
 }
 
 /** Finds the type that the condition was written for, by trying those that people mistake the result for. */
-function typeHint(condition: string, result: unknown): string | undefined {
+export function typeHint(condition: string, result: unknown): string | undefined {
   if (/\{\{\s*args\./.test(condition)) return "Put the argument's value in place of its {{args.…}}";
   const fits = (type: Type): boolean => faultIn(condition, type) === undefined;
   if (Array.isArray(result)) {

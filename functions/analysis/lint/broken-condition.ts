@@ -1,25 +1,19 @@
 import { SECRET_PLACEHOLDER } from "../../../shared/kinds/analysis-run/arguments.ts";
 import type { MetricPlan } from "../../../shared/kinds/analysis-run/plan.ts";
-import { check } from "../conditions/check.ts";
 import { ConditionError } from "../conditions/condition-error.ts";
-import { parse } from "../conditions/parse.ts";
 import { UNKNOWN } from "../conditions/types.ts";
 import type { Description } from "../providers/provider.ts";
+import { CONDITION_FIELDS, typeOrFault } from "./conditions.ts";
 import type { Finding } from "./finding.ts";
 
 /** A condition that no result could be judged by. Argo finds that out one Error measurement at a time. */
 export function brokenCondition({ metric }: MetricPlan, provider: Description): Finding[] {
   if (provider.results.length === 0) return [];
-  return (["successCondition", "failureCondition"] as const).flatMap((field): Finding[] => {
+  return CONDITION_FIELDS.flatMap((field): Finding[] => {
     const condition = metric[field];
-    if (!condition || condition.includes(SECRET_PLACEHOLDER)) return [];
-    try {
-      check(parse(condition), UNKNOWN);
-      return [];
-    } catch (error) {
-      if (!(error instanceof ConditionError)) throw error;
-      const message = `has a ${field} that cannot be evaluated: ${error.message}`;
-      return [{ severity: "error", rule: "broken-condition", path: [field], message }];
-    }
+    const fault = condition && !condition.includes(SECRET_PLACEHOLDER) && typeOrFault(condition, UNKNOWN);
+    if (!(fault instanceof ConditionError)) return [];
+    const message = `has a ${field} that cannot be evaluated: ${fault.message}`;
+    return [{ rule: "broken-condition", path: [field], message, remedy: "Mend it, and try it with podless eval." }];
   });
 }

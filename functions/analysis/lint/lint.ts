@@ -1,14 +1,25 @@
 import { planOf, type Analysis } from "../../../shared/kinds/analysis-run/plan.ts";
 import { providerOf } from "../providers/providers.ts";
 import { brokenCondition } from "./broken-condition.ts";
+import { conditionType } from "./condition-type.ts";
 import type { Finding, MetricRule } from "./finding.ts";
 import { neverFails } from "./never-fails.ts";
+import { alwaysErrors, ignoredCondition, jobQuantities } from "./provider-settings.ts";
 import { readsAsZero } from "./reads-as-zero.ts";
+import { withoutData } from "./without-data.ts";
 
-const METRIC_RULES: readonly MetricRule[] = [brokenCondition, neverFails, readsAsZero];
+const METRIC_RULES: readonly MetricRule[] = [
+  brokenCondition,
+  conditionType,
+  jobQuantities,
+  neverFails,
+  withoutData,
+  ignoredCondition,
+  readsAsZero,
+  alwaysErrors,
+];
 
 const TERMINATED: Finding = {
-  severity: "warning",
   rule: "terminated",
   path: ["spec", "terminate"],
   message: "terminate is true, so the run passes without measuring anything",

@@ -5,7 +5,7 @@ import type { Finding } from "./finding.ts";
 /** A metric that no value can make Failed, by its limits or for want of a condition. */
 export function neverFails({ metric, count, failureLimit, noData }: MetricPlan, provider: Description): Finding[] {
   const warning = (field: string, cause: string, remedy: string): Finding[] => [
-    { severity: "warning", rule: "never-fails", path: [field], message: `can never fail: ${cause}`, remedy },
+    { rule: "never-fails", path: [field], message: `can never fail: ${cause}`, remedy },
   ];
 
   const judgesItself = provider.results.length === 0;

@@ -17,6 +17,6 @@ export function readsAsZero({ metric }: MetricPlan): Finding[] {
     const value = metric[field];
     if (value === undefined || isInteger(value)) return [];
     const message = `has the ${field} ${JSON.stringify(truncate(String(value), 40))}, which counts as 0`;
-    return [{ severity: "warning", rule: "reads-as-zero", path: [field], message, remedy: "Write a whole number." }];
+    return [{ rule: "reads-as-zero", path: [field], message, remedy: "Write a whole number." }];
   });
 }

@@ -1,0 +1,39 @@
+import { SECRET_PLACEHOLDER } from "../../../shared/kinds/analysis-run/arguments.ts";
+import type { Metric } from "../../../shared/kinds/analysis-run/spec.ts";
+import { check } from "../conditions/check.ts";
+import { ConditionError } from "../conditions/condition-error.ts";
+import { parse } from "../conditions/parse.ts";
+import { UNKNOWN, type Type } from "../conditions/types.ts";
+
+export const CONDITION_FIELDS = ["successCondition", "failureCondition"] as const;
+
+export type Conditions = Pick<Metric, (typeof CONDITION_FIELDS)[number]>;
+
+/** Is 1, but the checker cannot tell its type. It has no quotes and is a valid pattern, so it can stand in a string. */
+const OF_ANY_TYPE = "get(1..1,0)";
+const WHOLE_OPERAND = new RegExp(`(?<![\\w.])${SECRET_PLACEHOLDER}(?![\\w.(])`, "g");
+
+/**
+ * The metric's conditions with a stand-in for each value that is not known yet. `undefined` if one is broken whatever
+ * the result, or if an argument is more than a value, such as an operator: nothing can be said of those.
+ */
+export function analysable(metric: Metric): Conditions | undefined {
+  const [successCondition, failureCondition] = CONDITION_FIELDS.map((field) =>
+    metric[field]?.replace(WHOLE_OPERAND, OF_ANY_TYPE),
+  );
+  const sound = [successCondition, failureCondition].every(
+    (condition) => !condition || !(typeOrFault(condition, UNKNOWN) instanceof ConditionError),
+  );
+  return sound ? { successCondition, failureCondition } : undefined;
+}
+
+/** What the checker makes of a condition when `result` has this type. */
+export function typeOrFault(condition: string, result: Type): Type | ConditionError {
+  try {
+    const tree = parse(condition);
+    return check(tree, result).get(tree) ?? UNKNOWN;
+  } catch (error) {
+    if (error instanceof ConditionError) return error;
+    throw error;
+  }
+}

@@ -1,0 +1,63 @@
+import type { Path } from "../../../shared/errors.ts";
+import { isObject } from "../../../shared/json.ts";
+import { SECRET_PLACEHOLDER } from "../../../shared/kinds/analysis-run/arguments.ts";
+import type { MetricPlan } from "../../../shared/kinds/analysis-run/plan.ts";
+import { truncate } from "../../../shared/text.ts";
+import { InvalidQuantity, parseQuantity } from "../../../shared/units/quantity.ts";
+import type { ConfiguredProvider } from "../providers/providers.ts";
+import { CONDITION_FIELDS } from "./conditions.ts";
+import type { Finding } from "./finding.ts";
+
+export function ignoredCondition({ metric }: MetricPlan, { name, results }: ConfiguredProvider): Finding[] {
+  if (results.length > 0) return [];
+  return CONDITION_FIELDS.filter((field) => metric[field]).map((field) => ({
+    rule: "ignored-condition",
+    path: [field],
+    message: `has a ${field}, which the ${name} provider ignores`,
+    remedy: name === "job" ? "Remove it, and let the Job's exit code decide." : "Remove it.",
+  }));
+}
+
+export function alwaysErrors(_: MetricPlan, { name, problems = [] }: ConfiguredProvider): Finding[] {
+  return problems
+    .filter((problem) => !problem.includes(SECRET_PLACEHOLDER))
+    .map((problem) => ({
+      rule: "always-errors",
+      path: ["provider"],
+      message: `can only give Error measurements: ${name}: ${problem.replace(/\.$/, "")}`,
+      remedy: "Correct the provider's settings.",
+    }));
+}
+
+/** The CRD lets any text be a Job's quantity, and Argo's controller then cannot read the object at all. */
+export function jobQuantities({ metric }: MetricPlan): Finding[] {
+  const at = ["provider", "job", "spec", "template", "spec"];
+  return ["initContainers", "containers"]
+    .flatMap((list) => entriesAt(metric, [...at, list]))
+    .flatMap(({ path }) => ["requests", "limits"].flatMap((side) => entriesAt(metric, [...path, "resources", side])))
+    .filter(({ value }) => typeof value === "string" && !value.includes(SECRET_PLACEHOLDER) && !isQuantity(value))
+    .map(({ path, value }) => ({
+      rule: "invalid-job",
+      path,
+      message: `asks for ${JSON.stringify(truncate(String(value), 40))} of ${String(path.at(-1))}, which is not a quantity`,
+      remedy: 'Write it as "128Mi" or "100m".',
+    }));
+}
+
+/** The elements or fields of whatever is at `path`. A Job's spec has no schema of ours, so it may be anything. */
+function entriesAt(root: unknown, path: Path): { path: Path; value: unknown }[] {
+  const entriesOf = (value: unknown): [string | number, unknown][] =>
+    Array.isArray(value) ? [...value.entries()] : isObject(value) ? Object.entries(value) : [];
+  const holder = path.reduce((value, part) => entriesOf(value).find(([key]) => key === part)?.[1], root);
+  return entriesOf(holder).map(([key, value]) => ({ path: [...path, key], value }));
+}
+
+function isQuantity(text: string): boolean {
+  try {
+    parseQuantity(text);
+    return true;
+  } catch (error) {
+    if (error instanceof InvalidQuantity) return false;
+    throw error;
+  }
+}

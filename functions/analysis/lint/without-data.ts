@@ -1,0 +1,72 @@
+import { NO_DATA_ANNOTATION } from "../../../shared/kinds/analysis-run/no-data.ts";
+import type { MetricPlan } from "../../../shared/kinds/analysis-run/plan.ts";
+import { judge } from "../conditions/judge.ts";
+import { parse } from "../conditions/parse.ts";
+import { childrenOf, type Node } from "../conditions/tree.ts";
+import type { ResultType } from "../providers/provider.ts";
+import type { ConfiguredProvider } from "../providers/providers.ts";
+import { analysable, CONDITION_FIELDS } from "./conditions.ts";
+import type { Finding } from "./finding.ts";
+
+interface Nothing {
+  readonly type: ResultType;
+  readonly result: unknown;
+  readonly when: string;
+}
+
+const NO_SERIES: Nothing = { type: "list of numbers", result: [], when: "when there is no data" };
+
+/** What each provider gives its conditions when it has nothing. The others make an Error of that by themselves. */
+const NOTHINGS: Readonly<Record<string, readonly Nothing[]>> = {
+  prometheus: [
+    NO_SERIES,
+    { type: "list of numbers", result: [NaN], when: "on NaN, which a ratio is when there is no traffic" },
+    { type: "number", result: NaN, when: "on NaN, which scalar() gives when there is no data" },
+  ],
+  graphite: [NO_SERIES],
+  datadog: [{ ...NO_SERIES, type: "nil", result: null }],
+  cloudWatch: [{ ...NO_SERIES, type: "list of maps", result: [{ Id: "a", Label: "a", Values: [], Timestamps: [] }] }],
+  web: [{ type: "any", result: null, when: "on null" }],
+};
+
+/** Tries the conditions on a canary that has no traffic, unless a no-data policy decides that case. */
+export function withoutData({ metric, noData }: MetricPlan, provider: ConfiguredProvider): Finding[] {
+  const conditions = analysable(metric);
+  const fields = CONDITION_FIELDS.filter((field) => conditions?.[field]);
+  const [field] = fields;
+  if (!conditions || !field || noData) return [];
+
+  const nothings = (NOTHINGS[provider.name] ?? []).filter(({ type }) => provider.results.includes(type));
+  const first = (phase: string, among = nothings): Nothing | undefined =>
+    among.find(({ result }) => judge(result, conditions, 0, provider.shape).phase === phase);
+  const policy = `say what no data means with the annotation ${NO_DATA_ANNOTATION}`;
+  const findings: Finding[] = [];
+
+  const passing = first("Successful");
+  if (passing) {
+    const remedy = `Write a successCondition that needs a value, or ${policy}.`;
+    findings.push({ rule: "passes-without-data", path: [field], message: `passes ${passing.when}`, remedy });
+  }
+  const indexing = fields.find((name) => hasIndex(parse(conditions[name] ?? "")));
+  if (
+    indexing &&
+    first(
+      "Error",
+      nothings.filter(({ type, when }) => type.startsWith("list") && when === NO_SERIES.when),
+    )
+  ) {
+    const message = "takes an element without a guard, which is an Error when there is no data";
+    findings.push({
+      rule: "unguarded-index",
+      path: [indexing],
+      message,
+      remedy: `Check the length first, as in len(result) > 0 && …, or ${policy}.`,
+    });
+  }
+  return findings;
+}
+
+function hasIndex(node: Node): boolean {
+  const isIndex = node.kind === "member" && !(node.key.kind === "literal" && typeof node.key.value === "string");
+  return isIndex || childrenOf(node).some(hasIndex);
+}
