@@ -17,7 +17,7 @@ export interface FilterOptions extends OutputOptions {
 export function withFilterOptions(command: Command): Command {
   return command
     .addOption(urlOption())
-    .addOption(new Option("--config <file>", "accepted, so that one set of flags serves every command").hideHelp())
+    .addOption(ignoredConfigOption())
     .option("--cluster <name>", "only runs in this cluster")
     .option("-n, --namespace <name>", "only runs in this namespace")
     .addOption(
@@ -27,6 +27,10 @@ export function withFilterOptions(command: Command): Command {
       ),
     )
     .addOption(outputOption());
+}
+
+export function ignoredConfigOption(): Option {
+  return new Option("--config <file>", "accepted, so that one set of flags serves every command").hideHelp();
 }
 
 export function caseless(option: Option, choices: readonly string[]): Option {

@@ -3,4 +3,18 @@ import { bundle } from "./bundle.ts";
 export async function buildCli(): Promise<void> {
   // These have a native part, so they are installed rather than bundled.
   await bundle("cli", { entryPoints: { podless: "cli/main.ts" }, external: ["dynalite", "level"] });
+  await buildDashboard();
+}
+
+/** For a browser, so the build fails if anything that the dashboard imports needs Node. */
+function buildDashboard(): Promise<void> {
+  return bundle("cli/ui", {
+    entryPoints: ["cli/ui/main.tsx", "cli/ui/index.html", "cli/ui/icon.svg"],
+    loader: { ".html": "copy", ".svg": "copy" },
+    platform: "browser",
+    target: ["chrome123", "firefox128", "safari17.5"],
+    splitting: false,
+    sourcemap: false,
+    banner: {},
+  });
 }
