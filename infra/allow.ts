@@ -1,7 +1,7 @@
 import { ManagedPolicy, Policy, PolicyStatement, type Role } from "aws-cdk-lib/aws-iam";
 import { Stack, Validations } from "aws-cdk-lib/core";
 import type { Construct } from "constructs";
-import { inBatches } from "../shared/aws/client-options.ts";
+import { inBatches } from "../shared/batches.ts";
 import type { AwsRight } from "../shared/definition.ts";
 import { InvalidInput } from "../shared/errors.ts";
 

@@ -1,4 +1,4 @@
-import { inBatches } from "../../shared/aws/client-options.ts";
+import { inBatches } from "../../shared/batches.ts";
 import { VERDICTS, type Run, type Verdict } from "../../shared/kinds/run.ts";
 import { truncate } from "../../shared/text.ts";
 import { kubernetesTimestamp } from "../../shared/units/time.ts";

@@ -1,4 +1,4 @@
-import { inBatches } from "../../shared/aws/client-options.ts";
+import { inBatches } from "../../shared/batches.ts";
 import { sameJson } from "../../shared/engine/advance.ts";
 import type { Context } from "../../shared/engine/reconciler.ts";
 import type { Stored } from "../../shared/engine/records.ts";

@@ -5,7 +5,7 @@ import {
   type PutEventsRequestEntry,
 } from "@aws-sdk/client-eventbridge";
 import type { Publisher } from "../engine/ports.ts";
-import { inBatches } from "./client-options.ts";
+import { inBatches } from "../batches.ts";
 
 const RETRYABLE = new Set(["InternalFailure", "InternalException", "ThrottlingException"]);
 const TRIES = 3;

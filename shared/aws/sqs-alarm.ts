@@ -2,7 +2,7 @@ import { SendMessageBatchCommand, SendMessageCommand, type SQSClient } from "@aw
 import type { Wake } from "../engine/messages.ts";
 import type { Alarm } from "../engine/ports.ts";
 import { MINUTE, SECOND, type Instant } from "../units/time.ts";
-import { inBatches } from "./client-options.ts";
+import { inBatches } from "../batches.ts";
 
 /** Longer waits go to Scheduler, which is precise only to a minute and must not be given a time that is near. */
 export const LONGEST_QUEUE_WAIT = 2 * MINUTE;

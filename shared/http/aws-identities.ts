@@ -1,4 +1,4 @@
-import type { AwsCredentialIdentity, AwsCredentialIdentityProvider } from "@smithy/types";
+import type { AwsCredentialIdentity } from "@smithy/types";
 import { messageOf } from "../errors.ts";
 import { HOUR, MINUTE, type Instant } from "../units/time.ts";
 import type { Destination } from "./egress.ts";
@@ -40,9 +40,7 @@ export class AwsIdentities {
     const kept = this.#kept.get(key);
     if (kept) return kept;
     try {
-      const { defaultProvider } = await import("@aws-sdk/credential-provider-node");
-      const own = defaultProvider({ profile: identity.profile || undefined });
-      const credentials = identity.roleArn ? await assume(identity, own, signal) : await own();
+      const credentials = await credentialsOf(identity, signal);
       const lasts = credentials.expiration ? credentials.expiration.getTime() - this.#clock() : HOUR;
       this.#kept.set(key, credentials, lasts - MARGIN);
       return credentials;
@@ -54,25 +52,13 @@ export class AwsIdentities {
   }
 }
 
-async function assume(
-  { region, roleArn }: AwsIdentity,
-  credentials: AwsCredentialIdentityProvider,
-  abortSignal: AbortSignal,
+async function credentialsOf(
+  { region, profile, roleArn }: AwsIdentity,
+  signal: AbortSignal,
 ): Promise<AwsCredentialIdentity> {
-  const { AssumeRoleCommand, STSClient } = await import("@aws-sdk/client-sts");
-  const sts = new STSClient({ region, credentials });
-  try {
-    const command = new AssumeRoleCommand({ RoleArn: roleArn, RoleSessionName: "podless" });
-    const { AccessKeyId, SecretAccessKey, SessionToken, Expiration } =
-      (await sts.send(command, { abortSignal })).Credentials ?? {};
-    if (!AccessKeyId || !SecretAccessKey) throw new Error("STS answered without any");
-    return {
-      accessKeyId: AccessKeyId,
-      secretAccessKey: SecretAccessKey,
-      sessionToken: SessionToken,
-      expiration: Expiration,
-    };
-  } finally {
-    sts.destroy();
-  }
+  const { ambientCredentials } = await import("../aws/ambient.ts");
+  const own = ambientCredentials({ profile: profile || undefined });
+  if (!roleArn) return own();
+  const { assumeRole } = await import("../aws/assume-role.ts");
+  return assumeRole({ region, credentials: own }, roleArn, "podless", signal);
 }

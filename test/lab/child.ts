@@ -1,9 +1,10 @@
 import { spawn } from "node:child_process";
 import type { Duplex } from "node:stream";
 import { eventually } from "./eventually.ts";
+import { scratchRoot } from "./folders.ts";
 
 export interface ChildOptions {
-  /** The whole environment. By default only `PATH`, so that no developer's credentials or proxy get in. */
+  /** The whole environment. By default `PATH` and an empty home, so that no developer's credentials or proxy get in. */
   env?: NodeJS.ProcessEnv;
   cwd?: string;
   /** Standard input. */
@@ -27,7 +28,7 @@ const WATCHDOG = '(read -r _ <&3 || kill -9 $$) </dev/null >/dev/null 2>&1 & exe
 export function start(command: string, args: readonly string[], options: ChildOptions = {}) {
   const child = spawn("/bin/sh", ["-c", WATCHDOG, "sh", command, ...args], {
     cwd: options.cwd,
-    env: options.env ?? { PATH: process.env.PATH },
+    env: options.env ?? { PATH: process.env.PATH, HOME: scratchRoot() },
     stdio: ["pipe", "pipe", "pipe", "pipe"],
   });
   const output = { stdout: "", stderr: "" };

@@ -10,7 +10,7 @@ export const CONDITION_FIELDS = ["successCondition", "failureCondition"] as cons
 export type Conditions = Pick<Metric, (typeof CONDITION_FIELDS)[number]>;
 
 /** Is 1, but the checker cannot tell its type. It has no quotes and is a valid pattern, so it can stand in a string. */
-const OF_ANY_TYPE = "get(1..1,0)";
+const OF_ANY_TYPE = "first([1,nil])";
 const WHOLE_OPERAND = new RegExp(`(?<![\\w.])${SECRET_PLACEHOLDER}(?![\\w.(])`, "g");
 
 /**

@@ -14,8 +14,8 @@ export async function cloudWatchEndpoint({
 }
 
 async function profileRegion(): Promise<string> {
-  const { STSClient } = await import("@aws-sdk/client-sts");
-  return new STSClient().config.region().catch(() => {
+  const { ambientRegion } = await import("../../../shared/aws/ambient.ts");
+  return ambientRegion().catch(() => {
     throw new Error("no Region is known. Set AWS_REGION, or list CloudWatch's address under egress");
   });
 }

@@ -26,6 +26,36 @@ describe("lint", () => {
     expect((await findings(fields)).map(({ rule }) => rule)).toEqual(rules);
   });
 
+  const prometheus = (query = "sum(up)") => ({ prometheus: { address: "http://prometheus:9090", query } });
+  const job = (memory = "1Mi") => ({
+    job: { spec: { template: { spec: { containers: [{ resources: { requests: { memory } } }] } } } },
+  });
+
+  it.each<[object, string | null, string | null, string[]]>([
+    [prometheus(), "len(result) > 0 && result[0] > 0.9", null, []],
+    [prometheus(), "result > 0.9", null, ["condition-type"]],
+    [prometheus(), "result[0] + 1", null, ["condition-type", "unguarded-index"]],
+    [prometheus("scalar(up)"), "result > 0.9", null, []],
+    [prometheus("scalar(up)"), "result[0] > 0.9", null, ["condition-type"]],
+    [prometheus(), "result[0] > 0.9", null, ["unguarded-index"]],
+    [prometheus(), "all(result, # > 0.9)", null, ["passes-without-data"]],
+    [prometheus(), "len(result) == 0 || result[0] > 0.9", null, ["passes-without-data"]],
+    [prometheus(), null, "len(result) == 0 || result[0] < 0.9", ["passes-without-data"]],
+    [prometheus(), null, "len(result) == 0 || isNaN(result[0]) || result[0] < 0.9", []],
+    [{ datadog: { query: "q" } }, "default(result, 0) < 0.1", null, ["passes-without-data"]],
+    [job(), "result > 0", null, ["ignored-condition"]],
+    [job("1 GB"), null, null, ["invalid-job"]],
+    [{ plugin: { "acme/x": {} } }, "result > 0", null, ["always-errors"]],
+  ])("finds for %j with %j and %j: %j", async (provider, successCondition, failureCondition, rules) => {
+    const found = await findings({ provider, successCondition, failureCondition });
+    expect(found.map(({ rule }) => rule)).toEqual(rules);
+  });
+
+  it("leaves no data to the policy, where there is one", async () => {
+    const spec = parseRunSpec({ metrics: [{ ...metric, provider: prometheus(), successCondition: "result[0] > 1" }] });
+    expect(await lint({ spec, annotations: { "podless.dev/no-data": "fail" } })).toEqual([]);
+  });
+
   it("names the metric and the field", async () => {
     expect(await findings({ count: 1, failureLimit: 1 })).toMatchObject([
       {
