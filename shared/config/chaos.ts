@@ -24,7 +24,7 @@ const date = z.iso.date('must be a date such as "2030-12-24"');
 const window = z
   .strictObject({
     days: z.array(z.enum(WEEKDAYS)).min(1).optional().describe("The days on which it opens. By default all."),
-    from: timeOfDay.default("00:00"),
+    from: timeOfDay.refine((time) => time !== "24:00", 'must be "00:00" for midnight').default("00:00"),
     to: timeOfDay.default("24:00").describe("If this is before `from`, the window ends on the next day."),
     timeZone: timeZone.optional(),
   })

@@ -1,0 +1,293 @@
+import { describe, expect, it } from "vitest";
+import { pause, resume } from "../../../functions/chaos/pause.ts";
+import { DECKHOUSE_MACHINES, NODE_CLAIMS, NODE_POOLS, REPLICA_SETS } from "../../../functions/chaos/resources.ts";
+import { ANALYSIS_TEMPLATES, NODES, PODS } from "../../../shared/cluster/resources.ts";
+import { POOL_KINDS } from "../../../shared/config/chaos.ts";
+import { runId } from "../../../shared/kinds/run-id.ts";
+import { HOUR, MINUTE, SECOND } from "../../../shared/units/time.ts";
+import { podObject } from "./objects.ts";
+import { simulate } from "./simulate.ts";
+import type { World } from "./world.ts";
+
+const GUARDED = { guard: ["shop/errors"] };
+const eventsOf = (status: any) => status.timeline.map(({ event }: any) => event);
+
+function expectUndone(world: World) {
+  expect(world).toMatchObject({ cordoned: [], marked: [], removed: [], broken: [], lease: { holder: undefined } });
+}
+
+describe("a drill", () => {
+  it.each(POOL_KINDS)("drains a node of a %s pool, removes it, and reports the recovery", async (kind) => {
+    const { sim, world, finish } = simulate({ kind });
+    const status = await finish();
+    expect(status).toMatchObject({ phase: "Successful", outcome: "Recovered", pods: [{ name: world.evicted[0], moved: true }] });
+    expect(eventsOf(status)).toEqual(["Chosen", "Locked", "Cordoned", "Drained", "Removed", "Recovered", "Unlocked"]);
+    // The pod takes two seconds to go, and the machine thirty to be replaced.
+    expect(status.drainSeconds).toSatisfy((seconds: number) => seconds >= 2 && seconds < 6);
+    expect(status.recoverySeconds).toSatisfy((seconds: number) => seconds >= 30 && seconds < 40);
+    expect(world).toMatchObject({ removed: [status.victim.node.name], broken: [], cordoned: [], lease: { holder: undefined } });
+    expect(sim.events.map(({ detailType }) => detailType)).toEqual(["Drill Cordoned", "Drill Removed", "Drill Recovered", "Drill Successful"]);
+  });
+
+  it("has stored its victim's UID before it writes anything", async () => {
+    const { cluster, reach, statusOf } = simulate();
+    const { victim } = statusOf(await reach("locking"));
+    expect(victim.node.uid).toBe(cluster.peek(NODES, victim.node).metadata.uid);
+    expect(cluster.writes).toEqual([]);
+  });
+
+  it.each([
+    ["by default", { dryRun: undefined }, {}],
+    ["on request", {}, { dryRun: true }],
+  ])("is a dry run %s, which writes nothing and does not pass", async (_, chaos, spec) => {
+    const { cluster, start, finish } = simulate({ chaos });
+    expect(await finish(await start("a", "prod", spec))).toMatchObject({ phase: "Inconclusive", outcome: "DryRun", pods: { length: 1 } });
+    expect(cluster.writes).toEqual([]);
+  });
+
+  it("marks a Deckhouse Machine by label as well, so that Deckhouse's hook sees the victim", async () => {
+    const { cluster, reach } = simulate({ kind: "deckhouse" });
+    await reach("recovering");
+    const [{ metadata }] = cluster.all(DECKHOUSE_MACHINES, { labelSelector: "node.deckhouse.io/chaos-monkey-victim" });
+    expect(metadata).toMatchObject({ annotations: { "node.deckhouse.io/chaos-monkey-victim": "" }, deletionTimestamp: expect.any(String) });
+  });
+
+  it("repeats its checks just before the cordon", async () => {
+    const { world, cluster, reach, finish, statusOf } = simulate();
+    const id = await reach("cordoning");
+    cluster.edit(NODES, statusOf(id).victim.node, { metadata: { annotations: { "karpenter.sh/do-not-disrupt": "true" } } });
+    expect(await finish(id)).toMatchObject({ phase: "Inconclusive", outcome: "Refused", refusals: [{ check: "protected" }] });
+    expectUndone(world);
+  });
+
+  it("repeats them again before the removal", async () => {
+    const { world, cluster, reach, finish } = simulate();
+    const id = await reach("removing");
+    cluster.edit(NODES, { name: world.cordoned[0] === "a-1" ? "a-3" : "a-1" }, { status: { conditions: [] } });
+    expect(await finish(id)).toMatchObject({ phase: "Inconclusive", message: expect.stringContaining("the group has lost a node meanwhile") });
+    expectUndone(world);
+  });
+
+  it("is refused during another group's drill, and during the cool-down after it", async () => {
+    const { sim, reach, start, finish } = simulate({ maxDrills: 2 });
+    await reach("recovering");
+    expect((await finish(await start("b"))).refusals[0]).toMatchObject({ check: "lock" });
+    expect((await finish(await start("b"))).refusals).toMatchObject([{ check: "cool-down" }]);
+    await sim.runFor(30 * MINUTE);
+    expect((await finish(await start("b"))).phase).toBe("Successful");
+  });
+
+  it("keeps to the fleet's limit, whose place is free again afterwards", async () => {
+    const { reach, start, finish } = simulate({ clusters: ["prod", "test"] });
+    await reach("draining");
+    expect((await finish(await start("a", "test"))).refusals).toMatchObject([{ check: "fleet" }]);
+    expect((await finish(await start("a", "test"))).phase).toBe("Successful");
+  });
+
+  it("is refused while an analysis of ours is under way", async () => {
+    const { sim, finish } = simulate();
+    await sim.start({ id: runId({ cluster: "prod", namespace: "shop", kind: "AnalysisRun", name: "canary", occasion: "1" }), spec: {} });
+    expect((await finish()).message).toBe("refused: a release is being judged by AnalysisRun shop/canary");
+  });
+});
+
+describe("a drill that is called off", () => {
+  it("undoes its cordon when the drain passes its deadline, and names the budget", async () => {
+    const { world, finish } = simulate({ chaos: { drainTimeout: "1m" } });
+    world.blocksEvictions = true;
+    const status = await finish();
+    expect(status).toMatchObject({ phase: "Failed", message: expect.stringMatching(/not drained within 1m: .*budget web/) });
+    expect(eventsOf(status).slice(-3)).toEqual(["Aborted", "Uncordoned", "Unlocked"]);
+    expectUndone(world);
+  });
+
+  it("ends cleanly when the node vanishes midway, and leaves its namesake alone", async () => {
+    const { world, cluster, reach, finish, statusOf } = simulate();
+    const id = await reach("draining");
+    const { name } = statusOf(id).victim.node;
+    const namesake = cluster.put(NODES, { metadata: { name }, spec: { unschedulable: true } });
+    expect(await finish(id)).toMatchObject({ phase: "Inconclusive", message: `node ${name} vanished before the drill removed it` });
+    expect(cluster.peek(NODES, { name })).toEqual(namesake);
+    expect(world).toMatchObject({ removed: [], lease: { holder: undefined } });
+  });
+
+  it.each(["locking", "guarding", "cordoning", "draining", "drained", "removing"])("by a stop while %s leaves nothing behind", async (stage) => {
+    const { sim, world, reach, finish } = simulate({ chaos: GUARDED });
+    const id = await reach(stage);
+    await sim.stop(id);
+    expect(await finish(id)).toMatchObject({ phase: "Inconclusive", message: "stopped by the test" });
+    expectUndone(world);
+  });
+
+  it("by a pause evicts nothing more, and is undone within seconds", async () => {
+    const { sim, world, cluster, reach, finish } = simulate();
+    const id = await reach("draining");
+    await pause(cluster, "an incident", sim.now());
+    await sim.runFor(2 * SECOND);
+    expectUndone(world);
+    expect(world.evicted).toEqual([]);
+    expect((await finish(id)).message).toBe("chaos is paused (an incident)");
+  });
+
+  it("does not lift a cordon that someone else made first", async () => {
+    const { world, cluster, reach, finish, statusOf } = simulate();
+    const id = await reach("cordoning");
+    const { node } = statusOf(id).victim;
+    cluster.edit(NODES, node, { spec: { unschedulable: true } });
+    expect((await finish(id)).outcome).toBe("Refused");
+    expect(world.cordoned).toEqual([node.name]);
+  });
+
+  it("gives way to a person who uncordons its node", async () => {
+    const { world, cluster, reach, finish, statusOf } = simulate();
+    const id = await reach("draining");
+    cluster.edit(NODES, statusOf(id).victim.node, { spec: { unschedulable: null } });
+    expect((await finish(id)).message).toMatch(/^someone has uncordoned node/);
+    expectUndone(world);
+  });
+
+  it("spares a machine on whose node a pod has arrived since the drain", async () => {
+    const { world, cluster, reach, finish } = simulate();
+    const id = await reach("removing");
+    cluster.put(PODS, podObject("web", "tolerant", world.cordoned[0]!));
+    expect((await finish(id)).message).toContain("pod shop/tolerant has arrived");
+    expectUndone(world);
+  });
+
+  it("outlasts an outage of hours, and then finishes its undo", async () => {
+    const { sim, world, cluster, reach, finish, statusOf } = simulate();
+    const id = await reach("draining");
+    cluster.refuse = () => "Unreachable";
+    await sim.runFor(3 * HOUR);
+    expect(statusOf(id)).toMatchObject({ phase: "Running", progress: { stage: "releasing" } });
+    expect(sim.events.at(-1)!.detailType).toBe("Drill Aborted");
+    cluster.refuse = () => undefined;
+    expect((await finish(id)).outcome).toBe("Aborted");
+    expectUndone(world);
+  });
+
+  it.each([
+    ["Lease", "create"],
+    ["Node", "patch"],
+    ["Machine", "delete"],
+  ])("for want of the right to a %s ends as Error, with nothing left behind", async (what, verb) => {
+    const { world, cluster, finish } = simulate({ kind: "deckhouse" });
+    cluster.refuse = (call) => (call.what === what && call.verb === verb ? "Forbidden" : undefined);
+    expect(await finish()).toMatchObject({ phase: "Error", message: expect.stringContaining(`cannot ${verb}`) });
+    expectUndone(world);
+  });
+});
+
+describe("a recovery", () => {
+  it("that misses its deadline fails, and pauses chaos until a person resumes it", async () => {
+    const { sim, world, cluster, start, finish } = simulate({ chaos: { recoveryTimeout: "2m" } });
+    world.takes.machineStart = 10 * MINUTE;
+    expect(await finish()).toMatchObject({ phase: "Failed", outcome: "NotRecovered", message: expect.stringContaining("has 1 Node and should have 2") });
+    await sim.runFor(HOUR);
+    expect((await finish(await start("b"))).refusals).toMatchObject([{ check: "pause" }, { check: "lock" }]);
+    await resume(cluster, { unlock: false }, sim.now());
+    await sim.runFor(HOUR);
+    world.takes.machineStart = SECOND;
+    expect((await finish(await start("b"))).phase).toBe("Successful");
+  });
+
+  it("needs the evicted pods to be Ready again, unless they were scaled away", async () => {
+    const stuck = simulate({ chaos: { recoveryTimeout: "2m" } });
+    stuck.world.takes.podStart = Infinity;
+    expect(await stuck.finish()).toMatchObject({ phase: "Failed", message: expect.stringContaining("ReplicaSet shop/web has 3 of 4 pods Ready") });
+
+    const scaled = simulate();
+    scaled.world.takes.podStart = Infinity;
+    scaled.cluster.put(REPLICA_SETS, { metadata: { namespace: "shop", name: "web", uid: "uid-web" }, spec: { replicas: 3 } });
+    expect((await scaled.finish()).phase).toBe("Successful");
+  });
+
+  it("needs no new node in a Karpenter pool that is not static", async () => {
+    const { world, cluster, finish } = simulate();
+    cluster.edit(NODE_POOLS, { name: "a" }, { spec: { replicas: null } });
+    world.takes.machineStart = Infinity;
+    expect((await finish()).phase).toBe("Successful");
+    expect(cluster.all(NODE_CLAIMS)).toHaveLength(3);
+  });
+
+  it("that cannot be seen is an Error, and pauses chaos too", async () => {
+    const { sim, world, cluster, reach, finish } = simulate({ chaos: { recoveryTimeout: "2m" } });
+    const id = await reach("recovering");
+    cluster.refuse = () => "Unreachable";
+    sim.after(5 * MINUTE, () => (cluster.refuse = () => undefined));
+    expect(await finish(id)).toMatchObject({ phase: "Error", outcome: "NotRecovered" });
+    expect(world.lease).toEqual({ holder: expect.stringContaining(id), paused: expect.stringContaining("no recovery") });
+  });
+
+  it("is watched on after a stop, which ends the run at once but does not free the lock", async () => {
+    const { sim, world, reach, finish, statusOf } = simulate();
+    const id = await reach("recovering");
+    await sim.stop(id);
+    await sim.runFor(3 * SECOND);
+    expect(statusOf(id).phase).toBe("Inconclusive");
+    expect(world.lease.holder).toContain(id);
+    expect(await finish(id)).toMatchObject({ phase: "Inconclusive", message: "stopped by the test", recoverySeconds: expect.any(Number) });
+    expect(world.lease).toEqual({ holder: undefined, paused: undefined });
+  });
+
+  it("keeps its lock through a pause and a resume, unless the person insists", async () => {
+    const { sim, world, cluster, reach } = simulate();
+    const id = await reach("recovering");
+    await pause(cluster, "a doubt", sim.now());
+    await resume(cluster, { unlock: false }, sim.now());
+    expect(world.lease).toEqual({ holder: expect.stringContaining(id), paused: undefined });
+    await resume(cluster, { unlock: true }, sim.now());
+    expect(world).toMatchObject({ lease: { holder: undefined }, cordoned: [] });
+  });
+});
+
+describe("a guard", () => {
+  it("runs before the drill, and again and again until after the recovery", async () => {
+    const { sim, finish } = simulate({ chaos: GUARDED });
+    const status = await finish();
+    const at = (event: string) => Date.parse(status.timeline.find((moment: any) => moment.event === event).at);
+    const passes = sim.runs("AnalysisRun").filter((run) => run.status.phase === "Successful");
+    const passedBetween = (from: string, to: string) => passes.filter((run) => run.createdAt >= at(from) && run.endedAt! <= at(to)).length;
+    expect(status.phase).toBe("Successful");
+    expect(passedBetween("Locked", "Cordoned")).toBe(1);
+    expect(passedBetween("Drained", "Removed")).toBe(1);
+    expect(passedBetween("Removed", "Recovered")).toBeGreaterThan(0);
+    expect(passedBetween("Recovered", "Unlocked")).toBe(1);
+  });
+
+  it.each([
+    ["Failed", "guarding", { phase: "Inconclusive", outcome: "Refused" }, false],
+    ["Error", "guarding", { phase: "Inconclusive", outcome: "Refused" }, false],
+    ["Failed", "draining", { phase: "Failed", message: "guard shop/errors failed: as measured" }, true],
+    ["Error", "draining", { phase: "Inconclusive", message: "guard shop/errors could not be measured: as measured" }, false],
+  ] as const)("that ends as %s while %s spares the machine", async (health, stage, expected, pauses) => {
+    const { world, reach, finish } = simulate({ chaos: GUARDED });
+    const id = await reach(stage);
+    world.health = health;
+    expect(await finish(id)).toMatchObject(expected);
+    expect(world.lease.paused !== undefined).toBe(pauses);
+    expectUndone(world);
+  });
+
+  it.each(["recovering", "confirming"])("that fails while %s fails the drill, and pauses chaos", async (stage) => {
+    const { world, reach, finish } = simulate({ chaos: GUARDED });
+    const id = await reach(stage);
+    world.health = "Failed";
+    expect((await finish(id)).phase).toBe("Failed");
+    expect(world.lease).toEqual({ holder: undefined, paused: expect.stringContaining("guard shop/errors failed") });
+  });
+
+  it("whose template is deleted midway aborts the drill", async () => {
+    const { world, cluster, reach, finish } = simulate({ chaos: GUARDED });
+    const id = await reach("draining");
+    cluster.remove(ANALYSIS_TEMPLATES, { namespace: "shop", name: "errors" });
+    expect(await finish(id)).toMatchObject({ phase: "Inconclusive", message: expect.stringContaining("not found") });
+    expectUndone(world);
+  });
+
+  it("that takes too long has not passed", async () => {
+    const { world, finish } = simulate({ chaos: { ...GUARDED, guardTimeout: "2s" } });
+    expect((await finish()).message).toContain("could not be measured: timed out");
+    expectUndone(world);
+  });
+});
