@@ -44,6 +44,7 @@ function kubernetesRights(cluster: ClusterConfig): KubernetesRight[] {
     { resource: PODS, verbs: ["list"], namespaces },
     { resource: PODS, subresource: "eviction", verbs: ["create"], namespaces },
     { resource: POD_DISRUPTION_BUDGETS, verbs: ["list"], namespaces },
+    { resource: types.PERSISTENT_VOLUMES, verbs: ["list"], namespaces },
     { resource: types.DAEMON_SETS, verbs: ["get"], namespaces },
     { resource: types.REPLICA_SETS, verbs: ["get"], namespaces },
     { resource: types.STATEFUL_SETS, verbs: ["get"], namespaces },

@@ -9,11 +9,7 @@ const MISTAKES: readonly Refusal["check"][] = ["group", "period", "guard"];
 
 /** For `doctor`: whether each group that has opted in exists, and has a period and guards that can be used. */
 export async function examine(site: Site): Promise<Finding[]> {
-  const isListed = (name: string): boolean => site.chaos.groups.some(({ deckhouse }) => deckhouse === name);
-  const plans = (await planOf(site)).filter(
-    ({ pool, refusals, nextChance }) =>
-      pool.kind !== "deckhouse" || isListed(pool.name) || nextChance !== undefined || refusals[0]?.check !== "group",
-  );
+  const plans = (await planOf(site)).filter(({ optedIn }) => optedIn);
   const mistakes = plans.flatMap(({ group, refusals }) =>
     refusals.filter(({ check }) => MISTAKES.includes(check)).map(({ message }) => `${group}: ${message}`),
   );

@@ -41,7 +41,13 @@ export async function runGuards(turn: Turn): Promise<Guarded> {
     if (unfinished) return { failure: { phase: "Inconclusive", message: `${title(unfinished)} did not end in time` } };
   }
   const guard = { ...status.guard, passedSince: startedAt };
-  const isAwaited = WAITING_STAGES.includes(turn.progress.stage) && !guardHasPassed({ ...status, guard });
+  const { stage } = turn.progress;
+  const hasPassed = guardHasPassed({ ...status, guard });
+  // A round after the last would only be stopped, and tell the bus that it was Inconclusive.
+  if (hasPassed && stage === "confirming") return { guard };
+  // Until the cordon, a guard's Job could land on the victim, and fail by being evicted.
+  if ((hasPassed && stage === "guarding") || stage === "cordoning") return { guard };
+  const isAwaited = !hasPassed && WAITING_STAGES.includes(stage);
   return isAwaited || age >= SHORTEST_ROUND ? nextRound(guard, turn) : { guard };
 }
 

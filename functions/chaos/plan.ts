@@ -13,6 +13,8 @@ export interface GroupPlan {
   readonly group: string;
   readonly pool: PoolRef;
   readonly period: string;
+  /** False for a Deckhouse NodeGroup whose own chaos is off. */
+  readonly optedIn: boolean;
   /** Whether a drill would pass its checks now. */
   readonly ready: boolean;
   readonly refusals: readonly Refusal[];
@@ -36,7 +38,8 @@ export async function planOf(site: Site): Promise<GroupPlan[]> {
   for (const group of await groupsOf(site)) {
     const { name, pool, period, schedule } = group;
     if ("skipped" in schedule) {
-      plans.push({ group: name, pool, period, ready: false, refusals: [schedule.skipped] });
+      const optedIn = schedule.skipped.check !== "group";
+      plans.push({ group: name, pool, period, optedIn, ready: false, refusals: [schedule.skipped] });
       continue;
     }
     const refusals = [...common, ...(await groupRefusals(group, site))];
@@ -46,6 +49,7 @@ export async function planOf(site: Site): Promise<GroupPlan[]> {
       group: name,
       pool,
       period,
+      optedIn: true,
       ready: refusals.length === 0,
       refusals,
       nextChance: time(chance),

@@ -4,6 +4,7 @@ function resource(apiVersion: string, kind: string, namespaced: boolean): Resour
   return { apiVersion, kind, plural: `${kind.toLowerCase()}s`, namespaced };
 }
 
+export const PERSISTENT_VOLUMES = resource("v1", "PersistentVolume", false);
 export const DAEMON_SETS = resource("apps/v1", "DaemonSet", true);
 export const REPLICA_SETS = resource("apps/v1", "ReplicaSet", true);
 export const STATEFUL_SETS = resource("apps/v1", "StatefulSet", true);

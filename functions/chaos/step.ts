@@ -22,7 +22,7 @@ import { abort, conclude, recorded, wait } from "./stages/moves.ts";
 import { work } from "./stages/stages.ts";
 import { objection, type Look, type Turn } from "./stages/turn.ts";
 
-/** How long the first checks are tried for. A drill that could not begin in time must not begin much later. */
+/** How long the first checks are tried for, if they meet errors. Nothing has been touched, so giving up is safe. */
 const CHOOSING_LASTS = MINUTE;
 const PUBLISHED: readonly Moment["event"][] = ["Cordoned", "Removed", "Recovered", "Aborted", "Paused"];
 
@@ -65,16 +65,17 @@ async function begin(look: Look): Promise<DrillStatus> {
 async function goOn(first: Turn): Promise<Move> {
   const interrupted = interruption(first);
   if (interrupted) return { status: abort(first, interrupted) };
+  const isLocked = first.progress.stage !== "locking";
   try {
-    const guarded = isUndecided(first) && first.progress.stage !== "locking" ? await runGuards(first) : {};
+    const guarded = isLocked && isUndecided(first) ? await runGuards(first) : {};
     if ("failure" in guarded) return { status: afterGuardFailure(first, guarded.failure) };
-    const turn = recorded(first, { guard: guarded.guard ?? first.status.guard });
-
-    const objected = isUndoable(turn) && turn.progress.stage !== "locking" ? await objection(turn) : undefined;
+    const objected = isLocked && isUndoable(first) ? await objection(first) : undefined;
     if (objected) return { status: abort(first, objected) };
-    return { status: await work(turn), start: guarded.start };
+
+    // The guards go on even while the stage's own work keeps failing.
+    const turn = recorded(first, { guard: guarded.guard ?? first.status.guard });
+    return { status: await work(turn).catch((error: unknown) => afterError(turn, error)), start: guarded.start };
   } catch (error) {
-    first.context.log.warn("a drill's step failed", { error: errorText(error) });
     return { status: afterError(first, error) };
   }
 }

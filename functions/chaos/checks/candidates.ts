@@ -7,6 +7,7 @@ import type { Node } from "../rules/nodes.ts";
 import type { Pod } from "../rules/pods.ts";
 import { refusing } from "../rules/wording.ts";
 import type { Site } from "../site.ts";
+import { localVolumes } from "./local-volumes.ts";
 import { nodePodsReader } from "./node-pods.ts";
 import type { Member } from "./survey.ts";
 
@@ -30,12 +31,13 @@ export async function pickCandidate(
     .sort((a, b) => (a.rank < b.rank ? -1 : 1));
   const podsOn = nodePodsReader(site);
   const budgetsIn = budgetReader(site);
+  const volumeOn = await localVolumes(site.cluster);
   const reasons = { protected: [] as string[], budget: [] as string[] };
   let examined = 0;
 
   for (const { member } of shuffled) {
     const { node, machine } = member;
-    const protection = protectionOf(member);
+    const protection = protectionOf(member) ?? volumeOn(node);
     if (!machine || protection) {
       reasons.protected.push(protection ?? `node ${node.name} has no machine to remove`);
       continue;

@@ -30,9 +30,10 @@ export function deckhousePool({ name }: PoolRef, { cluster }: Site): Pool {
       const object = await cluster.get(NODE_GROUPS, { name });
       if (!object) return { machines, faults: [`there is no NodeGroup ${name}`], freezes: [] };
       const { spec, status } = nodeGroupSchema.parse(object);
-      const size = spec.nodeType === "CloudEphemeral" ? status.desired : status.nodes;
+      const sizeFollowsLoss = spec.nodeType !== "CloudEphemeral";
+      const size = sizeFollowsLoss ? status.nodes : status.desired;
       const faults = status.ready === size ? [] : [`NodeGroup ${name} has ${status.ready} of ${size} nodes ready`];
-      return { size, machines, faults, freezes: [] };
+      return { size, sizeFollowsLoss, machines, faults, freezes: [] };
     },
 
     async remove(machine, holder) {

@@ -15,6 +15,8 @@ export interface Pool {
 export interface PoolState {
   /** How many Nodes it should have. Absent if the pool itself does not exist. */
   readonly size?: number;
+  /** Whether `size` only counts the Nodes that there are, although one that is lost should be replaced. */
+  readonly sizeFollowsLoss?: boolean;
   readonly machines: readonly Machine[];
   /** Why it is not whole, by its own account. */
   readonly faults: readonly string[];
@@ -33,9 +35,13 @@ export interface Machine {
   readonly protection?: string;
 }
 
-/** Finds a Node's machine. Another cluster's machine may name a namesake, so the provider's ids must agree too. */
+/**
+ * Finds a Node's machine. Another cluster's machine may name a namesake, so the provider's ids must agree too.
+ * If two machines name one Node, it has none: either could be the wrong one to remove.
+ */
 export function machineFinder(machines: readonly Machine[]): (node: Node) => Machine | undefined {
-  const byName = new Map(machines.map((machine) => [machine.node.name, machine]));
+  const byName = new Map<string | undefined, Machine | undefined>();
+  for (const machine of machines) byName.set(machine.node.name, byName.has(machine.node.name) ? undefined : machine);
   const byInstance = new Map(machines.map((machine) => [machine.node.instanceId, machine]));
   return ({ name, providerId }) => {
     const machine = byName.get(name) ?? byInstance.get(providerId?.split("/").at(-1) ?? "");

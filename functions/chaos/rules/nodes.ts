@@ -11,6 +11,8 @@ const LEAVING_TAINTS = ["karpenter.sh/disrupted", "ToBeDeletedByClusterAutoscale
 export interface Node {
   readonly name: string;
   readonly uid: string;
+  /** Its label, which need not be its name. */
+  readonly hostname?: string;
   readonly providerId?: string;
   readonly ready: boolean;
   readonly cordoned: boolean;
@@ -47,6 +49,7 @@ export function nodeOf(object: KubernetesObject): Node {
   return {
     name,
     uid,
+    hostname: labels["kubernetes.io/hostname"],
     providerId: spec?.providerID,
     ready: isTrue(status?.conditions, "Ready"),
     cordoned: spec?.unschedulable === true,

@@ -66,6 +66,8 @@ function sinceMidnight(time: string): number {
 
 /** Shifts an instant so that its UTC fields read as the zone's clocks do. */
 function wallClock(timeZone: string): (at: Instant) => number {
+  // A formatter is slow to make, and most configurations need none.
+  if (timeZone === "UTC") return (at) => at;
   const format = new Intl.DateTimeFormat("en", { timeZone, timeZoneName: "longOffset" });
   let known = { quarter: NaN, offset: 0 };
   return (at) => {

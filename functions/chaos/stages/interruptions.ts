@@ -5,8 +5,7 @@ import type { DrillStatus, Ending } from "../../../shared/kinds/drill.ts";
 import { stoppedStatus } from "../../../shared/kinds/run.ts";
 import { truncate } from "../../../shared/text.ts";
 import { formatDuration } from "../../../shared/units/duration.ts";
-import { DAY } from "../../../shared/units/time.ts";
-import { abort, calledOff, conclude, refuse, wait } from "./moves.ts";
+import { abort, calledOff, conclude, refuse, UNDO_LASTS, wait } from "./moves.ts";
 import { LAST_LOOK, notRecovered } from "./recover.ts";
 import type { Turn } from "./turn.ts";
 
@@ -48,11 +47,13 @@ export function afterGuardFailure(turn: Turn, { phase, message }: Pick<Ending, "
 export function afterError(turn: Turn, error: unknown): DrillStatus {
   const { progress, context } = turn;
   const message = errorText(error);
+  context.log.warn("a drill met an error", { stage: progress.stage, error: message });
   const lateness = context.now() - Date.parse(progress.deadline);
   if (isLasting(error) && isUndoable(turn)) return abort(turn, { phase: "Error", outcome: "Aborted", message });
   if (progress.stage === "recovering" && lateness >= LAST_LOOK)
     return notRecovered({ ...turn, progress }, "Error", message);
-  if (lateness < (progress.stage === "settling" ? 7 * DAY : 0) || isUndecided(turn) || progress.stage === "recovering")
+  const isCleaningUp = progress.stage === "settling" || progress.stage === "releasing";
+  if (!isCleaningUp || context.now() < Date.parse(progress.since) + UNDO_LASTS)
     return wait(turn, `trying again: ${message}`);
   const left = `gave up cleaning up, so the lock and the cordon may be left: ${message}`;
   return { ...conclude(turn, { phase: "Error", outcome: "Aborted", message: left }), progress: undefined };

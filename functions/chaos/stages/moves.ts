@@ -7,7 +7,7 @@ import type { Look, Turn } from "./turn.ts";
 /** How long an intent to lock, to cordon or to remove stands. */
 export const INTENT_LASTS = MINUTE;
 /** An undo outlasts any outage that the cluster itself is likely to outlast. */
-const RELEASE_LASTS = 7 * DAY;
+export const UNDO_LASTS = 7 * DAY;
 
 type Position = Pick<Look, "status" | "context">;
 
@@ -55,7 +55,7 @@ export function refuse(turn: Turn, refusals: readonly Refusal[]): DrillStatus {
 }
 
 export function release(turn: Turn, ending: Ending): DrillStatus {
-  return enter(turn, { stage: "releasing", ending, after: turn.progress.stage }, RELEASE_LASTS);
+  return enter(turn, { stage: "releasing", ending, after: turn.progress.stage }, UNDO_LASTS);
 }
 
 /** Decides that the drill goes no further. It touches nothing: the undo follows once this is stored. */

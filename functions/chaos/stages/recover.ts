@@ -56,9 +56,11 @@ async function lacks({ site: connect, victim, status }: Turn): Promise<string[]>
   const site = await connect();
   const { name, uid } = victim.node;
   if ((await site.cluster.get(NODES, { name }))?.metadata.uid === uid) return [`node ${name} is still there`];
-  const { machines, faults } = await surveyOf(victim.pool, site);
+  const { machines, members, faults, sizeFollowsLoss } = await surveyOf(victim.pool, site);
   if (machines.some((machine) => machine.uid === victim.machine.uid))
     return [`machine ${victim.machine.name} is still there`];
+  if (sizeFollowsLoss && members.length < victim.groupSize)
+    return [`the group has ${counted(members.length, "Node")} and had ${victim.groupSize}`];
   return faults.length > 0 ? [...faults] : shortWorkloads(site.cluster, status.workloads ?? []);
 }
 

@@ -15,7 +15,9 @@ import { mayAct, type Turn } from "./turn.ts";
 /** The last moment at which the drill can be undone: the node is empty, and its machine still runs. */
 export async function awaitClearance(turn: Turn): Promise<DrillStatus> {
   const hindrance = await hindranceTo(turn);
-  if (hindrance) return hindrance;
+  // An autoscaler may be quick to take a node that we have emptied. The loss is still the drill's, to watch and to lock for.
+  if (hindrance)
+    return (await isLeaving(turn)) ? removed(turn, { note: ", by something other than the drill" }) : hindrance;
   if (!guardHasPassed(turn.status)) return wait(turn, "the guard has not passed since the drain");
   return enter(
     turn.status.guard ? noted(turn, "GuardPassed", "after the drain") : turn,
@@ -41,14 +43,14 @@ export async function settle(turn: Turn<"settling">): Promise<DrillStatus> {
   const { ending, deadline } = turn.progress;
   // The time is taken first: only a look that begins after the deadline can show that nothing will land.
   const settled = turn.context.now() >= Date.parse(deadline);
-  if (await isLeaving(turn)) return removed(turn, ending);
+  if (await isLeaving(turn)) return removed(turn, { ending });
   if (!settled) return wait(turn, "making sure that the machine's removal is not already on its way");
   await poolOf(turn.victim.pool, await turn.site()).spare?.(turn.victim.machine, turn.holder);
   return release(turn, ending);
 }
 
-function removed(turn: Turn, ending?: Ending): DrillStatus {
-  const gone = noted(turn, "Removed", `machine ${turn.victim.machine.name}`);
+function removed(turn: Turn, { ending, note = "" }: { ending?: Ending; note?: string } = {}): DrillStatus {
+  const gone = noted(turn, "Removed", `machine ${turn.victim.machine.name}${note}`);
   return enter(gone, { stage: "recovering", ending }, millisecondsOf(turn.chaos.recoveryTimeout));
 }
 

@@ -4,7 +4,12 @@ import { rightsIn } from "../../../shared/cluster/rights.ts";
 import { configSchema } from "../../../shared/config/config.ts";
 
 function configOf(dryRun: boolean) {
-  const groups = [{ eks: "managed" }, { autoScalingGroup: "own" }, { karpenter: "default" }, { clusterApi: "capi/md", managementCluster: "hub" }];
+  const groups = [
+    { eks: "managed" },
+    { autoScalingGroup: "own" },
+    { karpenter: "default" },
+    { clusterApi: "capi/md", managementCluster: "hub" },
+  ];
   return configSchema.parse({ clusters: { hub: {}, prod: { eks: { name: "prod-1" }, chaos: { dryRun, groups } } } });
 }
 
@@ -22,13 +27,23 @@ describe("the chaos function's rights", () => {
 
   it("change nothing anywhere while dryRun is on", () => {
     const config = configOf(true);
-    const verbs = ["prod", "hub"].flatMap((name) => rightsIn(config, chaosDefinition, name).flatMap((right) => right.verbs));
+    const verbs = ["prod", "hub"].flatMap((name) =>
+      rightsIn(config, chaosDefinition, name).flatMap((right) => right.verbs),
+    );
     expect(new Set(verbs)).toEqual(new Set(["get", "list"]));
-    expect(chaosDefinition.clusterAws!(config.clusters.prod!).flatMap(({ actions }) => actions).join()).not.toContain("Terminate");
+    expect(
+      chaosDefinition.clusterAws!(config.clusters.prod!)
+        .flatMap(({ actions }) => actions)
+        .join(),
+    ).not.toContain("Terminate");
   });
 
   it("reach only the Machines' namespace in a management cluster", () => {
     const rights = rightsIn(configOf(false), chaosDefinition, "hub");
-    expect(rights.map(({ resource, namespaces }) => `${namespaces.join()}/${resource.plural}`)).toEqual(["capi/machinedeployments", "capi/clusters", "capi/machines"]);
+    expect(rights.map(({ resource, namespaces }) => `${namespaces.join()}/${resource.plural}`)).toEqual([
+      "capi/machinedeployments",
+      "capi/clusters",
+      "capi/machines",
+    ]);
   });
 });

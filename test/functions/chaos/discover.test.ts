@@ -43,7 +43,12 @@ describe("a tick", () => {
 
   it("on Wednesday skips a Tuesday and Thursday window, and shows the next chance", async () => {
     const windows = [{ days: ["Tue", "Thu"], from: "10:00", to: "16:00", timeZone: "Europe/Berlin" }];
-    const { started, log, finish } = ticking({ groups: ["a"], period: "1m", start: Date.parse("2030-01-02T11:00:00Z"), chaos: { windows } });
+    const { started, log, finish } = ticking({
+      groups: ["a"],
+      period: "1m",
+      start: Date.parse("2030-01-02T11:00:00Z"),
+      chaos: { windows },
+    });
     const reason = "no window is open; the next chance is Thu 2030-01-03 10:00 Europe/Berlin";
     expect(await started()).toEqual([]);
     expect(log.lines).toEqual([`skipped group "a": ${reason}`]);
@@ -57,16 +62,32 @@ describe("a tick", () => {
     ["soon", '"soon" is not a duration, such as "30s" or "1h30m"'],
     [6, '"6" has no unit. Did you mean "6h"?'],
   ])("skips a group whose period is %s, with the reason, and leaves the others alone", async (period, reason) => {
-    const { started, log } = ticking({ chaos: { groups: [{ karpenter: "a", period }, { karpenter: "b", period: "1m" }] } });
+    const { started, log } = ticking({
+      chaos: {
+        groups: [
+          { karpenter: "a", period },
+          { karpenter: "b", period: "1m" },
+        ],
+      },
+    });
     expect(await started()).toEqual(["b"]);
     expect(log.lines[0]).toBe(`skipped group "a": its period ${reason}`);
   });
 
   it("honours the spec.chaos of Deckhouse's NodeGroups", async () => {
-    const own = { on: { mode: "DrainAndDelete", period: "1m" }, off: { mode: "Disabled", period: "1m" }, unset: { period: "1m" }, slow: { mode: "DrainAndDelete" } };
+    const own = {
+      on: { mode: "DrainAndDelete", period: "1m" },
+      off: { mode: "Disabled", period: "1m" },
+      unset: { period: "1m" },
+      slow: { mode: "DrainAndDelete" },
+    };
     const simulation = ticking({ kind: "deckhouse", groups: Object.keys(own), chaos: { groups: [] } });
-    for (const [name, chaos] of Object.entries(own)) simulation.cluster.edit(NODE_GROUPS, { name }, { spec: { chaos } });
+    for (const [name, chaos] of Object.entries(own))
+      simulation.cluster.edit(NODE_GROUPS, { name }, { spec: { chaos } });
     expect(await simulation.started()).toEqual(["on"]);
-    expect((await simulation.plan()).find(({ group }) => group === "slow")).toMatchObject({ period: "6h", ready: true });
+    expect((await simulation.plan()).find(({ group }) => group === "slow")).toMatchObject({
+      period: "6h",
+      ready: true,
+    });
   });
 });

@@ -17,13 +17,26 @@ async function mayhem(seed: number) {
     period: "1m",
     // With one cluster, only its Lease keeps two drills apart.
     maxDrills: clusters.length > 1 ? 1 : 5,
-    chaos: { coolDown: "2m", drainTimeout: "2m", recoveryTimeout: "3m", guardTimeout: "2m", guard: seed % 4 === 0 ? ["shop/errors"] : [] },
+    chaos: {
+      coolDown: "2m",
+      drainTimeout: "2m",
+      recoveryTimeout: "3m",
+      guardTimeout: "2m",
+      guard: seed % 4 === 0 ? ["shop/errors"] : [],
+    },
   });
   const chance = (odds: number) => sim.random() < odds;
   const within = (seconds: number) => sim.random() * seconds * SECOND;
   const stopAll = () => Promise.all(sim.runs("Drill").map(({ id }) => sim.stop(id)));
   for (const each of worlds) {
-    each.takes = { podExit: within(2), podStart: within(4), machineExit: within(4), machineStart: chance(0.1) ? within(170) : within(6) };
+    each.takes = {
+      podExit: within(2),
+      podStart: within(4),
+      machineExit: within(4),
+      machineStart: chance(0.1) ? within(170) : within(6),
+    };
+    const slow = ["lock", "cordon", "remove"][Math.floor(sim.random() * 6)];
+    each.lag = (write) => (write === slow && chance(0.7) ? within(50) : undefined);
     each.cluster.observers.push(() => {
       if (worlds.filter(({ victims }) => victims.size > 0).length > 1) each.broken.push("the fleet's limit was passed");
     });
@@ -34,7 +47,9 @@ async function mayhem(seed: number) {
   sim.after(within(200), () => start(chance(0.5) ? "a" : "b"));
 
   // Trouble comes just as a drill enters some stage, which is when a step is in flight.
-  const stage = ["locking", "cordoning", "draining", "drained", "removing", "recovering", "none", "none"][Math.floor(sim.random() * 8)];
+  const stage = ["locking", "cordoning", "draining", "drained", "removing", "recovering", "none", "none"][
+    Math.floor(sim.random() * 8)
+  ];
   let theirCordon: string | undefined;
   const troubles = [
     stopAll,
@@ -77,7 +92,9 @@ async function mayhem(seed: number) {
     expect(each.broken).toEqual([]);
     expect(each.cordoned, "cordons").toEqual(each === world && theirCordon ? [theirCordon] : []);
     expect(each.marked, "marks").toEqual([]);
-    const unrecovered = own.some(({ status }) => status.timeline.some(({ message }: any) => message.includes("no recovery")));
+    const unrecovered = own.some(({ status }) =>
+      status.timeline.some(({ message }: any) => message.includes("no recovery")),
+    );
     if (!unrecovered) expect(each.lease.holder, "the lock").toBeUndefined();
     const recorded = own.filter(({ status }) => status.timeline.some(({ event }: any) => event === "Removed"));
     expect(recorded.map(({ status }) => status.victim.node.name).sort(), "removals").toEqual(each.removed.toSorted());
@@ -87,7 +104,9 @@ async function mayhem(seed: number) {
       expect(guards.filter(({ status }) => status.phase !== "Successful")).toEqual([]);
     }
   }
-  expect(drills.filter(({ startedBy }) => startedBy === "the schedule").length).toBeLessThanOrEqual(2 * clusters.length);
+  expect(drills.filter(({ startedBy }) => startedBy === "the schedule").length).toBeLessThanOrEqual(
+    2 * clusters.length,
+  );
   return drills.map(({ status }) => [status.outcome, ...status.timeline.map(({ event }: any) => event)].join(" "));
 }
 
@@ -98,7 +117,6 @@ describe("drills, with a crash, stall, duplicate or lost reply possible at every
     if (process.env.SEED) return;
     // The checks above would prove little if most drills were refused.
     const count = (pattern: RegExp) => histories.filter((history) => pattern.test(history)).length;
-    console.log(count(/^Recovered/), count(/Aborted.*Uncordoned/), count(/Aborted Removed/), count(/^Refused/), count(/^NotRec/));
     expect(count(/^Recovered/)).toBeGreaterThan(300);
     expect(count(/Aborted.*Uncordoned/)).toBeGreaterThan(100);
     expect(count(/Aborted Removed/)).toBeGreaterThan(10);

@@ -25,7 +25,11 @@ export const providerId = (instance: string) => `aws:///eu-west-1a/${instance}`;
 export function nodeObject(kind: PoolKind, group: string, name: string, instance = `i-${name}`) {
   const label = GROUP_LABELS[kind];
   const status = { conditions: [{ type: "Ready", status: "True" }] };
-  return object(NODES, { name, labels: label ? { [label]: group } : {} }, { spec: { providerID: providerId(instance) }, status });
+  return object(
+    NODES,
+    { name, labels: label ? { [label]: group } : {} },
+    { spec: { providerID: providerId(instance) }, status },
+  );
 }
 
 /** A Ready pod of the ReplicaSet `app`, in the namespace "shop". */
@@ -59,7 +63,11 @@ export const POOL_OBJECTS = {
   deckhouse: {
     types: [types.NODE_GROUPS, types.DECKHOUSE_MACHINES],
     pool: (name: string, size: number, ready: number) =>
-      object(types.NODE_GROUPS, { name }, { spec: { nodeType: "CloudEphemeral" }, status: { desired: size, nodes: ready, ready } }),
+      object(
+        types.NODE_GROUPS,
+        { name },
+        { spec: { nodeType: "CloudEphemeral" }, status: { desired: size, nodes: ready, ready } },
+      ),
     machine: (_group: string, node: string) =>
       object(types.DECKHOUSE_MACHINES, {
         namespace: "d8-cloud-instance-manager",
@@ -71,14 +79,22 @@ export const POOL_OBJECTS = {
   karpenter: {
     types: [types.NODE_POOLS, types.NODE_CLAIMS],
     pool: (name: string, size: number) =>
-      object(types.NODE_POOLS, { name }, { spec: { replicas: size, template: { spec: CLAIM } }, status: { conditions: conditions("Ready") } }),
+      object(
+        types.NODE_POOLS,
+        { name },
+        { spec: { replicas: size, template: { spec: CLAIM } }, status: { conditions: conditions("Ready") } },
+      ),
     machine: (group: string, node: string) =>
       object(
         types.NODE_CLAIMS,
         { name: `m-${node}`, labels: { "karpenter.sh/nodepool": group }, finalizers: FINALIZERS },
         {
           spec: CLAIM,
-          status: { nodeName: node, providerID: providerId(`i-${node}`), conditions: conditions("Launched", "Registered", "Initialized") },
+          status: {
+            nodeName: node,
+            providerID: providerId(`i-${node}`),
+            conditions: conditions("Launched", "Registered", "Initialized"),
+          },
         },
       ),
   },
@@ -89,14 +105,30 @@ export const POOL_OBJECTS = {
         types.MACHINE_DEPLOYMENTS,
         { namespace: "capi", name },
         {
-          spec: { clusterName: "prod", replicas: size, selector: { matchLabels: { name } }, template: { spec: CAPI_MACHINE } },
-          status: { observedGeneration: 1, replicas: size, readyReplicas: ready, availableReplicas: ready, upToDateReplicas: size },
+          spec: {
+            clusterName: "prod",
+            replicas: size,
+            selector: { matchLabels: { name } },
+            template: { spec: CAPI_MACHINE },
+          },
+          status: {
+            observedGeneration: 1,
+            replicas: size,
+            readyReplicas: ready,
+            availableReplicas: ready,
+            upToDateReplicas: size,
+          },
         },
       ),
     machine: (group: string, node: string) =>
       object(
         types.CAPI_MACHINES,
-        { namespace: "capi", name: `m-${node}`, labels: { "cluster.x-k8s.io/deployment-name": group }, finalizers: FINALIZERS },
+        {
+          namespace: "capi",
+          name: `m-${node}`,
+          labels: { "cluster.x-k8s.io/deployment-name": group },
+          finalizers: FINALIZERS,
+        },
         { spec: { ...CAPI_MACHINE, providerID: providerId(`i-${node}`) }, status: { nodeRef: { name: node } } },
       ),
   },
@@ -108,6 +140,13 @@ export const isInKubernetes = (kind: PoolKind): kind is keyof typeof POOL_OBJECT
 export const groupEntry = (kind: PoolKind, name: string) => ({ [kind]: kind === "clusterApi" ? `capi/${name}` : name });
 
 export function guardTemplate(name: string, url: string, metric: object = {}) {
-  const metrics = [{ name: "errors", successCondition: "result == 0", provider: { web: { url, jsonPath: "{$.errors}" } }, ...metric }];
-  return { apiVersion: "argoproj.io/v1alpha1", kind: "AnalysisTemplate", metadata: { namespace: "shop", name }, spec: { metrics } };
+  const metrics = [
+    { name: "errors", successCondition: "result == 0", provider: { web: { url, jsonPath: "{$.errors}" } }, ...metric },
+  ];
+  return {
+    apiVersion: "argoproj.io/v1alpha1",
+    kind: "AnalysisTemplate",
+    metadata: { namespace: "shop", name },
+    spec: { metrics },
+  };
 }

@@ -1,7 +1,14 @@
 import { describe, expect, it } from "vitest";
 import { examine } from "../../../functions/chaos/examine.ts";
 import * as types from "../../../functions/chaos/resources.ts";
-import { ANALYSIS_RUNS, ANALYSIS_TEMPLATES, LEASES, NODES, POD_DISRUPTION_BUDGETS, PODS } from "../../../shared/cluster/resources.ts";
+import {
+  ANALYSIS_RUNS,
+  ANALYSIS_TEMPLATES,
+  LEASES,
+  NODES,
+  POD_DISRUPTION_BUDGETS,
+  PODS,
+} from "../../../shared/cluster/resources.ts";
 import type { FakeCluster } from "../../simulation/fake-cluster.ts";
 import { budgetObject, guardTemplate, podObject } from "./objects.ts";
 import { simulate, type Scenario } from "./simulate.ts";
@@ -11,20 +18,46 @@ type Edit = (cluster: FakeCluster) => unknown;
 const NODE_NAMES = ["a-1", "a-3"];
 const annotated = (key: string, value: string) => ({ metadata: { annotations: { [key]: value } } });
 const labelled = (key: string) => ({ metadata: { labels: { [key]: "" } } });
-const each = (resource: any, patch: object): Edit => (cluster) => cluster.all(resource).map(({ metadata }) => cluster.edit(resource, metadata, patch));
-const first = (resource: any, patch: object): Edit => (cluster) => cluster.edit(resource, cluster.all(resource)[0].metadata, patch);
-const deleting = (resource: any): Edit => (cluster) => {
-  const { metadata } = cluster.all(resource)[0];
-  cluster.put(resource, { ...cluster.peek(resource, metadata), metadata: { ...metadata, deletionTimestamp: "2030-01-01T00:00:00Z" } });
-};
+const each =
+  (resource: any, patch: object): Edit =>
+  (cluster) =>
+    cluster.all(resource).map(({ metadata }) => cluster.edit(resource, metadata, patch));
+const first =
+  (resource: any, patch: object): Edit =>
+  (cluster) =>
+    cluster.edit(resource, cluster.all(resource)[0].metadata, patch);
+const deleting =
+  (resource: any): Edit =>
+  (cluster) => {
+    const { metadata } = cluster.all(resource)[0];
+    cluster.put(resource, {
+      ...cluster.peek(resource, metadata),
+      metadata: { ...metadata, deletionTimestamp: "2030-01-01T00:00:00Z" },
+    });
+  };
 const budgets = (...list: object[]) => first(types.NODE_POOLS, { spec: { disruption: { budgets: list } } });
-const analysis = (instance: string, phase: string): Edit => (cluster) => {
-  const labels = { "argo-rollouts.argoproj.io/controller-instance-id": instance };
-  cluster.put(ANALYSIS_RUNS, { metadata: { namespace: "shop", name: "canary", labels }, status: { phase } });
-};
+const analysis =
+  (instance: string, phase: string): Edit =>
+  (cluster) => {
+    const labels = { "argo-rollouts.argoproj.io/controller-instance-id": instance };
+    cluster.put(ANALYSIS_RUNS, { metadata: { namespace: "shop", name: "canary", labels }, status: { phase } });
+  };
 const ownedBy = (apiVersion: string, kind: string) => ({
   metadata: { ownerReferences: [{ apiVersion, kind, name: "agent", uid: "uid-agent", controller: true }] },
 });
+
+/** A volume for each node, with a term for each list of values that `homes` gives. */
+const volumes =
+  (homes: (node: string) => string[][], claimed = true): Edit =>
+  (cluster) =>
+    NODE_NAMES.map((node) => {
+      const nodeSelectorTerms = homes(node).map((values) => ({
+        matchExpressions: [{ key: "k", operator: "In", values }],
+      }));
+      const claimRef = claimed ? { namespace: "shop", name: "data" } : undefined;
+      const spec = { claimRef, nodeAffinity: { required: { nodeSelectorTerms } } };
+      return cluster.put(types.PERSISTENT_VOLUMES, { metadata: { name: `pv-${node}` }, spec });
+    });
 
 /** What refuses group "a" on Tuesday 1 January 2030 at midnight, as "check: message" lines. */
 async function refusalsOf(edit: Edit, scenario: Scenario = {}) {
@@ -38,24 +71,71 @@ async function refusalsOf(edit: Edit, scenario: Scenario = {}) {
 
 describe("the checks refuse", () => {
   it.each<[string, Edit, RegExp]>([
-    ["a node that is not Ready, whatever the counters say", first(NODES, { status: { conditions: [] } }), /^whole: .*a-1 is not Ready/],
+    [
+      "a node that is not Ready, whatever the counters say",
+      first(NODES, { status: { conditions: [] } }),
+      /^whole: .*a-1 is not Ready/,
+    ],
     ["a cordoned node", first(NODES, { spec: { unschedulable: true } }), /^whole: .*a-1 is cordoned/],
     ["a node that is being deleted", deleting(NODES), /^whole: .*a-1 is being removed/],
-    ["a node that Karpenter is disrupting", first(NODES, { spec: { taints: [{ key: "karpenter.sh/disrupted" }] } }), /being removed/],
+    [
+      "a node that Karpenter is disrupting",
+      first(NODES, { spec: { taints: [{ key: "karpenter.sh/disrupted" }] } }),
+      /being removed/,
+    ],
     ["a missing node", (cluster) => cluster.remove(NODES, { name: "a-1" }), /^whole: .*has 1 Node and should have 2/],
     ["a victim by annotation", first(NODES, annotated("podless.dev/chaos-victim", "x")), /^victim: .*node a-1/],
     ["a victim by label", first(NODES, labelled("node.deckhouse.io/chaos-monkey-victim")), /^victim: .*node a-1/],
-    ["control-plane nodes", each(NODES, labelled("node-role.kubernetes.io/control-plane")), /^protected: .*control-plane/],
+    [
+      "control-plane nodes",
+      each(NODES, labelled("node-role.kubernetes.io/control-plane")),
+      /^protected: .*control-plane/,
+    ],
     ["nodes marked do-not-disrupt", each(NODES, annotated("karpenter.sh/do-not-disrupt", "true")), /^protected/],
-    ["nodes that must not be scaled down", each(NODES, annotated("cluster-autoscaler.kubernetes.io/scale-down-disabled", "true")), /^protected/],
-    ["pods marked do-not-disrupt", each(PODS, annotated("karpenter.sh/do-not-disrupt", "true")), /^protected: .*pod shop\/web/],
+    [
+      "nodes that must not be scaled down",
+      each(NODES, annotated("cluster-autoscaler.kubernetes.io/scale-down-disabled", "true")),
+      /^protected/,
+    ],
+    [
+      "pods marked do-not-disrupt",
+      each(PODS, annotated("karpenter.sh/do-not-disrupt", "true")),
+      /^protected: .*pod shop\/web/,
+    ],
     ["pods marked for a time, with no start", each(PODS, annotated("karpenter.sh/do-not-disrupt", "1h")), /^protected/],
-    ["pods that are not safe to evict", each(PODS, annotated("cluster-autoscaler.kubernetes.io/safe-to-evict", "false")), /^protected/],
+    [
+      "pods that are not safe to evict",
+      each(PODS, annotated("cluster-autoscaler.kubernetes.io/safe-to-evict", "false")),
+      /^protected/,
+    ],
     ["pods with no controller", each(PODS, { metadata: { ownerReferences: null } }), /has no controller/],
     ["pods whose DaemonSet has gone", each(PODS, ownedBy("apps/v1", "DaemonSet")), /has lost its DaemonSet/],
     ["pods with an emptyDir", each(PODS, { spec: { volumes: [{ emptyDir: {} }] } }), /"evictEmptyDir" is not set/],
-    ["a budget that is spent", first(POD_DISRUPTION_BUDGETS, { status: { disruptionsAllowed: 0 } }), /^budget: .*shop\/web allows 0/],
-    ["a budget whose status is stale", first(POD_DISRUPTION_BUDGETS, { spec: { minAvailable: 0 } }), /^budget: .*out of date/],
+    [
+      "nodes that hold the only copy of a volume",
+      volumes((node) => [[node]]),
+      /^protected: .*node a-1 holds the local volume pv-a-1 of the claim shop\/data/,
+    ],
+    [
+      "nodes that a volume names by their hostname label",
+      (cluster) => [
+        NODE_NAMES.map((name) =>
+          cluster.edit(NODES, { name }, { metadata: { labels: { "kubernetes.io/hostname": `h${name}` } } }),
+        ),
+        volumes((node) => [[`h${node}`]])(cluster),
+      ],
+      /^protected: .*local volume/,
+    ],
+    [
+      "a budget that is spent",
+      first(POD_DISRUPTION_BUDGETS, { status: { disruptionsAllowed: 0 } }),
+      /^budget: .*shop\/web allows 0/,
+    ],
+    [
+      "a budget whose status is stale",
+      first(POD_DISRUPTION_BUDGETS, { spec: { minAvailable: 0 } }),
+      /^budget: .*out of date/,
+    ],
     [
       "a budget that could afford each pod of a node, but not all",
       (cluster) => NODE_NAMES.map((node) => cluster.put(PODS, podObject("web", `more-${node}`, node))),
@@ -69,53 +149,127 @@ describe("the checks refuse", () => {
     ["an AnalysisRun of ours in the cluster", analysis("podless", "Running"), /^analysis: .*shop\/canary/],
     [
       "a pause with an empty reason",
-      (cluster) => cluster.put(LEASES, { metadata: { namespace: "podless", name: "chaos", annotations: { "podless.dev/paused": "" } } }),
+      (cluster) =>
+        cluster.put(LEASES, {
+          metadata: { namespace: "podless", name: "chaos", annotations: { "podless.dev/paused": "" } },
+        }),
       /^pause: chaos is paused$/,
     ],
-    ["a NodePool that is not Ready", first(types.NODE_POOLS, { status: { conditions: [] } }), /NodePool a is not Ready/],
-    ["a NodeClaim that is not initialized", first(types.NODE_CLAIMS, { status: { conditions: [] } }), /m-a-1 is not Launched/],
+    [
+      "a NodePool that is not Ready",
+      first(types.NODE_POOLS, { status: { conditions: [] } }),
+      /NodePool a is not Ready/,
+    ],
+    [
+      "a NodeClaim that is not initialized",
+      first(types.NODE_CLAIMS, { status: { conditions: [] } }),
+      /m-a-1 is not Launched/,
+    ],
     ["a NodeClaim that is being deleted", deleting(types.NODE_CLAIMS), /m-a-1 is being deleted/],
-    ["a missing NodePool", (cluster) => cluster.remove(types.NODE_POOLS, { name: "a" }), /^group: there is no NodePool a/],
+    [
+      "a missing NodePool",
+      (cluster) => cluster.remove(types.NODE_POOLS, { name: "a" }),
+      /^group: there is no NodePool a/,
+    ],
     ["a missing CRD", (cluster) => cluster.notServed.add("NodeClaim"), /^group: .*nodeclaims/],
     ["a Karpenter budget of zero", budgets({ nodes: "10%" }, { nodes: "0%" }), /^freeze/],
     ["a Karpenter freeze in force", budgets({ nodes: "0", schedule: "0 22 * * mon", duration: "3h0m0s" }), /^freeze/],
-    ["a Karpenter freeze that starts this minute", budgets({ nodes: "0", schedule: "@midnight", duration: "1h" }), /^freeze/],
+    [
+      "a Karpenter freeze that starts this minute",
+      budgets({ nodes: "0", schedule: "@midnight", duration: "1h" }),
+      /^freeze/,
+    ],
     ["a Karpenter freeze on drift", budgets({ nodes: "0", reasons: ["Drifted"] }), /^freeze/],
-    ["a Karpenter freeze that cannot be read", budgets({ nodes: "0", schedule: "a b c d e", duration: "1h" }), /^freeze/],
+    [
+      "a Karpenter freeze that cannot be read",
+      budgets({ nodes: "0", schedule: "a b c d e", duration: "1h" }),
+      /^freeze/,
+    ],
   ])("%s", async (_, edit, expected) => expect(await refusalsOf(edit)).toMatch(expected));
 
   it.each<[string, Edit, RegExp]>([
     ["counters that are short", first(types.NODE_GROUPS, { status: { ready: 1 } }), /has 1 of 2 nodes ready/],
-    ["a victim by annotation, as Deckhouse writes it", first(types.DECKHOUSE_MACHINES, annotated("node.deckhouse.io/chaos-monkey-victim", "")), /^victim/],
-    ["a victim by label, as Deckhouse reads it", first(types.DECKHOUSE_MACHINES, labelled("node.deckhouse.io/chaos-monkey-victim")), /^victim/],
+    [
+      "a victim by annotation, as Deckhouse writes it",
+      first(types.DECKHOUSE_MACHINES, annotated("node.deckhouse.io/chaos-monkey-victim", "")),
+      /^victim/,
+    ],
+    [
+      "a victim by label, as Deckhouse reads it",
+      first(types.DECKHOUSE_MACHINES, labelled("node.deckhouse.io/chaos-monkey-victim")),
+      /^victim/,
+    ],
     ["a Machine that is being deleted", deleting(types.DECKHOUSE_MACHINES), /^victim: .*being deleted/],
     ["nodes without Machines", each(types.DECKHOUSE_MACHINES, { metadata: { labels: null } }), /has no machine/],
-    ["the mode Disabled, though the group is listed", first(types.NODE_GROUPS, { spec: { chaos: { mode: "Disabled" } } }), /mode is Disabled/],
-  ])("in Deckhouse, %s", async (_, edit, expected) => expect(await refusalsOf(edit, { kind: "deckhouse" })).toMatch(expected));
+    [
+      "nodes that two Machines name",
+      (cluster) =>
+        NODE_NAMES.map((node) =>
+          cluster.put(types.DECKHOUSE_MACHINES, {
+            metadata: { namespace: "d8-cloud-instance-manager", name: `twin-${node}`, labels: { node } },
+          }),
+        ),
+      /has no machine/,
+    ],
+    [
+      "the mode Disabled, though the group is listed",
+      first(types.NODE_GROUPS, { spec: { chaos: { mode: "Disabled" } } }),
+      /mode is Disabled/,
+    ],
+  ])("in Deckhouse, %s", async (_, edit, expected) =>
+    expect(await refusalsOf(edit, { kind: "deckhouse" })).toMatch(expected),
+  );
 
   it.each<[string, Edit, RegExp]>([
-    ["a rollout under way", first(types.MACHINE_DEPLOYMENTS, { status: { upToDateReplicas: 1 } }), /upToDateReplicas is 1/],
+    [
+      "a rollout under way",
+      first(types.MACHINE_DEPLOYMENTS, { status: { upToDateReplicas: 1 } }),
+      /upToDateReplicas is 1/,
+    ],
     ["a stale status", first(types.MACHINE_DEPLOYMENTS, { status: { observedGeneration: 0 } }), /out of date/],
-    ["a paused MachineDeployment", first(types.MACHINE_DEPLOYMENTS, annotated("cluster.x-k8s.io/paused", "")), /^freeze/],
+    [
+      "a paused MachineDeployment",
+      first(types.MACHINE_DEPLOYMENTS, annotated("cluster.x-k8s.io/paused", "")),
+      /^freeze/,
+    ],
     [
       "a paused Cluster",
-      (cluster) => cluster.put(types.CAPI_CLUSTERS, { metadata: { namespace: "capi", name: "prod" }, spec: { paused: true } }),
+      (cluster) =>
+        cluster.put(types.CAPI_CLUSTERS, { metadata: { namespace: "capi", name: "prod" }, spec: { paused: true } }),
       /^freeze: Cluster capi\/prod is paused/,
     ],
     ["control-plane Machines", each(types.CAPI_MACHINES, labelled("cluster.x-k8s.io/control-plane")), /^protected/],
-    ["Machines that skip remediation", each(types.CAPI_MACHINES, annotated("cluster.x-k8s.io/skip-remediation", "")), /^protected/],
-    ["another cluster's Machines that name namesakes", each(types.CAPI_MACHINES, { spec: { providerID: "aws:///x/i-other" } }), /has 0 Nodes/],
-  ])("in Cluster API, %s", async (_, edit, expected) => expect(await refusalsOf(edit, { kind: "clusterApi" })).toMatch(expected));
+    [
+      "Machines that skip remediation",
+      each(types.CAPI_MACHINES, annotated("cluster.x-k8s.io/skip-remediation", "")),
+      /^protected/,
+    ],
+    [
+      "another cluster's Machines that name namesakes",
+      each(types.CAPI_MACHINES, { spec: { providerID: "aws:///x/i-other" } }),
+      /has 0 Nodes/,
+    ],
+  ])("in Cluster API, %s", async (_, edit, expected) =>
+    expect(await refusalsOf(edit, { kind: "clusterApi" })).toMatch(expected),
+  );
 
   it.each<[string, { group?: object; instance?: object; nodeGroup?: object; refresh?: string }, RegExp]>([
-    ["a group without the cluster's tag", { group: { Tags: [{ Key: "eks:cluster-name", Value: "other" }] } }, /lacks the tag eks:cluster-name=prod/],
+    [
+      "a group without the cluster's tag",
+      { group: { Tags: [{ Key: "eks:cluster-name", Value: "other" }] } },
+      /lacks the tag eks:cluster-name=prod/,
+    ],
     ["a suspended Launch", { group: { SuspendedProcesses: [{ ProcessName: "Launch" }] } }, /has Launch suspended/],
     ["too few instances", { group: { DesiredCapacity: 3 } }, /has 2 of 3 instances/],
     ["an instance refresh", { refresh: "InProgress" }, /instance refresh/],
     ["unhealthy instances", { instance: { HealthStatus: "Unhealthy" } }, /i-a-1 is Unhealthy/],
     ["protected instances", { instance: { ProtectedFromScaleIn: true } }, /protected from scale-in/],
     ["a node group that is updating", { nodeGroup: { status: "UPDATING" } }, /is UPDATING/],
-    ["a node group with issues", { nodeGroup: { health: { issues: [{ code: "AsgInstanceLaunchFailures" }] } } }, /reports AsgInstance/],
+    [
+      "a node group with issues",
+      { nodeGroup: { health: { issues: [{ code: "AsgInstanceLaunchFailures" }] } } },
+      /reports AsgInstance/,
+    ],
   ])("in AWS, %s", async (_, { group, instance, nodeGroup, refresh }, expected) => {
     const simulation = simulate({ kind: "eks", groups: ["a"] });
     const aws = simulation.world.aws(async (effect) => effect());
@@ -123,7 +277,11 @@ describe("the checks refuse", () => {
     const [plan] = await simulation.plan({
       ...aws,
       nodeGroup: async (...names) => ({ ...(await aws.nodeGroup(...names)), ...nodeGroup }),
-      autoScalingGroup: async () => ({ ...whole, Instances: whole.Instances.map((one: object) => ({ ...one, ...instance })), ...group }),
+      autoScalingGroup: async () => ({
+        ...whole,
+        Instances: whole.Instances.map((one: object) => ({ ...one, ...instance })),
+        ...group,
+      }),
       latestRefresh: async () => refresh,
     });
     expect(plan!.refusals[0]!.message).toMatch(expected);
@@ -138,13 +296,21 @@ describe("the checks refuse", () => {
     first(PODS, { status: { conditions: [{ type: "Ready", status: "False" }] } })(simulation.cluster);
     simulation.world.updateBudget();
     const status = await simulation.finish();
-    expect(status).toMatchObject({ phase: "Inconclusive", message: expect.stringContaining("PodDisruptionBudget shop/web allows 0") });
+    expect(status).toMatchObject({
+      phase: "Inconclusive",
+      message: expect.stringContaining("PodDisruptionBudget shop/web allows 0"),
+    });
     expect(status.victim).toBeUndefined();
   });
 
   it.each<[string, string, object, RegExp]>([
     ["that does not exist", "shop/other", {}, /AnalysisTemplate "other" not found/],
-    ["that never ends", "shop/errors", { metrics: guardTemplate("errors", "http://a", { interval: "1m" }).spec.metrics }, /does not end by itself/],
+    [
+      "that never ends",
+      "shop/errors",
+      { metrics: guardTemplate("errors", "http://a", { interval: "1m" }).spec.metrics },
+      /does not end by itself/,
+    ],
     ["that cannot fail", "shop/errors", { dryRun: [{ metricName: ".*" }] }, /can never fail/],
   ])("a guard %s", async (_, guard, spec, expected) => {
     expect(await refusalsOf(first(ANALYSIS_TEMPLATES, { spec }), { chaos: { guard: [guard] } })).toMatch(expected);
@@ -152,22 +318,46 @@ describe("the checks refuse", () => {
 });
 
 describe("the checks allow", () => {
-  const started = (value: string) => ({ ...annotated("karpenter.sh/do-not-disrupt", value), status: { startTime: "2029-12-31T22:00:00Z" } });
+  const started = (value: string) => ({
+    ...annotated("karpenter.sh/do-not-disrupt", value),
+    status: { startTime: "2029-12-31T22:00:00Z" },
+  });
   it.each<[string, Edit]>([
     ["a whole group", () => undefined],
     ["a mark whose time has run out", each(PODS, started("1h"))],
     ["a mark that Karpenter would not honour", each(PODS, started("yes"))],
-    ["finished pods, marked or not", each(PODS, { ...annotated("karpenter.sh/do-not-disrupt", "true"), status: { phase: "Succeeded" } })],
-    ["mirror pods", each(PODS, { metadata: { ownerReferences: null, annotations: { "kubernetes.io/config.mirror": "x" } } })],
+    [
+      "finished pods, marked or not",
+      each(PODS, { ...annotated("karpenter.sh/do-not-disrupt", "true"), status: { phase: "Succeeded" } }),
+    ],
+    [
+      "mirror pods",
+      each(PODS, { metadata: { ownerReferences: null, annotations: { "kubernetes.io/config.mirror": "x" } } }),
+    ],
     [
       "a DaemonSet's pods",
-      (cluster) => [each(PODS, ownedBy("apps/v1", "DaemonSet"))(cluster), cluster.put(types.DAEMON_SETS, { metadata: { namespace: "shop", name: "agent", uid: "uid-agent" } })],
+      (cluster) => [
+        each(PODS, ownedBy("apps/v1", "DaemonSet"))(cluster),
+        cluster.put(types.DAEMON_SETS, { metadata: { namespace: "shop", name: "agent", uid: "uid-agent" } }),
+      ],
     ],
-    ["an emptyDir that is safe to evict", each(PODS, { ...annotated("cluster-autoscaler.kubernetes.io/safe-to-evict", "true"), spec: { volumes: [{ emptyDir: {} }] } })],
+    [
+      "an emptyDir that is safe to evict",
+      each(PODS, {
+        ...annotated("cluster-autoscaler.kubernetes.io/safe-to-evict", "true"),
+        spec: { volumes: [{ emptyDir: {} }] },
+      }),
+    ],
     [
       "a spent budget that selects other pods",
-      first(POD_DISRUPTION_BUDGETS, { spec: { selector: { matchExpressions: [{ key: "app", operator: "NotIn", values: ["web"] }] } }, status: { disruptionsAllowed: 0 } }),
+      first(POD_DISRUPTION_BUDGETS, {
+        spec: { selector: { matchExpressions: [{ key: "app", operator: "NotIn", values: ["web"] }] } },
+        status: { disruptionsAllowed: 0 },
+      }),
     ],
+    ["volumes that are bound to a zone", volumes(() => [["eu-west-1a"]])],
+    ["volumes that other nodes have too", volumes((node) => [[node], ["b-1"]])],
+    ["local volumes that nobody has claimed", volumes((node) => [[node]], false)],
     ["an AnalysisRun that has ended", analysis("podless", "Failed")],
     ["another controller's AnalysisRun", analysis("argo", "Running")],
     ["a Karpenter freeze that is over", budgets({ nodes: "0", schedule: "0 22 * * mon", duration: "2h" })],
@@ -185,17 +375,29 @@ describe("the checks allow", () => {
 
 describe("the plan", () => {
   it("names the minute at which the schedule will then start a drill", async () => {
-    const simulation = simulate({ groups: ["a"], period: "20m", ticks: true, chaos: { dryRun: true, windows: [{ from: "00:10" }] } });
+    const simulation = simulate({
+      groups: ["a"],
+      period: "20m",
+      ticks: true,
+      chaos: { dryRun: true, windows: [{ from: "00:10" }] },
+    });
     const [plan] = await simulation.plan();
     expect(plan!.nextChance).toBe("2030-01-01T00:10:00.000Z");
     await simulation.sim.runUntil(() => simulation.sim.runs("Drill").length > 0);
-    expect(simulation.sim.runs("Drill")[0]!.createdAt - Date.parse(plan!.nextRoll!)).toSatisfy((late: number) => late >= 0 && late < 60_000);
+    expect(simulation.sim.runs("Drill")[0]!.createdAt - Date.parse(plan!.nextRoll!)).toSatisfy(
+      (late: number) => late >= 0 && late < 60_000,
+    );
   });
 
   it("gives doctor the mistakes that waiting will not mend", async () => {
     const groups = [{ karpenter: "a" }, { karpenter: "typo" }, { karpenter: "b", period: "30s" }];
     const [finding] = await examine(await simulate({ chaos: { groups } }).site());
-    expect(finding).toMatchObject({ outcome: "failed", message: expect.stringMatching(/:\n- typo: there is no NodePool typo\n- b: its period/) });
-    expect(await examine(await simulate().site())).toMatchObject([{ outcome: "ok", message: "real drills in 2 groups" }]);
+    expect(finding).toMatchObject({
+      outcome: "failed",
+      message: expect.stringMatching(/:\n- typo: there is no NodePool typo\n- b: its period/),
+    });
+    expect(await examine(await simulate().site())).toMatchObject([
+      { outcome: "ok", message: "real drills in 2 groups" },
+    ]);
   });
 });

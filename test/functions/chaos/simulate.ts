@@ -4,12 +4,13 @@ import { planOf } from "../../../functions/chaos/plan.ts";
 import { chaosReconciler } from "../../../functions/chaos/reconciler.ts";
 import { siteOf } from "../../../functions/chaos/site.ts";
 import type { PoolKind } from "../../../shared/config/chaos.ts";
-import { SILENT } from "../../../shared/engine/log.ts";
+import { contextFor } from "../../../shared/engine/context.ts";
 import type { Reconciler } from "../../../shared/engine/reconciler.ts";
 import { analysisRunKind } from "../../../shared/kinds/analysis-run/kind.ts";
 import { keyOf, runId, type RunId } from "../../../shared/kinds/run-id.ts";
-import { stoppedStatus } from "../../../shared/kinds/run.ts";
+import { stoppedStatus, type Run } from "../../../shared/kinds/run.ts";
 import { SECOND, timestamp } from "../../../shared/units/time.ts";
+import { NEVER } from "../../shared/cluster/local.ts";
 import { connectTo } from "../../simulation/fake-cluster.ts";
 import { Simulation, type SimulationOptions } from "../../simulation/simulation.ts";
 import { groupEntry } from "./objects.ts";
@@ -27,7 +28,16 @@ export interface Scenario extends Pick<SimulationOptions, "seed" | "faultRate" |
 }
 
 /** The real reconciler on the virtual clock. A guard takes four seconds, and then finds its world's `health`. */
-export function simulate({ kind = "karpenter", clusters = ["prod"], groups = ["a", "b"], size = 2, period, maxDrills = 1, chaos, ...options }: Scenario = {}) {
+export function simulate({
+  kind = "karpenter",
+  clusters = ["prod"],
+  groups = ["a", "b"],
+  size = 2,
+  period,
+  maxDrills = 1,
+  chaos,
+  ...options
+}: Scenario = {}) {
   const worlds: World[] = clusters.map((name) => new World(name, kind, groups, size, () => sim));
   const worldOf = (name: string) => worlds[clusters.indexOf(name)]!;
   const guard: Reconciler<any, any> = {
@@ -87,10 +97,10 @@ export function simulate({ kind = "karpenter", clusters = ["prod"], groups = ["a
       sim.checkInvariants();
       return statusOf(id);
     },
+    /** Takes a step of the run as it once was, and throws the result away. */
+    replay: (run: Run<any, any>) => reconciler.step(run, contextFor(sim.platform, "prod", NEVER)),
     async site(aws = world.aws(async (effect) => effect())) {
-      const { signal } = new AbortController();
-      const context = { now: sim.now, signal, log: SILENT, config: sim.config, cluster: (name = "prod") => sim.platform.connect(name, signal) };
-      return siteOf("prod", context, () => aws);
+      return siteOf("prod", contextFor(sim.platform, "prod", NEVER), () => aws);
     },
     async plan(aws?: ReturnType<World["aws"]>) {
       return planOf(await this.site(aws));

@@ -1,6 +1,12 @@
 import { describe, expect, it } from "vitest";
 import { pause, resume } from "../../../functions/chaos/pause.ts";
-import { DECKHOUSE_MACHINES, NODE_CLAIMS, NODE_POOLS, REPLICA_SETS } from "../../../functions/chaos/resources.ts";
+import {
+  DECKHOUSE_MACHINES,
+  NODE_CLAIMS,
+  NODE_GROUPS,
+  NODE_POOLS,
+  REPLICA_SETS,
+} from "../../../functions/chaos/resources.ts";
 import { ANALYSIS_TEMPLATES, NODES, PODS } from "../../../shared/cluster/resources.ts";
 import { POOL_KINDS } from "../../../shared/config/chaos.ts";
 import { runId } from "../../../shared/kinds/run-id.ts";
@@ -20,13 +26,27 @@ describe("a drill", () => {
   it.each(POOL_KINDS)("drains a node of a %s pool, removes it, and reports the recovery", async (kind) => {
     const { sim, world, finish } = simulate({ kind });
     const status = await finish();
-    expect(status).toMatchObject({ phase: "Successful", outcome: "Recovered", pods: [{ name: world.evicted[0], moved: true }] });
+    expect(status).toMatchObject({
+      phase: "Successful",
+      outcome: "Recovered",
+      pods: [{ name: world.evicted[0], moved: true }],
+    });
     expect(eventsOf(status)).toEqual(["Chosen", "Locked", "Cordoned", "Drained", "Removed", "Recovered", "Unlocked"]);
     // The pod takes two seconds to go, and the machine thirty to be replaced.
     expect(status.drainSeconds).toSatisfy((seconds: number) => seconds >= 2 && seconds < 6);
     expect(status.recoverySeconds).toSatisfy((seconds: number) => seconds >= 30 && seconds < 40);
-    expect(world).toMatchObject({ removed: [status.victim.node.name], broken: [], cordoned: [], lease: { holder: undefined } });
-    expect(sim.events.map(({ detailType }) => detailType)).toEqual(["Drill Cordoned", "Drill Removed", "Drill Recovered", "Drill Successful"]);
+    expect(world).toMatchObject({
+      removed: [status.victim.node.name],
+      broken: [],
+      cordoned: [],
+      lease: { holder: undefined },
+    });
+    expect(sim.events.map(({ detailType }) => detailType)).toEqual([
+      "Drill Cordoned",
+      "Drill Removed",
+      "Drill Recovered",
+      "Drill Successful",
+    ]);
   });
 
   it("has stored its victim's UID before it writes anything", async () => {
@@ -41,7 +61,11 @@ describe("a drill", () => {
     ["on request", {}, { dryRun: true }],
   ])("is a dry run %s, which writes nothing and does not pass", async (_, chaos, spec) => {
     const { cluster, start, finish } = simulate({ chaos });
-    expect(await finish(await start("a", "prod", spec))).toMatchObject({ phase: "Inconclusive", outcome: "DryRun", pods: { length: 1 } });
+    expect(await finish(await start("a", "prod", spec))).toMatchObject({
+      phase: "Inconclusive",
+      outcome: "DryRun",
+      pods: { length: 1 },
+    });
     expect(cluster.writes).toEqual([]);
   });
 
@@ -49,14 +73,23 @@ describe("a drill", () => {
     const { cluster, reach } = simulate({ kind: "deckhouse" });
     await reach("recovering");
     const [{ metadata }] = cluster.all(DECKHOUSE_MACHINES, { labelSelector: "node.deckhouse.io/chaos-monkey-victim" });
-    expect(metadata).toMatchObject({ annotations: { "node.deckhouse.io/chaos-monkey-victim": "" }, deletionTimestamp: expect.any(String) });
+    expect(metadata).toMatchObject({
+      annotations: { "node.deckhouse.io/chaos-monkey-victim": "" },
+      deletionTimestamp: expect.any(String),
+    });
   });
 
   it("repeats its checks just before the cordon", async () => {
     const { world, cluster, reach, finish, statusOf } = simulate();
     const id = await reach("cordoning");
-    cluster.edit(NODES, statusOf(id).victim.node, { metadata: { annotations: { "karpenter.sh/do-not-disrupt": "true" } } });
-    expect(await finish(id)).toMatchObject({ phase: "Inconclusive", outcome: "Refused", refusals: [{ check: "protected" }] });
+    cluster.edit(NODES, statusOf(id).victim.node, {
+      metadata: { annotations: { "karpenter.sh/do-not-disrupt": "true" } },
+    });
+    expect(await finish(id)).toMatchObject({
+      phase: "Inconclusive",
+      outcome: "Refused",
+      refusals: [{ check: "protected" }],
+    });
     expectUndone(world);
   });
 
@@ -64,7 +97,10 @@ describe("a drill", () => {
     const { world, cluster, reach, finish } = simulate();
     const id = await reach("removing");
     cluster.edit(NODES, { name: world.cordoned[0] === "a-1" ? "a-3" : "a-1" }, { status: { conditions: [] } });
-    expect(await finish(id)).toMatchObject({ phase: "Inconclusive", message: expect.stringContaining("the group has lost a node meanwhile") });
+    expect(await finish(id)).toMatchObject({
+      phase: "Inconclusive",
+      message: expect.stringContaining("the group has lost a node meanwhile"),
+    });
     expectUndone(world);
   });
 
@@ -86,7 +122,10 @@ describe("a drill", () => {
 
   it("is refused while an analysis of ours is under way", async () => {
     const { sim, finish } = simulate();
-    await sim.start({ id: runId({ cluster: "prod", namespace: "shop", kind: "AnalysisRun", name: "canary", occasion: "1" }), spec: {} });
+    await sim.start({
+      id: runId({ cluster: "prod", namespace: "shop", kind: "AnalysisRun", name: "canary", occasion: "1" }),
+      spec: {},
+    });
     expect((await finish()).message).toBe("refused: a release is being judged by AnalysisRun shop/canary");
   });
 });
@@ -96,7 +135,10 @@ describe("a drill that is called off", () => {
     const { world, finish } = simulate({ chaos: { drainTimeout: "1m" } });
     world.blocksEvictions = true;
     const status = await finish();
-    expect(status).toMatchObject({ phase: "Failed", message: expect.stringMatching(/not drained within 1m: .*budget web/) });
+    expect(status).toMatchObject({
+      phase: "Failed",
+      message: expect.stringMatching(/not drained within 1m: .*budget web/),
+    });
     expect(eventsOf(status).slice(-3)).toEqual(["Aborted", "Uncordoned", "Unlocked"]);
     expectUndone(world);
   });
@@ -106,18 +148,24 @@ describe("a drill that is called off", () => {
     const id = await reach("draining");
     const { name } = statusOf(id).victim.node;
     const namesake = cluster.put(NODES, { metadata: { name }, spec: { unschedulable: true } });
-    expect(await finish(id)).toMatchObject({ phase: "Inconclusive", message: `node ${name} vanished before the drill removed it` });
+    expect(await finish(id)).toMatchObject({
+      phase: "Inconclusive",
+      message: `node ${name} vanished before the drill removed it`,
+    });
     expect(cluster.peek(NODES, { name })).toEqual(namesake);
     expect(world).toMatchObject({ removed: [], lease: { holder: undefined } });
   });
 
-  it.each(["locking", "guarding", "cordoning", "draining", "drained", "removing"])("by a stop while %s leaves nothing behind", async (stage) => {
-    const { sim, world, reach, finish } = simulate({ chaos: GUARDED });
-    const id = await reach(stage);
-    await sim.stop(id);
-    expect(await finish(id)).toMatchObject({ phase: "Inconclusive", message: "stopped by the test" });
-    expectUndone(world);
-  });
+  it.each(["locking", "guarding", "cordoning", "draining", "drained", "removing"])(
+    "by a stop while %s leaves nothing behind",
+    async (stage) => {
+      const { sim, world, reach, finish } = simulate({ chaos: GUARDED });
+      const id = await reach(stage);
+      await sim.stop(id);
+      expect(await finish(id)).toMatchObject({ phase: "Inconclusive", message: "stopped by the test" });
+      expectUndone(world);
+    },
+  );
 
   it("by a pause evicts nothing more, and is undone within seconds", async () => {
     const { sim, world, cluster, reach, finish } = simulate();
@@ -178,11 +226,58 @@ describe("a drill that is called off", () => {
   });
 });
 
+describe("a write that lands long after its drill was stopped", () => {
+  async function stoppedDuring(write: string, kind?: "autoScalingGroup") {
+    const simulation = simulate({ kind });
+    const { sim, world, start, finish } = simulation;
+    const id = await start();
+    world.lag = (name) => {
+      if (name !== write) return undefined;
+      sim.after(100, () => sim.stop(id));
+      return 50 * SECOND;
+    };
+    const status = await finish(id);
+    await sim.runFor(2 * MINUTE);
+    return { world, status };
+  }
+
+  it.each(["lock", "cordon"])("cannot %s, although no step follows the verdict", async (write) => {
+    expectUndone((await stoppedDuring(write)).world);
+  });
+
+  it("removes a machine that is still cordoned and under the lock, whose loss is then watched", async () => {
+    const { world, status } = await stoppedDuring("remove", "autoScalingGroup");
+    expect(eventsOf(status).slice(-4)).toEqual(["Aborted", "Removed", "Recovered", "Unlocked"]);
+    expect(status.phase).toBe("Inconclusive");
+    expect(world.broken).toEqual([]);
+  });
+});
+
+describe("a step that stalls before it reads anything", () => {
+  it.each(["locking", "cordoning", "removing"])(
+    "while %s does nothing once its drill was called off",
+    async (stage) => {
+      const { sim, world, reach, replay } = simulate();
+      const id = await reach(stage);
+      const stale = sim.run(id)!;
+      await sim.stop(id);
+      await sim.runFor(5 * SECOND);
+      await replay(stale);
+      await sim.runUntil();
+      expectUndone(world);
+    },
+  );
+});
+
 describe("a recovery", () => {
   it("that misses its deadline fails, and pauses chaos until a person resumes it", async () => {
     const { sim, world, cluster, start, finish } = simulate({ chaos: { recoveryTimeout: "2m" } });
     world.takes.machineStart = 10 * MINUTE;
-    expect(await finish()).toMatchObject({ phase: "Failed", outcome: "NotRecovered", message: expect.stringContaining("has 1 Node and should have 2") });
+    expect(await finish()).toMatchObject({
+      phase: "Failed",
+      outcome: "NotRecovered",
+      message: expect.stringContaining("has 1 Node and should have 2"),
+    });
     await sim.runFor(HOUR);
     expect((await finish(await start("b"))).refusals).toMatchObject([{ check: "pause" }, { check: "lock" }]);
     await resume(cluster, { unlock: false }, sim.now());
@@ -194,11 +289,17 @@ describe("a recovery", () => {
   it("needs the evicted pods to be Ready again, unless they were scaled away", async () => {
     const stuck = simulate({ chaos: { recoveryTimeout: "2m" } });
     stuck.world.takes.podStart = Infinity;
-    expect(await stuck.finish()).toMatchObject({ phase: "Failed", message: expect.stringContaining("ReplicaSet shop/web has 3 of 4 pods Ready") });
+    expect(await stuck.finish()).toMatchObject({
+      phase: "Failed",
+      message: expect.stringContaining("ReplicaSet shop/web has 3 of 4 pods Ready"),
+    });
 
     const scaled = simulate();
     scaled.world.takes.podStart = Infinity;
-    scaled.cluster.put(REPLICA_SETS, { metadata: { namespace: "shop", name: "web", uid: "uid-web" }, spec: { replicas: 3 } });
+    scaled.cluster.put(REPLICA_SETS, {
+      metadata: { namespace: "shop", name: "web", uid: "uid-web" },
+      spec: { replicas: 3 },
+    });
     expect((await scaled.finish()).phase).toBe("Successful");
   });
 
@@ -210,13 +311,39 @@ describe("a recovery", () => {
     expect(cluster.all(NODE_CLAIMS)).toHaveLength(3);
   });
 
+  it("needs a new node in a Deckhouse group whose counters only count what is left", async () => {
+    const { world, cluster, reach, finish } = simulate({ kind: "deckhouse", chaos: { recoveryTimeout: "2m" } });
+    cluster.edit(NODE_GROUPS, { name: "a" }, { spec: { nodeType: "CloudPermanent" } });
+    world.takes.machineStart = Infinity;
+    const id = await reach("recovering");
+    cluster.edit(NODE_GROUPS, { name: "a" }, { status: { nodes: 1, ready: 1 } });
+    expect(await finish(id)).toMatchObject({ phase: "Failed", message: expect.stringContaining("1 Node and had 2") });
+  });
+
+  it("is watched under the lock when an autoscaler takes the drained node first", async () => {
+    const { sim, world, cluster, reach, finish, statusOf } = simulate({ chaos: GUARDED });
+    const id = await reach("drained");
+    const { machine } = statusOf(id).victim;
+    await cluster.delete(NODE_CLAIMS, { name: machine.name }, machine);
+    await sim.runFor(20 * SECOND);
+    expect(world.lease.holder).toContain(id);
+    const { phase, timeline } = await finish(id);
+    expect(phase).toBe("Successful");
+    expect(timeline).toContainEqual(
+      expect.objectContaining({ event: "Removed", message: expect.stringContaining("other than the drill") }),
+    );
+  });
+
   it("that cannot be seen is an Error, and pauses chaos too", async () => {
     const { sim, world, cluster, reach, finish } = simulate({ chaos: { recoveryTimeout: "2m" } });
     const id = await reach("recovering");
     cluster.refuse = () => "Unreachable";
     sim.after(5 * MINUTE, () => (cluster.refuse = () => undefined));
     expect(await finish(id)).toMatchObject({ phase: "Error", outcome: "NotRecovered" });
-    expect(world.lease).toEqual({ holder: expect.stringContaining(id), paused: expect.stringContaining("no recovery") });
+    expect(world.lease).toEqual({
+      holder: expect.stringContaining(id),
+      paused: expect.stringContaining("no recovery"),
+    });
   });
 
   it("is watched on after a stop, which ends the run at once but does not free the lock", async () => {
@@ -226,7 +353,11 @@ describe("a recovery", () => {
     await sim.runFor(3 * SECOND);
     expect(statusOf(id).phase).toBe("Inconclusive");
     expect(world.lease.holder).toContain(id);
-    expect(await finish(id)).toMatchObject({ phase: "Inconclusive", message: "stopped by the test", recoverySeconds: expect.any(Number) });
+    expect(await finish(id)).toMatchObject({
+      phase: "Inconclusive",
+      message: "stopped by the test",
+      recoverySeconds: expect.any(Number),
+    });
     expect(world.lease).toEqual({ holder: undefined, paused: undefined });
   });
 
@@ -247,8 +378,10 @@ describe("a guard", () => {
     const status = await finish();
     const at = (event: string) => Date.parse(status.timeline.find((moment: any) => moment.event === event).at);
     const passes = sim.runs("AnalysisRun").filter((run) => run.status.phase === "Successful");
-    const passedBetween = (from: string, to: string) => passes.filter((run) => run.createdAt >= at(from) && run.endedAt! <= at(to)).length;
+    const passedBetween = (from: string, to: string) =>
+      passes.filter((run) => run.createdAt >= at(from) && run.endedAt! <= at(to)).length;
     expect(status.phase).toBe("Successful");
+    expect(passes).toEqual(sim.runs("AnalysisRun"));
     expect(passedBetween("Locked", "Cordoned")).toBe(1);
     expect(passedBetween("Drained", "Removed")).toBe(1);
     expect(passedBetween("Removed", "Recovered")).toBeGreaterThan(0);
@@ -259,7 +392,12 @@ describe("a guard", () => {
     ["Failed", "guarding", { phase: "Inconclusive", outcome: "Refused" }, false],
     ["Error", "guarding", { phase: "Inconclusive", outcome: "Refused" }, false],
     ["Failed", "draining", { phase: "Failed", message: "guard shop/errors failed: as measured" }, true],
-    ["Error", "draining", { phase: "Inconclusive", message: "guard shop/errors could not be measured: as measured" }, false],
+    [
+      "Error",
+      "draining",
+      { phase: "Inconclusive", message: "guard shop/errors could not be measured: as measured" },
+      false,
+    ],
   ] as const)("that ends as %s while %s spares the machine", async (health, stage, expected, pauses) => {
     const { world, reach, finish } = simulate({ chaos: GUARDED });
     const id = await reach(stage);
@@ -275,6 +413,16 @@ describe("a guard", () => {
     world.health = "Failed";
     expect((await finish(id)).phase).toBe("Failed");
     expect(world.lease).toEqual({ holder: undefined, paused: expect.stringContaining("guard shop/errors failed") });
+  });
+
+  it("is not under way as the node is cordoned, or its Job might be evicted", async () => {
+    const { sim, cluster, start, statusOf } = simulate({ chaos: GUARDED });
+    // Long enough for another round to fall due.
+    cluster.refuse = ({ verb, what }) => (verb === "patch" && what === "Node" ? "Unavailable" : undefined);
+    sim.after(40 * SECOND, () => (cluster.refuse = () => undefined));
+    const id = await start();
+    await sim.runUntil(() => statusOf(id).progress?.stage === "draining");
+    expect(statusOf(id).guard.rounds).toBe(1);
   });
 
   it("whose template is deleted midway aborts the drill", async () => {

@@ -1,4 +1,5 @@
 import type { Aws } from "../../../functions/chaos/pools/aws.ts";
+import { ClusterError } from "../../../shared/cluster/cluster.ts";
 import { ANALYSIS_TEMPLATES, LEASES, NODES, POD_DISRUPTION_BUDGETS, PODS } from "../../../shared/cluster/resources.ts";
 import type { PoolKind } from "../../../shared/config/chaos.ts";
 import { kubernetesTimestamp, SECOND } from "../../../shared/units/time.ts";
@@ -7,7 +8,11 @@ import type { Simulation } from "../../simulation/simulation.ts";
 import { budgetObject, guardTemplate, isInKubernetes, nodeObject, POOL_OBJECTS, podObject } from "./objects.ts";
 
 export const VICTIM = "podless.dev/chaos-victim";
-const BLOCKED = { kind: "Status", message: "Cannot evict pod", details: { causes: [{ message: "The disruption budget web needs more" }] } };
+const BLOCKED = {
+  kind: "Status",
+  message: "Cannot evict pod",
+  details: { causes: [{ message: "The disruption budget web needs more" }] },
+};
 
 /**
  * A cluster whose controllers run on the virtual clock. Each group has `size` nodes, with one pod of the ReplicaSet
@@ -27,6 +32,8 @@ export class World {
   /** What a guard would find. */
   health: "Successful" | "Failed" | "Error" = "Successful";
   blocksEvictions = false;
+  /** For a write, how long after its caller has timed out it will still land. `undefined` lets it through. */
+  lag: (write: "lock" | "cordon" | "remove") => number | undefined = () => undefined;
 
   readonly kind: PoolKind;
   readonly #sim: () => Simulation;
@@ -43,8 +50,17 @@ export class World {
     this.cluster.put(POD_DISRUPTION_BUDGETS, budgetObject("web", groups.length * size - 1));
     this.updateBudget();
     this.cluster.put(ANALYSIS_TEMPLATES, guardTemplate("errors", "http://127.0.0.1:1/"));
+    const [patch, remove] = [this.cluster.patch.bind(this.cluster), this.cluster.delete.bind(this.cluster)];
+    this.cluster.delete = (...args) => this.#lagging("remove", () => remove(...args));
+    this.cluster.patch = (resource, name, change) => {
+      const write = () => patch(resource, name, change);
+      if (change.spec?.unschedulable) return this.#lagging("cordon", write);
+      return change.spec?.holderIdentity ? this.#lagging("lock", write) : write();
+    };
     this.cluster.observers.push((change) => this.#observe(change));
-    this.cluster.onRequest("POST", /pods\/([^/]+)\/eviction(\?dryRun=All)?$/, (_, [, pod, dryRun]) => this.#evict(pod!, !!dryRun));
+    this.cluster.onRequest("POST", /pods\/([^/]+)\/eviction(\?dryRun=All)?$/, (_, [, pod, dryRun]) =>
+      this.#evict(pod!, !!dryRun),
+    );
   }
 
   get lease() {
@@ -80,20 +96,35 @@ export class World {
             .filter(([, { group }]) => group === name)
             .map(([node, { state }]) => ({ InstanceId: `i-${node}`, LifecycleState: state, HealthStatus: "Healthy" })),
         })),
-      terminate: (id) =>
-        call(() => {
-          if (this.instances.get(id.slice(2))?.state !== "InService") throw new Error("no such instance is in service");
-          this.#removeMachine(id.slice(2));
-        }),
+      terminate: async (id) =>
+        await call(() =>
+          this.#lagging("remove", async () => {
+            if (this.instances.get(id.slice(2))?.state !== "InService")
+              throw new Error("no such instance is in service");
+            this.#removeMachine(id.slice(2));
+          }),
+        ),
     };
   }
 
   updateBudget() {
     const name = { namespace: "shop", name: "web" };
-    const healthy = this.cluster.all(PODS).filter(({ metadata, status }) => !metadata.deletionTimestamp && status.conditions[0].status === "True");
+    const healthy = this.cluster
+      .all(PODS)
+      .filter(({ metadata, status }) => !metadata.deletionTimestamp && status.conditions[0].status === "True");
     const { spec, metadata } = this.cluster.peek(POD_DISRUPTION_BUDGETS, name);
-    const status = { observedGeneration: metadata.generation, disruptionsAllowed: Math.max(0, healthy.length - spec.minAvailable) };
+    const status = {
+      observedGeneration: metadata.generation,
+      disruptionsAllowed: Math.max(0, healthy.length - spec.minAvailable),
+    };
     this.cluster.edit(POD_DISRUPTION_BUDGETS, name, { status });
+  }
+
+  async #lagging<Result>(name: Parameters<World["lag"]>[0], write: () => Promise<Result>) {
+    const lag = this.lag(name);
+    if (lag === undefined) return write();
+    this.#sim().after(lag, () => write().catch(() => undefined));
+    throw new ClusterError(this.cluster.name, "Unreachable", "timed out");
   }
 
   #later(wait: number, action: () => void) {
@@ -104,7 +135,8 @@ export class World {
     const name = `${group}-${++this.#serial}`;
     this.cluster.put(NODES, nodeObject(this.kind, group, name));
     this.instances.set(name, { group, state: "InService" });
-    if (isInKubernetes(this.kind)) this.cluster.put(POOL_OBJECTS[this.kind].types[1], POOL_OBJECTS[this.kind].machine(group, name));
+    if (isInKubernetes(this.kind))
+      this.cluster.put(POOL_OBJECTS[this.kind].types[1], POOL_OBJECTS[this.kind].machine(group, name));
     return name;
   }
 
@@ -114,7 +146,8 @@ export class World {
 
   /** The counters never show the loss, as if they were stale throughout. Only the Nodes do. */
   #count(group: string) {
-    if (isInKubernetes(this.kind)) this.cluster.put(POOL_OBJECTS[this.kind].types[0], POOL_OBJECTS[this.kind].pool(group, this.#size, this.#size));
+    if (isInKubernetes(this.kind))
+      this.cluster.put(POOL_OBJECTS[this.kind].types[0], POOL_OBJECTS[this.kind].pool(group, this.#size, this.#size));
   }
 
   #evict(name: string, dryRun: boolean) {
@@ -122,18 +155,26 @@ export class World {
     if (!pod) return { status: 404 };
     if (pod.metadata.deletionTimestamp) return { status: 201 };
     const { status } = this.cluster.peek(POD_DISRUPTION_BUDGETS, { namespace: "shop", name: "web" });
-    if (status.disruptionsAllowed < 1 || (this.blocksEvictions && !dryRun)) return { status: 429, body: JSON.stringify(BLOCKED) };
+    if (status.disruptionsAllowed < 1 || (this.blocksEvictions && !dryRun))
+      return { status: 429, body: JSON.stringify(BLOCKED) };
     if (dryRun) return { status: 201 };
     const other = [...this.victims].find((node) => node !== pod.spec.nodeName);
     if (other) this.broken.push(`${name} was evicted from ${pod.spec.nodeName} while ${other} was the victim`);
 
     this.evicted.push(name);
-    this.cluster.put(PODS, { ...pod, metadata: { ...pod.metadata, deletionTimestamp: kubernetesTimestamp(this.#sim().now()) } });
+    this.cluster.put(PODS, {
+      ...pod,
+      metadata: { ...pod.metadata, deletionTimestamp: kubernetesTimestamp(this.#sim().now()) },
+    });
     this.updateBudget();
     this.#later(this.takes.podExit, () => this.cluster.remove(PODS, pod.metadata));
     this.#later(this.takes.podStart, () => {
-      const load = (node: any) => this.cluster.all(PODS, { fieldSelector: `spec.nodeName=${node.metadata.name}` }).length;
-      const [emptiest] = this.cluster.all(NODES).filter(({ spec }) => !spec.unschedulable).sort((a, b) => load(a) - load(b));
+      const load = (node: any) =>
+        this.cluster.all(PODS, { fieldSelector: `spec.nodeName=${node.metadata.name}` }).length;
+      const [emptiest] = this.cluster
+        .all(NODES)
+        .filter(({ spec }) => !spec.unschedulable)
+        .sort((a, b) => load(a) - load(b));
       this.#addPod(emptiest.metadata.name);
       this.updateBudget();
     });
@@ -160,7 +201,8 @@ export class World {
   #removeMachine(node: string, forget = () => undefined as unknown) {
     const instance = this.instances.get(node)!;
     if (!this.cordoned.includes(node)) this.broken.push(`${node} was removed without a cordon`);
-    if (this.cluster.all(PODS, { fieldSelector: `spec.nodeName=${node}` }).length > 0) this.broken.push(`${node} was removed with its pods`);
+    if (this.cluster.all(PODS, { fieldSelector: `spec.nodeName=${node}` }).length > 0)
+      this.broken.push(`${node} was removed with its pods`);
     this.#takeVictim(node);
     this.removed.push(node);
     instance.state = "Terminating";

@@ -12,13 +12,19 @@ function firings(dice: Dice, periodMinutes: number, count: number) {
 }
 
 describe("the roll", () => {
-  it.each([1, 1.5, 10])("has a mean gap within a twentieth of a period of %s minutes, over 10,000 firings", (period) => {
+  it.each([1, 1.5, 7])("has a mean gap within a twentieth of a period of %s minutes, over 10,000 firings", (period) => {
     const minutes = firings(["podless", "prod", "default"], period, 10_000);
     expect(Math.abs((minutes.at(-1)! - minutes[0]!) / 9999 / period - 1)).toBeLessThan(0.05);
   });
 
   it("is the same each time, and another for another seed, cluster or group", () => {
-    const dice: Dice[] = [["s", "c", "g"], ["t", "c", "g"], ["s", "d", "g"], ["s", "c", "h"], ["s", "c", "g"]];
+    const dice: Dice[] = [
+      ["s", "c", "g"],
+      ["t", "c", "g"],
+      ["s", "d", "g"],
+      ["s", "c", "h"],
+      ["s", "c", "g"],
+    ];
     expect(new Set(dice.map((each) => firings(each, 30, 10).join())).size).toBe(4);
   });
 });
