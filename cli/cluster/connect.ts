@@ -1,4 +1,4 @@
-import { connectWith, type ConnectWatchable } from "../../shared/cluster/connect.ts";
+import { configured, connectWith, type ConnectWatchable } from "../../shared/cluster/connect.ts";
 import type { Kubeconfig } from "../../shared/cluster/kubeconfig.ts";
 import type { ClusterConfig, Config } from "../../shared/config/config.ts";
 import { InvalidInput } from "../../shared/errors.ts";
@@ -22,13 +22,16 @@ export function connectLocal(config: Config, { env, context, cluster: chosen }: 
   if (context !== undefined && chosen === undefined && Object.keys(config.clusters).length > 1) {
     throw new InvalidInput("--context needs --cluster, to say which of the configuration's clusters it is");
   }
+  // Credentials are read again now and then, and `kubectl config use-context` must not move a run to another cluster.
+  const pinned = new Map<string, string>();
   return connectWith(
     config,
     async (name, cluster, signal) => {
       const kubeconfig = await loadKubeconfig(env, cluster.kubeconfig?.file);
       const given = alone || name === chosen ? context : undefined;
-      const found = kubeconfig && (given ?? contextFor(name, cluster, kubeconfig, alone));
+      const found = kubeconfig && (given ?? pinned.get(name) ?? contextFor(name, cluster, kubeconfig, alone));
       if (kubeconfig && found !== undefined) {
+        pinned.set(name, found);
         const { contextAccess } = await import("./login.ts");
         return await contextAccess(kubeconfig, found, env);
       }
@@ -44,6 +47,17 @@ export function connectLocal(config: Config, { env, context, cluster: chosen }: 
     },
     { credentialsMs: LOGIN_TIMEOUT_MS },
   );
+}
+
+/** The context by which a configured cluster would be reached now, if by any. */
+export async function contextOf(
+  config: Config,
+  name: string,
+  { env, context }: LocalOptions,
+): Promise<string | undefined> {
+  const cluster = configured(config, name);
+  const kubeconfig = await loadKubeconfig(env, cluster.kubeconfig?.file);
+  return context ?? (kubeconfig && contextFor(name, cluster, kubeconfig, Object.keys(config.clusters).length === 1));
 }
 
 /** The current context is whichever was used last. It stands for a cluster only where no other could be meant. */

@@ -40,7 +40,10 @@ async function* stageChanged(hint: Changed, settings: ClusterConfig, context: Co
   if (reading.early) yield { action: "recheck" };
   const stage = reading.object && isFollowed(reading.object) ? reading.object : undefined;
   const first = stage && (await context.runs.get(stageHealthKind, followerId(hint.cluster, stage, 1)));
-  if (first && !isVerdict(first.status.phase)) return yield { action: "poke", id: first.id };
+  if (first && !isVerdict(first.status.phase)) {
+    yield { action: "poke", id: first.id };
+    return;
+  }
 
   // The Stage is new, is gone or has come back, so a follower of this name may have to end.
   const followers = await liveFollowers(hint.cluster, context);

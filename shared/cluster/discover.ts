@@ -28,15 +28,20 @@ export async function* listAcross(
   for (const namespace of scopesOf(resource, namespaces)) yield* cluster.list(resource, { ...selection, namespace });
 }
 
+export interface Resync extends Omit<Selection, "namespace"> {
+  /** Collects the namespaces that are forbidden, with "*" for the whole cluster. */
+  readonly refused?: Set<string>;
+}
+
 /**
  * `listAcross` for a resync. A type that is not served has no objects, and is reported once. A namespace that is
- * forbidden does not keep the others from being listed: its error is thrown at the end.
+ * forbidden does not keep the others from being listed: it is put in `refused`, or else its error is thrown at the end.
  */
 export async function* listServed(
   context: Reporter,
   cluster: Cluster,
   { resource, namespaces }: Scope,
-  selection: Omit<Selection, "namespace"> = {},
+  { refused, ...selection }: Resync = {},
 ): AsyncIterable<KubernetesObject> {
   let forbidden: Error | undefined;
   for (const namespace of scopesOf(resource, namespaces)) {
@@ -49,9 +54,19 @@ export async function* listServed(
       }
       if (!isClusterError(error, "Forbidden")) throw error;
       forbidden ??= error;
+      refused?.add(namespace ?? "*");
     }
   }
-  if (forbidden) throw forbidden;
+  if (forbidden && !refused) throw forbidden;
+  if (forbidden) passOver(context)(forbidden);
+}
+
+/** For a `catch` in a resync. Whoever runs a namespace can make its objects refuse us, and that must cost no other. */
+export function passOver({ log }: Pick<Reporter, "log">): (error: unknown) => undefined {
+  return (error) => {
+    if (!isClusterError(error, "Forbidden", "Invalid", "Conflict")) throw error;
+    log.warn("discovery passed something over", { error: error.message });
+  };
 }
 
 export interface Reading {

@@ -1,4 +1,5 @@
 import { isClusterError, type Cluster } from "../../../shared/cluster/cluster.ts";
+import { passOver } from "../../../shared/cluster/discover.ts";
 import { ANALYSIS_RUNS } from "../../../shared/cluster/resources.ts";
 import { clusterConfig, worksIn } from "../../../shared/config/lookup.ts";
 import type { Context, Wanted } from "../../../shared/engine/reconciler.ts";
@@ -16,8 +17,9 @@ export async function* stopAbandoned(
   for await (const { id } of context.runs.live(analysisRunKind, cluster.name)) {
     if (!isSuspect(id)) continue;
     const run = await context.runs.get(analysisRunKind, id);
+    if (!run?.source || run.stop) continue;
     // The object is read again because it may be newer than the list that lacked it.
-    const reason = run?.source && !run.stop ? await whyNotOurs(cluster, run.source, context) : undefined;
+    const reason = await whyNotOurs(cluster, run.source, context).catch(passOver(context));
     if (reason) yield { action: "stop", id, stop: { cause: "orphaned", message: `stopped because ${reason}` } };
   }
 }

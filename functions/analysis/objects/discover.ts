@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { wouldChange } from "../../../shared/cluster/amend.ts";
 import type { Cluster, KubernetesObject } from "../../../shared/cluster/cluster.ts";
-import { labelSelector, listServed, readChanged } from "../../../shared/cluster/discover.ts";
+import { labelSelector, listServed, passOver, readChanged } from "../../../shared/cluster/discover.ts";
 import { ANALYSIS_RUNS } from "../../../shared/cluster/resources.ts";
 import { clusterConfig } from "../../../shared/config/lookup.ts";
 import type { Watch } from "../../../shared/definition.ts";
@@ -50,20 +50,23 @@ async function* resync(cluster: Cluster, scope: Watch, context: Context): Wishes
   const listed = new Set<string>();
   const owned: OwnedRun[] = [];
   const expired: Version[] = [];
-  for await (const object of listServed(context, cluster, scope, { labelSelector: labelSelector(scope.labels) })) {
+  const refused = new Set<string>();
+  const selection = { labelSelector: labelSelector(scope.labels), refused };
+  for await (const object of listServed(context, cluster, scope, selection)) {
     if (!isOurs(object, context.config)) continue;
     listed.add(runIdOf(cluster.name, object));
-    const wanted = await compare(cluster, object, context);
+    const wanted = await compare(cluster, object, context).catch(passOver(context));
     if (wanted) yield wanted;
     // An object stays until its verdict has been passed on.
     if (wanted && isVerdict(outlineOf(object).phase)) continue;
     if (hasExpired(object, context.now())) expired.push(versionOf(object));
     else owned.push(...ownedRunOf(cluster.name, object));
   }
-  yield* stopAbandoned(cluster, context, (id) => !listed.has(id));
+  if (refused.has("*")) return;
+  yield* stopAbandoned(cluster, context, (id) => !listed.has(id) && !refused.has(keyOf(id).namespace));
   // Tidying comes last, so that a refusal to delete cannot keep a new run waiting.
   yield* tendRollouts(cluster, owned, context);
-  for (const version of expired) await remove(cluster, version);
+  for (const version of expired) await remove(cluster, version).catch(passOver(context));
 }
 
 /** What it takes for the object and its run to agree. If they do, it writes nothing. */

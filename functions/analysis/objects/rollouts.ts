@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { amendObject } from "../../../shared/cluster/amend.ts";
 import type { Cluster, KubernetesObject } from "../../../shared/cluster/cluster.ts";
-import { listServed } from "../../../shared/cluster/discover.ts";
+import { listServed, passOver } from "../../../shared/cluster/discover.ts";
 import { ANALYSIS_RUNS, ROLLOUTS } from "../../../shared/cluster/resources.ts";
 import { clusterConfig, namespacesOf } from "../../../shared/config/lookup.ts";
 import { PREFIX } from "../../../shared/config/names.ts";
@@ -71,9 +71,12 @@ export async function* tendRollouts(
   context: Context,
 ): AsyncIterable<Wanted<never>> {
   if (runs.length === 0) return;
-  const rollouts = await rolloutsIn(cluster, context);
+  const refused = new Set<string>();
+  const rollouts = await rolloutsIn(cluster, context, refused);
   const kept = new Map<string, number>();
   for (const run of runs.toSorted((a, b) => b.createdAt - a.createdAt || b.name.localeCompare(a.name))) {
+    // A Rollout that we may not see has not forgotten its run.
+    if (refused.has("*") || refused.has(run.namespace ?? "")) continue;
     const rollout = rollouts.get(run.rollout.uid);
     if (rollout && namesIn(rollout).includes(run.name)) {
       if (run.unnamedSince !== undefined) await markUnnamed(run, null, context);
@@ -82,7 +85,7 @@ export async function* tendRollouts(
       const place = (kept.get(history) ?? 0) + 1;
       kept.set(history, place);
       if (rollout && place > historyLimit(rollout, run.phase) && run.createdAt + GRACE <= context.now()) {
-        await remove(cluster, run);
+        await remove(cluster, run).catch(passOver(context));
       }
     } else if (run.unnamedSince === undefined) {
       await markUnnamed(run, kubernetesTimestamp(context.now()), context);
@@ -94,11 +97,11 @@ export async function* tendRollouts(
 }
 
 /** By UID. */
-async function rolloutsIn(cluster: Cluster, context: Context): Promise<Map<string, Rollout>> {
+async function rolloutsIn(cluster: Cluster, context: Context, refused: Set<string>): Promise<Map<string, Rollout>> {
   const settings = clusterConfig(context.config, cluster.name);
   const scope = { resource: ROLLOUTS, namespaces: settings ? namespacesOf(settings) : [] };
   const rollouts = new Map<string, Rollout>();
-  for await (const object of listServed(context, cluster, scope)) {
+  for await (const object of listServed(context, cluster, scope, { refused })) {
     const { data } = rolloutSchema.safeParse(object);
     if (data) rollouts.set(object.metadata.uid, data);
   }
@@ -117,5 +120,5 @@ function historyLimit({ spec }: Rollout, phase: Phase): number {
 async function markUnnamed(run: OwnedRun, since: string | null, context: Context): Promise<void> {
   await amendObject(await context.cluster(), ANALYSIS_RUNS, run, (object) =>
     isOurs(object, context.config) ? { metadata: { annotations: { [UNNAMED_ANNOTATION]: since } } } : undefined,
-  );
+  ).catch(passOver(context));
 }

@@ -1,5 +1,5 @@
-import { isClusterError, type Cluster, type KubernetesObject } from "../../../shared/cluster/cluster.ts";
-import { labelSelector, listServed, readChanged } from "../../../shared/cluster/discover.ts";
+import type { Cluster, KubernetesObject } from "../../../shared/cluster/cluster.ts";
+import { labelSelector, listServed, passOver, readChanged } from "../../../shared/cluster/discover.ts";
 import { NAMESPACES, SECRETS } from "../../../shared/cluster/resources.ts";
 import type { ClusterConfig } from "../../../shared/config/config.ts";
 import { clusterConfig, namespacesOf, worksIn } from "../../../shared/config/lookup.ts";
@@ -11,7 +11,7 @@ import { releaseName, type HelmTestSpec } from "../../../shared/kinds/helm-test/
 import { TURNS, type Turn } from "../records.ts";
 import { OPTED_IN, optedInHelmReleases } from "../scope.ts";
 import { fluxCandidate } from "./flux-candidate.ts";
-import { fluxReleases, plainCandidates } from "./plain-candidates.ts";
+import { plainCandidates, withoutFlux } from "./plain-candidates.ts";
 import { tend, type Candidate } from "./turns.ts";
 
 /** Finds the releases that are due a test: one on a change, and all of them on a tick. */
@@ -42,21 +42,16 @@ function isOptedIn(object: KubernetesObject | undefined): object is KubernetesOb
 }
 
 async function* allCandidates(cluster: Cluster, settings: ClusterConfig, context: Context): AsyncIterable<Candidate> {
-  // One object or namespace that refuses us must not hide those that are listed after it.
-  const passOver = (error: unknown): undefined => {
-    if (!isClusterError(error, "Forbidden", "Invalid")) throw error;
-    context.log.warn("discovery passed something over", { error: error.message });
-  };
-  const selection = { labelSelector: labelSelector(OPTED_IN) };
+  const selection = { labelSelector: labelSelector(OPTED_IN), refused: new Set<string>() };
   for await (const object of listServed(context, cluster, optedInHelmReleases(settings), selection)) {
-    const candidate = await fluxCandidate(cluster, settings, object, context.now()).catch(passOver);
+    const candidate = await fluxCandidate(cluster, settings, object, context.now()).catch(passOver(context));
     if (candidate) yield candidate;
   }
 
   const plain: Candidate[] = [];
   for await (const home of namespacesIn(cluster, settings)) {
     if (isOptedIn(home))
-      plain.push(...((await plainCandidates(cluster, settings, { home }, context).catch(passOver)) ?? []));
+      plain.push(...((await plainCandidates(cluster, settings, { home }, context).catch(passOver(context))) ?? []));
   }
   yield* await withoutFlux(cluster, settings, plain, context);
 }
@@ -82,15 +77,4 @@ async function changedRevision(
   const home = await cluster.get(NAMESPACES, { name: namespace });
   if (!isOptedIn(home)) return [];
   return withoutFlux(cluster, settings, await plainCandidates(cluster, settings, { home, release }, context), context);
-}
-
-async function withoutFlux(
-  cluster: Cluster,
-  settings: ClusterConfig,
-  candidates: Candidate[],
-  context: Context,
-): Promise<Candidate[]> {
-  if (candidates.length === 0) return [];
-  const claimed = await fluxReleases(cluster, settings, context);
-  return candidates.filter(({ namespace, spec }) => !claimed.has(`${namespace}/${spec.release}`));
 }

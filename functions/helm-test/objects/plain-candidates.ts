@@ -11,18 +11,30 @@ import { latestSnapshot, outlineOf, plannedName, storageNamespaceOf } from "./he
 import type { Candidate } from "./turns.ts";
 import { wishesOf } from "./wishes.ts";
 
-/** The releases that Flux manages, as `storage namespace/name`. Each opts in by its own HelmRelease, or not at all. */
-export async function fluxReleases(cluster: Cluster, settings: ClusterConfig, context: Context): Promise<Set<string>> {
+/** Leaves out the releases that Flux manages, or may. Each of those opts in by its own HelmRelease, or not at all. */
+export async function withoutFlux(
+  cluster: Cluster,
+  settings: ClusterConfig,
+  candidates: Candidate[],
+  context: Context,
+): Promise<Candidate[]> {
+  if (candidates.length === 0) return [];
   const claimed = new Set<string>();
-  for await (const object of listServed(context, cluster, optedInHelmReleases(settings))) {
+  const refused = new Set<string>();
+  for await (const object of listServed(context, cluster, optedInHelmReleases(settings), { refused })) {
     const outline = outlineOf(object);
     if (!outline || outline.spec.kubeConfig) continue;
     const namespace = storageNamespaceOf(object, outline);
-    // A spec that merely names another namespace's release must not turn that release's tests off.
+    // A spec that merely names another namespace's release must not turn that release's tests off. Flux's own record
+    // does, since a collision with its tests could make it roll back.
     const planned = mayReach(settings, object.metadata.namespace ?? "", namespace) && plannedName(object, outline);
     for (const name of [planned, latestSnapshot(outline)?.name]) if (name) claimed.add(`${namespace}/${name}`);
   }
-  return claimed;
+  const inDoubt = (namespace: string): boolean =>
+    [...refused].some((from) => from === "*" || mayReach(settings, from, namespace));
+  return candidates.filter(
+    ({ namespace, spec }) => !claimed.has(`${namespace}/${spec.release}`) && !inDoubt(namespace),
+  );
 }
 
 /** The deployed releases in an opted-in namespace, or the one that is named. */

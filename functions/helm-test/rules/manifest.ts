@@ -63,7 +63,7 @@ function parseManifest(text: string, refuse: (cause: string) => Error): HookMani
     values = parseAllDocuments(text, options).map((document): unknown => {
       if (document.errors[0]) throw document.errors[0];
       // By way of JSON, as it will be sent, which also refuses an alias that refers to itself.
-      return JSON.parse(JSON.stringify(document.toJS()));
+      return JSON.parse(JSON.stringify(document.toJS())) as unknown;
     });
   } catch {
     throw refuse("has a manifest that is not valid YAML");

@@ -1,6 +1,6 @@
 import { chmodSync, mkdirSync, writeFileSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
-import { afterAll, beforeAll, describe, expect, it } from "vitest";
+import { afterAll, beforeAll, describe, expect, it, onTestFinished, vi } from "vitest";
 import { stringify } from "yaml";
 import { connectLocal, currentContext, type LocalOptions } from "../../../cli/cluster/connect.ts";
 import { configSchema } from "../../../shared/config/config.ts";
@@ -114,6 +114,17 @@ describe("the context for a cluster", () => {
     ],
   ])("%s", async (_, clusters, options, token) => {
     expect(await tokenSent(file(), clusters, options)).toBe(token);
+  });
+
+  it("stays the same when the current one changes, though its credentials are read again", async () => {
+    const KUBECONFIG = file();
+    const connect = connectLocal(configSchema.parse({ clusters: { prod: {} } }), { env: { KUBECONFIG } });
+    const sent = async () => (await (await connect("prod", NEVER)).request({ method: "GET", path: "/api" })).body;
+    expect(await sent()).toBe("current");
+    writeFileSync(KUBECONFIG, kubeconfigText({ other: { token: "other" }, current: { token: "renewed" } }));
+    vi.useFakeTimers({ toFake: ["Date"], now: Date.now() + 11 * 60_000 });
+    onTestFinished(() => void vi.useRealTimers());
+    expect(await sent()).toBe("renewed");
   });
 
   it.each([{ prod: {}, staging: {} }, { prod: { kubeconfig: { secret: "s" } } }])(

@@ -293,6 +293,18 @@ describe("a namespace", () => {
     expect(tested()).toEqual([]);
   });
 
+  it.each([
+    ["another", "billing", {}, ["demo.v1"]],
+    ["its own", "shop", {}, []],
+    ["one that may manage its releases", "billing", { crossNamespaceFrom: ["billing"] }, []],
+  ])("when HelmReleases cannot be read in %s", async (_, forbidden, helmTest, expected) => {
+    const { tick, tested, cluster } = optedIn({ namespaces: ["billing", "shop"], helmTest });
+    cluster.refuse = ({ what, namespace }) =>
+      what === "HelmRelease" && namespace === forbidden ? "Forbidden" : undefined;
+    await tick();
+    expect(tested()).toEqual(expected);
+  });
+
   it("does not have its tests turned off by a HelmRelease in another", async () => {
     const { tick, tested, helmRelease } = optedIn();
     helmRelease({ namespace: "billing", labels: {}, spec: { storageNamespace: "shop" }, status: { history: [] } });

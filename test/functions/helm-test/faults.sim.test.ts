@@ -56,7 +56,10 @@ describe("Helm tests, with a crash, stall, duplicate or lost reply possible at e
       expect(broken).toEqual([]);
 
       const { status, stop } = sim.run(id)!;
-      if (stop) return void gaveUp++;
+      if (stop) {
+        gaveUp++;
+        return;
+      }
       expect(status.phase).toBe(phases.includes("F") ? "Failed" : "Successful");
       expect([phasesOf(status), storedPhases(made.stored()), made.left()]).toEqual([phases, phases, left]);
       for (const { kind, name, logs, phase } of status.hooks)
@@ -82,7 +85,10 @@ describe("Helm tests, with a crash, stall, duplicate or lost reply possible at e
       const id = await made.start();
       // After a number of calls, which reaches the short stages as often as the long ones.
       let calls = Math.floor(sim.random() * 170);
-      cluster.refuse = () => void (calls-- === 0 && sim.after(0, () => (seed % 2 ? made.upgrade(2) : sim.stop(id))));
+      cluster.refuse = () => {
+        if (calls-- === 0) sim.after(0, seed % 2 ? () => made.upgrade(2) : () => sim.stop(id));
+        return undefined;
+      };
       await sim.runUntil();
       sim.checkInvariants();
 

@@ -217,7 +217,10 @@ describe("a release that changes", () => {
 
   it("between the last read and the write-back is not written over", async () => {
     const { test, cluster, upgrade, stored } = installed();
-    cluster.refuse = ({ verb }) => void (verb === "update" && !stored(2) && upgrade(2));
+    cluster.refuse = ({ verb }) => {
+      if (verb === "update" && !stored(2)) upgrade(2);
+      return undefined;
+    };
     expect((await test()).phase).toBe("Inconclusive");
     expect(releaseIn(stored()).info.status).toBe("superseded");
   });

@@ -13,7 +13,7 @@ export const inShop = (name: string) => ({ namespace: "shop", name });
 export const OPTED_IN = { "podless.dev/enabled": "true" };
 
 /** A cluster whose Pods and Jobs end as `fates` says, or else pass, and the real reconciler on a virtual clock. */
-export function world({ helmTest = {}, namespaces = undefined, fates = {}, takes = SECOND, ...options }: any = {}) {
+export function world({ helmTest = {}, namespaces, fates = {}, takes = SECOND, ...options }: any = {}) {
   const cluster = new FakeCluster("prod", { types: [HELM_RELEASES], now: (): number => sim.now() });
   const sim: Simulation = new Simulation({
     functions: [{ definition: helmTestDefinition, reconciler: helmTestReconciler() }],
@@ -32,7 +32,10 @@ export function world({ helmTest = {}, namespaces = undefined, fates = {}, takes
     if (!after || fate === "hangs" || !["Pod", "Job"].includes(resource.kind)) return;
     sim.after(takes, () => {
       if (cluster.peek(resource, metadata)?.metadata.uid !== metadata.uid) return;
-      if (fate === "vanishes") return cluster.remove(resource, metadata);
+      if (fate === "vanishes") {
+        cluster.remove(resource, metadata);
+        return;
+      }
       const condition = {
         type: fate === "Failed" ? "Failed" : "Complete",
         status: "True",
@@ -65,7 +68,7 @@ export function world({ helmTest = {}, namespaces = undefined, fates = {}, takes
     stored,
     install: (release: any = {}) => cluster.put(release.driver ? CONFIG_MAPS : SECRETS, storageObject(release)),
     /** As Helm does it: the old revision is rewritten without a condition. */
-    upgrade(version: number, release: any = {}) {
+    upgrade: (version: number, release: any = {}) => {
       cluster.put(SECRETS, storageObject({ ...release, version }));
       const { metadata, data } = storageObject({ ...release, version: version - 1, status: "superseded" });
       cluster.edit(SECRETS, metadata, { metadata, data });
@@ -76,13 +79,13 @@ export function world({ helmTest = {}, namespaces = undefined, fates = {}, takes
         spec,
         status: fluxStatus(status),
       }),
-    async test(spec?: object) {
+    test: async (spec?: object) => {
       const id = await start(spec);
       await sim.runUntil();
       return sim.run(id)!.status;
     },
     /** One tick, and all that follows from it within a minute. */
-    async tick() {
+    tick: async () => {
       sim.send("HelmTest", { type: "tick", scheduledTime: timestamp(sim.now()) });
       await sim.runFor(60 * SECOND);
     },

@@ -50,12 +50,12 @@ export function world({ argoCD, feed = true, ...options }: Options = {}) {
     followers: () => sim.runs("StageHealth").filter(({ spec, status }) => spec.follow && !isVerdict(status.phase)),
     eventTypes: () => sim.events.map(({ detailType }) => detailType.replace("StageHealth ", "")),
     moment: () => sim.runFor(SECOND),
-    async tick() {
+    tick: async () => {
       sim.send("StageHealth", { type: "tick", scheduledTime: timestamp(sim.now()) });
       await sim.runFor(50 * SECOND);
     },
     /** Starts a run as the API would, and gives a way to read its status. */
-    async request(spec: object, namespace = "shop") {
+    request: async (spec: object, namespace = "shop") => {
       const id = runId({ cluster: "prod", namespace, kind: "StageHealth", name: "asked", occasion: `${++requests}` });
       await sim.start({ id, ...stageHealthKind.accept!(spec) });
       await sim.runFor(SECOND);

@@ -129,6 +129,46 @@ describe("a resync", () => {
     expect([cluster.writes.length - writes, stored]).toEqual([0, 0]);
   });
 
+  it.each(["list", "get", "delete"])(
+    "does all its work in one namespace while another forbids %s",
+    async (forbidden) => {
+      const config = { clusters: { prod: { namespaces: ["billing", "shop"], analysis: {} } } };
+      const { sim, cluster, apply, object } = world({ ticks: true, config });
+      const { owned } = putRollout(cluster, "another");
+      const places = ["billing", "shop"].map((namespace) => ({ namespace }));
+      for (const place of places) {
+        apply("expiring", once, place);
+        for (const name of ["deleted", "edited"]) apply(name, endless, place);
+      }
+      apply("forgotten", endless, owned);
+      await sim.runFor(2 * MINUTE);
+      cluster.refuse = ({ verb, namespace }) =>
+        verb === forbidden && namespace === "billing" ? "Forbidden" : undefined;
+      for (const place of places) {
+        cluster.edit(
+          ANALYSIS_RUNS,
+          { ...place, name: "expiring" },
+          { spec: { ttlStrategy: { secondsAfterCompletion: 1 } } },
+        );
+        cluster.edit(ANALYSIS_RUNS, { ...place, name: "edited" }, { spec: { terminate: true } });
+        cluster.remove(ANALYSIS_RUNS, { ...place, name: "deleted" });
+      }
+      await sim.runFor(7 * MINUTE);
+      const phaseOf = (name: string) =>
+        sim.runs("AnalysisRun").find(({ id }) => id.includes(`/shop/AnalysisRun/${name}/`))!.status.phase;
+      expect(["deleted", "edited", "forgotten"].map(phaseOf)).toEqual(["Inconclusive", "Successful", "Inconclusive"]);
+      expect(object("expiring")).toBeUndefined();
+    },
+  );
+
+  it("does not take a Rollout that it may not see for one that has forgotten its run", async () => {
+    const { sim, cluster, apply, object } = world({ ticks: true });
+    apply("canary", endless, putRollout(cluster, "canary").owned);
+    cluster.refuse = ({ verb, what }) => (verb === "list" && what === "Rollout" ? "Forbidden" : undefined);
+    await sim.runFor(10 * MINUTE);
+    expect(object("canary").status.phase).toBe("Running");
+  });
+
   it("takes a cluster without the CRD in its stride", async () => {
     const { sim, cluster } = world({ ticks: true });
     cluster.notServed.add("AnalysisRun");
