@@ -24,6 +24,8 @@ export interface Request<Spec, Status extends RunStatus> {
   readonly view: View<Spec, Status>;
   /** A duration, after which the run is stopped. */
   readonly timeout?: string;
+  /** Starts each line of progress, where several runs are followed at once. There is then no frame to redraw. */
+  readonly label?: string;
 }
 
 export interface Outcome<Spec, Status extends RunStatus> {
@@ -47,21 +49,21 @@ export async function runToVerdict<Spec, Status extends RunStatus>(
 /** Starts a run and shows its progress until it ends. Ctrl-C stops a local run, and leaves a remote one going. */
 export async function follow<Spec, Status extends RunStatus>(
   session: Session,
-  { placement, manifest, view, timeout }: Request<Spec, Status>,
-  live = isTerminal(),
+  { placement, manifest, view, timeout, label }: Request<Spec, Status>,
+  live = isTerminal() && label === undefined,
 ): Promise<Outcome<Spec, Status>> {
   using interrupt = onInterrupt();
   let object = await session.api.start(placement, withTimeout(manifest, timeout));
   const { id } = runOfObject(object);
   if (session.url) note(`Started ${id} at ${session.url}`);
 
-  using progress = progressOf(view, live);
+  using progress = progressOf(view, live, label);
   let related: Related | undefined;
   for (let heardAt = Date.now(); ; await session.pause()) {
     let trouble: string[] = [];
     try {
       object = await session.api.get(id);
-      related = live ? await relatedRuns(session.api, runOfObject(object), view, related) : undefined;
+      related = await relatedRuns(session.api, runOfObject(object), view, related);
       heardAt = Date.now();
     } catch (error) {
       if (!(error instanceof Unreachable) || Date.now() - heardAt > LONGEST_SILENCE) throw error;
@@ -94,14 +96,18 @@ interface Progress extends Disposable {
 }
 
 /** In a terminal, a frame that is redrawn. Elsewhere, lines that are added. */
-function progressOf(view: View, live: boolean): Progress {
+function progressOf(view: View, live: boolean, label: string | undefined): Progress {
   const draw = live ? liveRegion() : () => undefined;
-  let before: { run: Run; troubles: readonly string[] } | undefined;
+  let before: { run: Run; related: Related; troubles: readonly string[] } | undefined;
   return {
     show(run, related, troubles) {
       if (live) draw([...view.frame(run, Date.now(), related), ...troubles.map(paint.yellow)]);
-      else note(...view.news(run, before?.run), ...troubles.filter((line) => !before?.troubles.includes(line)));
-      before = { run, troubles };
+      else {
+        const news = view.news(run, before?.run, { now: related, before: before?.related ?? new Map() });
+        const lines = [...news, ...troubles.filter((line) => !before?.troubles.includes(line))];
+        note(...lines.map((line) => (label === undefined ? line : `[${label}] ${line}`)));
+      }
+      before = { run, related, troubles };
     },
     say(line) {
       draw([]);

@@ -7,6 +7,7 @@ import { chaosDefinition } from "./chaos/definition.ts";
 import { ingestDefinition } from "./ingest/definition.ts";
 import { stageHealthDefinition } from "./stage-health/definition.ts";
 import { recommenderDefinition } from "./recommender/definition.ts";
+import { verificationDefinition } from "./verification/definition.ts";
 
 /** Every function. The build, the stack, the printed RBAC and the embedded platform all go by this list. */
 export const DEFINITIONS: readonly Definition[] = [
@@ -14,6 +15,7 @@ export const DEFINITIONS: readonly Definition[] = [
   chaosDefinition,
   helmTestDefinition,
   stageHealthDefinition,
+  verificationDefinition,
   recommenderDefinition,
   admissionDefinition,
   apiDefinition,

@@ -7,5 +7,6 @@ export const RECONCILERS: Readonly<Record<string, (host: Host) => Promise<Reconc
   chaos: async (host) => (await import("./chaos/reconciler.ts")).chaosReconciler(host),
   "helm-test": async () => (await import("./helm-test/reconciler.ts")).helmTestReconciler(),
   "stage-health": async (host) => (await import("./stage-health/reconciler.ts")).stageHealthReconciler(host),
+  verification: async () => (await import("./verification/reconciler.ts")).verificationReconciler(),
   recommender: async (host) => (await import("./recommender/reconciler.ts")).recommenderReconciler(host),
 };

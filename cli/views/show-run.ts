@@ -1,4 +1,3 @@
-import { InvalidInput } from "../../shared/errors.ts";
 import type { RunId } from "../../shared/kinds/run-id.ts";
 import { runOfObject, type RunObject } from "../../shared/kinds/run-object.ts";
 import { isVerdict, type Run } from "../../shared/kinds/run.ts";
@@ -36,9 +35,9 @@ export async function relatedRuns(api: ApiClient, run: Run, view: View, known?: 
     const earlier = known?.get(id);
     try {
       related.set(id, earlier && isVerdict(earlier.status.phase) ? earlier : runOfObject(await api.get(id)));
-    } catch (error) {
-      // Not created yet, or expired.
-      if (!(error instanceof InvalidInput)) throw error;
+    } catch {
+      // Not created yet, expired, or outside the caller's grant. The verdict does not depend on it.
+      if (earlier) related.set(id, earlier);
     }
   }
   return related;

@@ -3,6 +3,7 @@ import { helmTestView } from "./helm-test.ts";
 import { drillView } from "./drill.ts";
 import { recommendationRunView } from "./recommendation-run.ts";
 import { stageHealthView } from "./stage-health.ts";
+import { verificationView } from "./verification.ts";
 import type { View } from "./view.ts";
 
 const VIEWS: Readonly<Record<string, View>> = {
@@ -10,6 +11,7 @@ const VIEWS: Readonly<Record<string, View>> = {
   Drill: drillView,
   HelmTest: helmTestView,
   StageHealth: stageHealthView,
+  Verification: verificationView,
   RecommendationRun: recommendationRunView,
 };
 

@@ -38,7 +38,7 @@ export function requestedRun({ config, now, newRevision }: Backplane, request: R
   ]);
   return {
     id: runId({ ...placement, kind: kind.name, name, occasion }),
-    ...kind.accept(spec),
+    ...kind.accept(spec, { config, cluster: placement.cluster, namespace: metadata.namespace }),
     startedBy: request.caller,
     labels: metadata.labels ?? undefined,
     annotations: metadata.annotations ?? undefined,

@@ -8,6 +8,7 @@ import { dnsLabel } from "./names.ts";
 import { podScalerConfig } from "./pod-scaler.ts";
 import { stackFields } from "./stack.ts";
 import { checkArgoClusters, stageHealthConfig } from "./stage-health.ts";
+import { verificationConfig } from "./verification.ts";
 
 /** A capability is on for a cluster where its key is present. */
 const capabilities = {
@@ -28,6 +29,7 @@ const clusterSchema = z
       .describe('The namespaces that podless works in, or ["*"] for all. A stack needs this.'),
     egress: egressConfig,
     ...capabilities,
+    verification: verificationConfig.optional(),
   })
   .check(checkAccess);
 

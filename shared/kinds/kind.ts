@@ -1,4 +1,4 @@
-import type { Capability } from "../config/config.ts";
+import type { Capability, Config } from "../config/config.ts";
 import type { NewRun, RunStatus } from "./run.ts";
 
 /** A kind of run: its name, and how a user's request for one is checked. */
@@ -18,5 +18,13 @@ export interface Kind<Spec = unknown, Status extends RunStatus = RunStatus> {
    * Checks a requested manifest's `spec` whole, and throws `InvalidInput` with paths from the manifest's root.
    * A kind without it cannot be started by a request.
    */
-  accept?(spec: unknown): Pick<NewRun<Spec>, "spec" | "owner" | "revision">;
+  accept?(spec: unknown, request?: Requested): Pick<NewRun<Spec>, "spec" | "owner" | "revision">;
+}
+
+/** Where a run was asked for, for a kind whose spec says where other runs are to be. */
+export interface Requested {
+  readonly config: Config;
+  readonly cluster: string;
+  /** The manifest's own, if it has one. */
+  readonly namespace?: string;
 }

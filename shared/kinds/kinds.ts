@@ -4,6 +4,7 @@ import { drillKind } from "./drill.ts";
 import type { Kind } from "./kind.ts";
 import { stageHealthKind } from "./stage-health/kind.ts";
 import { recommendationRunKind } from "./recommendation-run.ts";
+import { verificationKind } from "./verification/kind.ts";
 
 /** Every kind of run. */
 export const KINDS: readonly Kind[] = [
@@ -11,6 +12,7 @@ export const KINDS: readonly Kind[] = [
   drillKind,
   helmTestKind,
   stageHealthKind,
+  verificationKind,
   recommendationRunKind,
 ];
 

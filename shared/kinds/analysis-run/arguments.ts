@@ -23,8 +23,12 @@ export function argumentValues(
   );
 }
 
-/** Replaces each `{{args.x}}` in every text and key of the metrics, once: a tag inside a value stays as it is. */
 export function substitute(metrics: readonly Metric[], values: ReadonlyMap<string, string>): Metric[] {
+  return substituteIn([...metrics], values, ["spec", "metrics"]);
+}
+
+/** Replaces each `{{args.x}}` in every text and key of `root`, once: a tag inside a value stays as it is. */
+export function substituteIn<Root>(root: Root, values: ReadonlyMap<string, string>, at: Path): Root {
   let added = 0;
 
   function refuse(path: Path, cause: string, advice = ""): never {
@@ -64,7 +68,7 @@ export function substitute(metrics: readonly Metric[], values: ReadonlyMap<strin
   }
 
   // Texts became other texts, and no field's name has a tag, so the shape is the same.
-  return inValue(metrics, ["spec", "metrics"]) as Metric[];
+  return inValue(root, at) as Root;
 }
 
 function tagAdvice(name: string | undefined, values: ReadonlyMap<string, string>): string {

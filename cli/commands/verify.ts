@@ -1,0 +1,90 @@
+import { Command } from "commander";
+import { InvalidInput, messageOf } from "../../shared/errors.ts";
+import type { Argument } from "../../shared/kinds/analysis-run/spec.ts";
+import { listSteps } from "../../shared/kinds/verification/spec.ts";
+import { exitWith } from "../exit.ts";
+import { follow } from "../follow.ts";
+import { onInterrupt } from "../interrupt.ts";
+import { argument, duration, outputOption, repeated, withSessionOptions, type OutputOptions, type SessionOptions } from "../options.ts";
+import { reserveJunit, writeJunit } from "../reports/junit.ts";
+import { writeMarkdown } from "../reports/markdown.ts";
+import { withSession, type Session } from "../session.ts";
+import { verificationView } from "../views/verification.ts";
+import { prepare, type Prepared } from "./verify/prepare.ts";
+import { readVerification } from "./verify/read.ts";
+import { suiteOf, summaryOf, UNFINISHED_SUMMARY } from "./verify/report.ts";
+import { exitOf, resultOf, showResults, withoutRun, type Result } from "./verify/results.ts";
+
+interface Options extends Omit<SessionOptions, "cluster">, OutputOptions {
+  readonly cluster?: readonly string[];
+  readonly filename?: readonly string[];
+  readonly arg?: readonly Argument[];
+  readonly timeout?: string;
+  readonly junit?: string;
+  readonly markdown?: string;
+}
+
+export function verifyCommand(): Command {
+  const command = new Command("verify")
+    .description("Run a Verification: health, Helm tests, analysis and drills, to one verdict")
+    .argument("[files...]", 'a Verification, with any templates and Secrets that it needs; "-" is standard input')
+    .option("-f, --filename <file>", "the same, as kubectl takes it", repeated)
+    .option("--arg <name=value>", "an argument's value; may be repeated", argument)
+    .option("--timeout <duration>", "stop after this long, which never passes", duration)
+    .option("--junit <file>", "write a JUnit report")
+    .option("--markdown <file>", "write a summary for a CI job or a pull request");
+  withSessionOptions(command).addOption(outputOption());
+  const cluster = command.options.find(({ long }) => long === "--cluster")?.argParser(repeated);
+  if (cluster) cluster.description += "; may be repeated, and the worst verdict counts";
+  return command.action(verify);
+}
+
+async function verify(positional: readonly string[], { cluster: named = [], ...options }: Options): Promise<void> {
+  const { junit, markdown } = options;
+  if (junit !== undefined) reserveJunit(junit, "Verification");
+  if (markdown !== undefined) writeMarkdown(markdown, UNFINISHED_SUMMARY);
+  const clusters = [...new Set(named)];
+  if (clusters.length > 1 && options.context !== undefined)
+    throw new InvalidInput("--context is one cluster's. With several, set kubeconfig.context in the configuration");
+  const { written, secrets } = await readVerification([...positional, ...(options.filename ?? [])], options.arg ?? []);
+
+  await withSession({ ...options, cluster: clusters[0] }, { secrets }, async (session) => {
+    const requests: Prepared[] = [];
+    for (const cluster of clusters.length > 0 ? clusters : [undefined])
+      requests.push(await prepare(written, session, { ...options, cluster }, secrets));
+    const hasDrill = listSteps(written.spec).some(({ type }) => type === "chaos");
+    const results = await runAll(session, requests, { inTurn: hasDrill, timeout: options.timeout });
+
+    await showResults(session, results, options);
+    if (junit !== undefined) writeJunit(junit, results.map(suiteOf));
+    if (markdown !== undefined) writeMarkdown(markdown, summaryOf(results));
+    exitWith(exitOf(results));
+  });
+}
+
+/** Clusters go at once, but for drills: the fleet's limit on those would refuse all but the first. */
+async function runAll(
+  session: Session,
+  requests: readonly Prepared[],
+  { inTurn, timeout }: { inTurn: boolean; timeout?: string },
+): Promise<Result[]> {
+  using interrupt = onInterrupt();
+  const several = requests.length > 1;
+
+  async function run(request: Prepared): Promise<Result> {
+    if (interrupt.happened) return withoutRun(request, "interrupted", "it was not started");
+    const label = several ? request.placement.cluster : undefined;
+    try {
+      return resultOf(request, await follow(session, { ...request, view: verificationView, timeout, label }));
+    } catch (error) {
+      // The other clusters' runs are under way, and their verdicts are still wanted.
+      if (!several) throw error;
+      return withoutRun(request, error instanceof InvalidInput ? "usage" : "error", messageOf(error));
+    }
+  }
+
+  if (!inTurn) return await Promise.all(requests.map(run));
+  const results: Result[] = [];
+  for (const request of requests) results.push(await run(request));
+  return results;
+}

@@ -1,0 +1,11 @@
+import type { Reconciler } from "../../shared/engine/reconciler.ts";
+import { verificationKind } from "../../shared/kinds/verification/kind.ts";
+import type { VerificationSpec } from "../../shared/kinds/verification/spec.ts";
+import type { VerificationStatus } from "../../shared/kinds/verification/status.ts";
+import { step } from "./step.ts";
+import { discover } from "./triggers/discover.ts";
+
+/** Starts each step as a run of its own kind, and gives one verdict for them all. */
+export function verificationReconciler(): Reconciler<VerificationSpec, VerificationStatus> {
+  return { kind: verificationKind, step, discover };
+}

@@ -1,0 +1,62 @@
+import type { Step } from "../../../shared/engine/reconciler.ts";
+import { isVerdict, worse, type Stop } from "../../../shared/kinds/run.ts";
+import type { Ending, StepStatus, VerificationStatus } from "../../../shared/kinds/verification/status.ts";
+import { truncate } from "../../../shared/text.ts";
+import { MINUTE, timestamp, type Instant } from "../../../shared/units/time.ts";
+
+/** A pipeline that goes on while a node is still cordoned is bad, but so is a rollback that waits for a slow Pod. */
+const LONGEST_CLEAN_UP = 2 * MINUTE;
+
+export function running(steps: readonly StepStatus[]): VerificationStatus {
+  const names = steps.filter(({ phase }) => phase === "Running").map(({ name }) => `"${name}"`);
+  return { phase: "Running", message: truncate(`waiting for ${names.join(", ")}`, 300), steps };
+}
+
+export function passed(steps: readonly StepStatus[]): VerificationStatus {
+  if (steps.length === 0 || steps.some(({ phase }) => phase !== "Successful"))
+    return { phase: "Error", message: "not every step ran", steps };
+  return { phase: "Successful", message: `${steps.length} ${steps.length === 1 ? "step" : "steps"} passed`, steps };
+}
+
+/** The worst of the steps that have ended without passing. */
+export function failureOf(steps: readonly StepStatus[]): Ending | undefined {
+  const [first, ...others] = steps.flatMap(({ name, phase, message = "" }) =>
+    isVerdict(phase) && phase !== "Successful" ? { phase, message: `step "${name}" ${VERBS[phase]}: ${message}` } : [],
+  );
+  return first && others.reduce<Ending>(graver, first);
+}
+
+const VERBS = { Failed: "failed", Error: "ended in an error", Inconclusive: "was inconclusive" } as const;
+
+/** Stops the steps that are running and skips the rest. The verdict comes once they have cleaned up. */
+export function windDown(
+  before: VerificationStatus,
+  seen: readonly StepStatus[],
+  cause: Ending,
+  now: Instant,
+): Step<VerificationStatus> {
+  const steps = seen.map((step): StepStatus => (step.phase === "Pending" ? { ...step, phase: "Skipped" } : step));
+  const busy = steps.flatMap(({ phase, run }) => (phase === "Running" && run ? run : []));
+  const { phase, message } = graver(cause, failureOf(steps) ?? cause);
+  const since = before.ending?.since ?? timestamp(now);
+  const until = Date.parse(since) + LONGEST_CLEAN_UP;
+  if (busy.length === 0 || now >= until)
+    return { status: { phase, message, steps: steps.map((step) => leftBehind(step, now)) } };
+
+  const stop: Stop = { cause: "parent", message: `stopped with its Verification: ${truncate(message, 200)}` };
+  return {
+    status: { phase: "Running", message: `cleaning up: ${message}`, steps, ending: { phase, message, since } },
+    stop: before.ending ? [] : busy.map((id) => ({ id, stop })),
+    wakeAt: until,
+  };
+}
+
+/** Among equals the first stands, so a step that was stopped is never named in place of what stopped it. */
+function graver(first: Ending, next: Ending): Ending {
+  return worse(first.phase, next.phase) === first.phase ? first : next;
+}
+
+function leftBehind(step: StepStatus, now: Instant): StepStatus {
+  if (step.phase !== "Running") return step;
+  return { ...step, phase: "Inconclusive", message: "stopped, and still cleaning up", finishedAt: timestamp(now) };
+}

@@ -1,0 +1,74 @@
+import { Cron } from "croner";
+import type { ClusterConfig, Config } from "../../config/config.ts";
+import { worksIn } from "../../config/lookup.ts";
+import type { TriggerConfig } from "../../config/verification.ts";
+import { messageOf, type Path } from "../../errors.ts";
+import { suggestion } from "../../parse.ts";
+import { jsonBytes, LIMITS } from "../analysis-run/limits.ts";
+import { planOf, type Site } from "./plan.ts";
+import { listSteps, parseVerificationSpec, refuse, within, type VerificationSpec } from "./spec.ts";
+import { sourceOf, SUPPLIED_BY, type Source } from "./trigger.ts";
+
+/** Where text from a cluster is only compared or measured, and does not choose what a step acts on. */
+const HARMLESS_FIELDS = ["revision", "freight", "value"];
+
+/** Checks each trigger's Verification as far as can be done without a cluster. Throws `InvalidInput`. */
+export function checkTriggers(config: Config): void {
+  for (const [cluster, settings] of Object.entries(config.clusters)) {
+    for (const [index, trigger] of (settings.verification?.triggers ?? []).entries()) {
+      const at = ["clusters", cluster, "verification", "triggers", index];
+      within(at, () => checkTrigger(trigger, settings, { config, cluster }));
+    }
+  }
+}
+
+/** The Verification that a trigger starts. Its steps are by default in the namespace of the Stage or the release. */
+export function specOf(trigger: TriggerConfig): VerificationSpec {
+  if (!trigger.spec) refuse(["files"], 'is read only from a configuration file. In code, give "spec"');
+  const spec = parseVerificationSpec(trigger.spec);
+  const declared = (spec.args ?? []).map(({ name }) => name);
+  for (const [index, { name }] of trigger.args.entries()) {
+    if (!declared.includes(name))
+      refuse(["args", index, "name"], `the Verification declares no such argument.${suggestion(name, declared)}`);
+  }
+  const args = spec.args?.map((own) => trigger.args.findLast(({ name }) => name === own.name) ?? own);
+  return { ...spec, args, namespace: spec.namespace ?? sourceOf(trigger)?.namespace };
+}
+
+export function cronOf({ cron = "", timeZone = "UTC" }: TriggerConfig): Cron {
+  try {
+    // Croner would take text with a colon for one date.
+    if (cron.includes(":")) throw new Error('it must be five fields, as in "0 2 * * *"');
+    const schedule = new Cron(cron.trim(), { timezone: timeZone, mode: "5-part" });
+    if (!schedule.nextRun(new Date(0))) throw new Error("its time never comes");
+    return schedule;
+  } catch (error) {
+    return refuse(["cron"], `cannot be used in time zone ${JSON.stringify(timeZone)}: ${messageOf(error)}`);
+  }
+}
+
+function checkTrigger(trigger: TriggerConfig, settings: ClusterConfig, site: Site): void {
+  const spec = specOf(trigger);
+  if (jsonBytes([spec, trigger.labels]) > LIMITS.specBytes)
+    refuse(["spec"], `is larger than ${LIMITS.specBytes / 1000} KB, which is the limit`);
+  const source = sourceOf(trigger);
+  if (source) checkSource(source, spec, settings);
+  else cronOf(trigger);
+  const freight = source?.kind === "Stage" && { freight: "1" };
+  planOf({ ...spec, trigger: source && { source, identity: "", args: { revision: "1", ...freight } } }, site);
+}
+
+function checkSource(source: Source, spec: VerificationSpec, settings: ClusterConfig): void {
+  const isStorage = source.kind === "Release" && settings.helmTest?.crossNamespaceFrom?.includes(source.namespace);
+  if (!worksIn(settings, source.namespace) && !isStorage)
+    refuse([source.kind.toLowerCase()], `namespace "${source.namespace}" is not among this cluster's namespaces`);
+
+  const tag = new RegExp(`\\{\\{\\s*args\\.(${SUPPLIED_BY[source.kind].join("|")})\\s*\\}\\}`);
+  const visit = (value: unknown, path: Path): void => {
+    if (typeof value === "string" && tag.test(value) && !HARMLESS_FIELDS.includes(String(path.at(-1))))
+      refuse(path, `text from a ${source.kind} may go only into "revision", "freight" or an argument's "value"`);
+    if (typeof value !== "object" || value === null) return;
+    for (const [key, inner] of Object.entries(value)) visit(inner, [...path, Array.isArray(value) ? Number(key) : key]);
+  };
+  for (const { step, path } of listSteps(spec)) visit(step, path);
+}

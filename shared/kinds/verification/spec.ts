@@ -1,0 +1,169 @@
+import * as z from "zod";
+import { dnsLabel, dnsName } from "../../config/names.ts";
+import { InvalidInput, type Path } from "../../errors.ts";
+import { isObject } from "../../json.ts";
+import { parse } from "../../parse.ts";
+import { LIMITS } from "../analysis-run/limits.ts";
+import { NO_DATA_ANNOTATION } from "../analysis-run/no-data.ts";
+import { text } from "../analysis-run/providers-fields.ts";
+import { argumentSchema, parseTemplateSpec } from "../analysis-run/spec.ts";
+import type { Trigger } from "./trigger.ts";
+
+export const STEP_TYPES = ["health", "helmTest", "analysis", "chaos"] as const;
+export type StepType = (typeof STEP_TYPES)[number];
+
+export const MOST_STEPS = 50;
+
+const stepName = z
+  .string()
+  .regex(/^[A-Za-z0-9][\w .-]{0,62}$/, 'must be up to 63 letters, digits, spaces, ".", "_" and "-"');
+
+function listOf<Item extends z.ZodType>(item: Item, least: number, most: number): z.ZodType<z.output<Item>[]> {
+  const limit = `has more than ${most} entries, which is the limit`;
+  return z.array(z.unknown()).min(least).max(most, limit).pipe(z.array(item));
+}
+
+// Any text here may hold `{{args.x}}`, so each value is checked later, by the kind that the step starts. An empty
+// field is refused, not taken as absent: `revision: $UNSET` must not come to mean "any revision".
+const optionalText = text.optional();
+const stepSchema = z.strictObject({
+  name: stepName,
+  timeout: optionalText,
+  health: z
+    .strictObject({
+      stage: optionalText,
+      app: optionalText,
+      namespace: optionalText,
+      appNamespace: optionalText,
+      freight: optionalText,
+      revision: optionalText,
+    })
+    .optional(),
+  helmTest: z
+    .strictObject({
+      release: text,
+      namespace: optionalText,
+      revision: optionalText,
+      driver: optionalText,
+      storageNamespace: optionalText,
+      filters: z.array(z.strictObject({ name: text, exclude: z.boolean().optional() })).optional(),
+      timeout: optionalText,
+      keepGoing: z.boolean().optional(),
+    })
+    .optional(),
+  analysis: z
+    .strictObject({
+      templates: listOf(
+        z.strictObject({ templateName: dnsName, clusterScope: z.boolean().optional() }),
+        1,
+        LIMITS.templates,
+      ),
+      args: listOf(argumentSchema, 0, LIMITS.arguments).optional(),
+      namespace: optionalText,
+    })
+    .optional(),
+  chaos: z.strictObject({ group: text }).optional(),
+});
+
+const parallelSchema = z.strictObject({ name: stepName.optional(), parallel: listOf(stepSchema, 1, MOST_STEPS) });
+
+export const TEMPLATE_KINDS = ["AnalysisTemplate", "ClusterAnalysisTemplate"] as const;
+
+export const templateSchema = z.object({
+  kind: z.enum(TEMPLATE_KINDS),
+  metadata: z.object({
+    name: dnsName,
+    namespace: dnsLabel.optional(),
+    // The others would only take room, and kubectl keeps a second copy of the whole object in one.
+    annotations: z.object({ [NO_DATA_ANNOTATION]: z.string().optional() }).nullish(),
+  }),
+  spec: z.unknown(),
+});
+
+const specSchema = z.strictObject({
+  args: listOf(z.strictObject({ name: z.string().min(1), value: optionalText }), 0, LIMITS.arguments).optional(),
+  /** For the steps that name none. */
+  namespace: dnsLabel.optional(),
+  steps: listOf(z.unknown(), 1, MOST_STEPS),
+  /** These come before the cluster's. */
+  templates: listOf(templateSchema, 0, LIMITS.templates).optional(),
+});
+
+export type StepSpec = z.output<typeof stepSchema>;
+export type GivenTemplate = z.output<typeof templateSchema>;
+
+export interface VerificationSpec extends Omit<z.output<typeof specSchema>, "steps"> {
+  readonly steps: readonly (StepSpec | z.output<typeof parallelSchema>)[];
+  /** Only discovery sets it. */
+  readonly trigger?: Trigger;
+}
+
+/** A step with its place. Steps of one `group` run at the same time. */
+export interface ListedStep {
+  readonly step: StepSpec;
+  readonly type: StepType;
+  readonly group: number;
+  readonly path: Path;
+}
+
+/** Checks the form of a Verification's spec. Whether it makes sense is for `planOf` to say. */
+export function parseVerificationSpec(value: unknown): VerificationSpec {
+  const { steps, ...rest } = parse(specSchema, value, ["spec"]);
+  // Not a union, whose complaints would be about the alternative that was not meant.
+  const entries = steps.map((entry, index) =>
+    parse(isObject(entry) && "parallel" in entry ? parallelSchema : stepSchema, entry, ["spec", "steps", index]),
+  );
+  const spec = { ...rest, steps: entries };
+  const listed = listSteps(spec);
+  if (listed.length > MOST_STEPS) refuse(["spec", "steps"], `has more than ${MOST_STEPS} steps, which is the limit`);
+  checkDistinct(listed.map(({ step, path }) => [step.name, [...path, "name"]]));
+  checkDistinct((spec.args ?? []).map(({ name }, index) => [name, ["spec", "args", index, "name"]]));
+  checkDistinct(
+    (spec.templates ?? []).map(({ kind, metadata }, index) => [
+      `${kind}/${metadata.name}`,
+      ["spec", "templates", index, "metadata", "name"],
+    ]),
+  );
+  for (const [index, template] of (spec.templates ?? []).entries())
+    within(["spec", "templates", index], () => parseTemplateSpec(template.spec));
+  return spec;
+}
+
+export function listSteps({ steps }: VerificationSpec): ListedStep[] {
+  return steps.flatMap((entry, group) => {
+    const at = ["spec", "steps", group];
+    const listed = (step: StepSpec, path: Path): ListedStep => ({ step, type: typeOf(step, path), group, path });
+    return "parallel" in entry
+      ? entry.parallel.map((step, index) => listed(step, [...at, "parallel", index]))
+      : listed(entry, at);
+  });
+}
+
+function typeOf(step: StepSpec, path: Path): StepType {
+  const [type, second] = STEP_TYPES.filter((each) => step[each] !== undefined);
+  if (type === undefined) refuse(path, `needs one of ${STEP_TYPES.join(", ")}`);
+  if (second !== undefined) refuse([...path, second], `cannot be in one step with ${type}. Use "parallel"`);
+  return type;
+}
+
+function checkDistinct(names: readonly (readonly [string, Path])[]): void {
+  const seen = new Set<string>();
+  for (const [name, path] of names) {
+    if (seen.has(name)) refuse(path, `${JSON.stringify(name)} is there twice`);
+    seen.add(name);
+  }
+}
+
+/** Runs `check`, and puts `at` before the paths of any `InvalidInput` from it. */
+export function within(at: Path, check: () => unknown): void {
+  try {
+    check();
+  } catch (error) {
+    if (!(error instanceof InvalidInput)) throw error;
+    throw new InvalidInput(error.problems.map(({ path, message }) => ({ path: [...at, ...path], message })));
+  }
+}
+
+export function refuse(path: Path, message: string): never {
+  throw new InvalidInput([{ path, message }]);
+}
