@@ -50,7 +50,9 @@ function groupOf(entry: GroupConfig, own: OwnChaos, disabled: boolean): Group {
   const kind = POOL_KINDS.find((candidate) => entry[candidate] !== undefined) ?? "deckhouse";
   const written = entry.period ?? (own?.period || DEFAULT_PERIOD);
   const period = typeof written === "string" ? written : JSON.stringify(written);
-  const off = `its spec.chaos.mode is ${own?.mode ?? "not set"}`;
+  const off = own?.mode
+    ? `its spec.chaos.mode is ${own.mode}`
+    : 'it has not opted in: list it under "chaos.groups" in podless.yaml';
   return {
     name: nameOfGroup(entry),
     pool: { kind, name: entry[kind] ?? "", managementCluster: entry.managementCluster },

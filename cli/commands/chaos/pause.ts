@@ -3,7 +3,7 @@ import type { Cluster } from "../../../shared/cluster/cluster.ts";
 import { InvalidInput, messageOf } from "../../../shared/errors.ts";
 import { truncate } from "../../../shared/text.ts";
 import { kubernetesTimestamp } from "../../../shared/units/time.ts";
-import { currentContext } from "../../cluster/connect.ts";
+import { contextOf } from "../../cluster/connect.ts";
 import { chosenCluster, connectAsUser } from "../../configuration.ts";
 import { EXIT, exitWith } from "../../exit.ts";
 import { localUser } from "../../local/user.ts";
@@ -56,14 +56,12 @@ async function inEachCluster(
     options.all && file !== undefined ? withChaos : [chosenCluster(configuration, { cluster: options.cluster })];
   if (names.length === 0) throw new InvalidInput(`no cluster in ${file ?? ""} has chaos on`);
 
-  const context = file === undefined ? await currentContext(env, options.context) : undefined;
-  note(
-    plain(`${verb} chaos in ${context ? `context "${context.name}"` : names.map((name) => `"${name}"`).join(", ")}`),
-  );
   const connect = connectAsUser(configuration, options);
   await Promise.all(
     names.map(async (name) => {
       try {
+        const context = await contextOf(config, name, { env, context: options.context });
+        note(plain(`${verb} chaos in cluster "${name}"${context === undefined ? "" : ` (context "${context}")`}`));
         const lines = await act(await connect(name, new AbortController().signal));
         print(...lines.map((line) => plain(`${name}: ${line}`)));
       } catch (error) {

@@ -17,13 +17,21 @@ export async function plan(options: SessionOptions & OutputOptions): Promise<voi
   if (items.length === 0) return note('There is no group. List one under "chaos.groups" in podless.yaml.');
 
   const rows = items.map((item) => rowOf(item, chaos));
-  const reasons = items.flatMap(({ group, refusals }) =>
-    refusals.map(({ check, message }) => plain(`${group} (${check}): ${message}`)),
-  );
+  const reasons = reasonLines(items);
   print(
     ...table(["GROUP", "POOL", "PERIOD", "NOW", "NEXT CHANCE", "NEXT ROLL"], rows),
     ...(reasons.length > 0 ? ["", ...reasons] : []),
   );
+}
+
+/** A reason that several groups share, such as a pause, is given once. */
+function reasonLines(items: readonly GroupPlan[]): string[] {
+  const groupsBy = new Map<string, string[]>();
+  for (const { group, refusals } of items) {
+    for (const reason of refusals.map(({ check, message }) => `(${check}): ${message}`))
+      groupsBy.set(reason, [...(groupsBy.get(reason) ?? []), group]);
+  }
+  return [...groupsBy].map(([reason, groups]) => plain(`${groups.join(", ")} ${reason}`));
 }
 
 function rowOf({ group, pool, period, ready, nextChance, nextRoll }: GroupPlan, chaos: ChaosConfig): string[] {

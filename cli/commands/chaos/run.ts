@@ -1,14 +1,17 @@
 import { createInterface } from "node:readline/promises";
 import { findGroup } from "../../../functions/chaos/checks/checks.ts";
 import { readLease } from "../../../functions/chaos/lease.ts";
+import { groupName } from "../../../shared/config/chaos.ts";
 import { InvalidInput } from "../../../shared/errors.ts";
 import { drillKind } from "../../../shared/kinds/drill.ts";
+import { contextOf } from "../../cluster/connect.ts";
 import { readConfiguration, type Configuration } from "../../configuration.ts";
 import { EXIT, exitWith } from "../../exit.ts";
 import { runToVerdict } from "../../follow.ts";
 import type { OutputOptions, SessionOptions } from "../../options.ts";
 import { withSession } from "../../session.ts";
 import { note } from "../../terminal/output.ts";
+import { plain } from "../../terminal/text.ts";
 import { drillView } from "../../views/drill.ts";
 import { chosenSite } from "./sites.ts";
 
@@ -18,17 +21,27 @@ interface Options extends SessionOptions, OutputOptions {
   readonly timeout?: string;
 }
 
+interface Prepared {
+  readonly configuration: Configuration;
+  /** Whether the drill is sure to touch nothing. */
+  readonly harmless: boolean;
+  /** The context that the user is told of is the one that the drill keeps to, whichever becomes current. */
+  readonly reach?: Pick<Options, "cluster" | "context">;
+}
+
 export async function runDrill(group: string, options: Options): Promise<void> {
-  drillKind.accept?.({ group });
+  if (!groupName.safeParse(group).success)
+    throw new InvalidInput(`${JSON.stringify(group)} cannot be a group's name. "podless chaos plan" lists the names`);
   const given = await readConfiguration(options);
-  const { configuration, harmless } = options.url
+  const { configuration, harmless, reach }: Prepared = options.url
     ? { configuration: given, harmless: false }
     : await prepare(group, given, options);
   const dryRun = harmless || options.dryRun === true;
 
-  await withSession(options, { adjust: () => configuration }, async (session) => {
+  await withSession({ ...options, ...reach }, { adjust: () => configuration }, async (session) => {
     const placement = session.place(drillKind);
-    const where = `group "${group}" in cluster "${placement.cluster}"${session.url ? ` at ${session.url}` : ""}`;
+    const way = session.url ? ` at ${session.url}` : reach?.context ? ` (context "${plain(reach.context)}")` : "";
+    const where = `group "${group}" in cluster "${placement.cluster}"${way}`;
     if (dryRun)
       note(
         `A dry run for ${where}${given.file === undefined && !session.url ? ", since there is no podless.yaml" : ""}.`,
@@ -42,25 +55,26 @@ export async function runDrill(group: string, options: Options): Promise<void> {
     }
     const { apiVersion, name: kind } = drillKind;
     const manifest = { apiVersion, kind, metadata: { name: group }, spec: { group, ...(dryRun && { dryRun }) } };
-    const { run } = await runToVerdict(
+    const { run, exit } = await runToVerdict(
       session,
       { placement, manifest, view: drillView, timeout: options.timeout },
       options,
     );
+    // Whoever asked for a dry run has had what they asked for. One that the configuration imposed has tested nothing.
+    if (options.dryRun && run.status.outcome === "DryRun" && exit !== EXIT.interrupted) exitWith(EXIT.ok);
     if (run.status.outcome && run.status.progress && !session.url)
       note("The node is missing, and nothing is left to watch it. Once its group has recovered: podless chaos resume");
   });
 }
 
 /** Reads first, so that a cluster out of reach is an error at once, and nobody is asked to confirm a misspelt group. */
-async function prepare(
-  group: string,
-  given: Configuration,
-  options: Options,
-): Promise<{ configuration: Configuration; harmless: boolean }> {
+async function prepare(group: string, given: Configuration, options: Options): Promise<Prepared> {
   const { configuration, site } = await chosenSite(given, options);
   await readLease(site.cluster);
-  return { configuration, harmless: site.chaos.dryRun || Array.isArray(await findGroup(group, site)) };
+  const cluster = site.cluster.name;
+  const context = await contextOf(configuration.config, cluster, { env: given.env, context: options.context });
+  const harmless = site.chaos.dryRun || Array.isArray(await findGroup(group, site));
+  return { configuration, harmless, reach: { cluster, context } };
 }
 
 async function confirmed(group: string): Promise<boolean> {

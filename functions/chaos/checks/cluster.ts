@@ -32,7 +32,8 @@ export function pauseRefusals({ paused }: Lease): Refusal[] {
 }
 
 export function leaseRefusals(lease: Lease, chaos: ChaosConfig, now: Instant, holder?: string): Refusal[] {
-  const state = lease.holderEnded === undefined ? "" : ", which has ended without seeing it recover";
+  const state =
+    lease.holderEnded === undefined ? "" : ', which has ended without seeing it recover, until "chaos resume"';
   const locked = `the lock is held${lease.victim ? ` for node ${lease.victim}` : ""} by ${lease.holder ?? ""}${state}`;
   const rested = coolDownEnd(lease, chaos);
   return [

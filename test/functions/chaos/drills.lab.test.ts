@@ -146,12 +146,20 @@ describe.skipIf(lacks("kubernetes", "moto"))("podless chaos, on a real API serve
       stderr: expect.stringContaining('cluster "down"'),
     });
 
-    const [refused, unconfirmed] = await Promise.all([chaos("run", "stuck", "--yes"), chaos("run", "stuck")]);
+    const [refused, unconfirmed, plan] = await Promise.all([
+      chaos("run", "stuck", "--yes"),
+      chaos("run", "stuck"),
+      chaos("plan"),
+    ]);
+    expect(plan.stdout.match(/^.*\(pause\)/gm)).toEqual([expect.stringContaining("managed, own, spot, md, stuck")]);
     expect(refused).toMatchObject({
       code: 3,
       stdout: expect.stringMatching(/pause +chaos is paused \(by .*: an incident\)/),
     });
-    expect(unconfirmed).toMatchObject({ code: 2, stderr: expect.stringContaining("confirm with --yes") });
+    expect(unconfirmed).toMatchObject({
+      code: 2,
+      stderr: expect.stringMatching(/destroys one node of group "stuck" in cluster "prod" \(context "[^]*with --yes/),
+    });
     expect(await chaos("resume")).toMatchObject({ code: 0, stdout: expect.stringContaining("prod: resumed") });
     expect((await kube.get(LEASE)).metadata.annotations).toBeUndefined();
   });
@@ -160,12 +168,14 @@ describe.skipIf(lacks("kubernetes", "moto"))("podless chaos, on a real API serve
     await createGroup(kube, "karpenter", "found");
     const env = { KUBECONFIG: kube.kubeconfig.file };
     await kube.forgetCalls();
-    const [plan, drill] = await Promise.all([
+    const [plan, drill, asked] = await Promise.all([
       runCli(["chaos", "plan"], { env }),
       runCli(["chaos", "run", "found", "--yes"], { env }),
+      runCli(["chaos", "run", "found", "--dry-run"], { env }),
     ]);
     expect(plan.stdout).toMatch(/^found +karpenter +6h +could be hit +now +\w{3} \d{4}-/m);
     expect(drill).toMatchObject({ code: 3, stdout: expect.stringContaining("dry run: every check passed") });
+    expect(asked).toMatchObject({ code: 0, stdout: expect.stringContaining("dry run: every check passed") });
     expect((await kube.calls({ user: "admin" })).filter(({ verb }) => verb !== "get" && verb !== "list")).toEqual([]);
   });
 
