@@ -31,19 +31,31 @@ export async function helm(kube: Kubernetes, args: string[], env?: NodeJS.Proces
 /** Ends each new Pod and Job at once, as a very quick kubelet would. `fates` is by `namespace/name`. */
 export function finishHooks(kube: Kubernetes, fates: Record<string, "Failed" | "hangs" | undefined> = {}) {
   const headers = { authorization: `Bearer ${kube.kubeconfig.token}`, "user-agent": "lab" };
-  const watches = ["/api/v1/pods", "/apis/batch/v1/jobs"].map((path) =>
-    get(`${kube.url}${path}?watch=1`, { ca: kube.ca, headers }, (response) => {
+  const stopped = new AbortController();
+  const seen = new Set<string>();
+
+  function finish({ type, object }: any) {
+    if (type !== "ADDED" || seen.has(object.metadata.uid)) return;
+    seen.add(object.metadata.uid);
+    const fate = fates[`${object.metadata.namespace}/${object.metadata.name}`] ?? "Succeeded";
+    if (fate !== "hangs") void kube.patchStatus(object, object.kind === "Job" ? jobStatus(fate) : { phase: fate });
+  }
+
+  // An API server that has only just started may refuse a watch, or end it.
+  function watch(path: string) {
+    get(`${kube.url}${path}?watch=1`, { ca: kube.ca, headers, signal: stopped.signal }, (response) => {
       createInterface(response)
         .on("error", () => undefined)
         .on("line", (line) => {
-          const { type, object } = JSON.parse(line);
-          const fate = fates[`${object.metadata.namespace}/${object.metadata.name}`] ?? "Succeeded";
-          if (type !== "ADDED" || fate === "hangs") return;
-          void kube.patchStatus(object, object.kind === "Job" ? jobStatus(fate) : { phase: fate });
+          if (response.statusCode === 200) finish(JSON.parse(line));
         });
-    }).on("error", () => undefined),
-  );
-  return { stop: () => watches.forEach((watch) => watch.destroy()) };
+    })
+      .on("error", () => undefined)
+      .on("close", () => stopped.signal.aborted || setTimeout(watch, 50, path));
+  }
+
+  for (const path of ["/api/v1/pods", "/apis/batch/v1/jobs"]) watch(path);
+  return { stop: () => stopped.abort() };
 }
 
 function jobStatus(fate: string) {
