@@ -1,5 +1,6 @@
 import { InvalidArgumentError, Option, type Command } from "commander";
 import * as z from "zod";
+import type { Argument } from "../shared/kinds/analysis-run/spec.ts";
 import { durationText } from "../shared/units/duration.ts";
 import type { Instant } from "../shared/units/time.ts";
 
@@ -83,4 +84,11 @@ export function wholeNumber(least: number, most: number): (text: string) => numb
 /** The parser of an option that may be given several times. */
 export function repeated(value: string, earlier: readonly string[] = []): string[] {
   return [...earlier, value];
+}
+
+/** The parser of `--arg name=value`. */
+export function argument(text: string, earlier: readonly Argument[] = []): Argument[] {
+  const [, name, value] = /^([^=]+)=(.*)$/s.exec(text) ?? [];
+  if (name === undefined) throw new InvalidArgumentError("It must be name=value.");
+  return [...earlier, { name, value }];
 }

@@ -10,6 +10,7 @@ export const COMMANDS: Readonly<Record<string, () => Promise<Command>>> = {
   chaos: async () => (await import("./chaos.ts")).chaosCommand(),
   recommend: async () => (await import("./recommend.ts")).recommendCommand(),
   admit: async () => (await import("./admit.ts")).admitCommand(),
+  verify: async () => (await import("./verify.ts")).verifyCommand(),
   list: async () => (await import("./list.ts")).listCommand(),
   get: async () => (await import("./get.ts")).getCommand(),
   stop: async () => (await import("./stop.ts")).stopCommand(),

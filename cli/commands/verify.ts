@@ -5,7 +5,15 @@ import { listSteps } from "../../shared/kinds/verification/spec.ts";
 import { exitWith } from "../exit.ts";
 import { follow } from "../follow.ts";
 import { onInterrupt } from "../interrupt.ts";
-import { argument, duration, outputOption, repeated, withSessionOptions, type OutputOptions, type SessionOptions } from "../options.ts";
+import {
+  argument,
+  duration,
+  outputOption,
+  repeated,
+  withSessionOptions,
+  type OutputOptions,
+  type SessionOptions,
+} from "../options.ts";
 import { reserveJunit, writeJunit } from "../reports/junit.ts";
 import { writeMarkdown } from "../reports/markdown.ts";
 import { withSession, type Session } from "../session.ts";

@@ -48,7 +48,11 @@ function runOf(parent: Verification, planned: PlannedStep, child: Child, { now }
 }
 
 async function analysisChild(run: Verification, planned: PlannedStep, context: Context): Promise<Child> {
-  const { spec, annotations } = await analysisOf(planned, run.spec, clusterTemplates(planned.placement, context.cluster));
+  const { spec, annotations } = await analysisOf(
+    planned,
+    run.spec,
+    clusterTemplates(planned.placement, context.cluster),
+  );
   const name = planned.step.analysis?.templates[0]?.templateName ?? "";
   return { name, spec, annotations, owner: run.owner, revision: run.revision, timeout: timeoutOf(planned) };
 }

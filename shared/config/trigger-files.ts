@@ -37,7 +37,8 @@ function readVerification(paths: readonly string[], at: Path): WrittenVerificati
   try {
     const documents = paths.flatMap(readFileDocuments);
     const secret = documents.find(({ kind }) => kind === "Secret");
-    if (secret) located(secret, () => refuse(["kind"], "a trigger takes no Secret from a file. Create it in the cluster"));
+    if (secret)
+      located(secret, () => refuse(["kind"], "a trigger takes no Secret from a file. Create it in the cluster"));
     return verificationIn(documents, paths);
   } catch (error) {
     if (error instanceof InvalidInput) refuse(at, error.message);

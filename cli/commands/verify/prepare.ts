@@ -74,5 +74,7 @@ function noticeOf({ step, placement: { cluster, namespace } }: PlannedStep, { co
 function remoteNotices({ spec }: WrittenVerification, cluster: string): string[] {
   return listSteps(spec)
     .filter(({ type }) => type === "chaos")
-    .map(({ step }) => `Step "${step.name}" drains and destroys one node of cluster "${cluster}", unless dryRun is on.`);
+    .map(
+      ({ step }) => `Step "${step.name}" drains and destroys one node of cluster "${cluster}", unless dryRun is on.`,
+    );
 }

@@ -65,7 +65,9 @@ function blocksOf({ status: { steps = [], message = "" }, run }: Result): string
   return [
     codeBlock([message]),
     ...(rows.length > 0 ? [markdownTable(["Step", "Type", "Result", "Time"], rows)] : []),
-    ...(details.length > 0 ? ["<details><summary>Each step's message</summary>", codeBlock(details), "</details>"] : []),
+    ...(details.length > 0
+      ? ["<details><summary>Each step's message</summary>", codeBlock(details), "</details>"]
+      : []),
     ...(run ? [`Run ${code(run.id)}`] : []),
   ];
 }

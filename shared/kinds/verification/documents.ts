@@ -9,7 +9,15 @@ import { templateTitle } from "../analysis-run/templates.ts";
 import { manifestSchema } from "../manifest.ts";
 import { refOf } from "./analysis.ts";
 import { verificationKind } from "./kind.ts";
-import { listSteps, parseVerificationSpec, refuse, TEMPLATE_KINDS, templateSchema, type GivenTemplate, type VerificationSpec } from "./spec.ts";
+import {
+  listSteps,
+  parseVerificationSpec,
+  refuse,
+  TEMPLATE_KINDS,
+  templateSchema,
+  type GivenTemplate,
+  type VerificationSpec,
+} from "./spec.ts";
 
 const KINDS = [verificationKind.name, ...TEMPLATE_KINDS];
 const verificationManifest = manifestSchema.extend({ apiVersion: z.literal(verificationKind.apiVersion) });
