@@ -13,6 +13,7 @@ const outdated = Object.entries(packagesIn("package-lock.json")).some(
   ([path, { version, optional }]) => path !== "" && !optional && installed[path]?.version !== version,
 );
 if (outdated) {
-  const { status } = spawnSync("npm ci --include=dev", { cwd: root, stdio: "inherit", shell: true });
+  // No package needs its script, and ours would build more than the caller wants.
+  const { status } = spawnSync("npm ci --include=dev --ignore-scripts", { cwd: root, stdio: "inherit", shell: true });
   process.exit(status ?? 1);
 }
