@@ -64,7 +64,7 @@ export class Installation extends Construct {
     const network = config.vpc && new Network(this, "Network", config.vpc);
     this.securityGroupIds = network?.securityGroupIds ?? [];
 
-    const common = { config, bundles, installation, network, configLayer: new ConfigLayer(this, "Config", input) };
+    const common = { config, bundles, installation, network, configLayer: new ConfigLayer(this, "Config", config) };
     const functions = definitions
       .filter((definition) => isDeployed(config, definition))
       .map((definition) => new PodlessFunction(this, definition.name, { ...common, definition }));

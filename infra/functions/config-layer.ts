@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { Stage } from "aws-cdk-lib/core";
 import { Code, LayerVersion } from "aws-cdk-lib/aws-lambda";
 import type { Construct } from "constructs";
-import type { ConfigInput } from "../../shared/config/config.ts";
+import type { Config } from "../../shared/config/config.ts";
 import { stackFields } from "../../shared/config/stack.ts";
 
 const FILE = "podless.json";
@@ -14,9 +14,9 @@ export const CONFIG_PATH = `/opt/${FILE}`;
 export class ConfigLayer extends LayerVersion {
   readonly content: string;
 
-  constructor(scope: Construct, id: string, input: ConfigInput) {
-    // As the user wrote it: the functions parse it again, and parsing may change a value's form.
-    const content = JSON.stringify(Object.fromEntries(Object.entries(input).filter(([key]) => !(key in stackFields))));
+  constructor(scope: Construct, id: string, config: Config) {
+    // Checked and with its defaults, so that no cold start has to parse a fleet's configuration again.
+    const content = JSON.stringify(Object.fromEntries(Object.entries(config).filter(([key]) => !(key in stackFields))));
     const folder = join(Stage.of(scope)?.outdir ?? "cdk.out", `podless-config-${scope.node.addr}`);
     mkdirSync(folder, { recursive: true });
     writeFileSync(join(folder, FILE), content);

@@ -66,7 +66,6 @@ export class PodlessFunction extends Construct {
       logGroup: this.logs,
       memorySize: this.tuning.memoryMb ?? definition.memoryMb,
       timeout: Duration.seconds(definition.timeoutSeconds),
-      environment: { NODE_OPTIONS: "--enable-source-maps" },
       // Each step queues the next, and Lambda would cut that chain after 16. An alarm watches for true runaways.
       recursiveLoop: definition.reconciles && lambda.RecursiveLoop.ALLOW,
     });

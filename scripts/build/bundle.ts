@@ -1,6 +1,7 @@
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { build, type BuildOptions } from "esbuild";
+import { writeNotices } from "./notices.ts";
 
 export const ROOT = join(import.meta.dirname, "../..");
 
@@ -8,7 +9,7 @@ export const ROOT = join(import.meta.dirname, "../..");
 export async function bundle(folder: string, options: BuildOptions): Promise<void> {
   const outdir = join(ROOT, "dist", folder);
   await rm(outdir, { recursive: true, force: true });
-  await build({
+  const { metafile } = await build({
     absWorkingDir: ROOT,
     outdir,
     bundle: true,
@@ -19,7 +20,6 @@ export async function bundle(folder: string, options: BuildOptions): Promise<voi
     // The SDK's ES modules shrink when unused commands are dropped; its CommonJS build does not.
     mainFields: ["module", "main"],
     minify: true,
-    keepNames: true,
     sourcemap: true,
     sourcesContent: false,
     // Bundled CommonJS still calls require() for Node's own modules.
@@ -28,7 +28,9 @@ export async function bundle(folder: string, options: BuildOptions): Promise<voi
     },
     logLevel: "warning",
     ...options,
+    metafile: true,
     // The histogram library asks for this only to write protocol buffers, which we never have it do.
     external: ["protobufjs/minimal", ...(options.external ?? [])],
   });
+  await writeNotices(metafile, ROOT, outdir);
 }

@@ -1,5 +1,6 @@
 import { DEFINITIONS } from "../../functions/definitions.ts";
 import { bundle } from "./bundle.ts";
+import { builtinsOnDemand, oneFileAtStart } from "./fast-start.ts";
 
 /** Each function becomes `dist/functions/NAME/handler.mjs`, which exports `handler`. */
 export async function buildFunctions(): Promise<void> {
@@ -9,6 +10,8 @@ export async function buildFunctions(): Promise<void> {
         entryPoints: { handler: `functions/${name}/handler.ts` },
         outExtension: { ".js": ".mjs" },
         target: "node24",
+        banner: {},
+        plugins: [builtinsOnDemand, oneFileAtStart(`functions/${name}/handler.ts`)],
       }),
     ),
   );

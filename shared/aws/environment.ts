@@ -1,13 +1,12 @@
 import { readFileSync } from "node:fs";
 import * as z from "zod";
-import { configSchema, type Config } from "../config/config.ts";
-import { parse } from "../parse.ts";
+import type { Config } from "../config/config.ts";
 
 export type Variables = Readonly<Record<string, string | undefined>>;
 
 /** What the stack tells a function. Each function is given, and asks for, only those that it uses. */
 export type VariableName =
-  /** The path of the configuration as JSON. A fleet's does not fit into the 4 KB of an environment. */
+  /** The path of the parsed configuration as JSON. A fleet's does not fit into the 4 KB of an environment. */
   | "PODLESS_CONFIG"
   /** The dimension that tells this installation's metrics from another's. */
   | "PODLESS_STACK"
@@ -33,7 +32,8 @@ export function variable(env: Variables, name: VariableName): string {
 }
 
 export function deployedConfig(env: Variables): Config {
-  return parse(configSchema, JSON.parse(readFileSync(variable(env, "PODLESS_CONFIG"), "utf8")));
+  // The stack checked it, with the schema of this same release.
+  return JSON.parse(readFileSync(variable(env, "PODLESS_CONFIG"), "utf8")) as Config;
 }
 
 export function queueUrls(env: Variables): Readonly<Record<string, string>> {

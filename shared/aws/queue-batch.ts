@@ -1,8 +1,8 @@
 import type { SQSBatchResponse, SQSRecord } from "aws-lambda";
 import { handle } from "../engine/handle.ts";
+import { errorFields } from "../engine/log.ts";
 import { messageSchema, runOf } from "../engine/messages.ts";
 import type { Engine } from "../engine/platform.ts";
-import { messageOf } from "../errors.ts";
 import { SECOND } from "../units/time.ts";
 
 /** Kept back from the reconciler, for the engine's write and sends. */
@@ -27,7 +27,7 @@ export async function handleBatch(
       runId = runOf(message);
       await handle(engine, message, { retried: isRetried(record), signal: expiry.signal });
     } catch (error) {
-      engine.log.error("a message failed", { messageId: record.messageId, runId, error: messageOf(error) });
+      engine.log.error("a message failed", { messageId: record.messageId, runId, ...errorFields(error) });
       failed.push(record);
     } finally {
       clearTimeout(timer);

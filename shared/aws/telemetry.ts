@@ -1,15 +1,18 @@
 import { Logger } from "@aws-lambda-powertools/logger";
 import { Metrics, MetricUnit } from "@aws-lambda-powertools/metrics";
-import type { Log, Meter } from "../engine/ports.ts";
+import type { Log, LogFields, Meter } from "../engine/ports.ts";
 import { METRICS } from "./metric-names.ts";
+import { sourceFrames } from "./source-frames.ts";
 
 /** One JSON object a line. */
 export function lambdaLog(functionName: string): Log {
   const logger = new Logger({ serviceName: functionName });
+  const readable = (fields: LogFields = {}): Record<string, unknown> =>
+    typeof fields.frames === "string" ? { ...fields, frames: sourceFrames(fields.frames) } : fields;
   return {
-    info: (message, fields) => logger.info(message, { ...fields }),
-    warn: (message, fields) => logger.warn(message, { ...fields }),
-    error: (message, fields) => logger.error(message, { ...fields }),
+    info: (message, fields) => logger.info(message, readable(fields)),
+    warn: (message, fields) => logger.warn(message, readable(fields)),
+    error: (message, fields) => logger.error(message, readable(fields)),
   };
 }
 

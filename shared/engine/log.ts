@@ -1,3 +1,4 @@
+import { messageOf } from "../errors.ts";
 import type { Log, LogFields } from "./ports.ts";
 
 /** A log whose every line carries these fields. */
@@ -7,6 +8,12 @@ export function withFields(log: Log, fixed: LogFields): Log {
     warn: (message, fields) => log.warn(message, { ...fixed, ...fields }),
     error: (message, fields) => log.error(message, { ...fixed, ...fields }),
   };
+}
+
+/** The errors that JavaScript itself throws are our bugs, and only those need to say where they happened. */
+export function errorFields(error: unknown): { error: string; frames?: string } {
+  const isBug = error instanceof TypeError || error instanceof RangeError || error instanceof ReferenceError;
+  return { error: messageOf(error), frames: isBug ? error.stack?.match(/^ +at .*/gm)?.join("\n") : undefined };
 }
 
 export const SILENT: Log = { info: () => undefined, warn: () => undefined, error: () => undefined };

@@ -1,9 +1,9 @@
-import { messageOf } from "../errors.ts";
 import { keyOf } from "../kinds/run-id.ts";
 import { advance, changesNothing, strike } from "./advance.ts";
 import { contextFor, inTime } from "./context.ts";
 import { followUp, mirrorOnly, setWake } from "./follow-up.ts";
 import { checkStorable, dueAt, hasEnded, type Item } from "./item.ts";
+import { errorFields } from "./log.ts";
 import type { Poke, Wake } from "./messages.ts";
 import type { Delivery, Engine } from "./platform.ts";
 import { lastResort, withDueStop } from "./strikes.ts";
@@ -77,7 +77,7 @@ async function reconcile(
     return next;
   } catch (error) {
     engine.meter("StepErrors", 1);
-    engine.log.warn("a step failed", { error: messageOf(error) });
+    engine.log.warn("a step failed", errorFields(error));
     // A run that is already backing off has its retry coming, and pokes must not use up its strikes.
     const backingOff = read.strikes !== undefined && wakeAt !== undefined && !mustWrite;
     return backingOff ? undefined : strike(engine, item, error);

@@ -1,5 +1,6 @@
+import { errorFields } from "../engine/log.ts";
 import type { Log } from "../engine/ports.ts";
-import { InvalidInput, messageOf } from "../errors.ts";
+import { InvalidInput } from "../errors.ts";
 import { Refusal, type Endpoint, type WebRequest, type WebResponse } from "./route.ts";
 
 /** A request before it is matched to a route. `path` is still escaped. */
@@ -21,7 +22,7 @@ export async function dispatch(endpoints: readonly Endpoint[], incoming: Incomin
     if (error instanceof InvalidInput)
       return { status: 400, body: { message: error.message, problems: error.problems } };
     // Not the path, which may hold a token.
-    log.error("a request failed", { method, error: messageOf(error) });
+    log.error("a request failed", { method, ...errorFields(error) });
     return { status: 500, body: { message: "internal error: see the function's log" } };
   }
 }

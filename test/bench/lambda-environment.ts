@@ -1,7 +1,14 @@
 import { join } from "node:path";
+import { configSchema } from "../../shared/config/config.ts";
 import { ROOT, scratchFile } from "../lab/folders.ts";
 
 export const bundleOf = (name: string) => join(ROOT, "dist/functions", name, "handler.mjs");
+
+/** The heap that Lambda's bootstrap script gives Node. Left to itself, Node would size it by this machine's memory. */
+export function lambdaHeap(memoryMb: number) {
+  const young = Math.floor(memoryMb / 10);
+  return [`--max-semi-space-size=${Math.floor(young / 2)}`, `--max-old-space-size=${memoryMb - young}`];
+}
 
 /** Enough of what the stack gives a function for its bundle to load, with AWS on loopback. */
 export function lambdaEnvironment(config: object, variables: Record<string, string> = {}) {
@@ -24,7 +31,7 @@ export function lambdaEnvironment(config: object, variables: Record<string, stri
     AWS_SECRET_ACCESS_KEY: "bench",
     ...Object.fromEntries(names.map((name) => [`PODLESS_${name}`, "podless"])),
     PODLESS_QUEUES: "{}",
-    PODLESS_CONFIG: scratchFile("config.json", config),
+    PODLESS_CONFIG: scratchFile("config.json", configSchema.parse(config)),
     ...variables,
   };
 }

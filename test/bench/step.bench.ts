@@ -7,6 +7,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { CreateTableCommand, DynamoDBClient } from "@aws-sdk/client-dynamodb";
 import dynalite from "dynalite";
 import { tableInput } from "../../cli/local/database.ts";
+import { analysisDefinition } from "../../functions/analysis/definition.ts";
 import { dynamoStore } from "../../shared/aws/dynamo-store.ts";
 import { dynamoTable } from "../../shared/aws/dynamo-table.ts";
 import { primaryKey } from "../../shared/aws/run-attributes.ts";
@@ -15,8 +16,9 @@ import { startHttpServer } from "../lab/http-server.ts";
 import { programPath } from "../lab/programs.ts";
 import { itemFor } from "../shared/aws/store-contract.ts";
 import { median, type Figure } from "./figure.ts";
-import { bundleOf, lambdaEnvironment } from "./lambda-environment.ts";
+import { bundleOf, lambdaEnvironment, lambdaHeap } from "./lambda-environment.ts";
 
+const SMALLEST_LAMBDA_MB = 128;
 const [WARM_UP, ROUNDS] = [500, 500];
 
 /** The analysis bundle under Node 24, against dynalite and loopback servers that answer as Prometheus and SQS do. */
@@ -26,6 +28,7 @@ export async function measure(): Promise<Figure[]> {
     await stepper(small, bundleOf("analysis")),
     await stepper(small, "bare"),
     await stepper(large, bundleOf("analysis")),
+    await stepper(small, bundleOf("analysis"), SMALLEST_LAMBDA_MB),
   ];
   const samples = subjects.map(() => [] as { milliseconds: number; rss: number }[]);
   for (let round = 0; round < WARM_UP + ROUNDS; round++) {
@@ -37,6 +40,7 @@ export async function measure(): Promise<Figure[]> {
   const [ours = 0, bare = 0, crowded = 0] = samples.map((taken) =>
     median(taken.slice(WARM_UP).map(({ milliseconds }) => milliseconds)),
   );
+  const peak = (subject: number) => Math.max(...samples[subject]!.map(({ rss }) => rss)) / 2 ** 20;
   return [
     {
       name: "A warm analysis step",
@@ -52,12 +56,8 @@ export async function measure(): Promise<Figure[]> {
       baseline: { name: "among 1,000", value: ours },
       target: 1.1,
     },
-    {
-      name: "Memory, the most in 1,000 steps",
-      value: Math.max(...samples[0]!.map(({ rss }) => rss)) / 2 ** 20,
-      unit: "MB",
-      target: 128,
-    },
+    { name: "Peak memory in 1,000 steps, with the function's own heap", value: peak(0), unit: "MB", target: 128 },
+    { name: "The same with the smallest function's heap", value: peak(3), unit: "MB", target: 128 },
   ];
 }
 
@@ -79,7 +79,11 @@ async function tableOf(runs: number) {
   return { endpoint, store };
 }
 
-async function stepper({ endpoint, store }: Awaited<ReturnType<typeof tableOf>>, bundle: string) {
+async function stepper(
+  { endpoint, store }: Awaited<ReturnType<typeof tableOf>>,
+  bundle: string,
+  memoryMb = analysisDefinition.memoryMb,
+) {
   const vector = { status: "success", data: { resultType: "vector", result: [{ metric: {}, value: [0, "0.99"] }] } };
   const prometheus = await startHttpServer(() => ({ json: vector }));
   const metrics = [
@@ -110,7 +114,7 @@ async function stepper({ endpoint, store }: Awaited<ReturnType<typeof tableOf>>,
     fork(join(import.meta.dirname, "step/stepper.js"), [what, prometheus.url], {
       env,
       execPath,
-      execArgv: [],
+      execArgv: lambdaHeap(memoryMb),
       stdio: ["ignore", "ignore", 2, "ipc"],
     });
 

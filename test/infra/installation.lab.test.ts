@@ -2,6 +2,7 @@ import { Stack } from "aws-cdk-lib/core";
 import { AccountRootPrincipal, Role } from "aws-cdk-lib/aws-iam";
 import { Topic } from "aws-cdk-lib/aws-sns";
 import { describe, expect, it, vi } from "vitest";
+import { configSchema } from "../../shared/config/config.ts";
 import { Installation } from "../../infra/installation.ts";
 import { lambdaMeter } from "../../shared/aws/telemetry.ts";
 import { messageSchema } from "../../shared/engine/messages.ts";
@@ -53,7 +54,7 @@ describe("functions", () => {
 
   it("read their configuration from a file that holds none of the stack's own keys", () => {
     expect(variables("checker").PODLESS_CONFIG).toBe("/opt/podless.json");
-    expect(configFile()).toEqual(EVERYTHING);
+    expect(configFile()).toEqual(configSchema.parse(EVERYTHING));
   });
 
   it("join the VPC only if they call clusters or providers, and their code cannot touch its interfaces", () => {

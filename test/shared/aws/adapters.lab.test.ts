@@ -16,6 +16,7 @@ import { eventually } from "../../lab/eventually.ts";
 import { scratchFile } from "../../lab/folders.ts";
 import { startHttpServer, type Received, type Reply } from "../../lab/http-server.ts";
 import { startMoto, type Moto } from "../../lab/moto.ts";
+import { configSchema } from "../../../shared/config/config.ts";
 import { lacks } from "../../lab/programs.ts";
 import { itemFor, storeContract } from "./store-contract.ts";
 
@@ -182,7 +183,7 @@ describe.skipIf(lacks("moto"))("the AWS adapters, on moto", () => {
       AWS_ENDPOINT_URL: seen.url,
       POWERTOOLS_LOG_LEVEL: "SILENT",
       POWERTOOLS_METRICS_DISABLED: "true",
-      PODLESS_CONFIG: scratchFile("config.json", { egress: [metric.url] }),
+      PODLESS_CONFIG: scratchFile("config.json", configSchema.parse({ egress: [metric.url] })),
       PODLESS_QUEUES: JSON.stringify({ AnalysisRun: queue.url.replace(moto.url, seen.url) }),
       PODLESS_TABLE: "runs",
       ...Object.fromEntries(

@@ -1,0 +1,41 @@
+import { isBuiltin } from "node:module";
+import { join } from "node:path";
+import type { Plugin } from "esbuild";
+
+/**
+ * `import` reads every property of a module of Node's, and some of those are getters that load a great deal:
+ * `node:http` brings in a WebSocket client, and `node:process` opens standard input. This leaves them unread.
+ */
+export const builtinsOnDemand: Plugin = {
+  name: "builtins-on-demand",
+  setup(build) {
+    build.onResolve({ filter: /^[\w:/]+$/ }, ({ path }) =>
+      isBuiltin(path) ? { path: path.replace(/^node:/, ""), namespace: "builtin" } : undefined,
+    );
+    build.onLoad({ filter: /./, namespace: "builtin" }, ({ path }) => ({
+      contents: `module.exports = process.getBuiltinModule("node:${path}");`,
+    }));
+  },
+};
+
+/**
+ * esbuild makes a file for each set of `import()`s that share code, so a start would open dozens. If each of them
+ * also imports the entry, all that a start needs is shared by the same set, and becomes one file.
+ */
+export function oneFileAtStart(entry: string): Plugin {
+  return {
+    name: "one-file-at-start",
+    setup(build) {
+      const root = build.initialOptions.absWorkingDir ?? "";
+      build.onResolve({ filter: /./ }, async ({ kind, path, resolveDir }) => {
+        if (kind !== "dynamic-import" || isBuiltin(path)) return undefined;
+        const target = await build.resolve(path, { kind: "import-statement", resolveDir });
+        return target.errors.length > 0 || target.external ? undefined : { path: target.path, namespace: "later" };
+      });
+      build.onLoad({ filter: /./, namespace: "later" }, ({ path }) => ({
+        contents: `import ${JSON.stringify(join(root, entry))}; export * from ${JSON.stringify(path)};`,
+        resolveDir: root,
+      }));
+    },
+  };
+}
