@@ -1,6 +1,5 @@
-import { parseDocument } from "yaml";
+import { isMap, parseDocument } from "yaml";
 import { InvalidInput } from "../../../shared/errors.ts";
-import { isObject } from "../../../shared/json.ts";
 
 const KEY = "zz_generated_metadata";
 /** Parsing cannot be interrupted, and more would not end inside the webhook's deadline. */
@@ -12,7 +11,7 @@ export function sourceOf(text: string): Readonly<Record<"org" | "repo" | "branch
   // Every scalar stays text, or the branch 4.10 would become 4.1.
   const document = parseDocument(text, { schema: "failsafe", uniqueKeys: false, prettyErrors: false });
   // The parser's own message quotes the text.
-  if (document.errors.length > 0 || !isObject(document.contents) || !("items" in document.contents)) {
+  if (document.errors.length > 0 || !isMap(document.contents)) {
     throw new InvalidInput("its CONFIG_SPEC is not a YAML mapping");
   }
   const field = (name: string): string => {

@@ -1,0 +1,60 @@
+import { MINUTE } from "../../../shared/units/time.ts";
+import type { Series } from "../../lab/prometheus.ts";
+
+export const MI = 2 ** 20;
+
+/** One pod with one container. Its use is a function of the minutes since it started. */
+export interface PodHistory {
+  namespace?: string;
+  pod: string;
+  container?: string;
+  /** As in "ReplicaSet/web-5d8f7c9b6d". */
+  owner?: string;
+  labels?: Record<string, string>;
+  from: number;
+  to: number;
+  cpu: (minute: number) => number;
+  memory: (minute: number) => number;
+  requests?: { cpu?: number; memory?: number };
+  memoryLimit?: number;
+  oomKilled?: boolean;
+}
+
+/** The series that cAdvisor and kube-state-metrics would have given. */
+export function seriesOf(history: PodHistory): Series[] {
+  const { namespace = "shop", pod, container = "app", owner, labels, from, to, requests = {}, memoryLimit } = history;
+  const minutes = Array.from({ length: Math.floor((to - from) / MINUTE) + 1 }, (_, minute) => minute);
+  const each = (value: (minute: number) => number) =>
+    minutes.map((minute) => [from + minute * MINUTE, value(minute)] as const);
+  // What never changes need not be sampled often.
+  const state = (name: string, more: object, value = 1): Series => ({
+    name,
+    labels: { namespace, pod, ...more },
+    samples: each(() => value).filter((_, minute) => minute % 30 === 0 || minute === minutes.length - 1),
+  });
+  const [owner_kind = "<none>", owner_name = "<none>"] = owner?.split("/") ?? [];
+  let seconds = 0;
+  return [
+    {
+      name: "container_cpu_usage_seconds_total",
+      labels: { namespace, pod, container },
+      samples: each((minute) => (seconds += 60 * history.cpu(minute))),
+    },
+    {
+      name: "container_memory_working_set_bytes",
+      labels: { namespace, pod, container },
+      samples: each(history.memory),
+    },
+    state("kube_pod_owner", { owner_kind, owner_name, owner_is_controller: owner ? "true" : "<none>" }),
+    ...(labels ? [state("kube_pod_labels", labels)] : []),
+    ...Object.entries(requests).map(([resource, value]) =>
+      state("kube_pod_container_resource_requests", { container, resource }, value),
+    ),
+    ...(memoryLimit
+      ? [state("kube_pod_container_resource_limits", { container, resource: "memory" }, memoryLimit)]
+      : []),
+    ...(history.oomKilled
+      ? [state("kube_pod_container_status_last_terminated_reason", { container, reason: "OOMKilled" })]
+      : []),
+  ];
+}

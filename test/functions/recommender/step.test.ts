@@ -1,0 +1,122 @@
+import fc from "fast-check";
+import { describe, expect, it } from "vitest";
+import { binsOf, histogramOf } from "../../../functions/recommender/histogram.ts";
+import { USAGE } from "../../../functions/recommender/usage.ts";
+import { RECOMMENDATIONS } from "../../../shared/scaling/records.ts";
+import { DAY, HOUR, MINUTE } from "../../../shared/units/time.ts";
+import { MI } from "./history.ts";
+import { deployment, simulated, START } from "./simulated.ts";
+
+const KEY = "shop/Deployment/web";
+const spiky = (minute: number) => (minute === 90 ? 400 : 100) * MI;
+
+it("histograms that were stored apart give every quantile to within 1%", () => {
+  const values = fc.array(fc.double({ min: 1e-4, max: 1e12, noNaN: true }), { minLength: 1, maxLength: 50 });
+  const property = fc.property(fc.array(values, { minLength: 1, maxLength: 4 }), fc.nat(100), (parts, percent) => {
+    const stored = parts.map((part) => {
+      const histogram = histogramOf();
+      for (const value of part) histogram.accept(value);
+      return binsOf(histogramOf(binsOf(histogram)));
+    });
+    const sorted = parts.flat().sort((a, b) => a - b);
+    const exact = sorted[Math.floor((percent / 100) * (sorted.length - 1))]!;
+    expect(Math.abs(histogramOf(...stored).getValueAtQuantile(percent / 100) / exact - 1)).toBeLessThan(0.0101);
+  });
+  fc.assert(property, { seed: 9, numRuns: 100 });
+});
+
+describe("a recommendation", () => {
+  it.each([
+    ["is the peak and a margin", {}, {}, { used: "400Mi", recommended: "460Mi" }],
+    ["takes another margin", { memory: { margin: 0.5 } }, {}, { recommended: "600Mi" }],
+    ["is a quantile if asked", { memory: { quantile: 0.8 } }, {}, { recommended: expect.stringMatching(/^10[01]Mi$/) }],
+    ["passes the limit that killed it", {}, { oomKilled: true, memoryLimit: 1000 * MI }, { recommended: "1200Mi" }],
+    ["passes a peak that killed it by 100Mi", {}, { oomKilled: true }, { recommended: "500Mi", oomKilled: true }],
+    ["ignores what is no number", {}, { memory: (minute: number) => (minute % 2 ? NaN : MI) }, { used: "1Mi" }],
+  ])("of memory %s", async (_, settings, history, memory) => {
+    const { digest, sizing } = simulated([deployment("web", { memory: spiky, ...history })], settings);
+    expect(await digest()).toMatchObject({ phase: "Successful" });
+    expect((await sizing("web")).memory).toMatchObject(memory);
+  });
+
+  it("of CPU is a quantile over all the pods, beside what the newest of them requests", async () => {
+    const old = deployment("web", { pod: "web-z", to: START - 3.5 * HOUR, cpu: () => 3, requests: { cpu: 1 } });
+    const { digest, sizing } = simulated([old, deployment("web", { requests: { cpu: 0.25 } })]);
+    await digest();
+    expect((await sizing("web")).cpu).toEqual({ requested: "250m", used: "20m", recommended: "20m" });
+  });
+
+  it("is not made from too little data, and then the run does not pass", async () => {
+    const { digest, sizing } = simulated([deployment("web", { from: START - HOUR - 29 * MINUTE })]);
+    expect(await digest()).toMatchObject({ phase: "Inconclusive", counts: { workloads: 1, recommended: 0 } });
+    expect(await sizing("web")).toEqual({ name: "app", cpu: {}, memory: {} });
+  });
+
+  it("that is over ten times the request is published once", async () => {
+    const { digest, simulation } = simulated([deployment("web", { requests: { memory: 10 * MI } })]);
+    await digest();
+    await digest();
+    const shortfalls = [{ container: "app", resource: "memory", requested: "10Mi", recommended: "115Mi" }];
+    expect(
+      simulation.events.filter(({ detailType }) => detailType === "RecommendationRun UnderRequested"),
+    ).toMatchObject([{ detail: { data: { workload: { namespace: "shop", name: "web" }, shortfalls } } }]);
+  });
+});
+
+describe("a run", () => {
+  it("reads only time that is not covered, and writes no recommendation that is the same", async () => {
+    const { digest, simulation, source, stored, cpuSamples } = simulated([deployment("web", { to: Infinity })]);
+    await digest();
+    const [before, { end }] = [await stored(RECOMMENDATIONS, KEY), source.ranges.splice(0).at(-1)!];
+    await simulation.runFor(2 * HOUR);
+    expect((await digest()).counts).toMatchObject({ samples: 240, changed: 0 });
+    expect(source.ranges[0]).toEqual({ start: end + MINUTE, end: end + 2 * HOUR });
+    expect(await cpuSamples("web")).toBe(238 + 120);
+    expect(await stored(RECOMMENDATIONS, KEY)).toEqual(before);
+  });
+
+  it("lets a peak age out, and forgets a workload that is gone", async () => {
+    const pods = [deployment("web", { to: Infinity, memory: spiky }), deployment("gone")];
+    const { digest, simulation, sizing, stored } = simulated(pods);
+    await digest();
+    await simulation.runFor(1.25 * DAY);
+    expect((await digest()).counts).toMatchObject({ workloads: 1, forgotten: 1 });
+    expect((await sizing("web")).memory.used).toBe("100Mi");
+    expect([await sizing("gone"), await stored(USAGE, "shop/Deployment/gone")]).toEqual([undefined, undefined]);
+  });
+
+  it("asks for less where Prometheus refuses, and misses nothing", async () => {
+    const pods = Array.from({ length: 12 }, (_, hour) => {
+      const from = START - (20 - hour) * HOUR;
+      return deployment("web", { pod: `web-${hour}`, from, to: from + HOUR, requests: { cpu: 1, memory: MI } });
+    });
+    const { digest, source, cpuSamples } = simulated(pods);
+    source.mostSeries = 4;
+    expect((await digest()).phase).toBe("Successful");
+    expect(await cpuSamples("web")).toBe(12 * 60);
+  });
+
+  it("takes many workloads in several steps, and publishes each shortfall", async () => {
+    const brief = { from: START - 50 * MINUTE, to: START - 45 * MINUTE };
+    const pods = Array.from({ length: 2100 }, (_, index) =>
+      deployment(`w${index}`, { ...brief, requests: { cpu: index < 120 ? 0.001 : 1 } }),
+    );
+    const { digest, simulation } = simulated(pods, { history: "1h", minimumData: "5m" });
+    expect((await digest()).counts).toMatchObject({ samples: 21_000, workloads: 2100, changed: 2100 });
+    expect(simulation.events).toHaveLength(120 + 1);
+  });
+
+  it.each([
+    ["there is no use", {}, "Inconclusive", "kube_pod_owner"],
+    ["there is no Prometheus", { prometheus: undefined }, "Error", "podScaler.prometheus"],
+  ])("says so if %s", async (_, settings, phase, hint) => {
+    expect(await simulated([], settings).digest()).toMatchObject({ phase, message: expect.stringContaining(hint) });
+  });
+
+  it("starts once in each interval", async () => {
+    const { simulation } = simulated([deployment("web")], { interval: "10m" }, { ticks: true });
+    await simulation.runFor(25 * MINUTE);
+    const occasions = simulation.runs("RecommendationRun").map(({ id }) => id.split("/").at(-1));
+    expect(occasions).toEqual(["20300101T000000Z", "20300101T001000Z", "20300101T002000Z"]);
+  });
+});
