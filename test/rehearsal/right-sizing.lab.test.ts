@@ -90,9 +90,8 @@ describe.skipIf(lacks(...REHEARSAL, "prometheus"))("right-sizing in the synthesi
   });
 
   it("hears of a quota through the change feed, and then only reports", async () => {
-    const quota = { ...ref("v1", "ResourceQuota", "shop/budget"), spec: { hard: { services: "1" } } };
+    await rehearsal.kube.apply({ ...ref("v1", "ResourceQuota", "shop/budget"), spec: { hard: { services: "1" } } });
     await rehearsal.skipUntil(async () => {
-      await rehearsal.kube.apply({ ...quota, metadata: { ...quota.metadata, labels: { at: `${rehearsal.now()}` } } });
       const { body } = await rehearsal.request("GET", "/v1/clusters/prod/recommendations?namespace=shop");
       return body.metadata.facts.hasQuota;
     });

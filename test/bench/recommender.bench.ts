@@ -1,0 +1,94 @@
+import { once } from "node:events";
+import type { AddressInfo } from "node:net";
+import { join } from "node:path";
+import { CreateTableCommand, DescribeTableCommand, DynamoDBClient } from "@aws-sdk/client-dynamodb";
+import dynalite from "dynalite";
+import { build } from "esbuild";
+import { HOUR, MINUTE } from "../../shared/units/time.ts";
+import { MI, seriesOf } from "../functions/recommender/history.ts";
+import { succeed } from "../lab/child.ts";
+import { eventually } from "../lab/eventually.ts";
+import { scratchFolder } from "../lab/folders.ts";
+import { type Prometheus, startPrometheus } from "../lab/prometheus.ts";
+import { seeded } from "../simulation/clock.ts";
+import type { Figure } from "./figure.ts";
+import { lambdaEnvironment } from "./lambda-environment.ts";
+
+const WORKLOADS = 10_000;
+/** These have a whole day, which makes their queries and their step as large as any can be. The rest have an hour. */
+const LONG_LIVED = 700;
+const TABLE = "podless";
+
+/** All in one namespace, so that nothing divides the work for it. */
+async function load(prometheus: Prometheus) {
+  const random = seeded(9);
+  const to = Date.now() - 5 * MINUTE;
+  for (let first = 0; first < WORKLOADS; first += 20) {
+    const pods = Array.from({ length: 20 }, (_, offset) => {
+      const name = `service-${String(first + offset).padStart(5, "0")}`;
+      return {
+        pod: `${name}-5d8f7c9b6d-x7k2p`,
+        owner: `ReplicaSet/${name}-5d8f7c9b6d`,
+        from: to - (first < LONG_LIVED ? 24 : 1) * HOUR,
+        to,
+        cpu: () => 0.05 * Math.exp(3 * random()),
+        memory: () => Math.round(200 * MI * Math.exp(random())),
+        requests: { cpu: 0.25, memory: 512 * MI },
+      };
+    });
+    await prometheus.load(pods.flatMap(seriesOf));
+  }
+}
+
+async function startTable() {
+  const server = dynalite({ createTableMs: 0 }).listen(0, "127.0.0.1");
+  server.keepAliveTimeout = 0;
+  await once(server, "listening");
+  const endpoint = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+  const client = new DynamoDBClient({ endpoint, region: "local", credentials: { accessKeyId: "a", secretAccessKey: "a" } });
+  await client.send(
+    new CreateTableCommand({
+      TableName: TABLE,
+      BillingMode: "PAY_PER_REQUEST",
+      AttributeDefinitions: ["pk", "sk"].map((AttributeName) => ({ AttributeName, AttributeType: "S" })),
+      KeySchema: [
+        { AttributeName: "pk", KeyType: "HASH" },
+        { AttributeName: "sk", KeyType: "RANGE" },
+      ],
+    }),
+  );
+  await eventually(async () => (await client.send(new DescribeTableCommand({ TableName: TABLE }))).Table?.TableStatus === "ACTIVE");
+  client.destroy();
+  return { endpoint, stop: () => server.close() };
+}
+
+export async function measure(): Promise<Figure[]> {
+  const outfile = join(scratchFolder("recommender"), "process.mjs");
+  await build({
+    entryPoints: [join(import.meta.dirname, "right-sizing/recommender-process.ts")],
+    outfile,
+    bundle: true,
+    format: "esm",
+    platform: "node",
+    external: ["protobufjs/minimal"],
+    banner: { js: 'import{createRequire as r}from"node:module";const require=r(import.meta.url);' },
+  });
+  const [prometheus, table] = await Promise.all([startPrometheus(), startTable()]);
+  try {
+    await load(prometheus);
+    const env = lambdaEnvironment({}, { AWS_ENDPOINT_URL: table.endpoint });
+    // Node would otherwise size its heap by this machine's memory, and not by the function's.
+    const heap = ["--max-old-space-size=436", "--max-semi-space-size=25"];
+    const printed = await succeed(process.execPath, [...heap, outfile, prometheus.url, TABLE], { env });
+    const { status, steps, peakKb } = JSON.parse(printed);
+    if (status.counts.recommended !== WORKLOADS) throw new Error(`not all were digested: ${JSON.stringify(status)}`);
+    const work = `10,000 workloads and ${(status.counts.samples / 1e6).toFixed(1)} million samples, in ${steps.length} steps`;
+    return [
+      { name: `Peak memory for ${work}`, value: peakKb / 1024, unit: "MB", target: 512 },
+      { name: "The longest of those steps", value: Math.max(...steps) / 1000, unit: "s" },
+    ];
+  } finally {
+    table.stop();
+    await prometheus.stop();
+  }
+}
