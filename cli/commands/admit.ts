@@ -1,32 +1,23 @@
-import { Command } from "commander";
-import { consider, type Sources } from "../../functions/admission/consider.ts";
-import { BUILDS } from "../../functions/admission/definition.ts";
-import { recommendedBy } from "../../functions/admission/knowledge.ts";
+import { Command, Option } from "commander";
+import { consider } from "../../functions/admission/consider.ts";
 import type { Recommended } from "../../functions/admission/rules/size.ts";
-import { readFacts } from "../../functions/recommender/facts.ts";
 import { clusterConfig } from "../../shared/config/lookup.ts";
-import type { PodScalerConfig } from "../../shared/config/pod-scaler.ts";
 import { InvalidInput } from "../../shared/errors.ts";
 import type { Document } from "../../shared/files/documents.ts";
-import { NO_FACTS } from "../../shared/scaling/facts.ts";
-import type { NamespaceFacts } from "../../shared/scaling/records.ts";
+import { suggestion } from "../../shared/parse.ts";
 import { policyOf } from "../../shared/scaling/settings.ts";
-import type { Labels } from "../../shared/workload/ci.ts";
 import { chosenCluster, readConfiguration, type Configuration } from "../configuration.ts";
 import { readDocuments } from "../input/read-documents.ts";
 import { outputOption, repeated, withSessionOptions, type OutputOptions } from "../options.ts";
-import { withSession, type Session } from "../session.ts";
+import { withSession } from "../session.ts";
 import { note, print, printData } from "../terminal/output.ts";
+import { plain } from "../terminal/text.ts";
+import { withDefaults } from "./admit/defaults.ts";
 import { buildLabelsIn, readRecommended, withDocuments } from "./admit/files.ts";
 import { candidateIn, namespaceIn, type Candidate } from "./admit/pods.ts";
 import { admissionLines, admittedPod, type Admitted } from "./admit/show.ts";
-import {
-  digestUse,
-  readRecommendations,
-  scalerOptions,
-  withFlags,
-  type ScalerOptions,
-} from "./recommend/recommendations.ts";
+import { measured, offline, type World } from "./admit/world.ts";
+import { digestUse, scalerOptions, withFlags, type ScalerOptions } from "./recommend/recommendations.ts";
 
 interface AdmitOptions extends ScalerOptions, OutputOptions {
   readonly filename: readonly string[];
@@ -34,19 +25,16 @@ interface AdmitOptions extends ScalerOptions, OutputOptions {
   readonly mutateLimits?: boolean;
 }
 
-/** What is known beyond the user's files. */
-interface World {
-  readonly settings: PodScalerConfig;
-  readonly recommended: Sources["recommended"];
-  facts(namespace: string): Promise<NamespaceFacts>;
-  buildLabels(namespace: string, name: string): Promise<Labels | undefined>;
-}
-
 export function admitCommand(): Command {
   const command = withSessionOptions(new Command("admit"))
     .description("Show a pod as it would be admitted, and why")
     .requiredOption("-f, --filename <file>", "a Pod, or a workload with a pod template; - is standard input", repeated)
-    .option("--recommendations <file>", "{container: {requests, limits}}, in place of measured use")
+    .addOption(
+      new Option("--recommendations <file>", "{container: {requests, limits}}, in place of measured use").conflicts([
+        "prometheus",
+        "history",
+      ]),
+    )
     .option("--mutate-limits", "drop CPU limits, and raise memory limits to twice the request");
   for (const option of scalerOptions()) command.addOption(option);
   return command.addOption(outputOption()).action(admit);
@@ -64,11 +52,13 @@ async function admit(given: AdmitOptions): Promise<void> {
   }
 
   const namespaces = [...new Set(candidates.map(({ pod }) => pod.namespace))];
+  const other = namespaces.find((stated) => stated !== (options.namespace ?? stated));
+  if (other) throw new InvalidInput(`the file's namespace is "${other}", but -n says "${fallback}"`);
   const adjusted = withFlags(configuration, options, namespaces);
   const cluster = chosenCluster(adjusted, options);
   const settings = clusterConfig(adjusted.config, cluster)?.podScaler ?? {};
   if (options.recommendations !== undefined || (!options.url && !settings.prometheus)) {
-    const recommended = await givenRecommendations(options.recommendations);
+    const recommended = await givenRecommendations(options.recommendations, candidates);
     return show(candidates, documents, offline(settings, recommended), options);
   }
   const hasCluster = Object.keys(configuration.config.clusters).length > 0;
@@ -78,48 +68,17 @@ async function admit(given: AdmitOptions): Promise<void> {
   });
 }
 
-async function givenRecommendations(file: string | undefined): Promise<Recommended> {
-  if (file !== undefined) return readRecommended(file);
-  note("No recommendations are known: give --recommendations, --prometheus or --url.");
-  return new Map();
-}
-
-function offline(settings: PodScalerConfig, recommended: Recommended): World {
-  return {
-    settings,
-    recommended: () => Promise.resolve(recommended),
-    facts: () => Promise.resolve(NO_FACTS),
-    buildLabels: () => Promise.resolve(undefined),
-  };
-}
-
-async function measured(session: Session, cluster: string, hasCluster: boolean): Promise<World> {
-  // No workload has this key, so the answer is only what comes with every page.
-  const about = async (namespace?: string) =>
-    (await readRecommendations(session, cluster, { namespace, workload: "-" })).metadata;
-  return {
-    settings: (await about()).settings,
-    async recommended(workload) {
-      if (!workload) return new Map();
-      return recommendedBy((await readRecommendations(session, cluster, { workload: workload.key })).items[0]);
-    },
-    async facts(namespace) {
-      if (session.url) {
-        const { facts } = await about(namespace);
-        if (!facts) note(`The namespace ${namespace} has not opted in, so the webhook leaves its pods alone.`);
-        return facts ?? NO_FACTS;
-      }
-      return (
-        (hasCluster ? (await readFacts(await session.cluster(cluster), [namespace])).get(namespace) : undefined) ??
-        NO_FACTS
-      );
-    },
-    async buildLabels(namespace, name) {
-      if (!hasCluster) return undefined;
-      const build = await (await session.cluster(cluster)).get(BUILDS, { namespace, name });
-      return build && { ...build.metadata.labels };
-    },
-  };
+async function givenRecommendations(file: string | undefined, candidates: readonly Candidate[]): Promise<Recommended> {
+  if (file === undefined) {
+    note("No recommendations are known: give --recommendations, --prometheus or --url.");
+    return new Map();
+  }
+  const recommended = await readRecommended(file);
+  const names = candidates.flatMap(({ pod }) => pod.containers.map(({ name }) => name));
+  for (const stray of [...recommended.keys()].filter((name) => !names.includes(name))) {
+    note(plain(`No pod has the container "${stray}" that ${file} names.${suggestion(stray, names)}`));
+  }
+  return recommended;
 }
 
 async function show(
@@ -130,14 +89,13 @@ async function show(
 ): Promise<void> {
   const policy = policyOf({ ...world.settings, ...(profile && { profile }), ...(mutateLimits && { mutateLimits }) });
   const admitted: Admitted[] = [];
-  for (const candidate of candidates) {
-    const { namespace } = candidate.pod;
+  for (const stated of candidates) {
+    const { namespace } = stated.pod;
+    const facts = withDocuments(await world.facts(namespace), documents, namespace);
+    const candidate = withDefaults(stated, facts.limits);
     const outcome = await consider(candidate.pod, policy, {
       recommended: world.recommended,
-      surroundings: async () => ({
-        facts: withDocuments(await world.facts(namespace), documents, namespace),
-        priorityClass: policy.priorityClass?.name,
-      }),
+      surroundings: () => Promise.resolve({ facts, priorityClass: policy.priorityClass?.name }),
       buildLabels: async (name) => buildLabelsIn(documents, name) ?? (await world.buildLabels(namespace, name)),
     });
     admitted.push({ ...candidate, outcome });

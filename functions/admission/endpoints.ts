@@ -59,7 +59,7 @@ export function admissionEndpoints(admission: Admission): Endpoint[] {
     const { operation, kind, namespace, object, dryRun } = request;
     const policy = policies.get(cluster);
     const isNewPod = operation === "CREATE" && kind.group === "" && kind.kind === "Pod";
-    if (!policy || !isNewPod || !namespace || namespace === "kube-system") return {};
+    if (!policy || !isNewPod || !namespace) return {};
 
     const outcome = await consider(readPod(object, namespace), policy, sourcesFor(cluster, namespace));
     // The log is the record of what was done, and neither a dry run nor an answer that nobody awaits does anything.

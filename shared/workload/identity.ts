@@ -70,3 +70,11 @@ export function ownerBehind({ kind, name }: Controller): Controller | undefined 
 export function ownerKey({ kind, name }: Controller): string {
   return `${kind === "Rollout" ? "Deployment" : kind}/${name}`;
 }
+
+/** Whether the object with this `ownerKey` is a pod's controller, or has it made. */
+export function standsBehind(key: string, controller: Controller): boolean {
+  const [kind = "", name = ""] = key.split("/");
+  // An operator's own kind cannot be traced without a look-up, but it names what it makes after itself.
+  if (!OWNERS.includes(kind)) return controller.name.includes(name);
+  return [controller, ownerBehind(controller)].some((one) => one && ownerKey(one) === key);
+}

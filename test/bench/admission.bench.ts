@@ -9,6 +9,7 @@ import { NO_FACTS } from "../../shared/scaling/facts.ts";
 import { HOOK_KEY, podOf, reviewOf } from "../functions/admission/webhook.ts";
 import { eventually } from "../lab/eventually.ts";
 import { startHttpServer } from "../lab/http-server.ts";
+import { programPath } from "../lab/programs.ts";
 import { compare, type Figure } from "./figure.ts";
 import { bundleOf, lambdaEnvironment } from "./lambda-environment.ts";
 
@@ -19,9 +20,15 @@ function podOfSixKilobytes() {
   const container = (name: string) => ({
     name,
     image: `registry.example.com/shop/${name}:1.24.3`,
-    env: Array.from({ length: 36 }, (_, index) => ({ name: `SETTING_NUMBER_${index}`, value: `a-value-for-${name}-${index}` })),
+    env: Array.from({ length: 36 }, (_, index) => ({
+      name: `SETTING_NUMBER_${index}`,
+      value: `a-value-for-${name}-${index}`,
+    })),
     resources: { requests: { cpu: "100m", memory: "128Mi" }, limits: { memory: "1Gi" } },
-    volumeMounts: Array.from({ length: 6 }, (_, index) => ({ name: `volume-${index}`, mountPath: `/etc/shop/${index}` })),
+    volumeMounts: Array.from({ length: 6 }, (_, index) => ({
+      name: `volume-${index}`,
+      mountPath: `/etc/shop/${index}`,
+    })),
   });
   const entries = (count: number) =>
     Object.fromEntries(Array.from({ length: count }, (_, index) => [`example.com/key-${index}`, `value-${index}`]));
@@ -45,12 +52,13 @@ export async function measure(): Promise<Figure[]> {
   const path = `/hooks/prod/${(await hookTokens(config, HOOK_KEY, "prod"))[0]}/pods`;
   const body = JSON.stringify(reviewOf(podOfSixKilobytes()));
   const aws = await startAws();
+  const execPath = await programPath("node24");
   const agent = new Agent({ keepAlive: true });
   const env = lambdaEnvironment(config, { AWS_ENDPOINT_URL: aws.url });
 
   async function serve(...args: string[]) {
     const script = join(import.meta.dirname, "right-sizing/webhook-server.js");
-    const child = fork(script, args, { env, execArgv: [], stdio: ["ignore", "ignore", "inherit", "ipc"] });
+    const child = fork(script, args, { env, execPath, execArgv: [], stdio: ["ignore", "ignore", "inherit", "ipc"] });
     const [port] = await once(child, "message");
     async function admit() {
       const sent = request({ host: "127.0.0.1", port, path, method: "POST", agent }).end(body);

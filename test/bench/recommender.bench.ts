@@ -45,7 +45,11 @@ async function startTable() {
   server.keepAliveTimeout = 0;
   await once(server, "listening");
   const endpoint = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
-  const client = new DynamoDBClient({ endpoint, region: "local", credentials: { accessKeyId: "a", secretAccessKey: "a" } });
+  const client = new DynamoDBClient({
+    endpoint,
+    region: "local",
+    credentials: { accessKeyId: "a", secretAccessKey: "a" },
+  });
   await client.send(
     new CreateTableCommand({
       TableName: TABLE,
@@ -57,7 +61,9 @@ async function startTable() {
       ],
     }),
   );
-  await eventually(async () => (await client.send(new DescribeTableCommand({ TableName: TABLE }))).Table?.TableStatus === "ACTIVE");
+  await eventually(
+    async () => (await client.send(new DescribeTableCommand({ TableName: TABLE }))).Table?.TableStatus === "ACTIVE",
+  );
   client.destroy();
   return { endpoint, stop: () => server.close() };
 }

@@ -13,7 +13,10 @@ import { readDocuments } from "../../input/read-documents.ts";
 import { namespaceIn } from "./pods.ts";
 
 const amount = quantityText.transform(amountOf).optional();
-const amounts = z.strictObject({ cpu: amount, memory: amount }).default({});
+const amounts = z
+  .strictObject({ cpu: amount, memory: amount })
+  .nullish()
+  .transform((given) => given ?? {});
 const recommendations = z.record(z.string(), z.strictObject({ requests: amounts, limits: amounts }));
 const build = z.object({
   metadata: z.object({ name: z.string(), labels: z.record(z.string(), z.string()).default({}) }),

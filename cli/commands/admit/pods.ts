@@ -2,7 +2,7 @@ import { readPod, type Pod } from "../../../functions/admission/rules/pod.ts";
 import type { Document } from "../../../shared/files/documents.ts";
 import { located } from "../../../shared/files/located.ts";
 import { isObject } from "../../../shared/json.ts";
-import type { Controller } from "../../../shared/workload/identity.ts";
+import { ownerBehind, type Controller } from "../../../shared/workload/identity.ts";
 
 /** A pod in a user's file, or one that a workload there would make. */
 export interface Candidate {
@@ -20,7 +20,9 @@ export function candidateIn(document: Document, namespace: string): Candidate | 
   const name = textAt(value, "metadata", "name") ?? textAt(value, "metadata", "generateName") ?? "";
   const at = kind === "Pod" ? [] : TEMPLATES.find((path) => valueAt(value, ...path, "spec") !== undefined);
   const found = at && valueAt(value, ...at);
-  if (!isObject(found) || (kind !== "Pod" && valueAt(found, "spec", "containers") === undefined)) return undefined;
+  // Another kind's template may be for anything, but one of these without containers is a mistake.
+  const makesPods = kind === "Pod" || ownerBehind({ kind, name }) !== undefined;
+  if (!isObject(found) || (!makesPods && valueAt(found, "spec", "containers") === undefined)) return undefined;
 
   const metadata = isObject(found.metadata) ? found.metadata : {};
   const object =

@@ -3,6 +3,7 @@ import type { Considered } from "../../../functions/admission/consider.ts";
 import { changesOf, shortfallsOf, shortfallText } from "../../../functions/admission/rules/explain.ts";
 import type { LeftAlone } from "../../../functions/admission/rules/opt-out.ts";
 import { patchOf } from "../../../functions/admission/rules/patch.ts";
+import type { Plan } from "../../../functions/admission/rules/plan.ts";
 import { paint, plain, table } from "../../terminal/text.ts";
 import type { Candidate } from "./pods.ts";
 
@@ -13,9 +14,7 @@ export interface Admitted extends Candidate {
 /** The pod as `mode: enforce` would admit it. */
 export function admittedPod({ object, outcome }: Admitted): object {
   if (!("plan" in outcome) || outcome.facts.hasQuota) return object;
-  // As JSON, since containers that share a YAML anchor must not share a change.
-  const copy: unknown = JSON.parse(JSON.stringify(object));
-  return jsonPatch.applyPatch(copy as object, patchOf(outcome.plan), true).newDocument;
+  return jsonPatch.applyPatch(structuredClone(object), patchOf(outcome.plan), true).newDocument;
 }
 
 /** What would change, and why. */
@@ -37,6 +36,17 @@ export function admissionLines({ title, pod, outcome }: Admitted): string[] {
     ...(unknown.length > 0 ? [plain(`No recommendation for: ${unknown.map(({ name }) => name).join(", ")}.`)] : []),
     ...plan.remarks.map(plain),
     ...(facts.hasQuota && rows.length > 0 ? ["The namespace has a ResourceQuota, so this is only reported."] : []),
-    ...shortfallsOf(plan).map((shortfall) => paint.yellow(plain(`Warning: ${shortfallText(shortfall)}.`))),
+    ...warningsOf(plan).map((warning) => paint.yellow(plain(`Warning: ${warning}.`))),
+  ];
+}
+
+function warningsOf(plan: Plan): string[] {
+  const invalid = plan.sized.filter(({ request = 0n, limit }) => limit !== undefined && request > limit);
+  return [
+    ...shortfallsOf(plan).map(shortfallText),
+    ...invalid.map(
+      ({ container, resource }) =>
+        `container ${container.name} requests more ${resource} than its limit, which the API server refuses`,
+    ),
   ];
 }

@@ -56,7 +56,7 @@ function requestChange({ container, resource, request, recommended = 0n, heldBy 
   if (request === before && !short) return [];
   const held = heldBy && HOLDERS[heldBy];
   const why = !short
-    ? "over the cap"
+    ? `over the ${heldBy === "limit" ? "limit" : "cap"}`
     : held
       ? `${amountText(resource, recommended)} is recommended, but held by ${held}`
       : "recommended";

@@ -15,6 +15,8 @@ export interface Bound {
   readonly min?: Amount;
   readonly max?: Amount;
   readonly ratio?: Amount;
+  /** The limit of a container that states none. */
+  readonly fallback?: Amount;
 }
 
 /** Has an entry for each rule that mentions the resource at all, if only to give it a default. */
@@ -24,8 +26,29 @@ export function boundsOn(resource: ResourceName, rules: readonly LimitRule[]): B
       const text = field?.[resource];
       return text === undefined ? undefined : amountOf(text);
     });
-    return (min ?? max ?? ratio ?? fallback) === undefined ? [] : { type: rule.type, min, max, ratio };
+    return (min ?? max ?? ratio ?? fallback) === undefined ? [] : { type: rule.type, min, max, ratio, fallback };
   });
+}
+
+/**
+ * Whether a default is yet to be filled in, as in a sidecar that an earlier webhook has just added. The API server
+ * does that next, and then calls us again.
+ */
+export function awaitsDefault(resource: ResourceName, rules: readonly LimitRule[], container: Container): boolean {
+  return rules.some(
+    (rule) =>
+      (rule.default?.[resource] !== undefined && container.limits[resource] === undefined) ||
+      (rule.defaultRequest?.[resource] !== undefined && container.requests[resource] === undefined),
+  );
+}
+
+/**
+ * Whether a raise could use up the room that a later webhook's sidecar needs under a pod's maximum. Where every
+ * container gets a limit it cannot, since the limits must fit and no request passes its own.
+ */
+export function mayCrowdOut(bounds: readonly Bound[]): boolean {
+  const hasPodMax = bounds.some(({ type, max }) => type === "Pod" && max !== undefined);
+  return hasPodMax && bounds.every(({ fallback }) => fallback === undefined);
 }
 
 /** The most that any one container may have. */

@@ -16,7 +16,8 @@ export interface LeftAlone {
   readonly mistake?: boolean;
 }
 
-export function optOut({ annotations }: Pod): LeftAlone | undefined {
+export function optOut({ namespace, annotations }: Pod): LeftAlone | undefined {
+  if (namespace === "kube-system") return { leftAlone: "no pod in kube-system is ever changed" };
   for (const name of ANNOTATIONS) {
     const value = annotations[name];
     if (value === undefined || TRUE.test(value)) continue;

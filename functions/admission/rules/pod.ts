@@ -45,7 +45,12 @@ const container = z.object({
 });
 type StatedContainer = z.output<typeof container>;
 
-const textMap = z.record(z.string(), z.string()).nullish();
+/** A key with no value, as a chart often renders one, is empty text to the API server. */
+const text = z
+  .string()
+  .nullable()
+  .transform((value) => value ?? "");
+const textMap = z.record(z.string(), text).nullish();
 const anyMap = z.record(z.string(), z.unknown()).nullish();
 const podSchema = z.object({
   metadata: z.object({

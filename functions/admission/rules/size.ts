@@ -2,8 +2,16 @@ import { larger, smaller, type Amount, type ResourceName } from "../../../shared
 import type { NamespaceFacts } from "../../../shared/scaling/records.ts";
 import type { Policy } from "../../../shared/scaling/settings.ts";
 import { MEBI, roundUp } from "../../../shared/units/quantity.ts";
-import { ownerBehind, ownerKey } from "../../../shared/workload/identity.ts";
-import { boundsOn, ceilingOf, withinBounds, type Share } from "./limit-ranges.ts";
+import { standsBehind } from "../../../shared/workload/identity.ts";
+import {
+  awaitsDefault,
+  boundsOn,
+  ceilingOf,
+  mayCrowdOut,
+  withinBounds,
+  type Bound,
+  type Share,
+} from "./limit-ranges.ts";
 import type { Container, Pod, Requirements } from "./pod.ts";
 
 /** By container name. */
@@ -22,7 +30,7 @@ interface Room {
   readonly cap: Amount;
   /** Whether the cap also lowers what was asked for. */
   readonly lowers: boolean;
-  readonly ceiling?: Amount;
+  readonly bounds: readonly Bound[];
   readonly limits: "keep" | "drop" | "double";
 }
 
@@ -40,7 +48,7 @@ export function size(
   const bounds = boundsOn(resource, facts.limits);
   const autoscaled = autoscaledIn(pod, resource, facts);
   const attempt = (limits: Room["limits"]): Sized[] => {
-    const room = { cap: policy.caps[resource], lowers: policy.ci, ceiling: ceilingOf(bounds), limits };
+    const room = { cap: policy.caps[resource], lowers: policy.ci, bounds, limits };
     return pod.containers.map((container) => {
       const ours = recommended.get(container.name);
       return autoscaled(container)
@@ -49,9 +57,8 @@ export function size(
     });
   };
 
-  // A LimitRange would bring a dropped CPU limit back, perhaps below the request, or refuse the pod for lacking one.
-  const mutation = resource === "memory" ? "double" : bounds.length === 0 ? "drop" : "keep";
-  for (const limits of policy.mutateLimits ? ([mutation, "keep"] as const) : (["keep"] as const)) {
+  const isUnsafe = mayCrowdOut(bounds) || pod.containers.some((one) => awaitsDefault(resource, facts.limits, one));
+  for (const limits of isUnsafe ? [] : treatments(resource, bounds, policy)) {
     const sized = attempt(limits);
     if (withinBounds(bounds, sized)) return sized;
   }
@@ -59,6 +66,15 @@ export function size(
     ...untouched(container, resource, recommended.get(container.name)),
     heldBy: "limitRange",
   }));
+}
+
+/** What to do with limits, in order of preference. */
+function treatments(resource: ResourceName, bounds: readonly Bound[], { mutateLimits }: Policy): Room["limits"][] {
+  if (!mutateLimits) return ["keep"];
+  // A LimitRange would bring a dropped limit back, perhaps below the request, or refuse the pod for lacking one.
+  if (resource === "cpu") return bounds.length === 0 ? ["drop"] : ["keep"];
+  // A pod's total is not known until every webhook has added its containers.
+  return bounds.some(({ type }) => type === "Pod") ? ["keep"] : ["double", "keep"];
 }
 
 function untouched(container: Container, resource: ResourceName, ours: Requirements | undefined): Sized {
@@ -70,11 +86,15 @@ function untouched(container: Container, resource: ResourceName, ours: Requireme
 function sizeOne(container: Container, resource: ResourceName, ours: Requirements | undefined, room: Room): Sized {
   const before = untouched(container, resource, ours);
   const { request: theirs = 0n, recommended = 0n } = before;
-  const wanted = recommended <= theirs ? theirs : resource === "memory" ? roundUp(recommended, MEBI) : recommended;
+  const rounded = resource === "memory" ? roundUp(recommended, MEBI) : recommended;
+  const wanted = recommended <= theirs ? theirs : rounded;
   const capped = smaller(wanted, room.lowers ? room.cap : larger(room.cap, theirs));
-  const bounded = smaller(capped, room.ceiling === undefined ? undefined : larger(room.ceiling, theirs));
+  const ceiling = ceilingOf(room.bounds);
+  const bounded = smaller(capped, ceiling === undefined ? undefined : larger(ceiling, theirs));
   const limit = ours ? limitFor(before.limit, bounded, ours.limits[resource], room) : before.limit;
-  const request = smaller(bounded, limit);
+  // A request that came above its limit is the user's to mend, unless it is our own and a later webhook set the limit.
+  const isOurs = room.bounds.length === 0 && theirs === smaller(rounded, room.cap);
+  const request = smaller(bounded, limit === undefined || isOurs ? limit : larger(limit, theirs));
   const heldBy = request < bounded ? "limit" : bounded < capped ? "limitRange" : capped < wanted ? "cap" : undefined;
   return { ...before, request: request === theirs ? before.request : request, limit, heldBy };
 }
@@ -83,17 +103,19 @@ function limitFor(
   theirs: Amount | undefined,
   request: Amount,
   ours = 0n,
-  { limits, ceiling }: Room,
+  { limits, bounds }: Room,
 ): Amount | undefined {
   if (limits === "drop") return undefined;
   // No limit, or one of zero, is the largest there is.
   if (!theirs) return theirs;
-  return larger(theirs, smaller(larger(ours, limits === "double" ? 2n * request : 0n), ceiling));
+  return larger(theirs, smaller(larger(ours, limits === "double" ? 2n * request : 0n), ceilingOf(bounds)));
 }
 
 /** An autoscaler divides use by the request, so a raise would change the number of replicas. */
 function autoscaledIn(pod: Pod, resource: ResourceName, facts: NamespaceFacts): (container: Container) => boolean {
-  const owners = [pod.controller, pod.controller && ownerBehind(pod.controller)].map((one) => one && ownerKey(one));
-  const scaled = facts.autoscaled.filter((entry) => entry.resource === resource && owners.includes(entry.owner));
+  const { controller } = pod;
+  const scaled = facts.autoscaled.filter(
+    (entry) => entry.resource === resource && controller && standsBehind(entry.owner, controller),
+  );
   return ({ name }) => scaled.some(({ container = name }) => container === name);
 }

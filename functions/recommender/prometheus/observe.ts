@@ -2,7 +2,7 @@ import type { Series } from "../../../shared/prometheus/prometheus.ts";
 import type { ResourceName } from "../../../shared/scaling/amounts.ts";
 import type { Method } from "../../../shared/scaling/settings.ts";
 import { MINUTE } from "../../../shared/units/time.ts";
-import { METRICS, oneOf, seenIn, selector, span, type Window } from "./promql.ts";
+import { METRICS, oneOf, seenIn, selector, span, withInitTwin, type Window } from "./promql.ts";
 import { isTooMuch, type Source } from "./source.ts";
 import type { PodName } from "./survey.ts";
 
@@ -53,13 +53,17 @@ async function observeAtOnce(
       end: window.to,
       stepMs: resolution,
     });
-  const killed = (metric: string): string => `${seenIn(window, of(metric, 'reason="OOMKilled"'), BY)} > 0`;
+  const state = (metric: string, matcher: string, by = BY): Promise<readonly Series[]> => {
+    const parts = withInitTwin(metric).map((twin) => `${seenIn(window, of(twin, matcher), by)} > 0`);
+    return source.instant(parts.join(" or "), window.to);
+  };
   const gauge = of(METRICS.memory);
 
-  const [requests, limits, kills] = await Promise.all([
-    source.instant(seenIn(window, of(METRICS.requests, 'resource=~"cpu|memory"'), [...BY, "resource"]), window.to),
-    source.instant(seenIn(window, of(METRICS.limits, 'resource="memory"'), BY), window.to),
-    source.instant(`${killed(METRICS.ended)} or ${killed(METRICS.lastEnded)}`, window.to),
+  const [requests, limits, ...kills] = await Promise.all([
+    state(METRICS.requests, 'resource=~"cpu|memory"', [...BY, "resource"]),
+    state(METRICS.limits, 'resource="memory"'),
+    state(METRICS.ended, 'reason="OOMKilled"'),
+    state(METRICS.lastEnded, 'reason="OOMKilled"'),
   ]);
   // One after the other, since these are the large answers.
   const cpu = await use(`rate(${of(METRICS.cpu)}${span(Math.max(RATE_OVER, resolution))})`);
@@ -84,7 +88,7 @@ async function observeAtOnce(
     observation.requests[series.labels.resource === "cpu" ? "cpu" : "memory"] = amountIn(series);
   });
   note(limits, (observation, series) => (observation.memoryLimit = amountIn(series)));
-  note(kills, (observation) => (observation.oomKilled = true));
+  note(kills.flat(), (observation) => (observation.oomKilled = true));
   // Of pods that were last seen at the same time, the same one then always speaks for its workload.
   return [...observations].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, observation]) => observation);
 }

@@ -45,6 +45,11 @@ export function seenIn({ from, to }: Window, series: string, labels: readonly st
   return `max by (${labels.join(",")}) (max_over_time(${series}${span(to - from + LOOK_BACK)}))`;
 }
 
+/** kube-state-metrics has a metric of its own for init containers, and so for native sidecars. */
+export function withInitTwin(metric: string): string[] {
+  return [metric, metric.replace("_pod_container_", "_pod_init_container_")];
+}
+
 /** The name under which kube-state-metrics exports a pod's label. */
 export function exportedLabel(name: string): string {
   return `label_${name

@@ -3,7 +3,6 @@ import { amountOf } from "../../../shared/scaling/amounts.ts";
 import { HOUR, MINUTE } from "../../../shared/units/time.ts";
 import { MI, type PodHistory, seriesOf } from "../../functions/recommender/history.ts";
 import { runCli } from "../../lab/cli.ts";
-import { scratchFile } from "../../lab/folders.ts";
 import { startHttpServer } from "../../lab/http-server.ts";
 import { lacks } from "../../lab/programs.ts";
 import { type Prometheus, startPrometheus } from "../../lab/prometheus.ts";
@@ -30,6 +29,15 @@ const PODS: PodHistory[] = [
     ...times,
   })),
   { pod: "db-0", owner: "StatefulSet/db", ...steady, memoryLimit: 1000 * MI, oomKilled: true },
+  {
+    pod: "mesh-0",
+    owner: "DaemonSet/mesh",
+    ...steady,
+    isInit: true,
+    requests: { cpu: 0.025 },
+    memoryLimit: 200 * MI,
+    oomKilled: true,
+  },
   { pod: "canary-0", owner: "ReplicaSet/canary-5d8f7", ...steady },
   { pod: "report-1", owner: "Job/report-29000001", ...steady, ...lasting(0.3, 5) },
   { pod: "report-2", owner: "Job/report-29000002", ...steady, ...lasting(0.3, 1) },
@@ -94,7 +102,9 @@ describe.skipIf(lacks("prometheus"))("with nothing but a real Prometheus", () =>
     expect(rowOf(items, "canary", "cpu")).toMatchObject({ kind: "Rollout", recommended: "20m" });
     expect(rowOf(items, "report", "cpu")).toMatchObject({ kind: "CronJob", recommended: "20m" });
     expect(rowOf(items, "once", "cpu")).toMatchObject({ fit: "unknown" });
-    expect(items).toHaveLength(12);
+    expect(rowOf(items, "mesh", "cpu")).toMatchObject({ requested: "25m", fit: "ok" });
+    expect(rowOf(items, "mesh", "memory")).toMatchObject({ recommended: "300Mi", oomKilled: true });
+    expect(items).toHaveLength(14);
   });
 
   it("the ci profile takes memory's quantile, and joins a job's runs in different namespaces", async () => {
@@ -126,47 +136,8 @@ describe.skipIf(lacks("prometheus"))("with nothing but a real Prometheus", () =>
 });
 
 describe("with no Prometheus", () => {
-  const recommendations = scratchFile("recommended.yaml", "app: {requests: {cpu: 12, memory: 3Gi}}\n");
-
-  it("podless admit prints the Pod of a CronJob under the ci profile, within the LimitRange beside it", async () => {
-    const template = { spec: { containers: [{ name: "app", resources: { limits: { cpu: 1, memory: "1Gi" } } }] } };
-    const items = [
-      {
-        apiVersion: "batch/v1",
-        kind: "CronJob",
-        metadata: { name: "nightly" },
-        spec: { jobTemplate: { spec: { template } } },
-      },
-      { apiVersion: "v1", kind: "LimitRange", spec: { limits: [{ type: "Container", max: { memory: "2Gi" } }] } },
-    ];
-    const file = scratchFile("job.json", JSON.stringify({ apiVersion: "v1", kind: "List", items }));
-    const pod = await json([
-      "admit",
-      "-f",
-      file,
-      "--recommendations",
-      recommendations,
-      "--profile",
-      "ci",
-      "--mutate-limits",
-    ]);
-    expect(pod).toMatchObject({ kind: "Pod", spec: { priorityClassName: "high-priority-nonpreempting" } });
-    expect(pod.spec.containers[0].resources).toEqual({
-      requests: { cpu: "10", memory: "2Gi" },
-      limits: { memory: "2Gi" },
-    });
-  });
-
-  it.each([
-    [
-      ["admit", "-f", "-"],
-      DEPLOYMENT.replace("10m", "10mb"),
-      '<stdin>:9:34  spec.template.spec.containers[0].resources.requests.cpu: "10mb"',
-    ],
-    [["admit", "-f", "-"], "kind: Service\n", "there is no Pod"],
-    [["recommend"], "", "give --prometheus URL"],
-  ])("podless %j exits 2 on a mistake", async (args, input, message) => {
-    expect(await runCli(args, { input })).toMatchObject({ code: 2, stderr: expect.stringContaining(message) });
+  it("podless recommend says how to name one", async () => {
+    expect(await runCli(["recommend"])).toMatchObject({ code: 2, stderr: expect.stringContaining("--prometheus URL") });
   });
 
   it("podless recommend fails at its first query if the address is something else", async () => {

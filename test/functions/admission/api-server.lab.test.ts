@@ -16,7 +16,8 @@ import { lacks } from "../../lab/programs.ts";
 import { clientFor, NEVER } from "../../shared/cluster/local.ts";
 import { quantityTexts } from "../../shared/units/quantity-texts.ts";
 import { MemoryRecords } from "../../simulation/memory-store.ts";
-import { limitRules, podSpecs, recommendations } from "./arbitraries.ts";
+import { injections, limitRules, podSpecs, recommendations } from "./arbitraries.ts";
+import { neighbour, NEIGHBOURS, neighbourWebhooks } from "./neighbours.ts";
 import { CLASS, HOOK_KEY, podOf, storeRecommendation } from "./webhook.ts";
 
 const SEED = Number(process.env.SEED ?? 9);
@@ -30,7 +31,7 @@ const POLICIES = {
   "ci-limits": { profile: "ci", mutateLimits: true },
   "no-class": { profile: "ci", priorityClass: { name: "missing" } },
 };
-const SORTS = ["free", "quota", "max", "r1", "r2", "r3", "r4", "r5"];
+const SORTS = ["free", "quota", "max", "default", "r1", "r2", "r3", "r4", "r5"];
 const PLACES = Object.keys(POLICIES).flatMap((cluster) =>
   SORTS.map((sort) => ({ cluster, sort, name: `${cluster}-${sort}` })),
 );
@@ -45,6 +46,11 @@ const config = configSchema.parse({
     ]),
   ),
 });
+
+interface More {
+  query?: string;
+  annotations?: object;
+}
 
 describe.skipIf(lacks("kubernetes"))("a real API server that calls the webhook over TLS", () => {
   const records = new MemoryRecords();
@@ -63,6 +69,10 @@ describe.skipIf(lacks("kubernetes"))("a real API server that calls the webhook o
       [name, `${name}-twin`].map((namespace) => ({ ...ref("v1", kind, `${namespace}/rules`), spec }));
     if (sort === "max")
       await kube.apply(inBoth("LimitRange", { limits: [{ type: "Container", max: { memory: "2Gi" } }] }));
+    if (sort === "default") {
+      const rule = { type: "Container", default: { cpu: "500m" }, defaultRequest: { cpu: "100m" } };
+      await kube.apply(inBoth("LimitRange", { limits: [{ ...rule, maxLimitRequestRatio: { cpu: "5" } }] }));
+    }
     if (sort === "quota") {
       const hard = { "requests.memory": "10Gi" };
       for (const quota of inBoth("ResourceQuota", { hard })) {
@@ -82,6 +92,7 @@ describe.skipIf(lacks("kubernetes"))("a real API server that calls the webhook o
     const endpoints = admissionEndpoints({ ...admission, deadlineMs: 25_000 });
     server = await startHttpServer(
       async ({ method, url, body }) => {
+        if (url.pathname.startsWith(NEIGHBOURS)) return { json: neighbour(url.pathname, body) };
         const incoming = { method, path: url.pathname, query: url.searchParams, headers: {}, body, caller: "" };
         const reply = await dispatch(endpoints, incoming, SILENT);
         return { status: reply.status, json: reply.body };
@@ -99,6 +110,7 @@ describe.skipIf(lacks("kubernetes"))("a real API server that calls the webhook o
       .values();
     for (const place of PLACES) await furnish(place, generated);
 
+    await kube.apply(neighbourWebhooks(server.url, certificate.caBundle));
     for (const cluster of Object.keys(POLICIES)) {
       const hooks = { url: server.url, token: (await hookTokens(config, HOOK_KEY, cluster))[0]!, ...certificate };
       for (const printed of podScaler({
@@ -115,7 +127,7 @@ describe.skipIf(lacks("kubernetes"))("a real API server that calls the webhook o
           webhook ? { ...printed, webhooks: [{ ...webhook, failurePolicy: "Fail", timeoutSeconds: 30 }] } : printed,
         );
       }
-      const client = { ...(await connect()), name: cluster };
+      const client = Object.assign(await connect(), { name: cluster });
       const settings = config.clusters[cluster]!;
       await resync({ cluster: client, settings, context: { records, now: () => startedAt, signal: NEVER } });
     }
@@ -127,20 +139,21 @@ describe.skipIf(lacks("kubernetes"))("a real API server that calls the webhook o
   const withResources = (resources: object) => ({ containers: [{ name: "app", image: "none", resources }] });
   const small = withResources({ requests: { cpu: "100m", memory: "128Mi" } });
 
-  async function create(namespace: string, spec: object, recommended: object = {}, query = "?dryRun=All") {
+  async function create(namespace: string, spec: object, recommended: object = {}, more: More = {}) {
+    const { query = "?dryRun=All", annotations } = more;
     const deployment = `web${++serial}`;
     const cluster = PLACES.find(({ name }) => name === namespace)?.cluster ?? "plain";
     await storeRecommendation(records, cluster, `${namespace}/Deployment/${deployment}`, recommended);
     const reply = await kube.request(
       "POST",
       `/api/v1/namespaces/${namespace}/pods${query}`,
-      podOf(spec, {}, deployment),
+      podOf(spec, { annotations }, deployment),
     );
     return { ...reply, requests: reply.body.spec?.containers[0].resources.requests };
   }
 
   it("stores a pod with its raised requests and its priority", async () => {
-    const { body } = await create("ci-free", small, { app: { cpu: "9", memory: "1Gi" } }, "");
+    const { body } = await create("ci-free", small, { app: { cpu: "9", memory: "1Gi" } }, { query: "" });
     expect((await kube.get(body)).spec).toMatchObject({
       containers: [{ resources: { requests: { cpu: "9", memory: "1Gi" } } }],
       priorityClassName: CLASS,
@@ -154,8 +167,26 @@ describe.skipIf(lacks("kubernetes"))("a real API server that calls the webhook o
     expect([status, requests.memory]).toEqual([201, "2Gi"]);
   });
 
+  it.each(["before", "after"])("sizes a sidecar that is injected %s us, within its default limit", async (when) => {
+    const annotations = { [`inject-${when}`]: "{}" };
+    const { status, body } = await create("limits-default", small, { mesh: { cpu: "2" } }, { annotations });
+    expect(status, body.message).toBe(201);
+    expect(body.spec.containers[1].resources).toEqual({ requests: { cpu: "500m" }, limits: { cpu: "500m" } });
+  });
+
+  it("takes back its raise as far as a limit that a later webhook sets", async () => {
+    const annotations = { "limit-after": JSON.stringify({ cpu: "1" }) };
+    const { status, requests } = await create("plain-free", small, { app: { cpu: "2" } }, { annotations });
+    expect([status, requests?.cpu]).toEqual([201, "1"]);
+  });
+
+  it("lets it refuse a request above a default limit, and does not lower that", async () => {
+    const { status } = await create("plain-default", withResources({ requests: { cpu: "2" } }), { app: { cpu: "2" } });
+    expect(status).toBe(422);
+  });
+
   it("does not call it for kube-system, for a namespace that has not opted in, or for an update", async () => {
-    const { body } = await create("plain-free", small, {}, "");
+    const { body } = await create("plain-free", small, {}, { query: "" });
     const calls = server.requests.length;
     await kube.patch(body, { metadata: { labels: { a: "b" } } });
     for (const namespace of ["kube-system", "plain-free-twin"])
@@ -165,18 +196,27 @@ describe.skipIf(lacks("kubernetes"))("a real API server that calls the webhook o
 
   it("accepts with us every pod that it accepts without us", async () => {
     const seen = { refused: 0, accepted: 0, changed: 0, changedUnderRules: 0 };
-    const resourcesOf = ({ spec }: any) =>
-      JSON.stringify([...(spec.initContainers ?? []), ...spec.containers].map(({ resources }) => resources));
+    const stated = ({ spec }: any) => [...(spec.initContainers ?? []), ...spec.containers].map((one) => one.resources);
+    const resourcesOf = (pod: object) => JSON.stringify(stated(pod));
+    const requestsOf = (pod: object) =>
+      stated(pod).flatMap(({ requests }) =>
+        [requests?.cpu, requests?.memory].map((text = "0") => parseQuantity(text).nano),
+      );
     const property = fc.asyncProperty(
       fc.constantFrom(...PLACES),
       podSpecs,
       recommendations,
-      async (place, spec, ours) => {
-        const without = await create(`${place.name}-twin`, spec);
+      injections,
+      async (place, spec, ours, annotations) => {
+        const without = await create(`${place.name}-twin`, spec, {}, { annotations });
         if (without.status !== 201) return void seen.refused++;
-        const withUs = await create(place.name, spec, ours);
+        const withUs = await create(place.name, spec, ours, { annotations });
         expect(withUs.status, withUs.body.message).toBe(201);
         seen.accepted++;
+        if (!place.cluster.startsWith("ci") && place.cluster !== "no-class") {
+          const [before, after] = [without, withUs].map(({ body }) => requestsOf(body));
+          expect(after!.filter((request, index) => request < before![index]!)).toEqual([]);
+        }
         if (resourcesOf(withUs.body) === resourcesOf(without.body)) return;
         seen.changed++;
         if (place.sort !== "free") seen.changedUnderRules++;

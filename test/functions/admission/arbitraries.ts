@@ -5,7 +5,7 @@ const LADDERS = {
   cpu: ["0", "1m", "100m", "333m", "1", "1500m", "2", "4", "8", "12", "20"],
   memory: ["0", "1M", "64Mi", "500M", "1G", "1Gi", "1.2Gi", "2Gi", "8Gi", "24Gi", "40Gi"],
 };
-const NAMES = ["init", "proxy", "late", "app", "helper"];
+const NAMES = ["init", "proxy", "late", "app", "helper", "mesh"];
 
 const maybe = <T>(arbitrary: fc.Arbitrary<T>, freq = 3) => fc.option(arbitrary, { nil: undefined, freq });
 const rung = (min = 0, max = 10) => fc.integer({ min, max });
@@ -42,8 +42,13 @@ export const podSpecs = fc
     plain({ ...rest, initContainers: initContainers.filter(Boolean), containers: containers.filter(Boolean) }),
   );
 
+/** Annotations that have a webhook before or after ours add the container "mesh". */
+export const injections = maybe(fc.tuple(fc.constantFrom("before", "after"), maybe(resources)), 2).map(
+  (injection) => injection && { [`inject-${injection[0]}`]: JSON.stringify(injection[1] ?? {}) },
+);
+
 export const recommendations = fc
-  .dictionary(fc.constantFrom(...NAMES), both(maybe(rung(1), 6)), { minKeys: 3 })
+  .dictionary(fc.constantFrom(...NAMES), both(maybe(rung(1), 6)), { minKeys: 4 })
   .map((all) =>
     plain(Object.fromEntries(Object.entries(all).map(([name, one]) => [name, texts(one.cpu, one.memory)]))),
   );

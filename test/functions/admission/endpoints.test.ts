@@ -36,6 +36,32 @@ describe("the webhook", () => {
     expect(patch).toEqual([{ op: "add", path: "/spec/containers/0/resources/requests/memory", value: "20Gi" }]);
   });
 
+  it.each([
+    ["its own", [], "2"],
+    ["a LimitRange's", [{ type: "Container", default: { cpu: "200m" } }], "2"],
+    ["a LimitRange's, and is just what we recommend", [{ type: "Container", default: { cpu: "200m" } }], "500m"],
+  ])("does not lower a request to a limit that is %s", async (_, limits, cpu) => {
+    const { admit } = await webhook({ recommended: { app: { cpu: "500m" } }, facts: { limits } });
+    expect((await admit(app({ requests: { cpu }, limits: { cpu: "200m" } }))).patch).toEqual([]);
+  });
+
+  it.each([
+    ["doubles no limit", [{ type: "Container", default: { memory: "1Gi" } }], "256Mi"],
+    ["raises nothing, if a sidecar might come without a limit", [], "128Mi"],
+  ])("under a maximum for the whole pod, %s", async (_, others, memory) => {
+    const facts = { limits: [{ type: "Pod", max: { memory: "4Gi" } }, ...others] };
+    const { admit } = await webhook({
+      recommended: { app: { memory: "512Mi" } },
+      facts,
+      settings: { mutateLimits: true },
+    });
+    const limits = { memory: "256Mi" };
+    expect((await admit(app({ requests: { memory: "128Mi" }, limits }))).resources).toEqual({
+      requests: { memory },
+      limits,
+    });
+  });
+
   it("sets no class that does not exist", async () => {
     const { admit } = await webhook({ settings: { profile: "ci" }, hasClass: false });
     expect((await admit(app({ requests: { cpu: "8" } }))).patch).toEqual([]);
@@ -52,6 +78,9 @@ describe("the webhook", () => {
     [{ owner: "Deployment/web", resource: "cpu", container: "app" }, "100m"],
     [{ owner: "Deployment/web", resource: "cpu", container: "proxy" }, "500m"],
     [{ owner: "Deployment/other", resource: "cpu" }, "500m"],
+    [{ owner: "StatefulSet/web", resource: "cpu" }, "500m"],
+    [{ owner: "OpenTelemetryCollector/web", resource: "cpu" }, "100m"],
+    [{ owner: "OpenTelemetryCollector/other", resource: "cpu" }, "500m"],
   ])("with an autoscaler on %j, requests %s", async (entry, cpu) => {
     const { admit } = await webhook({ recommended, facts: { autoscaled: [entry] } });
     expect((await admit(app())).resources.requests).toEqual({ cpu, memory: "512Mi" });

@@ -18,6 +18,8 @@ export interface PodHistory {
   requests?: { cpu?: number; memory?: number };
   memoryLimit?: number;
   oomKilled?: boolean;
+  /** A native sidecar, whose state kube-state-metrics gives under other names. */
+  isInit?: boolean;
 }
 
 /** The series that cAdvisor and kube-state-metrics would have given. */
@@ -28,7 +30,7 @@ export function seriesOf(history: PodHistory): Series[] {
     minutes.map((minute) => [from + minute * MINUTE, value(minute)] as const);
   // What never changes need not be sampled often.
   const state = (name: string, more: object, value = 1): Series => ({
-    name,
+    name: history.isInit ? name.replace("kube_pod_container", "kube_pod_init_container") : name,
     labels: { namespace, pod, ...more },
     samples: each(() => value).filter((_, minute) => minute % 30 === 0 || minute === minutes.length - 1),
   });
