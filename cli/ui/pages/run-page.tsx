@@ -1,0 +1,103 @@
+import type { VNode } from "preact";
+import { useState } from "preact/hooks";
+import { keyOf, NONE, type RunId } from "../../../shared/kinds/run-id.ts";
+import { isVerdict, type Run } from "../../../shared/kinds/run.ts";
+import { pathWith, runPath } from "../address.ts";
+import { Card, Facts, useTitle } from "../parts/layout.tsx";
+import { Contained, Unread } from "../parts/states.tsx";
+import { Code } from "../parts/text.tsx";
+import { Duration, Time } from "../parts/time.tsx";
+import { command } from "../rules/command.ts";
+import { useRun } from "../use-polled.ts";
+import { viewOf } from "../views/views.ts";
+import { SameName } from "./same-name.tsx";
+import { Verdict } from "./verdict.tsx";
+
+export function RunPage({ id, url }: { id: RunId; url: string | undefined }): VNode {
+  const { cluster, namespace, kind, name } = keyOf(id);
+  const { value: run, refusal } = useRun(id);
+  const { title, Detail } = viewOf(kind);
+  useTitle(run ? `${run.status.phase}: ${name}` : name);
+  return (
+    <>
+      <nav class="crumbs" aria-label="Breadcrumb">
+        <a href="/" rel={run?.parent ? undefined : "up"}>
+          Runs
+        </a>
+        {cluster !== NONE && <a href={pathWith("/", { cluster })}>{cluster}</a>}
+        {namespace !== NONE && <a href={pathWith("/", { cluster, namespace })}>{namespace}</a>}
+      </nav>
+      <h1>
+        {name} <small>{title}</small>
+      </h1>
+      {run && <Verdict run={run} />}
+      <div class="columns">
+        <div class="stack">
+          {run ? (
+            <>
+              <Contained>
+                <Detail run={run} />
+              </Contained>
+              <Data run={run} />
+            </>
+          ) : (
+            <Unread what="this run" refusal={refusal} />
+          )}
+        </div>
+        <aside class="stack">
+          {run && <About run={run} />}
+          <SameName id={id} phase={run?.status.phase} />
+          {run && url && (
+            <Contained instead={<></>}>
+              <Commands run={run} url={url} />
+            </Contained>
+          )}
+        </aside>
+      </div>
+    </>
+  );
+}
+
+function About({ run: { owner, revision, createdAt, endedAt, deadline, startedBy, parent } }: { run: Run }): VNode {
+  const facts = {
+    "Part of": parent && (
+      <a href={runPath(parent)} rel="up">
+        {viewOf(keyOf(parent).kind).title} {keyOf(parent).name}
+      </a>
+    ),
+    Judges: owner && `${owner.kind} ${owner.name}`,
+    Revision: revision,
+    Started: <Time at={createdAt} as="date" />,
+    [endedAt ? "Took" : "Running for"]: <Duration from={createdAt} to={endedAt} />,
+    Deadline: !endedAt && deadline && <Time at={deadline} as="date" />,
+    "Started by": startedBy !== parent && startedBy,
+  };
+  return (
+    <Card title="About">
+      <Facts facts={facts} />
+    </Card>
+  );
+}
+
+/** The dashboard changes nothing itself. */
+function Commands({ run, url }: { run: Run; url: string }): VNode {
+  const repeat = viewOf(keyOf(run.id).kind).repeat(run, url);
+  const line = (verb: string): string => command([verb, run.id], { "--url": url });
+  return (
+    <Card title="Commands">
+      {!isVerdict(run.status.phase) && <Code title="Stop it, which never passes" text={line("stop")} />}
+      {repeat && <Code title="Run it again" text={repeat} />}
+      {!repeat && <Code title="See it in a terminal" text={line("get")} />}
+    </Card>
+  );
+}
+
+function Data({ run: { spec, status } }: { run: Run }): VNode {
+  const [isOpen, setOpen] = useState(false);
+  return (
+    <details class="card" onToggle={({ currentTarget }) => setOpen(currentTarget.open)}>
+      <summary>Spec and status</summary>
+      {isOpen && <Code title="JSON" text={JSON.stringify({ spec, status }, null, 2)} />}
+    </details>
+  );
+}

@@ -1,0 +1,45 @@
+import type { AnalysisSpec } from "../../../../shared/kinds/analysis-run/spec.ts";
+import type { AnalysisStatus } from "../../../../shared/kinds/analysis-run/status.ts";
+import { isVerdict } from "../../../../shared/kinds/run.ts";
+import { LongText } from "../../parts/text.tsx";
+import { command, manifestCommand, placeFlags } from "../../rules/command.ts";
+import { headlineOf, metricsOf, tallyOf } from "../../rules/metrics.ts";
+import { counted } from "../../rules/words.ts";
+import type { View } from "../view.ts";
+import { Conditions, MetricCard } from "./metric-card.tsx";
+
+export const analysisView: View<AnalysisSpec, AnalysisStatus> = {
+  title: "Analysis",
+
+  causes(run) {
+    const metrics = metricsOf(run);
+    const culprits = metrics.filter(({ isCulprit }) => isCulprit);
+    if (culprits.length === 0 && run.status.phase === "Running" && !run.status.message)
+      return [{ headline: `Measuring ${counted(metrics.length, "metric")}` }];
+    return culprits.map((metric) => {
+      const message = metric.telling?.message ?? "";
+      const detail = (
+        <>
+          {metric.state !== "Error" && <Conditions metric={metric.plan.metric} />} {tallyOf(metric)}{" "}
+          {!run.status.message?.includes(message) && <LongText text={message} />}
+        </>
+      );
+      return { headline: headlineOf(metric), detail };
+    });
+  },
+
+  Detail: ({ run }) => (
+    <div class="metrics">
+      {metricsOf(run).map((metric) => (
+        <MetricCard key={metric.plan.name} metric={metric} isLive={!isVerdict(run.status.phase)} />
+      ))}
+    </div>
+  ),
+
+  repeat(run, url) {
+    if (run.spec.refusal !== undefined) return undefined;
+    // With that line, the new run would end at once, and as Successful.
+    const unterminated = run.spec.terminate ? ["grep -vx '  terminate: true'"] : [];
+    return [manifestCommand(run, url), ...unterminated, command(["analyze", "-"], placeFlags(run, url))].join(" | ");
+  },
+};

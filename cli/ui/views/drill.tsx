@@ -1,0 +1,135 @@
+import type { VNode } from "preact";
+import type { Drill, DrillSpec, DrillStatus, Moment, Outcome } from "../../../shared/kinds/drill.ts";
+import { SECOND } from "../../../shared/units/time.ts";
+import { Card, Facts } from "../parts/layout.tsx";
+import { LongText } from "../parts/text.tsx";
+import { Duration, Time } from "../parts/time.tsx";
+import { command, placeFlags } from "../rules/command.ts";
+import type { Tone } from "../rules/tone.ts";
+import { elapsed } from "../rules/words.ts";
+import { ChildRow } from "./child-row.tsx";
+import type { View } from "./view.ts";
+
+const HEADLINES: Readonly<Record<Outcome, string>> = {
+  Recovered: "Recovered",
+  NotRecovered: "The cluster did not recover in time",
+  Aborted: "The drill was called off",
+  Refused: "The drill was refused",
+  DryRun: "A dry run: no node was touched",
+};
+
+const TONES: Partial<Record<Moment["event"], Tone>> = {
+  Removed: "busy",
+  Recovered: "good",
+  Aborted: "bad",
+  Paused: "unsure",
+};
+
+export const drillView: View<DrillSpec, DrillStatus> = {
+  title: "Drill",
+
+  causes({ status: { outcome, recoverySeconds, progress, victim } }) {
+    if (outcome === "Recovered") return [{ headline: `Recovered in ${seconds(recoverySeconds) ?? "time"}` }];
+    if (outcome) return [{ headline: HEADLINES[outcome] }];
+    return progress && victim ? [{ headline: `${victim.node.name}: ${progress.stage}` }] : [];
+  },
+
+  culprits: ({ status: { outcome, guard } }) => (outcome === "Recovered" ? [] : (guard?.runs ?? [])),
+
+  Detail({ run }) {
+    const { refusals = [], victim, timeline, guard, pods = [], outcome, recoverySeconds, drainSeconds } = run.status;
+    const moved = pods.filter((pod) => pod.moved).length;
+    const unmoved = outcome === "DryRun" ? "would move" : outcome ? "not seen to move" : "to move";
+    const figures = {
+      "Recovery time": seconds(recoverySeconds),
+      "Drain time": seconds(drainSeconds),
+      "Pods moved": pods.length > 0 && outcome !== "DryRun" && `${moved} of ${pods.length}`,
+    };
+    return (
+      <>
+        {refusals.length > 0 && (
+          <Card title="Checks that refused it">
+            <ol class="rows">
+              {refusals.map(({ check, message }) => (
+                <li key={check + message} class="row">
+                  <strong>{check}</strong> <LongText text={message} />
+                </li>
+              ))}
+            </ol>
+          </Card>
+        )}
+        {victim && (
+          <Card title="Node">
+            <Facts large facts={figures} />
+            <Facts
+              facts={{
+                Name: victim.node.name,
+                Machine: victim.machine.name,
+                Group: `${victim.pool.name}, ${victim.groupSize} nodes`,
+              }}
+            />
+          </Card>
+        )}
+        {timeline.length > 0 && <Timeline run={run} />}
+        {guard && guard.runs.length > 0 && (
+          <Card title={`Guards, round ${guard.rounds}`}>
+            <ol class="rows">
+              {guard.runs.map((id) => (
+                <ChildRow key={id} id={id} />
+              ))}
+            </ol>
+          </Card>
+        )}
+        {pods.length > 0 && (
+          <details class="card" open={moved < pods.length && pods.length <= 20}>
+            <summary>Pods on the node</summary>
+            <ul class="pods">
+              {pods.map((pod) => (
+                <li key={pod.uid}>
+                  {pod.namespace}/{pod.name} <span class="muted">{pod.moved ? "moved" : unmoved}</span>
+                </li>
+              ))}
+            </ul>
+          </details>
+        )}
+      </>
+    );
+  },
+
+  repeat: (run, url) =>
+    command(["chaos", "run", run.spec.group], { "--dry-run": run.spec.dryRun, ...placeFlags(run, url) }),
+};
+
+function seconds(count: number | undefined): string | undefined {
+  return count === undefined ? undefined : elapsed(count * SECOND);
+}
+
+function Timeline({ run: { createdAt, status } }: { run: Drill }): VNode {
+  const { timeline, progress } = status;
+  return (
+    <Card title="Timeline">
+      <ol class="timeline">
+        {timeline.map(({ at, event, message }, index) => (
+          <li key={index} class={TONES[event] ?? "idle"}>
+            <span class="after">
+              +<Duration from={createdAt} to={at} />
+            </span>
+            <span>
+              <strong>{event === "GuardPassed" ? "Guard passed" : event}</strong> <LongText text={message} />
+            </span>
+            <Time at={at} as="clock" />
+          </li>
+        ))}
+        {progress && (
+          <li class="busy">
+            <span class="after">now</span>
+            <span>
+              <strong>{progress.stage}</strong> for <Duration from={progress.since} />, until{" "}
+              <Time at={progress.deadline} as="clock" /> at the latest
+            </span>
+          </li>
+        )}
+      </ol>
+    </Card>
+  );
+}

@@ -1,0 +1,65 @@
+import type { VNode } from "preact";
+import { keyOf, type RunId } from "../../../shared/kinds/run-id.ts";
+import { isVerdict, type Run } from "../../../shared/kinds/run.ts";
+import { runPath } from "../address.ts";
+import { Contained } from "../parts/states.tsx";
+import { LongText } from "../parts/text.tsx";
+import { useRun } from "../use-polled.ts";
+import { viewOf } from "./views.ts";
+
+const MOST_CAUSES = 3;
+const LONGEST_HEADLINE = 110;
+
+/** Why a run stands as it does: in its kind's words, in those of the children that did it, and in its own message. */
+export function Reason({ run }: { run: Run }): VNode {
+  return (
+    <Contained instead={<Message text={run.status.message} leads />}>
+      <Causes run={run} />
+    </Contained>
+  );
+}
+
+function Causes({ run }: { run: Run }): VNode {
+  const view = viewOf(keyOf(run.id).kind);
+  const causes = view.causes?.(run) ?? [];
+  return (
+    <>
+      {causes.slice(0, MOST_CAUSES).map(({ headline, detail }) => (
+        <div key={headline} class="cause">
+          <h2>{headline}</h2>
+          {detail && <p>{detail}</p>}
+        </div>
+      ))}
+      {causes.length > MOST_CAUSES && <p>And {causes.length - MOST_CAUSES} more.</p>}
+      {view.culprits?.(run).map((id) => (
+        <Culprit key={id} id={id} />
+      ))}
+      <Message text={run.status.message} leads={causes.length === 0} />
+    </>
+  );
+}
+
+function Message({ text, leads }: { text: string | undefined; leads: boolean }): VNode | null {
+  if (!text) return null;
+  if (leads && text.length <= LONGEST_HEADLINE) return <h2>{text}</h2>;
+  return (
+    <p class={leads ? "message leads" : "message"}>
+      <LongText text={text} />
+    </p>
+  );
+}
+
+/** Nothing, unless the child has ended and did not pass. */
+function Culprit({ id }: { id: RunId }): VNode | null {
+  const { value: child } = useRun(id);
+  if (!child || !isVerdict(child.status.phase) || child.status.phase === "Successful") return null;
+  const { kind, name } = keyOf(id);
+  return (
+    <div class="culprit">
+      <a href={runPath(id)}>
+        {viewOf(kind).title} {name} →
+      </a>
+      <Reason run={child} />
+    </div>
+  );
+}

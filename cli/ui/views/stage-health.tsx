@@ -1,0 +1,107 @@
+import type { VNode } from "preact";
+import type { StageHealthSpec } from "../../../shared/kinds/stage-health/kind.ts";
+import type { ApplicationState, StageHealthStatus } from "../../../shared/kinds/stage-health/status.ts";
+import { Badge } from "../parts/badge.tsx";
+import { Card, Facts } from "../parts/layout.tsx";
+import { LongText } from "../parts/text.tsx";
+import { Time } from "../parts/time.tsx";
+import { command, placeFlags } from "../rules/command.ts";
+import type { View } from "./view.ts";
+
+export const stageHealthView: View<StageHealthSpec, StageHealthStatus> = {
+  title: "Stage health",
+
+  state: ({ spec, status }) => (spec.follow && status.phase === "Running" ? status.health?.status : undefined),
+
+  causes: ({ status: { applications = [] } }) =>
+    applications.filter(({ status }) => status !== "Healthy").map((one) => ({ headline: headlineOf(one) })),
+
+  Detail({ run: { status } }) {
+    const { applications = [], freight, since, firstHealthyAt, health, history = [] } = status;
+    const issues = health?.issues?.filter((issue) => !status.message?.includes(issue)) ?? [];
+    const facts = {
+      Freight: freight?.names.join(" + "),
+      [`${health?.status ?? "Like this"} since`]: since && <Time at={since} as="date" />,
+      "First healthy": firstHealthyAt && <Time at={firstHealthyAt} as="date" />,
+    };
+    return (
+      <>
+        <Card title="Applications">
+          <Facts facts={facts} />
+          {applications.length === 0 && <p class="muted">No Application has been judged.</p>}
+          <ol class="rows">
+            {applications.map((one) => (
+              <Application key={`${one.namespace}/${one.name}`} application={one} />
+            ))}
+          </ol>
+        </Card>
+        {issues.length > 0 && (
+          <Card title="Other issues">
+            {issues.map((issue) => (
+              <LongText key={issue} text={issue} />
+            ))}
+          </Card>
+        )}
+        {history.length > 1 && (
+          <Card title="Changes">
+            <ol class="rows">
+              {history.map(({ at, status: state, freight: names, message }) => (
+                <li key={at} class="row">
+                  <Badge state={state} />
+                  <span>
+                    <LongText text={message.replace(`${state}: `, "")} most={160} />
+                    {names && <small>Freight {names}</small>}
+                  </span>
+                  <Time at={at} as="ago" />
+                </li>
+              ))}
+            </ol>
+          </Card>
+        )}
+      </>
+    );
+  },
+
+  repeat(run, url) {
+    const { stage, app = "", appNamespace, freight, revision, wait } = run.spec;
+    return command(stage === undefined ? ["health"] : ["health", stage], {
+      "--app": stage === undefined && (appNamespace ? `${appNamespace}/${app}` : app),
+      "--freight": freight,
+      "--revision": revision,
+      "--timeout": wait,
+      ...placeFlags(run, url),
+    });
+  },
+};
+
+function headlineOf({ name, status, health }: ApplicationState): string {
+  return `${name} is ${status === "Unhealthy" && health.status !== "Healthy" ? health.status : status}`;
+}
+
+function Application({ application }: { application: ApplicationState }): VNode {
+  const { namespace, name, status, health, sync, wanted, actual } = application;
+  const revisions = (list: readonly string[]): VNode[] =>
+    list.map((revision, index) => (
+      <div key={index} class="value">
+        {revision || "any"}
+      </div>
+    ));
+  const isAsWanted = wanted.every((revision, index) => revision === "" || revision === actual[index]);
+  const facts = {
+    "Argo CD says": `${health.status}, ${sync.status}`,
+    Wanted: !isAsWanted && revisions(wanted),
+    [isAsWanted ? "Revision" : "Actual"]: actual.some(Boolean) && revisions(actual),
+  };
+  return (
+    <li>
+      <div class="row">
+        <Badge state={status} />
+        <span>
+          <strong>{name}</strong> <span class="muted">in {namespace}</span>
+        </span>
+      </div>
+      {health.message && <LongText text={health.message} />}
+      <Facts facts={facts} />
+    </li>
+  );
+}

@@ -1,0 +1,23 @@
+import type { ComponentChildren, VNode } from "preact";
+import type { RunId } from "../../../shared/kinds/run-id.ts";
+import type { Run, RunStatus } from "../../../shared/kinds/run.ts";
+
+/** What did it, for someone who has ten seconds. */
+export interface Cause {
+  readonly headline: string;
+  readonly detail?: ComponentChildren;
+}
+
+/** How the dashboard shows one kind of run. */
+export interface View<Spec = unknown, Status extends RunStatus = RunStatus> {
+  readonly title: string;
+  /** Where the phase is not the news, as for a Stage that is followed for ever. */
+  state?(run: Run<Spec, Status>): string | undefined;
+  /** With none, the run's message is the headline. */
+  causes?(run: Run<Spec, Status>): readonly Cause[];
+  /** Children whose own causes explain this run's. */
+  culprits?(run: Run<Spec, Status>): readonly RunId[];
+  Detail(this: void, props: { run: Run<Spec, Status> }): VNode | null;
+  /** The command that starts such a run again, if one can. */
+  repeat(run: Run<Spec, Status>, url: string): string | undefined;
+}

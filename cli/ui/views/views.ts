@@ -1,0 +1,22 @@
+import { analysisView } from "./analysis/analysis.tsx";
+import { drillView } from "./drill.tsx";
+import { helmTestView } from "./helm-test.tsx";
+import { recommendationRunView } from "./recommendation-run.tsx";
+import { stageHealthView } from "./stage-health.tsx";
+import { verificationView } from "./verification.tsx";
+import type { View } from "./view.ts";
+
+/** By kind, in the order that the filter offers them. */
+export const VIEWS = new Map<string, View>([
+  ["AnalysisRun", analysisView],
+  ["StageHealth", stageHealthView],
+  ["HelmTest", helmTestView],
+  ["Verification", verificationView],
+  ["Drill", drillView],
+  ["RecommendationRun", recommendationRunView],
+]);
+
+/** A kind from a later release still shows its verdict and its data. */
+export function viewOf(kind: string): View {
+  return VIEWS.get(kind) ?? { title: kind, Detail: () => null, repeat: () => undefined };
+}
