@@ -3,14 +3,14 @@ import { deployedTable } from "../../shared/aws/deployed-table.ts";
 import { dynamoRecords } from "../../shared/aws/dynamo-records.ts";
 import { deployedConfig } from "../../shared/aws/environment.ts";
 import { httpHandler } from "../../shared/aws/http-handler.ts";
-import { lambdaLog } from "../../shared/aws/telemetry.ts";
 import { deployedHookKey } from "../../shared/cluster/hook-key.ts";
 import { once } from "../../shared/once.ts";
 import { admissionDefinition } from "./definition.ts";
 import { admissionEndpoints } from "./endpoints.ts";
+import { jsonLog } from "./log.ts";
 
 const { env } = process;
-const log = lambdaLog(admissionDefinition.name);
+const log = jsonLog(admissionDefinition.name, (line) => process.stdout.write(line));
 const config = deployedConfig(env);
 
 // Only a Build's pod needs the cluster.

@@ -36,15 +36,23 @@ export function isTenfold(requested: Amount, recommended: Amount): boolean {
   return requested > 0n && recommended > 10n * requested;
 }
 
-/** A quantity in YAML or JSON, where `cpu: 2` is a number. It stays text: read it with `amountOf`. */
-export const quantityText = z
-  .union([z.string(), z.number()], { error: 'must be a quantity such as "250m", "2" or "512Mi"' })
-  .transform((value, context) => {
-    try {
-      amountOf(String(value));
-    } catch (error) {
-      if (!(error instanceof InvalidQuantity)) throw error;
-      context.issues.push({ code: "custom", message: error.message, input: value });
-    }
-    return String(value);
-  });
+/** A quantity in YAML or JSON, where `cpu: 2` is a number. */
+const stated = z.union([z.string(), z.number()], { error: 'must be a quantity such as "250m", "2" or "512Mi"' });
+
+function checked(value: string | number, context: z.RefinementCtx): Amount {
+  try {
+    return amountOf(String(value));
+  } catch (error) {
+    if (!(error instanceof InvalidQuantity)) throw error;
+    context.issues.push({ code: "custom", message: error.message, input: value });
+    return z.NEVER;
+  }
+}
+
+export const quantityAmount = stated.transform(checked);
+
+/** For what is stored as JSON: it stays text, to be read with `amountOf`. */
+export const quantityText = stated.transform((value, context) => {
+  checked(value, context);
+  return String(value);
+});

@@ -5,14 +5,14 @@ import { InvalidInput } from "../../../shared/errors.ts";
 import type { Document } from "../../../shared/files/documents.ts";
 import { located } from "../../../shared/files/located.ts";
 import { parse } from "../../../shared/parse.ts";
-import { amountOf, quantityText } from "../../../shared/scaling/amounts.ts";
+import { quantityAmount } from "../../../shared/scaling/amounts.ts";
 import { withObject } from "../../../shared/scaling/facts.ts";
 import type { NamespaceFacts } from "../../../shared/scaling/records.ts";
 import type { Labels } from "../../../shared/workload/ci.ts";
 import { readDocuments } from "../../input/read-documents.ts";
 import { namespaceIn } from "./pods.ts";
 
-const amount = quantityText.transform(amountOf).optional();
+const amount = quantityAmount.optional();
 const amounts = z
   .strictObject({ cpu: amount, memory: amount })
   .nullish()

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { InvalidInput } from "../../../shared/errors.ts";
 import { parse } from "../../../shared/parse.ts";
-import { amountOf, perResource, quantityText, type Amount, type PerResource } from "../../../shared/scaling/amounts.ts";
+import { perResource, quantityAmount, type Amount, type PerResource } from "../../../shared/scaling/amounts.ts";
 import type { Labels } from "../../../shared/workload/ci.ts";
 import type { PodTraits } from "../../../shared/workload/identity.ts";
 
@@ -35,7 +35,7 @@ export interface Pod extends PodTraits {
   readonly priorityFields: readonly string[];
 }
 
-const amount = quantityText.transform(amountOf).optional();
+const amount = quantityAmount.optional();
 const amounts = z.object({ cpu: amount, memory: amount }).nullish();
 const container = z.object({
   name: z.string(),
@@ -46,10 +46,7 @@ const container = z.object({
 type StatedContainer = z.output<typeof container>;
 
 /** A key with no value, as a chart often renders one, is empty text to the API server. */
-const text = z
-  .string()
-  .nullable()
-  .transform((value) => value ?? "");
+const text = z.union([z.string(), z.null().transform(() => "")], { error: "must be text" });
 const textMap = z.record(z.string(), text).nullish();
 const anyMap = z.record(z.string(), z.unknown()).nullish();
 const podSchema = z.object({
