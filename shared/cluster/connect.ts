@@ -7,6 +7,9 @@ import type { Connection, Deadlines } from "./connection.ts";
 
 export type ConnectWatchable = (name: string, signal: AbortSignal) => Promise<WatchableCluster>;
 
+/** Ticks take each instance through the whole fleet, and Lambda allows it 1,024 open files. */
+const CLUSTERS_KEPT_OPEN = 50;
+
 /** Keeps a connection to each configured cluster that is asked for. Until one is, the client is not even loaded. */
 export function connectWith(
   config: Config,
@@ -14,6 +17,7 @@ export function connectWith(
   deadlines: Partial<Deadlines> = {},
 ): ConnectWatchable {
   const connections = new Map<string, Connection>();
+  const recent = new Set<Connection>();
   return async (name, signal) => {
     const cluster = configured(config, name);
     const [{ Client }, { Connection, DEADLINES }] = await Promise.all([
@@ -24,8 +28,18 @@ export function connectWith(
       connections.get(name) ??
       new Connection(name, (deadline) => access(name, cluster, deadline), { ...DEADLINES, ...deadlines });
     connections.set(name, connection);
+    keepOpen(recent, connection);
     return new Client({ connection, signal });
   };
+}
+
+/** `recent` is in order of use, the least recent first. */
+function keepOpen(recent: Set<Connection>, connection: Connection): void {
+  recent.delete(connection);
+  const [oldest] = recent.add(connection);
+  if (!oldest || recent.size <= CLUSTERS_KEPT_OPEN) return;
+  recent.delete(oldest);
+  oldest.rest();
 }
 
 export function configured(config: Config, name: string): ClusterConfig {

@@ -68,6 +68,11 @@ export class Connection {
     }
   }
 
+  /** Gives up its idle sockets, and keeps its credentials. */
+  rest(): void {
+    this.#credentials.closeIdleSockets();
+  }
+
   /** Credentials or a CA may have been rotated since we read them, so a refusal of either gets a second try. */
   async #authenticated(action: string, request: RawRequest, signal: AbortSignal, again = true): Promise<RawResponse> {
     const access = await this.#access(action, signal);

@@ -31,6 +31,10 @@ export class Credentials {
     closeIdleSockets(access);
   }
 
+  closeIdleSockets(): void {
+    if (this.#held) closeIdleSockets(this.#held);
+  }
+
   async #find(): Promise<Access> {
     const deadline = AbortSignal.timeout(this.#timeoutMs);
     try {

@@ -3,6 +3,7 @@ import { accessBy } from "../../../shared/cluster/access.ts";
 import { isOutage } from "../../../shared/cluster/cluster.ts";
 import { connectWith } from "../../../shared/cluster/connect.ts";
 import { NODES, SECRETS } from "../../../shared/cluster/resources.ts";
+import { configSchema } from "../../../shared/config/config.ts";
 import { MINUTE } from "../../../shared/units/time.ts";
 import { startHttpServer, type HttpServer } from "../../lab/http-server.ts";
 import { collect, namesOf, NEVER, prodConfig } from "./local.ts";
@@ -136,6 +137,27 @@ describe("a call", () => {
     const error = await cluster.get(NODES, NODE).catch((thrown: unknown) => thrown);
     expect(error).toMatchObject({ reason: "Interrupted" });
     expect(isOutage(error)).toBe(false);
+  });
+});
+
+describe("a fleet", () => {
+  it("keeps sockets to the fifty clusters used last, and the credentials of all", async () => {
+    const open = new Set();
+    server = await startHttpServer((_, { socket }) => {
+      open.add(socket!.once("close", () => open.delete(socket)));
+      return { json: node("a") };
+    });
+    let lookups = 0;
+    const cluster = { server: server.url, "insecure-skip-tls-verify": true };
+    const access = () => accessBy({ cluster, user: { token: `token-${++lookups}` } }, Infinity);
+    const names = Array.from({ length: 80 }, (_, index) => `c${index}`);
+    const clusters = Object.fromEntries(names.map((name) => [name, {}]));
+    const connect = connectWith(configSchema.parse({ clusters }), access);
+
+    for (const name of [...names, "c0"]) await (await connect(name, NEVER)).get(NODES, NODE);
+
+    await vi.waitFor(() => expect(open.size).toBe(50));
+    expect(lookups).toBe(80);
   });
 });
 
