@@ -1,9 +1,12 @@
+import { rm } from "node:fs/promises";
+import { join } from "node:path";
 import pLimit from "p-limit";
+import { bundle } from "../../scripts/build/bundle.ts";
 import { ARGO, ARGO_CRDS, labelledRun, ownedBy } from "../functions/analysis/objects/argo.ts";
 import { buildIfChanged } from "../lab/build.ts";
+import { start } from "../lab/child.ts";
 import { startCli } from "../lab/cli.ts";
-import { eventually } from "../lab/eventually.ts";
-import { scratchFile, scratchFolder } from "../lab/folders.ts";
+import { ROOT, scratchFolder } from "../lab/folders.ts";
 import { startHttpServer, type HttpServer } from "../lab/http-server.ts";
 import { ref, startKubernetes, type Kubernetes } from "../lab/kubernetes.ts";
 import { median, type Figure } from "./figure.ts";
@@ -12,12 +15,8 @@ const ROUNDS = 7;
 const OBJECTS = 5000;
 /** Of the objects. The rest have ended, and belong to Rollouts, ten to each. */
 const UNDER_WAY = 200;
-const PEAK_MEMORY = scratchFile(
-  "peak.cjs",
-  'process.on("exit", () => console.error(`peak ${process.resourceUsage().maxRSS}`));',
-);
 
-/** `podless serve` on a real API server: how soon it adopts a run, and what a resync of a large cluster takes. */
+/** On a real API server: how soon `podless serve` adopts a run, and what a resync of a large cluster takes. */
 export async function measure(): Promise<Figure[]> {
   await buildIfChanged("cli");
   const askedAt = new Map<string, number>();
@@ -26,47 +25,51 @@ export async function measure(): Promise<Figure[]> {
     return { json: 1 };
   });
   const kube = await startKubernetes({ namespaces: ["shop"], crds: ARGO_CRDS });
-  const env = {
-    KUBECONFIG: kube.kubeconfigFor("serve", ["system:masters"]).file,
-    NODE_OPTIONS: `--require ${PEAK_MEMORY}`,
-  };
+  const env = { KUBECONFIG: kube.kubeconfigFor("podless", ["system:masters"]).file };
   const data = scratchFolder("data");
-  const startServe = () => startCli(["serve", "--port", "0", "--data", data], { env });
   try {
-    const first = startServe();
-    await first.printed(/Serving on/);
+    const serve = startCli(["serve", "--port", "0", "--data", data], { env });
+    await serve.printed(/Serving on/);
     const delays = [];
     for (let round = 0; round < ROUNDS; round++) {
       const appliedAt = performance.now();
       await kube.kubectl(["apply", "-f", "-"], { input: JSON.stringify(run(service, `applied-${round}`)) });
-      delays.push((await first.until(() => askedAt.get(`/applied-${round}`) ?? false)) - appliedAt);
+      delays.push((await serve.until(() => askedAt.get(`/applied-${round}`) ?? false)) - appliedAt);
     }
     await many(UNDER_WAY, (index) => kube.create(run(service, `live-${index}`, { interval: "24h" })));
-    await first.until(async () =>
+    await serve.until(async () =>
       (await kube.list(ARGO, "AnalysisRun")).every(({ metadata }) => metadata.annotations?.["podless.dev/announced"]),
     );
-    await first.stop("SIGINT");
+    await serve.stop("SIGINT");
     await addHistory(kube, OBJECTS - UNDER_WAY - ROUNDS);
 
-    await kube.forgetCalls();
-    const second = startServe();
-    // Listing the Rollouts is the last thing that a resync does.
-    await eventually(async () => (await kube.calls({ resource: "rollouts", verb: "list" })).length > 0);
-    const { stderr } = await second.stop("SIGINT");
-    const writes = (await kube.calls({ user: "serve" })).filter(({ verb }) => !["get", "list", "watch"].includes(verb));
+    const resync = await oneResync(kube, data, env);
+    const name = "Resync of 5,000 unchanged AnalysisRuns";
     return [
       { name: "kubectl apply to the first measurement, under serve", value: median(delays), unit: "ms", target: 2000 },
-      { name: "Resync of 5,000 AnalysisRuns: writes to the cluster", value: writes.length, unit: "writes", target: 0 },
-      {
-        name: "Resync of 5,000 AnalysisRuns: peak memory of all of serve",
-        value: Number(/peak (\d+)/.exec(stderr)![1]) / 1024,
-        unit: "MB",
-        target: 256,
-      },
+      { name: `${name}: writes and messages`, value: resync.writes, unit: "calls", target: 0 },
+      { name: `${name}: peak memory, with dynalite`, value: resync.megabytes, unit: "MB", target: 256 },
+      { name: `${name}: time`, value: resync.seconds, unit: "s" },
     ];
   } finally {
     await Promise.all([kube.stop(), service.stop()]);
   }
+}
+
+/** Bundled, so that the memory is the product's and not a compiler's. */
+async function oneResync(kube: Kubernetes, data: string, env: NodeJS.ProcessEnv) {
+  await bundle("bench", { entryPoints: ["test/bench/adoption/one-resync.ts"], external: ["dynalite"] });
+  await kube.forgetCalls();
+  const { code, stdout, stderr } = await start(process.execPath, [join(ROOT, "dist/bench/one-resync.js"), data], {
+    env,
+  }).exited;
+  await rm(join(ROOT, "dist/bench"), { recursive: true });
+  const calls = await kube.calls({ user: "podless" });
+  // Listing the Rollouts comes after every run has been looked at.
+  if (code !== 0 || !calls.some(({ resource }) => resource === "rollouts"))
+    throw new Error(`the resync did not finish: ${stderr}`);
+  const figures: Record<"writes" | "seconds" | "megabytes", number> = JSON.parse(stdout);
+  return { ...figures, writes: figures.writes + calls.filter(({ verb }) => verb !== "get" && verb !== "list").length };
 }
 
 function run(service: HttpServer, name: string, fields: object = {}) {

@@ -1,0 +1,45 @@
+import { randomUUID } from "node:crypto";
+import { connectLocal } from "../../../cli/cluster/connect.ts";
+import { openDatabase, TABLE_NAME } from "../../../cli/local/database.ts";
+import { analysisDefinition } from "../../../functions/analysis/definition.ts";
+import { analysisReconciler } from "../../../functions/analysis/reconciler.ts";
+import { dynamoRecords } from "../../../shared/aws/dynamo-records.ts";
+import { dynamoStore } from "../../../shared/aws/dynamo-store.ts";
+import { dynamoTable } from "../../../shared/aws/dynamo-table.ts";
+import { configSchema } from "../../../shared/config/config.ts";
+import { handle } from "../../../shared/engine/handle.ts";
+import { SILENT } from "../../../shared/engine/log.ts";
+
+// One tick in a process of its own, as a function would handle it, on the data that a `podless serve` left.
+
+const database = await openDatabase(process.argv[2]);
+const table = dynamoTable(database.client, TABLE_NAME);
+const store = dynamoStore(table);
+const config = configSchema.parse({ clusters: { default: { analysis: {} } } });
+let writes = 0;
+const count = async () => {
+  writes++;
+};
+
+const startedAt = performance.now();
+await handle(
+  {
+    config,
+    store: { ...store, write: (...args) => (writes++, store.write(...args)) },
+    records: dynamoRecords(table, randomUUID),
+    alarm: { send: count, sendAll: count },
+    publisher: { publish: count },
+    connect: connectLocal(config, { env: process.env }),
+    log: SILENT,
+    meter: () => undefined,
+    now: Date.now,
+    newRevision: randomUUID,
+    definition: analysisDefinition,
+    reconciler: analysisReconciler({ deployed: false, env: {}, secrets: [] }),
+  },
+  { type: "tick", cluster: "default", scheduledTime: new Date().toISOString() },
+  { retried: false, signal: AbortSignal.timeout(analysisDefinition.timeoutSeconds * 1000) },
+);
+const seconds = (performance.now() - startedAt) / 1000;
+console.log(JSON.stringify({ writes, seconds, megabytes: process.resourceUsage().maxRSS / 1024 }));
+await database.close();
