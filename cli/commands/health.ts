@@ -1,4 +1,4 @@
-import { Command } from "commander";
+import { Command, InvalidArgumentError } from "commander";
 import { isOutage } from "../../shared/cluster/cluster.ts";
 import { InvalidInput } from "../../shared/errors.ts";
 import { STAGES } from "../../shared/kargo/resources.ts";
@@ -31,13 +31,19 @@ export function healthCommand(): Command {
     .description("Judge a Kargo Stage or an Argo CD Application, live or from saved objects")
     .argument("[stage]", "the Stage's name")
     .option("-f, --filename <file>", 'saved Stages and Applications; "-" is standard input; may be repeated', repeated)
-    .option("--app <[namespace/]name[@revision]>", "an Application, in place of a Stage")
-    .option("--freight <name>", "the Freight that the Stage must hold")
-    .option("--revision <revision>", "the commit, chart version or image tag that it must be at")
+    .option("--app <[namespace/]name[@revision]>", "an Application, in place of a Stage", single)
+    .option("--freight <name>", "the Freight that the Stage must hold", single)
+    .option("--revision <revision>", "the commit, chart version or image tag that it must be at", single)
     .option("--wait", "wait until it is healthy")
     .option("--timeout <duration>", `how long to wait (default: ${DEFAULT_WAIT}); implies --wait`, duration)
     .option("--argocd-namespace <name>", 'where Applications are (default: the configuration\'s, or "argocd")');
   return withSessionOptions(command).addOption(outputOption()).action(health);
+}
+
+/** The last would win, and the verdict be taken for that of them all. */
+function single(value: string, earlier?: string): string {
+  if (earlier !== undefined) throw new InvalidArgumentError("It may be given only once: run the command for each.");
+  return value;
 }
 
 async function health(stage: string | undefined, options: HealthOptions): Promise<void> {

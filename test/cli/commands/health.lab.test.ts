@@ -39,6 +39,8 @@ describe("saved objects", () => {
     [[stage("test"), application("web"), application("web", B)], [], /<stdin>:1:\d+ .*another Application "web"/],
     [[stage("test"), application("web", A, { sync: { revision: [A] } })], [], /status.sync.revision: must be text/],
     [[application("web")], ["--app", "web@"], /no revision after/],
+    [[application("web")], ["--app", "cart", "--app", "web"], /only once/],
+    [[stage("test"), application("web")], ["--revision", B, "--revision", A], /only once/],
   ])("are refused with the cause (%#)", async (items, args, cause) => {
     expect(await saved(items, ...args)).toMatchObject({ code: 2, stderr: expect.stringMatching(cause) });
   });
