@@ -39,6 +39,15 @@ describe.each([
     expect([sim.runs("AnalysisRun"), cluster.writes]).toEqual([[], []]);
   });
 
+  it("takes no measurement on trust from an object that is already under way", async () => {
+    const { sim, cluster, apply, object } = world({ ...options, answer: () => 0 });
+    const metricResults = [{ name: "a", phase: "Successful", count: 1, successful: 1 }];
+    cluster.edit(ANALYSIS_RUNS, apply("canary", once).metadata, { status: { phase: "Running", metricResults } });
+    await sim.runFor(wait);
+    expect(object("canary").status.phase).toBe("Failed");
+    expect(object("canary").status.metricResults[0].successful).toBeUndefined();
+  });
+
   it("honours terminate", async () => {
     const { sim, cluster, apply, object } = world(options);
     apply("canary", endless);
