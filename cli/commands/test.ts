@@ -103,7 +103,7 @@ async function test(name: string | undefined, options: Options): Promise<void> {
     const { run, object, exit } = await follow(session, { placement, manifest, view });
     // Output ends up in a pipeline's log, where a rendered password must not.
     await showRun(session.api, { ...object, spec: { ...run.spec, manifests: undefined } }, view, options);
-    if (options.output && nothingRan(run.status)) note("Warning: no test hook ran");
+    if (options.output && nothingRan(run.status)) note("Warning: no test Pod or Job ran");
     if (junit !== undefined) writeJunit(junit, [suiteOf(run)]);
     exitWith(run.status.trouble?.reason === "UnknownHook" ? EXIT.usage : exit);
   });

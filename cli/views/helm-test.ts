@@ -77,7 +77,7 @@ function warnings(status: HelmTestStatus): string[] {
   const { phase, release, hooks = [] } = status;
   const onlyMade = phase === "Successful" && hooks.length > 0 && !hooks.some(runsToAnEnd);
   return [
-    ...(nothingRan(status) ? ["no test hook ran, so this says nothing about the release"] : []),
+    ...(nothingRan(status) ? ["no test Pod or Job ran, so this says nothing about the release"] : []),
     ...(onlyMade ? ["no hook was a Pod or a Job, so they passed merely by being made"] : []),
     ...(release && release.status !== "deployed"
       ? [`revision ${release.version} is ${plain(release.status)}, not deployed`]

@@ -11,7 +11,7 @@ import { timestamp } from "../../../shared/units/time.ts";
 import { readManifest } from "../release.ts";
 import { CannotTest } from "../rules/cannot-test.ts";
 import { hookAt, nextLook, whatFollows, withHook } from "../rules/course.ts";
-import { hookLabel, outcomeOf } from "../rules/outcome.ts";
+import { hookLabel, outcomeOf, timeTaken } from "../rules/outcome.ts";
 import { redact } from "../rules/redact.ts";
 import type { Move, Trial } from "../trial.ts";
 import { createObject, deleteObject, getObject, isOurs } from "./hook-object.ts";
@@ -97,7 +97,16 @@ export async function watch(
   const now = trial.context.now();
   const object = await getObject(trial, hook);
   let outcome = outcomeOf(hook, object);
-  if (outcome.phase === "Running") {
+  // After an outage a hook may be found finished that Helm would have given up on long before.
+  const lookedLate = now > Date.parse(hook.lastStarted ?? "") + trial.timeout;
+  const taken = object && lookedLate && outcome.phase === "Succeeded" ? (timeTaken(object) ?? 0) : 0;
+  if (taken > trial.timeout) {
+    const limit = formatDuration(trial.timeout);
+    outcome = {
+      phase: "Failed",
+      message: `${hookLabel(hook)} took ${formatDuration(taken)}, and the timeout is ${limit}`,
+    };
+  } else if (outcome.phase === "Running") {
     const { message } = outcome;
     if (now < deadline) return { status: withHook(status, index, { message }), wakeAt: nextLook(since, now, deadline) };
     const waited = `timed out after ${formatDuration(trial.timeout)} waiting for ${hookLabel(hook)}`;

@@ -10,7 +10,9 @@ const container = z.object({
   state: z
     .object({
       waiting: z.object({ reason: z.string().optional() }).optional(),
-      terminated: z.object({ exitCode: z.number(), reason: z.string().optional() }).optional(),
+      terminated: z
+        .object({ exitCode: z.number(), reason: z.string().optional(), finishedAt: z.string().nullish() })
+        .optional(),
     })
     .optional(),
 });
@@ -19,6 +21,7 @@ const statusSchema = z
   .object({
     phase: z.string().optional(),
     reason: z.string().optional(),
+    completionTime: z.string().nullish(),
     conditions: z.array(z.object({ type: z.string(), status: z.string(), reason: z.string().optional() })).default([]),
     initContainerStatuses: z.array(container).default([]),
     containerStatuses: z.array(container).default([]),
@@ -42,6 +45,15 @@ export function outcomeOf(hook: HookRun, object: KubernetesObject | undefined): 
   if (outcome.phase === "Failed") return failed(outcome.message ? `failed: ${outcome.message}` : "failed");
   // A container that is told to stop may well exit with 0, and its Pod is then Succeeded.
   return object.metadata.deletionTimestamp === undefined ? outcome : failed("was deleted before it was seen to finish");
+}
+
+/** How long a finished Pod or Job took by the cluster's own clocks, if it says. */
+export function timeTaken({ metadata, status }: KubernetesObject): number | undefined {
+  const { completionTime, containerStatuses } = statusSchema.parse(status);
+  const ends = [completionTime, ...containerStatuses.map(({ state }) => state?.terminated?.finishedAt)];
+  const taken =
+    Math.max(...ends.flatMap((end) => (end ? Date.parse(end) : []))) - Date.parse(metadata.creationTimestamp ?? "");
+  return Number.isFinite(taken) ? taken : undefined;
 }
 
 function jobOutcome({ conditions }: Status): Outcome {

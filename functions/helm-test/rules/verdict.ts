@@ -26,7 +26,8 @@ export function conclude(run: HelmTest, status: HelmTestStatus, now: Instant): H
   if (phase === "Successful") {
     const message = said("succeeded");
     const conditions = conditionsOf(run, { status: "True", reason: "TestSucceeded", message }, now);
-    return { ...ended, conditions, message: nothingRan(ended) ? `${message}, so nothing was tested` : message };
+    const caveat = `${ended.hooks?.length ? ", but no Pod or Job" : ""}, so nothing was tested`;
+    return { ...ended, conditions, message: nothingRan(ended) ? message + caveat : message };
   }
   // Flux gives up on this error before it has counted or marked anything.
   if (status.trouble?.reason === "NoLatestRelease")
@@ -47,7 +48,7 @@ export function conclude(run: HelmTest, status: HelmTestStatus, now: Instant): H
 /** What a rule on the bus, or a reader of Kubernetes Events, should hear besides the verdict. */
 export function remarks(run: HelmTest, status: HelmTestStatus): RunEvent[] {
   const subject = subjectOf(run, status);
-  if (nothingRan(status)) return [{ type: "NothingTested", message: `No test hook ran for ${subject}` }];
+  if (nothingRan(status)) return [{ type: "NothingTested", message: `No test Pod or Job ran for ${subject}` }];
   const { remediation } = status;
   if (!remediation) return [];
   const message = `The failed test of ${subject} calls for remediation (${remediation}). Flux does not know of this test, and will not remediate`;

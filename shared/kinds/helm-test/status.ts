@@ -88,9 +88,9 @@ export function anyHookRan({ hooks = [] }: HelmTestStatus): boolean {
   return hooks.some(({ phase, uid }) => uid !== undefined || phase === "Failed");
 }
 
-/** It passed as `helm test` would, but only because there was nothing to run. */
+/** It passed as `helm test` would, but only because there was no Pod or Job to run. */
 export function nothingRan({ phase, hooks }: HelmTestStatus): boolean {
-  return phase === "Successful" && hooks?.length === 0;
+  return phase === "Successful" && hooks?.some(runsToAnEnd) === false;
 }
 
 /** Any other kind has passed once it is made. */

@@ -43,7 +43,7 @@ it("shows a failed hook's log as text, and the others' only if asked", () => {
 });
 
 it.each([
-  ["no test hook ran", run("Successful", [])],
+  ["no test Pod or Job ran", run("Successful", [])],
   ["no hook was a Pod or a Job", run("Successful", [hook("a", "Succeeded", { kind: "ConfigMap" })])],
   ["revision 3 is failed", run("Successful", [hook("a", "Succeeded")], { release: { version: 3, status: "failed" } })],
 ])("warns that %s", (words, passed) => {

@@ -185,7 +185,7 @@ describe.skipIf(lacks("kubernetes", "helm"))("podless test, on a real API server
   it("tells a user's mistakes from a release's", async () => {
     await store("plain", []);
     const cases: [string[], number, string][] = [
-      [["demo"], 0, "Warning: no test hook ran"],
+      [["demo"], 0, "Warning: no test Pod or Job ran"],
       [["demo", "--filter", "name=smoke"], 2, 'the filter "smoke" names no test hook'],
       [["demo", "--filter", "smoke"], 2, "name=HOOK or !name=HOOK"],
       [["dmeo"], 4, 'release "dmeo" is not found in namespace "plain"'],

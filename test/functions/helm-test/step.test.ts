@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { ClusterError } from "../../../shared/cluster/cluster.ts";
 import { JOBS, PODS, SECRETS } from "../../../shared/cluster/resources.ts";
-import { MINUTE, SECOND } from "../../../shared/units/time.ts";
+import { MINUTE, SECOND, timestamp } from "../../../shared/units/time.ts";
 import { PASSWORD, podHook, releaseIn, storedPhases } from "./releases.ts";
 import { inShop, phasesOf, world } from "./world.ts";
 
@@ -92,6 +92,49 @@ describe("filters", () => {
     expect(status.conditions[1].message).toBe(`Helm test succeeded ${ABOUT}: no test hooks`);
     expect(status).toMatchObject({ phase: "Successful", message: expect.stringMatching(/nothing was tested$/) });
     expect(sim.events.map(({ detailType }) => detailType)).toEqual(["HelmTest NothingTested", "HelmTest Successful"]);
+  });
+
+  it("say so too when only a supporting object is left", async () => {
+    const { test, sim } = installed();
+    expect((await test({ filters: [{ name: "demo-settings" }] })).message).toMatch(
+      /1 test hook completed successfully, but no Pod or Job, so nothing was tested$/,
+    );
+    expect(sim.events.map(({ detailType }) => detailType)).toContain("HelmTest NothingTested");
+  });
+});
+
+describe.each([
+  [
+    "demo-legacy",
+    PODS,
+    (finishedAt: string) => ({
+      phase: "Succeeded",
+      containerStatuses: [{ name: "c", state: { terminated: { exitCode: 0, finishedAt } } }],
+    }),
+  ],
+  [
+    "demo-job",
+    JOBS,
+    (completionTime: string) => ({ completionTime, conditions: [{ type: "Complete", status: "True" }] }),
+  ],
+])("%s, which finishes while the cluster is out of reach", (name, resource, statusAt) => {
+  it.each([
+    [50, "Successful", "completed successfully"],
+    [120, "Failed", `${name} took 2m, and the timeout is 1m`],
+  ])("after %i s of its minute, is %s", async (seconds, phase, message) => {
+    const { test, cluster, sim } = installed({ fates: { [name]: "hangs" } });
+    sim.after(10 * SECOND, () => {
+      cluster.refuse = () => "Unreachable";
+      const madeAt = Date.parse(cluster.peek(resource, inShop(name)).metadata.creationTimestamp);
+      sim.after(2 * MINUTE, () => {
+        cluster.edit(resource, inShop(name), { status: statusAt(timestamp(madeAt + seconds * SECOND)) });
+        cluster.refuse = () => undefined;
+      });
+    });
+    expect(await test({ timeout: "1m", filters: [{ name }] })).toMatchObject({
+      phase,
+      message: expect.stringContaining(message),
+    });
   });
 });
 
