@@ -1,8 +1,6 @@
-import { mkdirSync, writeFileSync } from "node:fs";
-import { dirname } from "node:path";
-import { InvalidInput, messageOf } from "../../shared/errors.ts";
 import { timestamp, type Instant } from "../../shared/units/time.ts";
 import { plainLines } from "../terminal/text.ts";
+import { writeReport } from "./write.ts";
 
 export interface TestSuite {
   readonly name: string;
@@ -36,14 +34,8 @@ export function junitXml(suites: readonly TestSuite[]): string {
   return ['<?xml version="1.0" encoding="UTF-8"?>', ...lines, ""].join("\n");
 }
 
-/** Makes the file's folder if it must. Throws `InvalidInput` if it cannot write there. */
 export function writeJunit(file: string, suites: readonly TestSuite[]): void {
-  try {
-    mkdirSync(dirname(file), { recursive: true });
-    writeFileSync(file, junitXml(suites));
-  } catch (error) {
-    throw new InvalidInput(`cannot write the JUnit report ${file}: ${messageOf(error)}`, { cause: error });
-  }
+  writeReport("the JUnit report", file, junitXml(suites));
 }
 
 /** For before a run: finds a bad path early, and leaves no earlier report to be taken for this run's. */

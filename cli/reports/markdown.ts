@@ -1,7 +1,5 @@
-import { mkdirSync, writeFileSync } from "node:fs";
-import { dirname } from "node:path";
-import { InvalidInput, messageOf } from "../../shared/errors.ts";
 import { plain } from "../terminal/text.ts";
+import { writeReport } from "./write.ts";
 
 // Foreign text goes into code and nowhere else. No escape keeps a forge from making a mention or a link of prose.
 
@@ -24,14 +22,8 @@ export function markdownTable(header: readonly string[], rows: readonly (readonl
   return [header, header.map(() => "---"), ...rows].map((cells) => `| ${cells.join(" | ")} |`).join("\n");
 }
 
-/** Makes the file's folder if it must. Throws `InvalidInput` if it cannot write there. */
 export function writeMarkdown(file: string, blocks: readonly string[]): void {
-  try {
-    mkdirSync(dirname(file), { recursive: true });
-    writeFileSync(file, `${blocks.join("\n\n")}\n`);
-  } catch (error) {
-    throw new InvalidInput(`cannot write the summary ${file}: ${messageOf(error)}`, { cause: error });
-  }
+  writeReport("the summary", file, `${blocks.join("\n\n")}\n`);
 }
 
 /** More backticks than the text has in a row, so that it cannot close them. */
