@@ -2,6 +2,7 @@ import { type Stack, Token } from "aws-cdk-lib/core";
 import { type Config, type ConfigInput, configSchema } from "../shared/config/config.ts";
 import type { Definition } from "../shared/definition.ts";
 import { InvalidInput, type Path, type Problem } from "../shared/errors.ts";
+import { checkTriggers } from "../shared/kinds/verification/configured.ts";
 import { parse, suggestion } from "../shared/parse.ts";
 import { secretProblems } from "./functions/kubeconfig-secrets.ts";
 
@@ -18,6 +19,7 @@ export function checkConfig(input: ConfigInput, definitions: readonly Definition
 
   const config = { ...parse(configSchema, known), ...Object.fromEntries(late.map((key) => [key, input[key]])) };
   refuse([...clusterProblems(config), ...secretProblems(config), ...tuningProblems(config, definitions)]);
+  checkTriggers(config);
   return config;
 }
 

@@ -1,6 +1,6 @@
 import type { Context, Step } from "../../shared/engine/reconciler.ts";
 import { InvalidInput } from "../../shared/errors.ts";
-import { isVerdict, stoppedStatus } from "../../shared/kinds/run.ts";
+import { isVerdict } from "../../shared/kinds/run.ts";
 import type { Verification } from "../../shared/kinds/verification/kind.ts";
 import { KIND_OF_STEP } from "../../shared/kinds/verification/plan.ts";
 import { listSteps } from "../../shared/kinds/verification/spec.ts";
@@ -8,7 +8,7 @@ import type { StepStatus, VerificationStatus } from "../../shared/kinds/verifica
 import { timestamp } from "../../shared/units/time.ts";
 import { childrenToStart } from "./children.ts";
 import { observed, oneLine } from "./rules/observe.ts";
-import { failureOf, passed, running, windDown } from "./rules/verdict.ts";
+import { failureOf, passed, running, stoppedDuring, windDown } from "./rules/verdict.ts";
 import { outdated } from "./triggers/sightings.ts";
 
 /** Reads the steps that are running. Once they have all passed, it starts the next. It rests until a child pokes it. */
@@ -17,7 +17,7 @@ export async function step(run: Verification, context: Context): Promise<Step<Ve
   const steps = await Promise.all((run.status.steps ?? outlineOf(run)).map((each) => refreshed(each, context)));
 
   const stop = run.stop ?? (run.status.ending ? undefined : await outdated(run, context));
-  const ending = run.status.ending ?? (stop && stoppedStatus(stop)) ?? failureOf(steps);
+  const ending = run.status.ending ?? (stop && stoppedDuring(stop, steps)) ?? failureOf(steps);
   if (ending) return windDown(run.status, steps, ending, context.now());
   if (steps.some(({ phase }) => phase === "Running")) return { status: running(steps) };
 

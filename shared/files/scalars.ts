@@ -3,8 +3,8 @@ import type { Path } from "../errors.ts";
 
 /** Fields that hold text wherever we read them. Unquoted, `1.10` there is still "1.10" and `0123` still "0123". */
 const TEXT_FIELDS = new Set(
-  `account app body clientId clientSecret context group instanceId key metricName name namespace password query
-   release revision tag templateName username value`.split(/\s+/),
+  `account app body clientId clientSecret context freight group instanceId key metricName name namespace password
+   query release revision stage tag templateName username value`.split(/\s+/),
 );
 /** Likewise, for everything directly inside these. */
 const TEXT_COLLECTIONS = new Set([

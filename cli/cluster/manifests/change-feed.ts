@@ -12,8 +12,8 @@ export function changeFeed(installation: Installation): Manifest[] {
   if (!hooks) return [];
   const watches = definitions
     .flatMap((definition) => watchesIn(config, definition, cluster))
-    // A webhook is sent the whole object, and no Secret may leave the cluster that way. The resync finds them.
-    .filter(({ resource }) => resourceName(resource) !== resourceName(SECRETS));
+    // A webhook is sent the whole object, and no Secret or release may leave that way. The resync finds them.
+    .filter(({ resource, labels }) => resourceName(resource) !== resourceName(SECRETS) && labels?.owner !== "helm");
   const webhooks = new Map(
     watches.map((watch) => {
       const scope = scopeOf(watch);

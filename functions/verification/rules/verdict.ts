@@ -1,5 +1,5 @@
 import type { Step } from "../../../shared/engine/reconciler.ts";
-import { isVerdict, worse, type Stop } from "../../../shared/kinds/run.ts";
+import { isVerdict, stoppedStatus, worse, type Stop } from "../../../shared/kinds/run.ts";
 import type { Ending, StepStatus, VerificationStatus } from "../../../shared/kinds/verification/status.ts";
 import { truncate } from "../../../shared/text.ts";
 import { MINUTE, timestamp, type Instant } from "../../../shared/units/time.ts";
@@ -8,8 +8,18 @@ import { MINUTE, timestamp, type Instant } from "../../../shared/units/time.ts";
 const LONGEST_CLEAN_UP = 2 * MINUTE;
 
 export function running(steps: readonly StepStatus[]): VerificationStatus {
-  const names = steps.filter(({ phase }) => phase === "Running").map(({ name }) => `"${name}"`);
-  return { phase: "Running", message: truncate(`waiting for ${names.join(", ")}`, 300), steps };
+  return { phase: "Running", message: `waiting for ${runningNames(steps)}`, steps };
+}
+
+/** A stop, with the steps that it cuts short. */
+export function stoppedDuring(stop: Stop, steps: readonly StepStatus[]): Ending {
+  const { phase, message } = stoppedStatus(stop);
+  const names = runningNames(steps);
+  return { phase, message: names === "" ? message : `${message}, while waiting for ${names}` };
+}
+
+function runningNames(steps: readonly StepStatus[]): string {
+  return truncate(steps.flatMap(({ name, phase }) => (phase === "Running" ? `"${name}"` : [])).join(", "), 300);
 }
 
 export function passed(steps: readonly StepStatus[]): VerificationStatus {

@@ -42,9 +42,9 @@ function bearsOn(source: Source, { object: { kind, namespace, name } }: Changed)
   return named && namespace === source.namespace && kind === resourceOf(source).kind;
 }
 
-/** Whether the change was announced before it was stored. A release's storage is never read, so there it is assumed. */
+/** Whether the change was announced before it was stored. Only a webhook is that early, and none is sent releases. */
 async function isEarly(source: Source, hint: Changed, context: Context): Promise<boolean> {
-  if (!hint.before || source.kind === "Release") return hint.before !== undefined;
+  if (!hint.before || source.kind === "Release") return false;
   const scope = { resource: STAGES, namespaces: [source.namespace] };
   return (await readChanged(context, await context.cluster(), scope, hint))?.early === true;
 }

@@ -2,7 +2,7 @@ import type { TriggerConfig } from "../../../shared/config/verification.ts";
 import { NONE, runId, type RunId } from "../../../shared/kinds/run-id.ts";
 import type { NewRun } from "../../../shared/kinds/run.ts";
 import { specOf } from "../../../shared/kinds/verification/configured.ts";
-import { verificationKind } from "../../../shared/kinds/verification/kind.ts";
+import { revisionOf, verificationKind } from "../../../shared/kinds/verification/kind.ts";
 import type { VerificationSpec } from "../../../shared/kinds/verification/spec.ts";
 import { millisecondsOf } from "../../../shared/units/duration.ts";
 import type { Instant } from "../../../shared/units/time.ts";
@@ -17,5 +17,12 @@ export function triggeredRun(
   id: RunId,
   now: Instant,
 ): Omit<NewRun<VerificationSpec>, "startedBy"> {
-  return { id, spec: specOf(trigger), labels: trigger.labels, deadline: now + millisecondsOf(trigger.timeout) };
+  const spec = specOf(trigger);
+  return {
+    id,
+    spec,
+    revision: revisionOf(spec),
+    labels: trigger.labels,
+    deadline: now + millisecondsOf(trigger.timeout),
+  };
 }

@@ -21,7 +21,12 @@ export const verificationKind: Kind<VerificationSpec, VerificationStatus> = {
     const stated = parse(dnsLabel.optional(), request?.namespace, ["metadata", "namespace"]);
     const spec = { ...given, namespace: given.namespace ?? stated };
     if (request) planOf(spec, request);
-    const revision = spec.args?.find(({ name }) => name === "revision")?.value;
-    return { spec, revision: revision && truncate(revision, 253) };
+    return { spec, revision: revisionOf(spec) };
   },
 };
+
+/** The argument of this name labels the run and its events. */
+export function revisionOf({ args = [] }: VerificationSpec): string | undefined {
+  const revision = args.find(({ name }) => name === "revision")?.value;
+  return revision && truncate(revision, 253);
+}

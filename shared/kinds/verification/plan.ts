@@ -1,8 +1,9 @@
+import { nameOfGroup } from "../../config/chaos.ts";
 import type { Config } from "../../config/config.ts";
 import { clusterConfig, namespacesOf } from "../../config/lookup.ts";
 import { dnsLabel } from "../../config/names.ts";
 import { InvalidInput } from "../../errors.ts";
-import { parse } from "../../parse.ts";
+import { parse, suggestion } from "../../parse.ts";
 import { durationText } from "../../units/duration.ts";
 import { substituteIn } from "../analysis-run/arguments.ts";
 import { analysisRunKind } from "../analysis-run/kind.ts";
@@ -50,6 +51,7 @@ export function planOf(spec: VerificationSpec, site: Site): PlannedStep[] {
 
       const placement = { cluster: site.cluster, namespace: namespaceOf(listed, spec, site) };
       checkPlacement(site.config, KIND_OF_STEP[type], placement);
+      checkGroup(listed, site);
       return { ...listed, placement, child: childOf(listed, placement, spec.trigger) };
     } catch (error) {
       throw blamed(written, error);
@@ -65,6 +67,16 @@ export function blamed({ step, type, path }: ListedStep, error: unknown): unknow
     message: `${problem.message} (step "${step.name}")`,
   }));
   return new InvalidInput(problems, { cause: error });
+}
+
+/** A Deckhouse NodeGroup can opt in by itself, so where there may be any, only the cluster knows the groups. */
+function checkGroup({ step, path }: ListedStep, { config, cluster }: Site): void {
+  const settings = clusterConfig(config, cluster)?.chaos;
+  if (!step.chaos || !settings || settings.deckhouse) return;
+  const { group } = step.chaos;
+  const names = settings.groups.map(nameOfGroup);
+  if (!names.includes(group))
+    refuse([...path, "chaos", "group"], `no group ${JSON.stringify(group)} has opted in.${suggestion(group, names)}`);
 }
 
 /** The step's own, else that of a template given for it, else the Verification's, else the cluster's first. */
