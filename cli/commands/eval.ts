@@ -1,8 +1,8 @@
 import { Command, Option } from "commander";
-import { ConditionError } from "../../functions/analysis/conditions/condition-error.ts";
-import { holds } from "../../functions/analysis/conditions/condition.ts";
-import { explain } from "../../functions/analysis/conditions/explain.ts";
-import { RESULT_SHAPES, type ResultShape } from "../../functions/analysis/conditions/result.ts";
+import { ConditionError } from "../../shared/conditions/condition-error.ts";
+import { holds } from "../../shared/conditions/condition.ts";
+import { explain } from "../../shared/conditions/explain.ts";
+import { RESULT_SHAPES, type ResultShape } from "../../shared/conditions/result.ts";
 import { EXIT, exitWith } from "../exit.ts";
 import { readResult } from "../input/read-result.ts";
 import { outputOption, type OutputOptions } from "../options.ts";

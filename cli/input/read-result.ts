@@ -1,4 +1,4 @@
-import type { ResultShape } from "../../functions/analysis/conditions/result.ts";
+import type { ResultShape } from "../../shared/conditions/result.ts";
 import { InvalidInput } from "../../shared/errors.ts";
 import { truncate } from "../../shared/text.ts";
 

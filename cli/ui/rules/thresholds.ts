@@ -1,6 +1,6 @@
-import { ConditionError } from "../../../functions/analysis/conditions/condition-error.ts";
-import { parse } from "../../../functions/analysis/conditions/parse.ts";
-import type { Node, NodeOf } from "../../../functions/analysis/conditions/tree.ts";
+import { ConditionError } from "../../../shared/conditions/condition-error.ts";
+import { parse } from "../../../shared/conditions/parse.ts";
+import type { Node, NodeOf } from "../../../shared/conditions/tree.ts";
 import type { Metric } from "../../../shared/kinds/analysis-run/spec.ts";
 import { EVERY, type ValuePath } from "./values.ts";
 

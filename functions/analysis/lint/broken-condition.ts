@@ -1,7 +1,7 @@
 import { SECRET_PLACEHOLDER } from "../../../shared/kinds/analysis-run/arguments.ts";
 import type { MetricPlan } from "../../../shared/kinds/analysis-run/plan.ts";
-import { ConditionError } from "../conditions/condition-error.ts";
-import { UNKNOWN } from "../conditions/types.ts";
+import { ConditionError } from "../../../shared/conditions/condition-error.ts";
+import { UNKNOWN } from "../../../shared/conditions/types.ts";
 import type { Description } from "../providers/provider.ts";
 import { CONDITION_FIELDS, typeOrFault } from "./conditions.ts";
 import type { Finding } from "./finding.ts";

@@ -1,9 +1,9 @@
 import { SECRET_PLACEHOLDER } from "../../../shared/kinds/analysis-run/arguments.ts";
 import type { Metric } from "../../../shared/kinds/analysis-run/spec.ts";
-import { check } from "../conditions/check.ts";
-import { ConditionError } from "../conditions/condition-error.ts";
-import { parse } from "../conditions/parse.ts";
-import { UNKNOWN, type Type } from "../conditions/types.ts";
+import { check } from "../../../shared/conditions/check.ts";
+import { ConditionError } from "../../../shared/conditions/condition-error.ts";
+import { parse } from "../../../shared/conditions/parse.ts";
+import { UNKNOWN, type Type } from "../../../shared/conditions/types.ts";
 
 export const CONDITION_FIELDS = ["successCondition", "failureCondition"] as const;
 

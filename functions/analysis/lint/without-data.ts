@@ -1,8 +1,8 @@
 import { NO_DATA_ANNOTATION } from "../../../shared/kinds/analysis-run/no-data.ts";
 import type { MetricPlan } from "../../../shared/kinds/analysis-run/plan.ts";
-import { judge } from "../conditions/judge.ts";
-import { parse } from "../conditions/parse.ts";
-import { childrenOf, type Node } from "../conditions/tree.ts";
+import { judge } from "../../../shared/conditions/judge.ts";
+import { parse } from "../../../shared/conditions/parse.ts";
+import { childrenOf, type Node } from "../../../shared/conditions/tree.ts";
 import type { ResultType } from "../providers/provider.ts";
 import type { ConfiguredProvider } from "../providers/providers.ts";
 import { analysable, CONDITION_FIELDS } from "./conditions.ts";

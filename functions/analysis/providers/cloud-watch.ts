@@ -3,7 +3,7 @@ import { readJson } from "../../../shared/http/json.ts";
 import type { ProviderConfig } from "../../../shared/kinds/analysis-run/providers.ts";
 import { parseDuration } from "../../../shared/units/duration.ts";
 import { SECOND } from "../../../shared/units/time.ts";
-import { formatFloat } from "../conditions/format.ts";
+import { formatFloat } from "../../../shared/conditions/format.ts";
 import { cloudWatchEndpoint } from "./cloud-watch-endpoint.ts";
 import { reading } from "./outcomes.ts";
 import type { Inquiry, Provider } from "./provider.ts";

@@ -4,7 +4,7 @@ import { isSuccess, statusError } from "../../../shared/http/json.ts";
 import { endpoint } from "../../../shared/http/request.ts";
 import type { ProviderConfig } from "../../../shared/kinds/analysis-run/providers.ts";
 import { SECOND, timestamp } from "../../../shared/units/time.ts";
-import { formatFloat } from "../conditions/format.ts";
+import { formatFloat } from "../../../shared/conditions/format.ts";
 import { required } from "./credentials.ts";
 import { missing, reading } from "./outcomes.ts";
 import type { Provider } from "./provider.ts";

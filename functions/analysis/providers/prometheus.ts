@@ -4,7 +4,7 @@ import { expressionType } from "../../../shared/prometheus/expression-type.ts";
 import { queryInstant, queryRange, type PrometheusServer, type Range } from "../../../shared/prometheus/prometheus.ts";
 import { parseDuration } from "../../../shared/units/duration.ts";
 import { SECOND, type Instant } from "../../../shared/units/time.ts";
-import { evaluateTime } from "../conditions/time-expression.ts";
+import { evaluateTime } from "../../../shared/conditions/time-expression.ts";
 import { plainFloat } from "./go-format.ts";
 import { reading } from "./outcomes.ts";
 import type { Inquiry, Provider, ResultType } from "./provider.ts";

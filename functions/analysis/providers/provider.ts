@@ -3,7 +3,7 @@ import type { Context } from "../../../shared/engine/reconciler.ts";
 import type { Http } from "../../../shared/http/http.ts";
 import type { Run, RunStatus, Verdict } from "../../../shared/kinds/run.ts";
 import type { Instant } from "../../../shared/units/time.ts";
-import type { ResultShape } from "../conditions/result.ts";
+import type { ResultShape } from "../../../shared/conditions/result.ts";
 
 export type Metadata = Readonly<Record<string, string>>;
 

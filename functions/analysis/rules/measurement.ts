@@ -3,7 +3,7 @@ import type { MetricPlan } from "../../../shared/kinds/analysis-run/plan.ts";
 import type { Metric } from "../../../shared/kinds/analysis-run/spec.ts";
 import { TERMINATED, type Measurement } from "../../../shared/kinds/analysis-run/status.ts";
 import { timestamp, type Instant } from "../../../shared/units/time.ts";
-import { judge } from "../conditions/judge.ts";
+import { judge } from "../../../shared/conditions/judge.ts";
 import type { Description, Judged, Outcome } from "../providers/provider.ts";
 import { RETRY_INTERVAL } from "./due.ts";
 

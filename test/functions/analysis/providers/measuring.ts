@@ -1,4 +1,4 @@
-import { judge } from "../../../../functions/analysis/conditions/judge.ts";
+import { judge } from "../../../../shared/conditions/judge.ts";
 import { inquirer } from "../../../../functions/analysis/providers/inquiry.ts";
 import { providerOf } from "../../../../functions/analysis/providers/providers.ts";
 import type { Cluster } from "../../../../shared/cluster/cluster.ts";

@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
-import { ConditionError } from "../../../../functions/analysis/conditions/condition-error.ts";
-import { holds } from "../../../../functions/analysis/conditions/condition.ts";
-import type { ResultShape } from "../../../../functions/analysis/conditions/result.ts";
+import { ConditionError } from "../../../shared/conditions/condition-error.ts";
+import { holds } from "../../../shared/conditions/condition.ts";
+import type { ResultShape } from "../../../shared/conditions/result.ts";
 
 type Case = [condition: string, result: unknown, outcome: boolean | "error", shape?: ResultShape];
 

@@ -1,4 +1,4 @@
-import type { Instant } from "../../../shared/units/time.ts";
+import type { Instant } from "../units/time.ts";
 import { check } from "./check.ts";
 import { evaluate } from "./evaluate.ts";
 import { parse } from "./parse.ts";

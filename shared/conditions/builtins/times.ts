@@ -1,4 +1,4 @@
-import { InvalidDuration, parseDuration } from "../../../../shared/units/duration.ts";
+import { InvalidDuration, parseDuration } from "../../units/duration.ts";
 import { calculate } from "../arithmetic.ts";
 import { floorDivide, NANOSECONDS_PER_MILLISECOND, timeAt, wallClock } from "../calendar.ts";
 import { order } from "../compare.ts";

@@ -1,6 +1,6 @@
-import type { Verdict } from "../../../shared/kinds/run.ts";
-import { truncate } from "../../../shared/text.ts";
-import type { Instant } from "../../../shared/units/time.ts";
+import type { Verdict } from "../kinds/run.ts";
+import { truncate } from "../text.ts";
+import type { Instant } from "../units/time.ts";
 import { ConditionError } from "./condition-error.ts";
 import { holds } from "./condition.ts";
 import { explain } from "./explain.ts";

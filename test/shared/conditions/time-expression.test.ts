@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { evaluateTime } from "../../../../functions/analysis/conditions/time-expression.ts";
+import { evaluateTime } from "../../../shared/conditions/time-expression.ts";
 
 const NOW = Date.parse("2026-03-01T10:17:42.123Z");
 

@@ -1,4 +1,4 @@
-import { truncate } from "../../../shared/text.ts";
+import { truncate } from "../text.ts";
 import { orderTexts } from "./compare.ts";
 import { ConditionError, unsupported } from "./condition-error.ts";
 import type { Budget } from "./limits.ts";

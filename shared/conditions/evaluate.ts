@@ -1,4 +1,4 @@
-import type { Instant } from "../../../shared/units/time.ts";
+import type { Instant } from "../units/time.ts";
 import { keyOf, member, slice } from "./access.ts";
 import { negate } from "./arithmetic.ts";
 import type { Builtin, Context } from "./builtins/builtin.ts";

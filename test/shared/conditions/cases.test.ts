@@ -1,9 +1,9 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, it } from "vitest";
-import { judge } from "../../../../functions/analysis/conditions/judge.ts";
+import { judge } from "../../../shared/conditions/judge.ts";
 
 const cases: { condition: string; result: unknown; expected: boolean | "error" }[] = JSON.parse(
-  readFileSync(new URL("../../../fixtures/cases/conditions.json", import.meta.url), "utf8"),
+  readFileSync(new URL("../../fixtures/cases/conditions.json", import.meta.url), "utf8"),
   (_, value) => (value?.$float ? Number(value.$float.replace("Inf", "Infinity")) : value),
 );
 const PHASES = { true: "Successful", false: "Failed", error: "Error" };

@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { holds } from "../../../../functions/analysis/conditions/condition.ts";
+import { holds } from "../../../shared/conditions/condition.ts";
 
 describe("a condition's limits", () => {
   it.each([

@@ -1,4 +1,4 @@
-import type { Instant } from "../../../../shared/units/time.ts";
+import type { Instant } from "../../units/time.ts";
 import { ConditionError } from "../condition-error.ts";
 import type { Budget } from "../limits.ts";
 import { isInteger, isNumeric, isOpen, typeName, type Type } from "../types.ts";

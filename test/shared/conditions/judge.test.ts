@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { judge } from "../../../../functions/analysis/conditions/judge.ts";
+import { judge } from "../../../shared/conditions/judge.ts";
 
 const messageFor = (successCondition: string, result: unknown) => judge(result, { successCondition }, 0).message;
 

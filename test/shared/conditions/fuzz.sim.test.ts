@@ -1,12 +1,12 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { ConditionError } from "../../../../functions/analysis/conditions/condition-error.ts";
-import { holds } from "../../../../functions/analysis/conditions/condition.ts";
-import { evaluate } from "../../../../functions/analysis/conditions/evaluate.ts";
-import { parse } from "../../../../functions/analysis/conditions/parse.ts";
-import { RESULT_SHAPES, resultValue } from "../../../../functions/analysis/conditions/result.ts";
-import { evaluateTime } from "../../../../functions/analysis/conditions/time-expression.ts";
-import { LOOPS } from "../../../../functions/analysis/conditions/tree.ts";
+import { ConditionError } from "../../../shared/conditions/condition-error.ts";
+import { holds } from "../../../shared/conditions/condition.ts";
+import { evaluate } from "../../../shared/conditions/evaluate.ts";
+import { parse } from "../../../shared/conditions/parse.ts";
+import { RESULT_SHAPES, resultValue } from "../../../shared/conditions/result.ts";
+import { evaluateTime } from "../../../shared/conditions/time-expression.ts";
+import { LOOPS } from "../../../shared/conditions/tree.ts";
 
 const words = (text: string) => fc.constantFrom(...text.trim().split(/\s+/));
 const atom = words(`result result result result.a result[0] # #index #acc 0 1 -1 2.5 1e308 9223372036854775807

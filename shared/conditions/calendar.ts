@@ -1,4 +1,4 @@
-import { SECOND, type Instant } from "../../../shared/units/time.ts";
+import { SECOND, type Instant } from "../units/time.ts";
 import { ConditionError } from "./condition-error.ts";
 import { quoted } from "./format.ts";
 import { Time } from "./values.ts";
