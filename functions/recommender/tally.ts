@@ -43,7 +43,7 @@ export class Tally {
 
   /** `at` is the end of the time that was observed. */
   add(observation: Observation, at: Instant): void {
-    const { container: name, requests, memoryLimit, oomKilled } = observation;
+    const { container: name, requests, killedWith } = observation;
     const container: OpenContainer = this.#containers.get(name) ?? { requested: {}, lastSeen: 0, periods: new Map() };
     this.#containers.set(name, container);
     let [lastSeen, peak] = [0, 0];
@@ -63,10 +63,10 @@ export class Tally {
       }
     }
     if (lastSeen > container.lastSeen) Object.assign(container, { lastSeen, requested: requests });
-    if (oomKilled) {
+    if (killedWith !== undefined) {
       // The spike that killed it is rarely sampled, so its limit says more than its peak.
       const period = this.#period(container, at);
-      period.killedAt = Math.max(period.killedAt ?? 0, peak, memoryLimit ?? requests.memory ?? 0);
+      period.killedAt = Math.max(period.killedAt ?? 0, peak, killedWith);
     }
   }
 

@@ -9,14 +9,16 @@ import { MI, seriesOf } from "../functions/recommender/history.ts";
 import { succeed } from "../lab/child.ts";
 import { eventually } from "../lab/eventually.ts";
 import { scratchFolder } from "../lab/folders.ts";
+import { programPath } from "../lab/programs.ts";
 import { type Prometheus, startPrometheus } from "../lab/prometheus.ts";
 import { seeded } from "../simulation/clock.ts";
 import type { Figure } from "./figure.ts";
-import { lambdaEnvironment } from "./lambda-environment.ts";
+import { lambdaEnvironment, lambdaHeap } from "./lambda-environment.ts";
 
 const WORKLOADS = 10_000;
 /** These have a whole day, which makes their queries and their step as large as any can be. The rest have an hour. */
 const LONG_LIVED = 700;
+const MEMORY_MB = 512;
 const TABLE = "podless";
 
 /** All in one namespace, so that nothing divides the work for it. */
@@ -77,20 +79,19 @@ export async function measure(): Promise<Figure[]> {
     format: "esm",
     platform: "node",
     external: ["protobufjs/minimal"],
-    banner: { js: 'import{createRequire as r}from"node:module";const require=r(import.meta.url);' },
+    banner: { js: 'const require = process.getBuiltinModule("node:module").createRequire(import.meta.url);' },
   });
   const [prometheus, table] = await Promise.all([startPrometheus(), startTable()]);
   try {
     await load(prometheus);
     const env = lambdaEnvironment({}, { AWS_ENDPOINT_URL: table.endpoint });
-    // Node would otherwise size its heap by this machine's memory, and not by the function's.
-    const heap = ["--max-old-space-size=436", "--max-semi-space-size=25"];
-    const printed = await succeed(process.execPath, [...heap, outfile, prometheus.url, TABLE], { env });
+    const args = [...lambdaHeap(MEMORY_MB), outfile, prometheus.url, TABLE];
+    const printed = await succeed(await programPath("node24"), args, { env });
     const { status, steps, peakKb } = JSON.parse(printed);
     if (status.counts.recommended !== WORKLOADS) throw new Error(`not all were digested: ${JSON.stringify(status)}`);
     const work = `10,000 workloads and ${(status.counts.samples / 1e6).toFixed(1)} million samples, in ${steps.length} steps`;
     return [
-      { name: `Peak memory for ${work}`, value: peakKb / 1024, unit: "MB", target: 512 },
+      { name: `Peak memory for ${work}`, value: peakKb / 1024, unit: "MB", target: MEMORY_MB },
       { name: "The longest of those steps", value: Math.max(...steps) / 1000, unit: "s" },
     ];
   } finally {

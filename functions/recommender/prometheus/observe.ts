@@ -2,20 +2,19 @@ import type { Series } from "../../../shared/prometheus/prometheus.ts";
 import type { ResourceName } from "../../../shared/scaling/amounts.ts";
 import type { Method } from "../../../shared/scaling/settings.ts";
 import { MINUTE } from "../../../shared/units/time.ts";
-import { METRICS, oneOf, seenIn, selector, span, withInitTwin, type Window } from "./promql.ts";
+import { among, CONTAINER, METRICS, selector, span, type PodName, type Window } from "./promql.ts";
 import { isTooMuch, type Source } from "./source.ts";
-import type { PodName } from "./survey.ts";
+import { killsOf, requestsOf } from "./state.ts";
 
 /** One container of one pod in a window, in cores and bytes. */
 export interface Observation extends Record<ResourceName, Series["samples"]> {
   readonly pod: PodName;
   readonly container: string;
   readonly requests: Partial<Record<ResourceName, number>>;
-  memoryLimit?: number;
-  oomKilled?: boolean;
+  /** Present after an OOM kill: the memory that it had been given, or 0. */
+  killedWith?: number;
 }
 
-const BY = ["namespace", "pod", "container"];
 const RATE_OVER = 3 * MINUTE;
 
 /** What these pods used. If that is too much for one answer, it is asked for in halves. */
@@ -43,28 +42,17 @@ async function observeAtOnce(
   window: Window,
   { resolution, memoryQuantile }: Method,
 ): Promise<Observation[]> {
-  const [namespaces, names] = [pods.map(({ namespace }) => namespace), pods.map(({ name }) => name)];
-  const among = [oneOf("namespace", namespaces), oneOf("pod", names), 'container!=""', 'container!="POD"'];
-  const of = (metric: string, ...more: string[]): string => selector(source, metric, ...among, ...more);
+  const of = (metric: string): string => selector(source, metric, ...among(pods));
   // A sum would count a container twice while it restarts, or where two jobs scrape the kubelet.
   const use = (expression: string): Promise<readonly Series[]> =>
-    source.range(`max by (${BY.join(",")}) (${expression})`, {
+    source.range(`max by (${CONTAINER.join(",")}) (${expression})`, {
       start: window.from + resolution,
       end: window.to,
       stepMs: resolution,
     });
-  const state = (metric: string, matcher: string, by = BY): Promise<readonly Series[]> => {
-    const parts = withInitTwin(metric).map((twin) => `${seenIn(window, of(twin, matcher), by)} > 0`);
-    return source.instant(parts.join(" or "), window.to);
-  };
   const gauge = of(METRICS.memory);
 
-  const [requests, limits, ...kills] = await Promise.all([
-    state(METRICS.requests, 'resource=~"cpu|memory"', [...BY, "resource"]),
-    state(METRICS.limits, 'resource="memory"'),
-    state(METRICS.ended, 'reason="OOMKilled"'),
-    state(METRICS.lastEnded, 'reason="OOMKilled"'),
-  ]);
+  const [requests, kills] = await Promise.all([requestsOf(source, pods, window), killsOf(source, pods, window)]);
   // One after the other, since these are the large answers.
   const cpu = await use(`rate(${of(METRICS.cpu)}${span(Math.max(RATE_OVER, resolution))})`);
   const memory = await use(memoryQuantile === undefined ? `max_over_time(${gauge}${span(resolution)})` : gauge);
@@ -72,27 +60,25 @@ async function observeAtOnce(
   // The selector also matches one pod's name in another's namespace.
   const wanted = new Map(pods.map((pod) => [`${pod.namespace}/${pod.name}`, pod]));
   const observations = new Map<string, Observation>();
-  const note = (answer: readonly Series[], take: (observation: Observation, series: Series) => void): void => {
-    for (const series of answer) {
-      const { namespace = "", pod: name = "", container = "" } = series.labels;
+  function note<One extends Pick<Series, "labels">>(
+    answer: readonly One[],
+    take: (observation: Observation, one: One) => void,
+  ): void {
+    for (const one of answer) {
+      const { namespace = "", pod: name = "", container = "" } = one.labels;
       const [pod, id] = [wanted.get(`${namespace}/${name}`), `${namespace}/${name}/${container}`];
       if (!pod) continue;
       const observation = observations.get(id) ?? { pod, container, requests: {}, cpu: [], memory: [] };
       observations.set(id, observation);
-      take(observation, series);
+      take(observation, one);
     }
-  };
+  }
   note(cpu, (observation, { samples }) => (observation.cpu = samples));
   note(memory, (observation, { samples }) => (observation.memory = samples));
-  note(requests, (observation, series) => {
-    observation.requests[series.labels.resource === "cpu" ? "cpu" : "memory"] = amountIn(series);
+  note(requests, (observation, { labels, amount }) => {
+    observation.requests[labels.resource === "cpu" ? "cpu" : "memory"] = amount;
   });
-  note(limits, (observation, series) => (observation.memoryLimit = amountIn(series)));
-  note(kills.flat(), (observation) => (observation.oomKilled = true));
+  note(kills, (observation, { amount }) => (observation.killedWith = Math.max(observation.killedWith ?? 0, amount)));
   // Of pods that were last seen at the same time, the same one then always speaks for its workload.
   return [...observations].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, observation]) => observation);
-}
-
-function amountIn({ samples: [sample] }: Series): number | undefined {
-  return sample && sample.value > 0 && sample.value < 2 ** 63 ? sample.value : undefined;
 }

@@ -19,6 +19,14 @@ export interface Window {
   readonly to: Instant;
 }
 
+export interface PodName {
+  readonly namespace: string;
+  readonly name: string;
+}
+
+/** The labels that name a container. */
+export const CONTAINER = ["namespace", "pod", "container"] as const;
+
 /** A pod that ended just before a window can still have a sample in it. */
 const LOOK_BACK = 5 * MINUTE;
 
@@ -30,6 +38,12 @@ export function selector({ matchers }: Source, metric: string, ...more: readonly
 export function oneOf(label: string, values: readonly string[]): string {
   const escaped = [...new Set(values)].map((value) => value.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"));
   return `${label}=~${JSON.stringify(escaped.join("|"))}`;
+}
+
+/** The containers of these pods. It also matches one pod's name in another's namespace. */
+export function among(pods: readonly PodName[]): string[] {
+  const [namespaces, names] = [pods.map(({ namespace }) => namespace), pods.map(({ name }) => name)];
+  return [oneOf("namespace", namespaces), oneOf("pod", names), 'container!=""', 'container!="POD"'];
 }
 
 export function inNamespaces(namespaces: readonly string[]): string {

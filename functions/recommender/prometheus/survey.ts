@@ -5,13 +5,8 @@ import {
   type IdentityRules,
   type Workload,
 } from "../../../shared/workload/identity.ts";
-import { exportedLabel, inNamespaces, METRICS, seenIn, selector, type Window } from "./promql.ts";
+import { exportedLabel, inNamespaces, METRICS, seenIn, selector, type PodName, type Window } from "./promql.ts";
 import type { Source } from "./source.ts";
-
-export interface PodName {
-  readonly namespace: string;
-  readonly name: string;
-}
 
 export interface Sighting {
   readonly workload: Workload;

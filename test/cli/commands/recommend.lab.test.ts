@@ -38,6 +38,10 @@ const PODS: PodHistory[] = [
     memoryLimit: 200 * MI,
     oomKilled: true,
   },
+  ...[
+    { ...lasting(1, 1.1), requests: { cpu: 2 }, memoryLimit: 1000 * MI, oomKilled: true },
+    { from: END - HOUR, to: END + 20 * MINUTE, requests: { cpu: 0.025 }, memoryLimit: 4000 * MI },
+  ].map((own) => ({ pod: "queue-0", owner: "StatefulSet/queue", ...steady, ...own })),
   { pod: "canary-0", owner: "ReplicaSet/canary-5d8f7", ...steady },
   { pod: "report-1", owner: "Job/report-29000001", ...steady, ...lasting(0.3, 5) },
   { pod: "report-2", owner: "Job/report-29000002", ...steady, ...lasting(0.3, 1) },
@@ -104,7 +108,10 @@ describe.skipIf(lacks("prometheus"))("with nothing but a real Prometheus", () =>
     expect(rowOf(items, "once", "cpu")).toMatchObject({ fit: "unknown" });
     expect(rowOf(items, "mesh", "cpu")).toMatchObject({ requested: "25m", fit: "ok" });
     expect(rowOf(items, "mesh", "memory")).toMatchObject({ recommended: "300Mi", oomKilled: true });
-    expect(items).toHaveLength(14);
+    // One name, two pods: the first was killed, and the second is there now.
+    expect(rowOf(items, "queue", "cpu")).toMatchObject({ requested: "25m" });
+    expect(rowOf(items, "queue", "memory")).toMatchObject({ recommended: "1200Mi" });
+    expect(items).toHaveLength(16);
   });
 
   it("the ci profile takes memory's quantile, and joins a job's runs in different namespaces", async () => {

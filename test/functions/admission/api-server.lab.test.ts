@@ -6,7 +6,7 @@ import { resync } from "../../../functions/recommender/facts.ts";
 import { hookTokens } from "../../../shared/cluster/hook-token.ts";
 import { configSchema } from "../../../shared/config/config.ts";
 import { SILENT } from "../../../shared/engine/log.ts";
-import { formatQuantity, parseQuantity } from "../../../shared/units/quantity.ts";
+import { formatQuantity, MILLI, parseQuantity, roundUp } from "../../../shared/units/quantity.ts";
 import { dispatch } from "../../../shared/web/dispatch.ts";
 import { loopbackCertificate } from "../../lab/certificates.ts";
 import { eventually } from "../../lab/eventually.ts";
@@ -236,9 +236,10 @@ describe.skipIf(lacks("kubernetes"))("a real API server that calls the webhook o
     expect(status, body.message).toBe(201);
     for (const [name, text] of Object.entries(capacity)) {
       const [theirs, ours] = [body.status.capacity[name], parseQuantity(text)];
-      if (ours.nano % 1_000_000n !== 0n) continue;
+      const nano = roundUp(ours.nano, MILLI);
       // It keeps some spellings as they came.
-      if (theirs !== text) expect(formatQuantity(ours), text).toBe(theirs);
+      if (theirs === text) expect(nano, text).toBe(ours.nano);
+      else expect(formatQuantity({ ...ours, nano }), text).toBe(theirs);
     }
   });
 });

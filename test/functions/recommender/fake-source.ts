@@ -30,7 +30,9 @@ export class FakeSource implements Source {
         if (query.includes("_limits")) return history.memoryLimit ? [one({}, history.memoryLimit)] : [];
         if (query.includes("OOMKilled")) return history.oomKilled ? [one({})] : [];
         const requests = query.includes("_requests") ? Object.entries(history.requests ?? {}) : [];
-        return requests.map(([resource, value]) => one({ resource }, value));
+        return requests
+          .filter(([resource]) => query.includes(resource))
+          .map(([resource, value]) => one({ resource }, value));
       }),
     );
   }

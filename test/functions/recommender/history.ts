@@ -31,7 +31,7 @@ export function seriesOf(history: PodHistory): Series[] {
   // What never changes need not be sampled often.
   const state = (name: string, more: object, value = 1): Series => ({
     name: history.isInit ? name.replace("kube_pod_container", "kube_pod_init_container") : name,
-    labels: { namespace, pod, ...more },
+    labels: { namespace, pod, uid: `${pod}-${from}`, ...more },
     samples: each(() => value).filter((_, minute) => minute % 30 === 0 || minute === minutes.length - 1),
   });
   const [owner_kind = "<none>", owner_name = "<none>"] = owner?.split("/") ?? [];
@@ -39,12 +39,12 @@ export function seriesOf(history: PodHistory): Series[] {
   return [
     {
       name: "container_cpu_usage_seconds_total",
-      labels: { namespace, pod, container },
+      labels: { namespace, pod, container, id: String(from) },
       samples: each((minute) => (seconds += 60 * history.cpu(minute))),
     },
     {
       name: "container_memory_working_set_bytes",
-      labels: { namespace, pod, container },
+      labels: { namespace, pod, container, id: String(from) },
       samples: each(history.memory),
     },
     state("kube_pod_owner", { owner_kind, owner_name, owner_is_controller: owner ? "true" : "<none>" }),
