@@ -8,6 +8,7 @@ import { pathWith, useQuery } from "../address.ts";
 import { readRecommendations } from "../api.ts";
 import { Badge } from "../parts/badge.tsx";
 import { Choice, Field, plainChoices } from "../parts/filters.tsx";
+import type { IconName } from "../parts/icon.tsx";
 import { Facts, Table, useTitle } from "../parts/layout.tsx";
 import { Empty, Unread } from "../parts/states.tsx";
 import { Time } from "../parts/time.tsx";
@@ -17,11 +18,11 @@ import { SELDOM, usePolled, type Polled } from "../use-polled.ts";
 const ROWS_AT_A_TIME = 100;
 
 /** Worst first. */
-const FITS: Readonly<Record<Fit, { readonly label: string; readonly tone: Tone }>> = {
-  starved: { label: "Under, tenfold", tone: "bad" },
-  under: { label: "Under", tone: "bad" },
-  unset: { label: "No request", tone: "unsure" },
-  over: { label: "Over", tone: "unsure" },
+const FITS: Readonly<Record<Fit, { readonly label: string; readonly tone: Tone; readonly icon?: IconName }>> = {
+  starved: { label: "Far too low", tone: "bad" },
+  under: { label: "Too low", tone: "bad" },
+  unset: { label: "No request", tone: "unsure", icon: "notice" },
+  over: { label: "Too high", tone: "unsure", icon: "notice" },
   ok: { label: "Fits", tone: "good" },
   unknown: { label: "Too little data", tone: "idle" },
 };
@@ -90,12 +91,12 @@ function Containers({ list: { items, metadata } }: { list: RecommendationList })
   const count = (...wanted: Fit[]): number =>
     rows.flatMap(({ fits }) => fits).filter((fit) => wanted.includes(fit)).length;
   const facts = {
-    "Under-sized": count("starved", "under"),
-    "No request": count("unset"),
-    "Over-sized": count("over"),
-    Fit: count("ok"),
+    "Requests too low": count("starved", "under"),
+    Missing: count("unset"),
+    "Too high": count("over"),
+    Fitting: count("ok"),
     Mode: metadata.settings.mode ?? "report",
-    "Use read until": metadata.coveredUntil && <Time at={metadata.coveredUntil} as="ago" />,
+    "Newest data": metadata.coveredUntil && <Time at={metadata.coveredUntil} as="ago" />,
   };
   return (
     <div class="stack">
@@ -107,7 +108,7 @@ function Containers({ list: { items, metadata } }: { list: RecommendationList })
           {rows.slice(0, shown).map(({ workload: { key, namespace, kind, name }, container }) => (
             <tr key={`${key} ${container.name}`}>
               <td>
-                <strong>{name}</strong> {container.name !== name && container.name}
+                <strong>{name}</strong> {container.name !== name && `/ ${container.name}`}
                 <small>{namespace === NONE ? kind : `${kind} in ${namespace}`}</small>
               </td>
               {RESOURCES.map((resource) => (
@@ -132,7 +133,7 @@ function Containers({ list: { items, metadata } }: { list: RecommendationList })
 
 function Size({ resource, sizing }: { resource: string; sizing: Sizing }): VNode {
   const { requested, recommended, used, oomKilled } = sizing;
-  const { label, tone } = FITS[fitOf(sizing)];
+  const { label, tone, icon } = FITS[fitOf(sizing)];
   const size = (text = "0"): number => Number(amountOf(text));
   const larger = Math.max(size(requested), size(recommended), 1);
   const bar = (name: string, text: string | undefined): VNode => (
@@ -150,7 +151,7 @@ function Size({ resource, sizing }: { resource: string; sizing: Sizing }): VNode
           {bar("recommended", recommended)}
         </div>
         <div>
-          <Badge state={label} tone={tone} />
+          <Badge state={label} tone={tone} icon={icon} />
           <small>{[used && `uses ${used}`, oomKilled && "OOM-killed"].filter(Boolean).join(", ")}</small>
         </div>
       </div>

@@ -10,7 +10,7 @@ import { Empty, Unread } from "../parts/states.tsx";
 import { Duration, Time } from "../parts/time.tsx";
 import { command } from "../rules/command.ts";
 import { OFTEN, usePolled } from "../use-polled.ts";
-import { viewOf, VIEWS } from "../views/views.ts";
+import { stateOf, viewOf, VIEWS } from "../views/views.ts";
 
 const ALL = ["", "All"] as const;
 
@@ -80,12 +80,13 @@ function Runs({ page, query, url }: { page: RunPage; query: Query; url: string |
   );
 }
 
-function Row({ run: { id, status, createdAt, endedAt } }: { run: Run }): VNode {
+function Row({ run }: { run: Run }): VNode {
+  const { id, status, createdAt, endedAt } = run;
   const { cluster, namespace, kind, name } = keyOf(id);
   return (
     <tr>
       <td>
-        <Badge state={status.phase} />
+        <Badge state={stateOf(run)} />
       </td>
       <td>
         <a class="run-link" href={runPath(id)}>

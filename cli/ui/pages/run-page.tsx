@@ -9,7 +9,7 @@ import { Code } from "../parts/text.tsx";
 import { Duration, Time } from "../parts/time.tsx";
 import { command } from "../rules/command.ts";
 import { useRun } from "../use-polled.ts";
-import { viewOf } from "../views/views.ts";
+import { stateOf, viewOf } from "../views/views.ts";
 import { SameName } from "./same-name.tsx";
 import { Verdict } from "./verdict.tsx";
 
@@ -17,7 +17,7 @@ export function RunPage({ id, url }: { id: RunId; url: string | undefined }): VN
   const { cluster, namespace, kind, name } = keyOf(id);
   const { value: run, refusal } = useRun(id);
   const { title, Detail } = viewOf(kind);
-  useTitle(run ? `${run.status.phase}: ${name}` : name);
+  useTitle(run ? `${stateOf(run)}: ${name}` : name);
   return (
     <>
       <nav class="crumbs" aria-label="Breadcrumb">
@@ -46,7 +46,7 @@ export function RunPage({ id, url }: { id: RunId; url: string | undefined }): VN
         </div>
         <aside class="stack">
           {run && <About run={run} />}
-          <SameName id={id} phase={run?.status.phase} />
+          <SameName id={id} current={run} />
           {run && url && (
             <Contained instead={<></>}>
               <Commands run={run} url={url} />
@@ -85,9 +85,9 @@ function Commands({ run, url }: { run: Run; url: string }): VNode {
   const line = (verb: string): string => command([verb, run.id], { "--url": url });
   return (
     <Card title="Commands">
-      {!isVerdict(run.status.phase) && <Code title="Stop it, which never passes" text={line("stop")} />}
-      {repeat && <Code title="Run it again" text={repeat} />}
-      {!repeat && <Code title="See it in a terminal" text={line("get")} />}
+      {!isVerdict(run.status.phase) && <Code isCommand title="Stop it without a pass" text={line("stop")} />}
+      {repeat && <Code isCommand title="Run it again" text={repeat} />}
+      {!repeat && <Code isCommand title="See it in a terminal" text={line("get")} />}
     </Card>
   );
 }

@@ -1,17 +1,18 @@
 import type { VNode } from "preact";
 import { keyOf, type RunId } from "../../../shared/kinds/run-id.ts";
-import type { Phase } from "../../../shared/kinds/run.ts";
+import type { Run } from "../../../shared/kinds/run.ts";
 import { pathWith, runPath } from "../address.ts";
 import { readRuns } from "../api.ts";
 import { Badge } from "../parts/badge.tsx";
 import { Card } from "../parts/layout.tsx";
 import { Time } from "../parts/time.tsx";
 import { OFTEN, usePolled } from "../use-polled.ts";
+import { stateOf } from "../views/views.ts";
 
 const SHOWN = 8;
 
-/** Whether this is the first failure or the fifth. `phase` is this run's own, which a list may be behind on. */
-export function SameName({ id, phase }: { id: RunId; phase: Phase | undefined }): VNode | null {
+/** Whether this is the first failure or the fifth. `current` is this run, which a list may be behind on. */
+export function SameName({ id, current }: { id: RunId; current: Run | undefined }): VNode | null {
   const { occasion: _, ...query } = keyOf(id);
   const { value: page } = usePolled(
     id,
@@ -25,7 +26,7 @@ export function SameName({ id, phase }: { id: RunId; phase: Phase | undefined })
         {page.runs.map((run) => (
           <li key={run.id}>
             <a class="run-link" href={runPath(run.id)} aria-current={run.id === id && "page"}>
-              <Badge state={(run.id === id && phase) || run.status.phase} />
+              <Badge state={stateOf(run.id === current?.id ? current : run)} />
               <span class="revision">{run.revision}</span>
               <Time at={run.createdAt} as="ago" />
             </a>

@@ -1,16 +1,15 @@
 import type { VNode } from "preact";
-import { keyOf } from "../../../shared/kinds/run-id.ts";
 import { isVerdict, type Run } from "../../../shared/kinds/run.ts";
 import { Badge } from "../parts/badge.tsx";
-import { Reason } from "../views/reason.tsx";
-import { toneOf } from "../rules/tone.ts";
 import { LongText } from "../parts/text.tsx";
-import { viewOf } from "../views/views.ts";
+import { toneOf } from "../rules/tone.ts";
+import { Reason } from "../views/reason.tsx";
+import { stateOf } from "../views/views.ts";
 
 /** The first thing on a run's page: how it stands, and what did it. */
 export function Verdict({ run }: { run: Run }): VNode {
-  const { id, status, stop, fault } = run;
-  const state = viewOf(keyOf(id).kind).state?.(run) ?? status.phase;
+  const { status, stop, fault } = run;
+  const state = stateOf(run);
   return (
     <section class={`verdict ${toneOf(state)}`} aria-label="Verdict">
       <div aria-live="polite">

@@ -4,12 +4,15 @@ import { truncate } from "../../../shared/text.ts";
 import { SECOND } from "../../../shared/units/time.ts";
 import { withoutColours } from "../rules/words.ts";
 
-/** Text of any length from a cluster or a provider. A long one is cut until it is asked for. */
+/**
+ * Text of any length from a cluster or a provider. A long one is cut until it is asked for, and a
+ * right-to-left mark in it cannot reorder what stands around it.
+ */
 export function LongText({ text, most = 280 }: { text: string; most?: number }): VNode {
   const [isWhole, setWhole] = useState(false);
   return (
     <span class="long-text">
-      {isWhole ? text : truncate(text, most)}
+      <bdi>{isWhole ? text : truncate(text, most)}</bdi>
       {text.length > most && (
         <button class="link" aria-expanded={isWhole} onClick={() => setWhole(!isWhole)}>
           {isWhole ? "Show less" : "Show all"}
@@ -20,7 +23,7 @@ export function LongText({ text, most = 280 }: { text: string; most?: number }):
 }
 
 /** A query or a command, with a button that copies it. */
-export function Code({ title, text }: { title: string; text: string }): VNode {
+export function Code({ title, text, isCommand }: { title: string; text: string; isCommand?: boolean }): VNode {
   const [outcome, setOutcome] = useState<string>();
   useEffect(() => {
     const timer = setTimeout(() => setOutcome(undefined), 2 * SECOND);
@@ -39,9 +42,14 @@ export function Code({ title, text }: { title: string; text: string }): VNode {
           {outcome ?? "Copy"}
         </button>
       </figcaption>
-      <pre tabIndex={0}>{text}</pre>
+      <pre tabIndex={0}>{isCommand ? wholeWords(text) : text}</pre>
     </figure>
   );
+}
+
+/** A browser would break a line inside `--cluster`. */
+function wholeWords(line: string): (VNode | string)[] {
+  return line.split(/( )/).map((word) => (word === " " ? word : <span class="word">{word}</span>));
 }
 
 /** It opens at its end, where the failure is. */

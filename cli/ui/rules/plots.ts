@@ -43,7 +43,8 @@ export function plotsOf(metric: Metric, measurements: readonly Measurement[]): P
 function pointOf({ startedAt, phase, value }: Measurement, path: ValuePath, thresholds: readonly Threshold[]): Point {
   const numbers = numbersAt(value, path);
   const point = { at: Date.parse(startedAt), phase, numbers };
-  if (numbers.length === 0) return { ...point, label: value === undefined ? "no value" : truncate(textOf(value), 10) };
+  if (numbers.length === 0)
+    return { ...point, label: truncate(textOf(value ?? (phase === "Error" ? "error" : "no value")), 10) };
   const [lowest, highest] = [Math.min(...numbers), Math.max(...numbers)];
   const beyond = thresholds.find(({ zone, value: limit }) =>
     zone?.side === "below" ? lowest < limit : highest > limit,
@@ -60,7 +61,7 @@ export function briefOf(metric: Metric, measurement: Measurement): string | unde
     points.map(({ numbers, label }) => {
       const limits = thresholds.map(({ value }) => value);
       const ends = [Math.min(...numbers), Math.max(...numbers)].map((end) => numberText(end, limits));
-      const text = numbers.length > 1 ? `${[...new Set(ends)].join(" to ")} (${numbers.length} values)` : label;
+      const text = numbers.length > 1 ? [...new Set(ends)].join(" to ") : label;
       return plots.length > 1 ? `${subject.replace(/^result\./, "")} ${text}` : text;
     }),
   );

@@ -15,7 +15,7 @@ export interface Subject {
 /** A number that a condition compares a part of the result with. */
 export interface Threshold extends Subject {
   readonly value: number;
-  /** As in "passes ≥ 0.95". */
+  /** As in "needs ≥ 0.95". */
   readonly label: string;
   /** Where a number cannot pass, if this comparison alone is enough to say so. */
   readonly zone?: { readonly side: "above" | "below"; readonly phase: "Failed" | "Inconclusive" };
@@ -56,7 +56,11 @@ export function thresholdsOf({ successCondition, failureCondition }: Omit<Metric
   };
   return [
     ...boundsOf(successCondition, false).map((bound) =>
-      threshold(bound, `passes ${OPERATORS[bound.operator].sign}`, failureCondition ? "Inconclusive" : "Failed"),
+      threshold(
+        bound,
+        `${bound.needed ? "needs" : "passes"} ${OPERATORS[bound.operator].sign}`,
+        failureCondition ? "Inconclusive" : "Failed",
+      ),
     ),
     ...boundsOf(failureCondition, true).map((bound) =>
       threshold(bound, `fails ${OPERATORS[OPERATORS[bound.operator].not].sign}`, "Failed"),

@@ -10,16 +10,23 @@ import { viewOf } from "./views.ts";
 const MOST_CAUSES = 3;
 const LONGEST_HEADLINE = 110;
 
+interface ReasonProps {
+  readonly run: Run;
+  /** Its parent's message, which often quotes its own. */
+  readonly quoted?: string;
+}
+
 /** Why a run stands as it does: in its kind's words, in those of the children that did it, and in its own message. */
-export function Reason({ run }: { run: Run }): VNode {
+export function Reason({ run, quoted }: ReasonProps): VNode {
   return (
     <Contained instead={<Message text={run.status.message} leads />}>
-      <Causes run={run} />
+      <Causes run={run} quoted={quoted} />
     </Contained>
   );
 }
 
-function Causes({ run }: { run: Run }): VNode {
+function Causes({ run, quoted = "" }: ReasonProps): VNode {
+  const { message = "" } = run.status;
   const view = viewOf(keyOf(run.id).kind);
   const causes = view.causes?.(run) ?? [];
   return (
@@ -32,9 +39,9 @@ function Causes({ run }: { run: Run }): VNode {
       ))}
       {causes.length > MOST_CAUSES && <p>And {causes.length - MOST_CAUSES} more.</p>}
       {view.culprits?.(run).map((id) => (
-        <Culprit key={id} id={id} />
+        <Culprit key={id} id={id} quoted={message} />
       ))}
-      <Message text={run.status.message} leads={causes.length === 0} />
+      {!quoted.includes(message) && <Message text={message} leads={causes.length === 0} />}
     </>
   );
 }
@@ -50,7 +57,7 @@ function Message({ text, leads }: { text: string | undefined; leads: boolean }):
 }
 
 /** Nothing, unless the child has ended and did not pass. */
-function Culprit({ id }: { id: RunId }): VNode | null {
+function Culprit({ id, quoted }: { id: RunId; quoted: string }): VNode | null {
   const { value: child } = useRun(id);
   if (!child || !isVerdict(child.status.phase) || child.status.phase === "Successful") return null;
   const { kind, name } = keyOf(id);
@@ -59,7 +66,7 @@ function Culprit({ id }: { id: RunId }): VNode | null {
       <a href={runPath(id)}>
         {viewOf(kind).title} {name} →
       </a>
-      <Reason run={child} />
+      <Reason run={child} quoted={quoted} />
     </div>
   );
 }

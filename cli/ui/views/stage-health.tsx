@@ -1,6 +1,11 @@
 import type { VNode } from "preact";
+import { keyOf } from "../../../shared/kinds/run-id.ts";
 import type { StageHealthSpec } from "../../../shared/kinds/stage-health/kind.ts";
-import type { ApplicationState, StageHealthStatus } from "../../../shared/kinds/stage-health/status.ts";
+import {
+  HEALTH_STATES,
+  type ApplicationState,
+  type StageHealthStatus,
+} from "../../../shared/kinds/stage-health/status.ts";
 import { Badge } from "../parts/badge.tsx";
 import { Card, Facts } from "../parts/layout.tsx";
 import { LongText } from "../parts/text.tsx";
@@ -11,7 +16,11 @@ import type { View } from "./view.ts";
 export const stageHealthView: View<StageHealthSpec, StageHealthStatus> = {
   title: "Stage health",
 
-  state: ({ spec, status }) => (spec.follow && status.phase === "Running" ? status.health?.status : undefined),
+  // A list has neither spec nor health, but the occasion tells a follower, and the message starts with the state.
+  state: ({ id, status: { phase, message } }) =>
+    phase === "Running" && keyOf(id).occasion.startsWith("follow.")
+      ? HEALTH_STATES.find((state) => message?.startsWith(`${state}:`))
+      : undefined,
 
   causes: ({ status: { applications = [] } }) =>
     applications.filter(({ status }) => status !== "Healthy").map((one) => ({ headline: headlineOf(one) })),
@@ -52,7 +61,7 @@ export const stageHealthView: View<StageHealthSpec, StageHealthStatus> = {
                     <LongText text={message.replace(`${state}: `, "")} most={160} />
                     {names && <small>Freight {names}</small>}
                   </span>
-                  <Time at={at} as="ago" />
+                  <Time at={at} as="date" />
                 </li>
               ))}
             </ol>
@@ -88,7 +97,6 @@ function Application({ application }: { application: ApplicationState }): VNode 
     ));
   const isAsWanted = wanted.every((revision, index) => revision === "" || revision === actual[index]);
   const facts = {
-    "Argo CD says": `${health.status}, ${sync.status}`,
     Wanted: !isAsWanted && revisions(wanted),
     [isAsWanted ? "Revision" : "Actual"]: actual.some(Boolean) && revisions(actual),
   };
@@ -100,7 +108,9 @@ function Application({ application }: { application: ApplicationState }): VNode 
           <strong>{name}</strong> <span class="muted">in {namespace}</span>
         </span>
       </div>
-      {health.message && <LongText text={health.message} />}
+      <LongText
+        text={`Argo CD says ${health.status} and ${sync.status}${health.message ? `: ${health.message}` : ""}`}
+      />
       <Facts facts={facts} />
     </li>
   );

@@ -1,6 +1,6 @@
 import type { ComponentChildren, VNode } from "preact";
 import type { RunId } from "../../../shared/kinds/run-id.ts";
-import type { Run, RunStatus } from "../../../shared/kinds/run.ts";
+import type { Run, RunStatus, RunSummary } from "../../../shared/kinds/run.ts";
 
 /** What did it, for someone who has ten seconds. */
 export interface Cause {
@@ -12,7 +12,7 @@ export interface Cause {
 export interface View<Spec = unknown, Status extends RunStatus = RunStatus> {
   readonly title: string;
   /** Where the phase is not the news, as for a Stage that is followed for ever. */
-  state?(run: Run<Spec, Status>): string | undefined;
+  state?(run: RunSummary): string | undefined;
   /** With none, the run's message is the headline. */
   causes?(run: Run<Spec, Status>): readonly Cause[];
   /** Children whose own causes explain this run's. */

@@ -1,3 +1,5 @@
+import { keyOf } from "../../../shared/kinds/run-id.ts";
+import type { RunSummary } from "../../../shared/kinds/run.ts";
 import { analysisView } from "./analysis/analysis.tsx";
 import { drillView } from "./drill.tsx";
 import { helmTestView } from "./helm-test.tsx";
@@ -19,4 +21,9 @@ export const VIEWS = new Map<string, View>([
 /** A kind from a later release still shows its verdict and its data. */
 export function viewOf(kind: string): View {
   return VIEWS.get(kind) ?? { title: kind, Detail: () => null, repeat: () => undefined };
+}
+
+/** The word on a run's badge. */
+export function stateOf(run: RunSummary): string {
+  return viewOf(keyOf(run.id).kind).state?.(run) ?? run.status.phase;
 }

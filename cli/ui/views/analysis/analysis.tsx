@@ -1,9 +1,10 @@
+import type { VNode } from "preact";
 import type { AnalysisSpec } from "../../../../shared/kinds/analysis-run/spec.ts";
 import type { AnalysisStatus } from "../../../../shared/kinds/analysis-run/status.ts";
 import { isVerdict } from "../../../../shared/kinds/run.ts";
 import { LongText } from "../../parts/text.tsx";
 import { command, manifestCommand, placeFlags } from "../../rules/command.ts";
-import { headlineOf, metricsOf, tallyOf } from "../../rules/metrics.ts";
+import { headlineOf, metricsOf, tallyOf, type ShownMetric } from "../../rules/metrics.ts";
 import { counted } from "../../rules/words.ts";
 import type { View } from "../view.ts";
 import { Conditions, MetricCard } from "./metric-card.tsx";
@@ -16,16 +17,9 @@ export const analysisView: View<AnalysisSpec, AnalysisStatus> = {
     const culprits = metrics.filter(({ isCulprit }) => isCulprit);
     if (culprits.length === 0 && run.status.phase === "Running" && !run.status.message)
       return [{ headline: `Measuring ${counted(metrics.length, "metric")}` }];
-    return culprits.map((metric) => {
-      const message = metric.telling?.message ?? "";
-      const detail = (
-        <>
-          {metric.state !== "Error" && <Conditions metric={metric.plan.metric} />} {tallyOf(metric)}{" "}
-          {!run.status.message?.includes(message) && <LongText text={message} />}
-        </>
-      );
-      return { headline: headlineOf(metric), detail };
-    });
+    if (run.spec.terminate && run.status.phase === "Successful")
+      return [{ headline: "It was terminated", detail: "Argo counts that as a pass, whatever was left to measure." }];
+    return culprits.map((metric) => ({ headline: headlineOf(metric), detail: <Why metric={metric} /> }));
   },
 
   Detail: ({ run }) => (
@@ -43,3 +37,17 @@ export const analysisView: View<AnalysisSpec, AnalysisStatus> = {
     return [manifestCommand(run, url), ...unterminated, command(["analyze", "-"], placeFlags(run, url))].join(" | ");
   },
 };
+
+function Why({ metric }: { metric: ShownMetric }): VNode {
+  const { state, plan, telling } = metric;
+  return (
+    <>
+      {state !== "Error" && <Conditions metric={plan.metric} />} {tallyOf(metric)}
+      {telling?.message && (
+        <span class="remark">
+          <LongText text={telling.message} />
+        </span>
+      )}
+    </>
+  );
+}

@@ -1,12 +1,15 @@
 import type { VNode } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import uPlot from "uplot";
-import { MINUTE, SECOND } from "../../../../shared/units/time.ts";
+import { SECOND } from "../../../../shared/units/time.ts";
+import { clockText, numberRange, tickText, TIME_STEPS, timeRange } from "../../rules/axes.ts";
 import type { Plot } from "../../rules/plots.ts";
-import { numberText } from "../../rules/values.ts";
 import { counted } from "../../rules/words.ts";
 import { theme } from "../../theme.ts";
 import { drawPoints, drawThresholds, FONT, paletteOf, type Palette } from "./drawing.ts";
+
+/** A time nearer than this to the right edge would be cut off. */
+const HALF_A_LABEL = 24;
 
 interface ChartProps {
   readonly plot: Plot;
@@ -63,14 +66,18 @@ function optionsFor(plot: Plot, palette: Palette): Omit<uPlot.Options, "width" |
     legend: { show: false },
     cursor: { y: false, points: { show: false }, drag: { x: false, y: false } },
     padding: [8, 4, 0, 0],
-    scales: { x: { range: around(times, 0.07, 30 * SECOND) }, y: { range: around(numbers, 0.22) } },
+    scales: { x: { range: timeRange(times) }, y: { range: numberRange(numbers) } },
     axes: [
       {
         ...axis,
         size: 26,
-        space: 80,
+        space: 72,
+        incrs: TIME_STEPS,
         grid: { show: false },
-        values: (_, ticks, _axis, _space, step) => ticks.map((at) => clock(at, step)),
+        values: (chart, ticks, _axis, _space, step) =>
+          ticks.map((at) =>
+            chart.valToPos(at, "x") + HALF_A_LABEL > chart.bbox.width / uPlot.pxRatio ? "" : clockText(at, step),
+          ),
       },
       {
         ...axis,
@@ -88,31 +95,9 @@ function optionsFor(plot: Plot, palette: Palette): Omit<uPlot.Options, "width" |
       setCursor: [
         ({ cursor, over }) => {
           const point = plot.points[cursor.idx ?? -1];
-          over.title = point ? `${clock(point.at, SECOND)}  ${point.phase}: ${point.label}` : "";
+          over.title = point ? `${clockText(point.at, SECOND)}  ${point.phase}: ${point.label}` : "";
         },
       ],
     },
   };
-}
-
-/** From the least to the greatest, with a share more at each end. One value alone is put in the middle. */
-function around(values: readonly number[], share: number, whenFlat?: number): [number, number] {
-  // The axis cannot be divided past these, and a wild value must not hang the page.
-  const clamped = values.map((value) => Math.max(-1e30, Math.min(1e30, value)));
-  const [least, greatest] = [clamped.reduce((a, b) => Math.min(a, b)), clamped.reduce((a, b) => Math.max(a, b))];
-  const isFlat = greatest - least <= Math.max(Math.abs(greatest) * 1e-12, 1e-20);
-  const margin = isFlat ? (whenFlat ?? Math.max(Math.abs(greatest) / 10, 1e-3)) : (greatest - least) * share;
-  return [least - margin, greatest + margin];
-}
-
-function clock(at: number, step: number): string {
-  const second = step < MINUTE ? "2-digit" : undefined;
-  return new Date(at).toLocaleTimeString(undefined, { hour: "2-digit", minute: "2-digit", second, hourCycle: "h23" });
-}
-
-function tickText(tick: number): string {
-  const size = Math.abs(tick);
-  if (size >= 1e5 && size < 1e15)
-    return tick.toLocaleString("en", { notation: "compact", maximumSignificantDigits: 6 });
-  return size >= 1e15 ? numberText(tick) : String(Number(tick.toPrecision(12)));
 }

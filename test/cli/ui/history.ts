@@ -1,0 +1,171 @@
+import { DEFINITIONS } from "../../../functions/definitions.ts";
+import { RECONCILERS } from "../../../functions/reconcilers.ts";
+import type { Item } from "../../../shared/engine/item.ts";
+import type { Records } from "../../../shared/engine/records.ts";
+import { APPLICATIONS, STAGES } from "../../../shared/kargo/resources.ts";
+import { kindNamed } from "../../../shared/kinds/kinds.ts";
+import type { RecommendationStatus } from "../../../shared/kinds/recommendation-run.ts";
+import { keyOf, runId, type RunId } from "../../../shared/kinds/run-id.ts";
+import type { Run } from "../../../shared/kinds/run.ts";
+import { COVERAGE, RECOMMENDATIONS, soleKey } from "../../../shared/scaling/records.ts";
+import { DAY, HOUR, MINUTE, SECOND, timestamp } from "../../../shared/units/time.ts";
+import { simulate } from "../../functions/chaos/simulate.ts";
+import { podHook } from "../../functions/helm-test/releases.ts";
+import { world } from "../../functions/helm-test/world.ts";
+import { application, stage } from "../../functions/stage-health/objects.ts";
+import { MARKUP, startAnalyses } from "./analyses.ts";
+
+const [OLD, NEW] = ["4be17c0d9a35f2e86b1c47d03a9e5f6281b7c3da", "9f2c41e7b08d5a3c6e19f4b27d80c5a1e3f69b04"];
+const LOG = `\u001b[32mGET /cart 200\u001b[0m\n${MARKUP}\nPOST /pay 502\nFAIL: expected 201 from /pay, got 502\n`;
+
+/** Runs of every kind over the last few days, as the real reconcilers leave them on a virtual clock. */
+export async function history() {
+  const [releases, nodes, rest] = [await releaseRuns(), await drills(), others()];
+  return {
+    ids: { ...releases.ids, ...nodes.ids, ...rest.ids },
+    items: [...releases.items, ...nodes.items, ...rest.items],
+  };
+}
+
+async function releaseRuns() {
+  const host = { deployed: false, env: {}, secrets: [] };
+  const functions = DEFINITIONS.filter(({ name }) => RECONCILERS[name]).map(async (definition) => ({
+    definition,
+    reconciler: await RECONCILERS[definition.name]!(host),
+  }));
+  const { sim, cluster, install } = world({
+    functions: await Promise.all(functions),
+    config: { clusters: { prod: { analysis: {}, helmTest: {}, stageHealth: {} }, staging: { analysis: {} } } },
+    start: Date.now() - 3 * DAY,
+    takes: 14 * SECOND,
+    fates: { "payments-smoke": "Failed" },
+  });
+  const analyses = await startAnalyses();
+  let occasion = 0;
+
+  /** Starts a run that long ago, and gives it some minutes. */
+  async function start(before: number, where: string, spec: object, more: object = {}) {
+    await sim.runFor(Math.max(0, Date.now() - before - sim.now()));
+    const id = runId({ ...keyOf(where as RunId), occasion: `run${++occasion}` });
+    const accepted = kindNamed(keyOf(id).kind)!.accept!(spec);
+    await sim.start({ id, startedBy: "arn:aws:iam::111111111111:role/ci", ...accepted, ...more });
+    await sim.runFor(Math.min(before, 6 * MINUTE));
+    return id;
+  }
+  const rollout = (name: string, revision: string) => ({
+    owner: { kind: "Rollout", namespace: "shop", name },
+    revision,
+    startedBy: "Argo Rollouts",
+  });
+
+  const hooks = (...names: string[]) => names.map((name, weight) => podHook(name, { weight }));
+  install({ name: "payments", version: 12, hooks: hooks("payments-db", "payments-smoke", "payments-refunds") });
+  install({ name: "cart", version: 7, hooks: hooks("cart-smoke") });
+  cluster.onRequest("GET", /pods\/payments-smoke\/log/, () => ({ body: LOG }));
+  cluster.put(APPLICATIONS, application("web", NEW));
+  cluster.put(APPLICATIONS, application("search", NEW));
+  cluster.put(STAGES, stage("web-prod", { freight: "brave-otter", revision: NEW }));
+  cluster.put(STAGES, stage("search-prod", { app: "search", freight: "calm-heron", revision: NEW }));
+
+  const CHECKOUT = "prod/shop/AnalysisRun/checkout";
+  const { args, metrics } = analyses.bad("cart");
+  const verification = {
+    namespace: "shop",
+    args: [{ name: "revision", value: "v2.8.0" }],
+    templates: [{ kind: "AnalysisTemplate", metadata: { name: "canary" }, spec: { args, metrics } }],
+    steps: [
+      { name: "synced", health: { stage: "web-prod" } },
+      {
+        parallel: [
+          { name: "smoke", helmTest: { release: "cart" } },
+          { name: "canary", analysis: { templates: [{ templateName: "canary" }] } },
+        ],
+      },
+      { name: "still healthy", health: { stage: "web-prod" } },
+    ],
+  };
+  await start(70 * HOUR, CHECKOUT, analyses.good("checkout"), rollout("checkout", "5c9d7f8b6"));
+  const awkward = await start(50 * HOUR, "-/-/AnalysisRun/awkward", analyses.awkward());
+  const unreachable = await start(
+    27 * HOUR,
+    CHECKOUT,
+    analyses.unreachable("checkout"),
+    rollout("checkout", "68b4f5d97"),
+  );
+  const passed = await start(26 * HOUR, CHECKOUT, analyses.good("checkout"), rollout("checkout", "68b4f5d97"));
+  const helmTest = await start(5 * HOUR, "prod/shop/HelmTest/payments", { release: "payments" });
+  const verified = await start(2 * HOUR, "prod/-/Verification/cart-release", verification);
+
+  for (const status of [
+    {},
+    { health: { status: "Progressing" } },
+    {
+      health: { status: "Degraded", message: 'Deployment "search" exceeded its progress deadline' },
+      sync: { status: "OutOfSync", revision: OLD },
+    },
+  ]) {
+    cluster.edit(APPLICATIONS, { namespace: "argocd", name: "search" }, { status });
+    sim.send("StageHealth", { type: "tick", scheduledTime: timestamp(sim.now()) });
+    await sim.runFor(20 * MINUTE);
+  }
+  const unhealthy = sim.runs("StageHealth").find(({ spec }) => spec.stage === "search-prod")!.id;
+  const failed = await start(9 * MINUTE, CHECKOUT, analyses.bad("checkout"), rollout("checkout", "7d6c9b54f"));
+  const running = await start(100 * SECOND, "staging/shop/AnalysisRun/search", analyses.good("search"));
+  await analyses.stop();
+  const ids = { awkward, unreachable, passed, helmTest, verified, unhealthy, failed, running };
+  return { ids, items: [...sim.store.items.values()] };
+}
+
+async function drills() {
+  const { sim, world, start, reach, finish } = simulate({
+    groups: ["general", "batch"],
+    chaos: { guard: ["shop/errors"] },
+    start: Date.now() - 22 * HOUR,
+  });
+  const recovered = await start("general");
+  await finish(recovered);
+  const refused = await start("general");
+  await finish(refused);
+  await sim.runFor(2 * HOUR);
+  const aborted = await reach("draining", "batch");
+  world.health = "Failed";
+  await finish(aborted);
+  return { ids: { recovered, refused, aborted }, items: [...sim.store.items.values()] };
+}
+
+/** A run that has ended, for where no reconciler need play it. */
+export function storedRun(id: string, createdAt: number, fields: Pick<Run, "spec" | "status">): Item {
+  const run = { id: id as RunId, createdAt, endedAt: createdAt + 40 * SECOND, startedBy: "ci", ...fields };
+  return { run, revision: "r", writtenAt: run.endedAt, outbox: [] };
+}
+
+function others() {
+  const counts = { samples: 41_760, workloads: 5, recommended: 4, changed: 2, forgotten: 0 };
+  const status: RecommendationStatus = { phase: "Successful", message: "4 of 5 workloads have enough data", counts };
+  const reading = storedRun("prod/-/RecommendationRun/usage/1", Date.now() - HOUR, { spec: {}, status });
+  const newer = storedRun("prod/shop/HelmTest/from-a-later-release/1", Date.now() - 3 * DAY, {
+    spec: { release: "later" },
+    status: { phase: "Failed", message: "a hook failed", hooks: { byName: {} } } as Run["status"],
+  });
+  return { ids: { reading: reading.run.id, newer: newer.run.id }, items: [reading, newer] };
+}
+
+export async function storeRecommendations(records: Records) {
+  const sizing = (requested?: string, used?: string, recommended?: string) => ({ requested, used, recommended });
+  const workloads = {
+    cart: { cpu: sizing("250m", "204m", "210m"), memory: sizing("512Mi", "391Mi", "450Mi") },
+    checkout: { cpu: sizing("2", "310m", "320m"), memory: sizing("1Gi", "702Mi", "810Mi") },
+    mailer: { cpu: sizing("100m"), memory: sizing("128Mi") },
+    payments: { cpu: sizing(undefined, "85m", "90m"), memory: sizing("256Mi", "190Mi", "220Mi") },
+    search: {
+      cpu: sizing("50m", "1180m", "1200m"),
+      memory: { ...sizing("1Gi", "1Gi", "1536Mi"), oomKilled: true as const },
+    },
+  };
+  for (const [name, sizes] of Object.entries(workloads)) {
+    const key = `shop/Deployment/${name}`;
+    const value = { key, namespace: "shop", kind: "Deployment", name, containers: [{ name: "app", ...sizes }] };
+    await records.put(RECOMMENDATIONS, { group: "prod", name: key }, value, { expected: undefined });
+  }
+  await records.put(COVERAGE, soleKey("prod"), { until: Date.now() - HOUR, basis: "" }, { expected: undefined });
+}

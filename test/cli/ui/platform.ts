@@ -1,0 +1,48 @@
+import { openDatabase } from "../../../cli/local/database.ts";
+import { servedEndpoints } from "../../../cli/local/endpoints.ts";
+import { endpointListener, listenOnLoopback } from "../../../cli/local/loopback-server.ts";
+import { embeddedPlatform } from "../../../cli/local/platform.ts";
+import { configSchema } from "../../../shared/config/config.ts";
+import type { Item } from "../../../shared/engine/item.ts";
+import { SILENT } from "../../../shared/engine/log.ts";
+import { startCli } from "../../lab/cli.ts";
+
+const CLUSTERS = {
+  prod: { analysis: {}, stageHealth: {}, helmTest: {}, chaos: { groups: [{ karpenter: "general" }] }, podScaler: {} },
+  staging: { analysis: {} },
+};
+
+/**
+ * The platform of `serve` holding `items`, and the built `podless ui` in front of it. Nothing wakes those runs, so one
+ * that is under way stays so. A run that is started through the API really runs.
+ */
+export async function startDashboard(items: readonly Item[] = []) {
+  const platform = embeddedPlatform(await openDatabase(), {
+    config: configSchema.parse({ clusters: CLUSTERS }),
+    connect: () => Promise.reject(new Error("this test has no cluster")),
+    host: { deployed: false, env: {}, secrets: [] },
+    log: SILENT,
+    publisher: { publish: async () => undefined },
+  });
+  for (const item of items) await platform.store.write(item, undefined);
+  const listener = endpointListener(
+    servedEndpoints(platform, async () => "key"),
+    SILENT,
+  );
+  let api = await listenOnLoopback(0, listener);
+  const ui = startCli(["ui", "--port", "0", "--url", api.url]);
+  const [, url] = await ui.printed(/dashboard is at (\S+)\n/);
+  return {
+    url: url!,
+    apiUrl: api.url,
+    platform,
+    ui,
+    disconnect: () => api.close(),
+    reconnect: async () => void (api = await listenOnLoopback(Number(new URL(api.url).port), listener)),
+    async stop() {
+      await ui.stop();
+      api.close();
+      await platform.close();
+    },
+  };
+}
