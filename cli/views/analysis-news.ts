@@ -7,7 +7,7 @@ import {
 } from "../../shared/kinds/analysis-run/status.ts";
 import { truncate } from "../../shared/text.ts";
 import { plain } from "../terminal/text.ts";
-import { shortValue } from "./analysis-values.ts";
+import { shortValue, warningOf } from "./analysis-values.ts";
 
 const LONGEST_VALUE = 200;
 
@@ -27,7 +27,8 @@ function taken(result: MetricResult | undefined): number {
   return (result?.count ?? 0) + (result?.error ?? 0);
 }
 
-function line({ name, dryRun }: MetricResult, { phase, value, message, startedAt, finishedAt }: Measurement): string {
+function line({ name, dryRun }: MetricResult, measurement: Measurement): string {
+  const { phase, value, message, startedAt, finishedAt } = measurement;
   const time = (finishedAt ?? startedAt).replace(/\.\d+Z$/, "Z");
   const parts = [
     time,
@@ -35,6 +36,7 @@ function line({ name, dryRun }: MetricResult, { phase, value, message, startedAt
     phase,
     value && truncate(shortValue(value), LONGEST_VALUE),
     message,
+    warningOf(measurement),
   ];
   return plain(parts.filter(Boolean).join("  "));
 }

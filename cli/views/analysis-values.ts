@@ -11,6 +11,11 @@ export function shortValue(value: string): string {
   return plain(isNumeric ? value.replace(/(\.0*\d{6})\d+/g, "$1") : value);
 }
 
+/** A provider's word that it judged less than it seems, such as the first of several series. */
+export function warningOf({ metadata }: Measurement): string | undefined {
+  return metadata?.warnings && `warning: ${metadata.warnings}`;
+}
+
 /** A bar for each recent measurement, in the colour of its phase. One that has no number is a dot. */
 export function sparkline(measurements: readonly Measurement[]): string {
   const points = measurements

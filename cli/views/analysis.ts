@@ -16,7 +16,7 @@ import { formatDuration } from "../../shared/units/duration.ts";
 import { SECOND, type Instant } from "../../shared/units/time.ts";
 import { paint, painted, plain, table } from "../terminal/text.ts";
 import { analysisNews } from "./analysis-news.ts";
-import { shortValue, sparkline } from "./analysis-values.ts";
+import { shortValue, sparkline, warningOf } from "./analysis-values.ts";
 import type { View } from "./view.ts";
 
 const LONGEST_NAME = 40;
@@ -91,6 +91,10 @@ function next(plan: MetricPlan, status: AnalysisStatus, now: Instant): string {
 
 function remark({ name, measurements }: MetricResult, status: AnalysisStatus): string[] {
   const message = measurements.at(-1)?.message;
-  // The verdict's own line may quote it.
-  return message && !status.message?.includes(message) ? [`${plain(name)}: ${plain(message)}`] : [];
+  const warning = measurements.map(warningOf).findLast(Boolean);
+  return [
+    // The verdict's own line may quote it.
+    ...(message && !status.message?.includes(message) ? [plain(`${name}: ${message}`)] : []),
+    ...(warning ? [paint.yellow(plain(`${name}: ${warning}`))] : []),
+  ];
 }

@@ -7,11 +7,11 @@ import type { Session } from "../../session.ts";
 import type { AnalysisFile } from "./files.ts";
 import { checkArguments, locatedIn, type Subject } from "./subject.ts";
 
-/** An AnalysisRun from a file, to be run afresh whatever `status` it has. */
+/** An AnalysisRun from a file, to be run afresh. Its `status` and `terminate` tell how an earlier run ended. */
 export function fromRun(file: AnalysisFile, given: readonly Argument[], session: Pick<Session, "place">): Subject {
   const { name, metadata, document } = file;
   const whereIs: Subject["whereIs"] = (path) => document.locate(path);
-  const written = located(document, () => parseRunSpec(file.spec));
+  const { terminate: _, ...written } = located(document, () => parseRunSpec(file.spec));
   checkArguments(given, [{ args: written.args, whereIs }]);
   const spec = { ...written, args: written.args?.map((declared) => overrideArgument(declared, given)) };
   const analysis = { spec, annotations: metadata.annotations ?? undefined };

@@ -78,10 +78,11 @@ function firstMatch(json: unknown, jsonPath: string): Outcome {
   );
 }
 
-/** A body that is not JSON is judged as text, as in Argo. Broken JSON is not: it would pass `result != "down"`. */
+/** Other text is judged as it is, as in Argo. But broken JSON, or a proxy's page, would pass `result != "down"`. */
 function textOf({ body, quote }: HttpResponse, jsonPath: string): Outcome {
   const selects = jsonPath !== WHOLE_BODY;
   if (selects && /^\s*[[{]/.test(body)) throw new Error(`the reply is malformed JSON: ${quote(body)}`);
+  if (selects && /^\s*</.test(body)) throw new Error(`the reply is not JSON, which jsonPath needs: ${quote(body)}`);
   const metadata = selects ? { warnings: "the reply is not JSON, so jsonPath was not applied" } : undefined;
   return { ...reading(body, body, metadata), noData: body.trim() === "" };
 }

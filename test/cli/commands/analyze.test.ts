@@ -48,6 +48,10 @@ describe("what analyze runs", () => {
     expect((await choose(files, choice)).spec.metrics.map(({ name }) => name)).toEqual(metrics);
   });
 
+  it("is not terminated because the run that was exported had been, which would pass it unmeasured", async () => {
+    expect((await choose([run("a", "  terminate: true")])).spec).not.toHaveProperty("terminate");
+  });
+
   it("has the last value of each --arg, in a run as in a template", async () => {
     const arg = ["first", "last"].map((value) => ({ name: "service", value }));
     for (const file of [template("a", ARGS), run("a", ARGS)])
@@ -108,6 +112,11 @@ describe("analyze refuses, with the file and line", () => {
       [template("a").replace("spec:", "  annotations: {podless.dev/no-data: skip}\nspec:")],
       {},
       "0.yaml:5:17  metadata.annotations.podless.dev/no-data: must be one of wait",
+    ],
+    [
+      [template("a").replace("spec:", "  annotations: {podless.io/noData: fail}\nspec:")],
+      {},
+      '0.yaml:5:17  metadata.annotations.podless.io/noData: unknown annotation. Did you mean "podless.dev/no-data"?',
     ],
     [
       [template("latency")],

@@ -36,6 +36,14 @@ describe("the analysis view", () => {
     expect(analysisView.news(midway, midway)).toEqual([]);
   });
 
+  it("says so when a pass rests on only a part of the reply", async () => {
+    const { sim, finish, id } = world({ answer: () => [1, 0] });
+    await finish({ metrics: [web("a", { provider: { web: { url: "http://metrics.invalid", jsonPath: "{[*]}" } } })] });
+    const warning = "warning: only the first of 2 matches is judged";
+    expect(analysisView.frame(sim.run(id)!, sim.now(), new Map()).at(-1)).toBe(`a: ${warning}`);
+    expect(analysisView.news(sim.run(id)!, undefined)).toEqual([`2030-01-01T00:00:00Z  a  Successful  1  ${warning}`]);
+  });
+
   it("lets nothing from a file or a provider steer the terminal", async () => {
     const { sim, start, id } = world({ answer: () => new Error("\x1b[2Jboom\nSuccessful") });
     await start({ metrics: [web("a", { name: "\x1b]0;title\x07a\rb" })] });

@@ -73,13 +73,16 @@ describe.each([
     );
   });
 
-  // For web any text is a result, and an empty body is how InfluxDB says that there are no rows.
-  if (name === "web") return;
-  it("for a reply that is empty, a page, or another API's", async () => {
-    if (name !== "influxdb") expect((await failure({ body: "" })).message).toBe(`${name}: the reply is empty`);
+  it("for a sign-in page", async () => {
     expect((await failure({ body: "<html>Sign in</html>" })).message).toMatch(
       new RegExp(`^${name}: the reply is not .*Sign in`),
     );
+  });
+
+  // For web other text is a result, and an empty body is how InfluxDB says that there are no rows.
+  if (name === "web") return;
+  it("for a reply that is empty, or another API's", async () => {
+    if (name !== "influxdb") expect((await failure({ body: "" })).message).toBe(`${name}: the reply is empty`);
     expect((await failure({ json: {} })).message).toMatch(
       new RegExp(`^${name}: the reply (has an unexpected shape|is not)`),
     );

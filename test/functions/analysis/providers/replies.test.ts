@@ -82,7 +82,7 @@ describe("web", () => {
   });
 
   it.each([
-    [{ body: "<html>" }, "{.ok}", "<html>", "jsonPath was not applied"],
+    [{ body: "OK" }, "{.ok}", "OK", "jsonPath was not applied"],
     [{ json: { ok: false } }, "$.ok", "$.ok", "text outside {}"],
     [{ json: [1, 2] }, "{[*]}", 1, "only the first of 2 matches"],
   ])("warns when %j and %s give less than was meant", async (reply, jsonPath, result, warning) => {
