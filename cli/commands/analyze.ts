@@ -1,20 +1,27 @@
-import { Command, InvalidArgumentError } from "commander";
+import { Command } from "commander";
 import { InvalidInput } from "../../shared/errors.ts";
 import { analysisRunKind } from "../../shared/kinds/analysis-run/kind.ts";
 import { planOf } from "../../shared/kinds/analysis-run/plan.ts";
-import type { Argument } from "../../shared/kinds/analysis-run/spec.ts";
 import type { Manifest } from "../../shared/kinds/manifest.ts";
 import { NONE } from "../../shared/kinds/run-id.ts";
 import { readConfiguration } from "../configuration.ts";
 import { runToVerdict } from "../follow.ts";
 import { readDocuments } from "../input/read-documents.ts";
-import { duration, outputOption, pastTime, repeated, withSessionOptions, type SessionOptions } from "../options.ts";
+import {
+  argument,
+  duration,
+  outputOption,
+  pastTime,
+  repeated,
+  withSessionOptions,
+  type SessionOptions,
+} from "../options.ts";
 import { reachOf, withSession } from "../session.ts";
 import { note } from "../terminal/output.ts";
 import { plain } from "../terminal/text.ts";
 import { analysisView } from "../views/analysis.ts";
 import { chooseSubject, type Choice } from "./analyze/choose.ts";
-import { sortDocuments, type Files } from "./analyze/files.ts";
+import { noAnalysisIn, sortDocuments, type Files } from "./analyze/files.ts";
 import { preflight } from "./analyze/preflight.ts";
 import type { ReplayOptions } from "./analyze/replay.ts";
 import type { Subject } from "./analyze/subject.ts";
@@ -41,11 +48,7 @@ async function analyze(positional: readonly string[], options: Options): Promise
   const paths = [...positional, ...(options.filename ?? [])];
   if (paths.length === 0 && !options.template) throw new InvalidInput("name a file to analyze, or a --template");
   const files = sortDocuments(await readDocuments(paths));
-  if (files.runs.length + files.templates.length === 0 && !options.template) {
-    throw new InvalidInput(
-      `there is no AnalysisTemplate, ClusterAnalysisTemplate or AnalysisRun in ${paths.join(", ")}`,
-    );
-  }
+  if (files.runs.length + files.templates.length === 0 && !options.template) throw noAnalysisIn(paths);
 
   if (options.every !== undefined && options.since === undefined) throw new InvalidInput("--every goes with --since");
   if (options.at !== undefined || options.since !== undefined) return replay(files, options);
@@ -90,10 +93,4 @@ function manifestOf({ name, labels, annotations, spec }: Subject): Manifest {
     metadata: { name, labels, annotations },
     spec,
   };
-}
-
-function argument(text: string, earlier: readonly Argument[] = []): Argument[] {
-  const [, name, value] = /^([^=]+)=(.*)$/s.exec(text) ?? [];
-  if (name === undefined) throw new InvalidArgumentError("It must be name=value.");
-  return [...earlier, { name, value }];
 }

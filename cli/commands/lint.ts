@@ -1,9 +1,9 @@
 import { Command, Option } from "commander";
-import { InvalidInput } from "../../shared/errors.ts";
 import { EXIT, exitWith } from "../exit.ts";
 import { sarifLog } from "../reports/sarif.ts";
 import { note, print, printData } from "../terminal/output.ts";
 import { findingLine } from "../views/finding.ts";
+import { noAnalysisIn } from "./analyze/files.ts";
 import { lintPaths } from "./lint/lint-paths.ts";
 
 interface Options {
@@ -27,11 +27,7 @@ export function lintCommand(): Command {
 async function lint(paths: readonly string[], { strict, output }: Options): Promise<void> {
   const { findings, analyses } = await lintPaths(paths);
   // A mistyped folder must not look like a clean one.
-  if (analyses === 0 && findings.length === 0) {
-    throw new InvalidInput(
-      `there is no AnalysisTemplate, ClusterAnalysisTemplate or AnalysisRun in ${paths.join(", ")}`,
-    );
-  }
+  if (analyses === 0 && findings.length === 0) throw noAnalysisIn(paths);
   if (output === "text") print(...findings.map((finding) => findingLine(finding, finding)));
   else if (output === "sarif") await printData(sarifLog(findings), "json");
   else await printData({ findings }, output);

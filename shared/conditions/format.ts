@@ -43,13 +43,18 @@ export function formatJson(value: Value, budget: Budget, indent = "\n"): string 
   if (isMap(value)) {
     return `{${lines(sortedEntries(value, budget).map((entry) => entry.map(json).join(": ")))}}`;
   }
-  if (typeof value === "string") {
-    const escape = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
-    return JSON.stringify(value).replace(/[<>&\u2028\u2029]/g, escape);
-  }
+  if (typeof value === "string") return htmlSafe(JSON.stringify(value));
   if (typeof value !== "number") return formatValue(value, budget);
   if (!Number.isFinite(value)) throw new ConditionError(`json: unsupported value: ${formatFloat(value)}`);
   return Object.is(value, -0) ? "-0" : String(value);
+}
+
+/** JSON as Go writes it, with the characters that matter to HTML escaped. */
+export function htmlSafe(json: string): string {
+  return json.replace(
+    /[<>&\u2028\u2029]/g,
+    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
+  );
 }
 
 export function sortedEntries({ entries }: Dictionary, budget: Budget): [string, Value][] {

@@ -29,11 +29,6 @@ const LIST_TYPES: Record<ResultShape, Type> = {
   cloudWatch: listOf(METRIC_DATA_RESULT),
 };
 
-/** Nil or an empty list, which is what Argo calls no data. */
-export function isNoData(result: unknown): boolean {
-  return result === null || result === undefined || (Array.isArray(result) && result.length === 0);
-}
-
 /** Every number is a float, and a Date is a time. */
 export function resultValue(result: unknown, shape: ResultShape = "json"): Value {
   return convert(result, LIST_TYPES[shape], 1);

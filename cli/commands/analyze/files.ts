@@ -50,6 +50,12 @@ export function sortDocuments(documents: readonly Document[]): Files {
   };
 }
 
+export function noAnalysisIn(paths: readonly string[]): InvalidInput {
+  return new InvalidInput(
+    `there is no AnalysisTemplate, ClusterAnalysisTemplate or AnalysisRun in ${paths.join(", ")}`,
+  );
+}
+
 /** Throws a fault with its file and line. */
 export function refuseAt(document: Document, path: Path, message: string): never {
   return located(document, () => {

@@ -1,8 +1,15 @@
+import { isDeepStrictEqual } from "node:util";
 import { InvalidInput, type Problem } from "../../../shared/errors.ts";
 import { SECRET_PLACEHOLDER } from "../../../shared/kinds/analysis-run/arguments.ts";
+import { joinedLists } from "../../../shared/kinds/analysis-run/merge.ts";
 import type { Analysis } from "../../../shared/kinds/analysis-run/plan.ts";
 import type { Argument, Metric } from "../../../shared/kinds/analysis-run/spec.ts";
-import { expandTemplates, type Template, type TemplateLookup } from "../../../shared/kinds/analysis-run/templates.ts";
+import {
+  expandTemplates,
+  InvalidTemplate,
+  type Template,
+  type TemplateLookup,
+} from "../../../shared/kinds/analysis-run/templates.ts";
 import type { Finding } from "./finding.ts";
 import { lint } from "./lint.ts";
 
@@ -43,7 +50,8 @@ export async function lintTemplate(template: Template, lookup: TemplateLookup): 
     if (!found) unseen.push(ref.templateName);
     return found ?? { ...ref, spec: { metrics: [] } };
   });
-  const specs = [template, ...all.filter((other) => other !== template)].map(({ spec }) => spec);
+  const included = all.filter((other) => other !== template);
+  const specs = [template, ...included].map(({ spec }) => spec);
   const metrics = specs.flatMap((spec) => spec.metrics);
   if (unseen.length > 0 && metrics.length === 0) return [];
 
@@ -51,23 +59,38 @@ export async function lintTemplate(template: Template, lookup: TemplateLookup): 
   const assumed = unseen.length > 0 ? tagsIn(metrics).map((name) => ({ name })) : [];
   const declared: Argument[] = [...assumed, ...specs.toReversed().flatMap((spec) => spec.args ?? [])];
   const values = new Map(declared.map(({ name, value }) => [name, value || SECRET_PLACEHOLDER]));
+  const isUnknown = (argument: string): boolean => values.get(argument) === SECRET_PLACEHOLDER;
+  const namesAreKnown = unseen.length === 0 && !tagsIn(metrics.map(({ name }) => name)).some(isUnknown);
   const spec = {
-    ...(unseen.length === 0 && template.spec),
+    ...(namesAreKnown && template.spec),
     args: [...values].map(([name, value]) => ({ name, value })),
-    metrics: metrics.map((metric) => withLikelySchedule(metric, (name) => values.get(name) === SECRET_PLACEHOLDER)),
+    metrics: metrics.map((metric) => withLikelyValues(metric, isUnknown)),
   };
 
-  const findings = await lintRun({ spec, annotations: template.annotations });
-  return findings.flatMap((finding) => {
-    const [, list, index] = finding.path;
-    if (list !== "metrics" || typeof index !== "number" || index < template.spec.metrics.length) return finding;
-    // An included template is linted by itself. Only a clash between the two is this one's fault.
-    return finding.message.includes("duplicate name") ? { ...finding, path: ["spec", "templates"] } : [];
-  });
+  // An included template is linted by itself. Only a clash with it is this one's fault.
+  const own = (await lintRun({ spec, annotations: template.annotations })).filter(
+    ({ path: [, list, index] }) =>
+      list !== "metrics" || typeof index !== "number" || index < template.spec.metrics.length,
+  );
+  const clashes = clashesOf(template, included).filter(
+    ({ path }) => !own.some((other) => isDeepStrictEqual(other.path, path)),
+  );
+  return [...clashes, ...own];
 }
 
-/** Where the schedule waits for an argument, the value that finds the least fault. */
-function withLikelySchedule(metric: Metric, isUnknown: (argument: string) => boolean): Metric {
+function clashesOf(template: Template, included: readonly Template[]): Finding[] {
+  try {
+    joinedLists([template, ...included]);
+    return [];
+  } catch (error) {
+    if (!(error instanceof InvalidTemplate)) throw error;
+    const isOwn = error.template === template;
+    return error.problems.map((problem) => invalid(isOwn ? problem : { ...problem, path: ["spec", "templates"] }));
+  }
+}
+
+/** Where the name or the schedule waits for an argument, the value that finds the least fault. */
+function withLikelyValues(metric: Metric, isUnknown: (argument: string) => boolean): Metric {
   const likely = {
     interval: "1m",
     initialDelay: "1m",
@@ -80,6 +103,7 @@ function withLikelySchedule(metric: Metric, isUnknown: (argument: string) => boo
   const written: Readonly<Record<string, unknown>> = metric;
   return {
     ...metric,
+    name: metric.name.replace(TAG, (tag, argument: string) => (isUnknown(argument) ? `<${argument}>` : tag)),
     ...Object.fromEntries(Object.entries(likely).filter(([field]) => tagsIn(written[field]).some(isUnknown))),
   };
 }

@@ -1,11 +1,12 @@
 import type { MetricPlan } from "../../../shared/kinds/analysis-run/plan.ts";
 import { ConditionError } from "../../../shared/conditions/condition-error.ts";
+import { typeOrFault } from "../../../shared/conditions/condition.ts";
 import { typeHint } from "../../../shared/conditions/explain.ts";
 import { resultValue } from "../../../shared/conditions/result.ts";
 import { isOpen, typeName, UNKNOWN } from "../../../shared/conditions/types.ts";
 import { typeOf } from "../../../shared/conditions/values.ts";
 import type { Description, ResultType } from "../providers/provider.ts";
-import { analysable, CONDITION_FIELDS, typeOrFault } from "./conditions.ts";
+import { analysable, CONDITION_FIELDS } from "./conditions.ts";
 import type { Finding } from "./finding.ts";
 
 const SAMPLES: Readonly<Record<Exclude<ResultType, "nil">, unknown>> = {

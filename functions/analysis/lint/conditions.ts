@@ -1,9 +1,8 @@
 import { SECRET_PLACEHOLDER } from "../../../shared/kinds/analysis-run/arguments.ts";
 import type { Metric } from "../../../shared/kinds/analysis-run/spec.ts";
-import { check } from "../../../shared/conditions/check.ts";
 import { ConditionError } from "../../../shared/conditions/condition-error.ts";
-import { parse } from "../../../shared/conditions/parse.ts";
-import { UNKNOWN, type Type } from "../../../shared/conditions/types.ts";
+import { typeOrFault } from "../../../shared/conditions/condition.ts";
+import { UNKNOWN } from "../../../shared/conditions/types.ts";
 
 export const CONDITION_FIELDS = ["successCondition", "failureCondition"] as const;
 
@@ -25,15 +24,4 @@ export function analysable(metric: Metric): Conditions | undefined {
     (condition) => !condition || !(typeOrFault(condition, UNKNOWN) instanceof ConditionError),
   );
   return sound ? { successCondition, failureCondition } : undefined;
-}
-
-/** What the checker makes of a condition when `result` has this type. */
-export function typeOrFault(condition: string, result: Type): Type | ConditionError {
-  try {
-    const tree = parse(condition);
-    return check(tree, result).get(tree) ?? UNKNOWN;
-  } catch (error) {
-    if (error instanceof ConditionError) return error;
-    throw error;
-  }
 }

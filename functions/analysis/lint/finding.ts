@@ -15,6 +15,7 @@ export const RULES = {
   "passes-without-data": { severity: "warning", summary: "A metric that passes on no data or NaN" },
   "unguarded-index": { severity: "warning", summary: "An index into a result that may be empty" },
   "ignored-condition": { severity: "warning", summary: "A condition that its provider ignores" },
+  "literal-path": { severity: "warning", summary: "A jsonPath that selects nothing from the reply" },
   "reads-as-zero": { severity: "warning", summary: "A count or a limit that is silently taken for 0" },
   "always-errors": { severity: "warning", summary: "A provider whose settings make every measurement an Error" },
   terminated: { severity: "warning", summary: "A run that passes without measuring" },

@@ -1,10 +1,12 @@
+import { argumentValues, SECRET_PLACEHOLDER, substituteIn } from "../../../shared/kinds/analysis-run/arguments.ts";
 import { planOf, type Analysis } from "../../../shared/kinds/analysis-run/plan.ts";
 import { providerOf } from "../providers/providers.ts";
 import { brokenCondition } from "./broken-condition.ts";
 import { conditionType } from "./condition-type.ts";
+import { dryRuns } from "./dry-runs.ts";
 import type { Finding, MetricRule } from "./finding.ts";
 import { neverFails } from "./never-fails.ts";
-import { alwaysErrors, ignoredCondition, jobQuantities } from "./provider-settings.ts";
+import { alwaysErrors, ignoredCondition, jobQuantities, literalPath } from "./provider-settings.ts";
 import { readsAsZero } from "./reads-as-zero.ts";
 import { withoutData } from "./without-data.ts";
 
@@ -15,6 +17,7 @@ const METRIC_RULES: readonly MetricRule[] = [
   neverFails,
   withoutData,
   ignoredCondition,
+  literalPath,
   readsAsZero,
   alwaysErrors,
 ];
@@ -28,9 +31,18 @@ const TERMINATED: Finding = {
 
 /** Looks at an analysis without running it. Throws `InvalidInput` if it is not valid. */
 export async function lint(analysis: Analysis): Promise<Finding[]> {
-  const findings = analysis.spec.terminate ? [TERMINATED] : [];
-  for (const plan of planOf(analysis)) {
-    const provider = await providerOf(plan.metric.provider);
+  const { spec } = analysis;
+  const plans = planOf(analysis);
+  const findings = [...(spec.terminate ? [TERMINATED] : []), ...dryRuns(spec, plans)];
+  // What is not known yet stays a tag, of which a provider's description assumes nothing.
+  const known = new Map(
+    [...argumentValues(spec.args)].map(([name, value]) => [
+      name,
+      value === SECRET_PLACEHOLDER ? `{{args.${name}}}` : value,
+    ]),
+  );
+  for (const plan of plans) {
+    const provider = await providerOf(substituteIn(spec.metrics[plan.index]?.provider ?? {}, known, []));
     for (const finding of METRIC_RULES.flatMap((rule) => rule(plan, provider))) {
       const path = ["spec", "metrics", plan.index, ...finding.path];
       findings.push({ ...finding, path, message: `metric ${JSON.stringify(plan.name)} ${finding.message}` });

@@ -18,15 +18,27 @@ export function ignoredCondition({ metric }: MetricPlan, { name, results }: Conf
   }));
 }
 
+/** To kubectl's JSONPath, `$.status` is text. It becomes the result, and `result != "down"` then always holds. */
+export function literalPath({ metric }: MetricPlan): Finding[] {
+  const path = metric.provider.web?.jsonPath;
+  if (!path || path.startsWith("{") || path.startsWith(SECRET_PLACEHOLDER)) return [];
+  return [
+    {
+      rule: "literal-path",
+      path: ["provider", "web", "jsonPath"],
+      message: "has a jsonPath that starts outside braces, so that text is judged in place of the reply",
+      remedy: 'Write it as "{$.field}".',
+    },
+  ];
+}
+
 export function alwaysErrors(_: MetricPlan, { name, problems = [] }: ConfiguredProvider): Finding[] {
-  return problems
-    .filter((problem) => !problem.includes(SECRET_PLACEHOLDER))
-    .map((problem) => ({
-      rule: "always-errors",
-      path: ["provider"],
-      message: `can only give Error measurements: ${name}: ${problem.replace(/\.$/, "")}`,
-      remedy: "Correct the provider's settings.",
-    }));
+  return problems.map((problem) => ({
+    rule: "always-errors",
+    path: ["provider"],
+    message: `can only give Error measurements: ${name}: ${problem.replace(/\.$/, "")}`,
+    remedy: "Correct the provider's settings.",
+  }));
 }
 
 /** The CRD lets any text be a Job's quantity, and Argo's controller then cannot read the object at all. */

@@ -26,7 +26,10 @@ const NOTHINGS: Readonly<Record<string, readonly Nothing[]>> = {
   graphite: [NO_SERIES],
   datadog: [{ ...NO_SERIES, type: "nil", result: null }],
   cloudWatch: [{ ...NO_SERIES, type: "list of maps", result: [{ Id: "a", Label: "a", Values: [], Timestamps: [] }] }],
-  web: [{ type: "any", result: null, when: "on null" }],
+  web: [
+    { type: "any", result: null, when: "on null" },
+    { type: "any", result: "", when: "on an empty reply" },
+  ],
 };
 
 /** Tries the conditions on a canary that has no traffic, unless a no-data policy decides that case. */
@@ -48,13 +51,8 @@ export function withoutData({ metric, noData }: MetricPlan, provider: Configured
     findings.push({ rule: "passes-without-data", path: [field], message: `passes ${passing.when}`, remedy });
   }
   const indexing = fields.find((name) => hasIndex(parse(conditions[name] ?? "")));
-  if (
-    indexing &&
-    first(
-      "Error",
-      nothings.filter(({ type, when }) => type.startsWith("list") && when === NO_SERIES.when),
-    )
-  ) {
+  const emptyLists = nothings.filter(({ type, when }) => type.startsWith("list") && when === NO_SERIES.when);
+  if (indexing && first("Error", emptyLists)) {
     const message = "takes an element without a guard, which is an Error when there is no data";
     findings.push({
       rule: "unguarded-index",

@@ -1,9 +1,11 @@
+import { formatFloat, htmlSafe } from "../../../shared/conditions/format.ts";
+
 /** Real replies are a few levels deep, and whatever walks a result recurses. */
 const DEEPEST = 200;
 
 /** As `strconv.FormatFloat(value, 'f', -1, 64)`: the shortest digits, and never an exponent. */
 export function plainFloat(value: number): string {
-  if (!Number.isFinite(value)) return notFinite(value);
+  if (!Number.isFinite(value)) return formatFloat(value);
   const [mantissa = "", exponent = "0"] = Math.abs(value).toExponential().split("e");
   const digits = mantissa.replace(".", "");
   const point = Number(exponent) + 1;
@@ -16,17 +18,12 @@ export function plainFloat(value: number): string {
 
 /** As `%.2f`, for two decimals. */
 export function fixedFloat(value: number, decimals: number): string {
-  return Number.isFinite(value) ? value.toFixed(decimals) : notFinite(value);
-}
-
-function notFinite(value: number): string {
-  return Number.isNaN(value) ? "NaN" : value > 0 ? "+Inf" : "-Inf";
+  return Number.isFinite(value) ? value.toFixed(decimals) : formatFloat(value);
 }
 
 /** As `json.Marshal`: keys in order, and the characters that matter to HTML escaped. */
 export function goJson(value: unknown): string {
-  const escaped = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
-  return sortedJson(value, 0).replace(/[<>&\u2028\u2029]/g, escaped);
+  return htmlSafe(sortedJson(value, 0));
 }
 
 function sortedJson(value: unknown, depth: number): string {

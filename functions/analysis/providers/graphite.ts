@@ -6,7 +6,7 @@ import { SECOND } from "../../../shared/units/time.ts";
 import { fixedFloat } from "./go-format.ts";
 import { missing, reading } from "./outcomes.ts";
 import type { Provider } from "./provider.ts";
-import { problems } from "./settings.ts";
+import { addressProblems, problems } from "./settings.ts";
 
 const value = z.union([
   z.number().nullable(),
@@ -23,7 +23,10 @@ export const graphite: Provider<ProviderConfig<"graphite">> = {
     shape: "floats",
     results: ["list of numbers"],
     query,
-    problems: problems({ "address is required": !address }),
+    problems: [
+      ...problems({ "address is required": !address, "query is required": !query }),
+      ...addressProblems(address),
+    ],
   }),
 
   async measure({ address = "", query = "" }, { http }) {

@@ -8,6 +8,7 @@ import { formatFloat } from "../../../shared/conditions/format.ts";
 import { required } from "./credentials.ts";
 import { missing, reading } from "./outcomes.ts";
 import type { Provider } from "./provider.ts";
+import { problems } from "./settings.ts";
 
 const DIALECT = { annotations: ["datatype", "group", "default"], delimiter: ",", header: true };
 
@@ -17,7 +18,12 @@ interface Cell {
 }
 
 export const influxdb: Provider<ProviderConfig<"influxdb">> = {
-  describe: ({ query }) => ({ history: true, results: ["list"], query }),
+  describe: ({ query }) => ({
+    history: true,
+    results: ["list"],
+    query,
+    problems: problems({ "query is required": !query }),
+  }),
 
   async measure({ profile, query = "" }, { http, context, credentials }) {
     const name = profile || "influxdb";

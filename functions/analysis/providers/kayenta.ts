@@ -5,7 +5,7 @@ import type { ProviderConfig } from "../../../shared/kinds/analysis-run/provider
 import { parseDuration } from "../../../shared/units/duration.ts";
 import { kubernetesTimestamp, SECOND, type Instant } from "../../../shared/units/time.ts";
 import type { InFlight, Inquiry, Metadata, Provider } from "./provider.ts";
-import { problems } from "./settings.ts";
+import { addressProblems, problems } from "./settings.ts";
 
 type Config = ProviderConfig<"kayenta">;
 type Side = Config["scopes"][number]["controlScope"];
@@ -26,18 +26,21 @@ const execution = z.object({
 });
 
 export const kayenta: Provider<Config> = {
-  describe: ({ canaryConfigName, scopes }) => ({
+  describe: ({ address, canaryConfigName, scopes }) => ({
     // It would start real executions.
     history: false,
     results: [],
     query: canaryConfigName,
-    problems: (["start", "end"] as const).flatMap((edge) =>
-      problems({
-        [`controlScope.${edge} and experimentScope.${edge} must both be set or be empty`]: scopes.some(
-          ({ controlScope, experimentScope }) => !controlScope[edge] !== !experimentScope[edge],
-        ),
-      }),
-    ),
+    problems: [
+      ...(["start", "end"] as const).flatMap((edge) =>
+        problems({
+          [`controlScope.${edge} and experimentScope.${edge} must both be set or be empty`]: scopes.some(
+            ({ controlScope, experimentScope }) => !controlScope[edge] !== !experimentScope[edge],
+          ),
+        }),
+      ),
+      ...addressProblems(address),
+    ],
   }),
 
   async measure(config, inquiry) {

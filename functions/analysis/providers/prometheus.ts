@@ -1,4 +1,3 @@
-import { messageOf } from "../../../shared/errors.ts";
 import type { ProviderConfig } from "../../../shared/kinds/analysis-run/providers.ts";
 import { expressionType } from "../../../shared/prometheus/expression-type.ts";
 import { queryInstant, queryRange, type PrometheusServer, type Range } from "../../../shared/prometheus/prometheus.ts";
@@ -8,12 +7,12 @@ import { evaluateTime } from "../../../shared/conditions/time-expression.ts";
 import { plainFloat } from "./go-format.ts";
 import { reading } from "./outcomes.ts";
 import type { Inquiry, Provider, ResultType } from "./provider.ts";
-import { durationProblems, headersOf, problems } from "./settings.ts";
+import { addressProblems, durationProblems, headersOf, problems, readingProblems } from "./settings.ts";
 
 type Config = ProviderConfig<"prometheus">;
 
 export const prometheus: Provider<Config> = {
-  describe: ({ query, rangeQuery, timeout }) => ({
+  describe: ({ address, query, rangeQuery, timeout }) => ({
     history: true,
     shape: "floats",
     results: rangeQuery ? ["list of numbers"] : resultsOf(query ?? ""),
@@ -25,6 +24,15 @@ export const prometheus: Provider<Config> = {
         "rangeQuery needs start, end and step": rangeQuery && !(rangeQuery.start && rangeQuery.end && rangeQuery.step),
       }),
       ...durationProblems("rangeQuery.step", rangeQuery?.step),
+      ...(["start", "end"] as const).flatMap((edge) =>
+        readingProblems(
+          rangeQuery?.[edge],
+          (text) => evaluateTime(text, 0),
+          `failed to parse rangeQuery.${edge} as time: `,
+        ),
+      ),
+      ...addressProblems(address),
+      ...problems({ "query is required": !query }),
     ],
   }),
 
@@ -67,12 +75,5 @@ function serverOf(
 }
 
 function rangeOf({ start = "", end = "", step = "" }: NonNullable<Config["rangeQuery"]>, now: Instant): Range {
-  const time = (field: string, expression: string): Instant => {
-    try {
-      return evaluateTime(expression, now);
-    } catch (error) {
-      throw new Error(`failed to parse rangeQuery.${field} as time: ${messageOf(error)}`, { cause: error });
-    }
-  };
-  return { start: time("start", start), end: time("end", end), stepMs: parseDuration(step) };
+  return { start: evaluateTime(start, now), end: evaluateTime(end, now), stepMs: parseDuration(step) };
 }

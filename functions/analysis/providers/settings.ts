@@ -1,3 +1,5 @@
+import { messageOf } from "../../../shared/errors.ts";
+import { httpUrl } from "../../../shared/http/request.ts";
 import { InvalidDuration, parseDuration } from "../../../shared/units/duration.ts";
 
 /** The messages whose condition holds. */
@@ -8,6 +10,20 @@ export function problems(checks: Readonly<Record<string, unknown>>): string[] {
 /** Until arguments are substituted, nothing can be said of text that has one in it. */
 export function hasArgument(text: string): boolean {
   return text.includes("{{");
+}
+
+/** What `read` throws of a field's text. One that is absent or empty is for its provider to judge. */
+export function readingProblems(text: string | undefined, read: (text: string) => unknown, prefix = ""): string[] {
+  try {
+    if (text && !hasArgument(text)) read(text);
+    return [];
+  } catch (error) {
+    return [prefix + messageOf(error)];
+  }
+}
+
+export function addressProblems(address: string | undefined): string[] {
+  return readingProblems(address, (text) => httpUrl(text));
 }
 
 /** What is wrong with a field that must be a positive Go duration. One that is absent or empty has a default. */

@@ -6,7 +6,7 @@ import { SECOND, timestamp, type Instant } from "../../../shared/units/time.ts";
 import { graphql } from "./graphql.ts";
 import { documentReading, missing } from "./outcomes.ts";
 import type { Provider } from "./provider.ts";
-import { durationProblems, problems } from "./settings.ts";
+import { addressProblems, durationProblems, problems } from "./settings.ts";
 
 const data = z.record(z.string(), z.unknown()).nullable();
 
@@ -16,7 +16,8 @@ export const skywalking: Provider<ProviderConfig<"skywalking">> = {
     results: ["map"],
     query,
     problems: [
-      ...problems({ "address is required": !address, "interval is required": !interval }),
+      ...problems({ "address is required": !address, "interval is required": !interval, "query is required": !query }),
+      ...addressProblems(address),
       ...durationProblems("interval", interval),
     ],
   }),

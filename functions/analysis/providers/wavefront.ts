@@ -28,7 +28,7 @@ export const wavefront: Provider<ProviderConfig<"wavefront">> = {
     shape: "floats",
     results: ["number", "list of numbers"],
     query,
-    problems: problems({ "address is required": !address }),
+    problems: problems({ "address is required": !address, "query is required": !query }),
   }),
 
   async measure({ address = "", query = "" }, { http, context, credentials }) {

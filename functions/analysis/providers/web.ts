@@ -8,7 +8,7 @@ import { findAll } from "./jsonpath/find.ts";
 import { parseTemplate } from "./jsonpath/parse.ts";
 import { missing, reading } from "./outcomes.ts";
 import type { Outcome, Provider } from "./provider.ts";
-import { hasArgument, headersOf, problems } from "./settings.ts";
+import { addressProblems, headersOf, problems, readingProblems } from "./settings.ts";
 
 const WHOLE_BODY = "{$}";
 
@@ -20,11 +20,13 @@ export const web: Provider<ProviderConfig<"web">> = {
     query: url.replace(/\/\/[^/]*@/, "//").replace(/[?#].*/s, ""),
     problems: [
       ...problems({
+        "url is required": !url,
         "use either body or jsonBody, not both": body && jsonBody,
         "body and jsonBody can only be used with the methods POST and PUT":
           (body || jsonBody) && (method || "GET").toUpperCase() === "GET",
       }),
-      ...pathProblems(jsonPath),
+      ...readingProblems(jsonPath, parseTemplate, `jsonPath ${JSON.stringify(jsonPath)}: `),
+      ...addressProblems(url),
     ],
   }),
 
@@ -46,15 +48,6 @@ export const web: Provider<ProviderConfig<"web">> = {
     return json === undefined ? textOf(response, jsonPath || WHOLE_BODY) : firstMatch(json, jsonPath || WHOLE_BODY);
   },
 };
-
-function pathProblems(jsonPath = ""): string[] {
-  try {
-    if (!hasArgument(jsonPath)) parseTemplate(jsonPath);
-    return [];
-  } catch (error) {
-    return [`jsonPath ${JSON.stringify(jsonPath)}: ${messageOf(error)}`];
-  }
-}
 
 function firstMatch(json: unknown, jsonPath: string): Outcome {
   const template = parseTemplate(jsonPath);

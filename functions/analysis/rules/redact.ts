@@ -1,5 +1,6 @@
 import { Redaction } from "../../../shared/http/redaction.ts";
 import type { Measurement } from "../../../shared/kinds/analysis-run/status.ts";
+import { htmlSafe } from "../conditions/format.ts";
 
 export const MASK = "*****";
 const SHORTEST_STUMP = 8;
@@ -33,10 +34,5 @@ function encodings(secret: string): string[] {
   const bytes = Buffer.from(secret.trim());
   const text = bytes.toString();
   const inJson = JSON.stringify(text).slice(1, -1);
-  // Go escapes more than JSON needs, and values are printed as Go prints them.
-  const inGoJson = inJson.replace(
-    /[<>&\u2028\u2029]/g,
-    (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`,
-  );
-  return [secret, inJson, inGoJson, encodeURI(text), encodeURIComponent(text), bytes.toString("base64")];
+  return [secret, inJson, htmlSafe(inJson), encodeURI(text), encodeURIComponent(text), bytes.toString("base64")];
 }

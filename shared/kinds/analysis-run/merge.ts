@@ -18,6 +18,7 @@ export interface Origin {
 
 type ListField = "metrics" | "args" | "dryRun" | "measurementRetention";
 type Entry<Item> = Origin & { readonly item: Item };
+type Entries<Field extends ListField> = Entry<NonNullable<TemplateSpec[Field]>[number]>[];
 
 /**
  * What a Rollout does with `templates` and `args`, followed by validation. Throws `InvalidInput`, which is an
@@ -32,16 +33,8 @@ export async function analysisFromTemplates(
 }
 
 export function mergeTemplates(templates: readonly Template[], given: readonly Argument[]): MergedAnalysis {
-  const lists = {
-    metrics: distinct(entriesOf(templates, "metrics"), "name", "two metrics"),
-    args: suppliedArguments(declaredArguments(templates), given),
-    dryRun: distinct(entriesOf(templates, "dryRun"), "metricName", "two Dry-Run metric rules"),
-    measurementRetention: distinct(
-      entriesOf(templates, "measurementRetention"),
-      "metricName",
-      "two Measurement Retention metric rules",
-    ),
-  };
+  const joined = joinedLists(templates);
+  const lists = { ...joined, args: suppliedArguments(joined.args, given) };
   const filled = new Map<unknown, readonly Entry<unknown>[]>(Object.entries(lists).filter(([, all]) => all.length > 0));
 
   const originOf = ([, field, index, ...rest]: Path): Origin | undefined => {
@@ -62,10 +55,21 @@ export function mergeTemplates(templates: readonly Template[], given: readonly A
   return { spec, annotations: noDataAnnotation(templates, spec), originOf };
 }
 
-function entriesOf<Field extends ListField>(
-  templates: readonly Template[],
-  field: Field,
-): Entry<NonNullable<TemplateSpec[Field]>[number]>[] {
+/** The templates' lists end to end. Throws `InvalidTemplate` for a clash, which no argument can mend. */
+export function joinedLists(templates: readonly Template[]): { [Field in ListField]: Entries<Field> } {
+  return {
+    metrics: distinct(entriesOf(templates, "metrics"), "name", "two metrics"),
+    args: declaredArguments(templates),
+    dryRun: distinct(entriesOf(templates, "dryRun"), "metricName", "two Dry-Run metric rules"),
+    measurementRetention: distinct(
+      entriesOf(templates, "measurementRetention"),
+      "metricName",
+      "two Measurement Retention metric rules",
+    ),
+  };
+}
+
+function entriesOf<Field extends ListField>(templates: readonly Template[], field: Field): Entries<Field> {
   return templates.flatMap((template) =>
     (template.spec[field] ?? []).map((item, index) => ({ item, template, path: ["spec", field, index] })),
   );

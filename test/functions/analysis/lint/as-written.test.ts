@@ -4,6 +4,7 @@ import { parseTemplateSpec } from "../../../../shared/kinds/analysis-run/spec.ts
 
 const provider = { prometheus: { address: "http://prometheus:9090", query: "sum(up)" } };
 const metric = { name: "m", successCondition: "len(result) > 0 && result[0] > 0", provider };
+const sides = { canary: provider, baseline: provider };
 const args = [{ name: "x" }];
 
 async function rules(spec: object, others: Record<string, object> = {}) {
@@ -26,6 +27,9 @@ describe("a template that has no arguments yet", () => {
     [{ count: "{{args.x}}", interval: "1m", failureLimit: 3 }],
     [{ count: 5, interval: "{{args.x}}m", failureLimit: "{{args.x}}", initialDelay: "{{args.x}}" }],
     [{ provider: { prometheus: { address: "{{args.x}}", query: "{{args.x}}" } } }],
+    [{ successCondition: "result > 0.9", provider: { prometheus: { query: "{{args.x}}" } } }],
+    [{ successCondition: "result > 0.9", provider: { prometheus: { query: "scalar(up) * {{args.x}}" } } }],
+    [{ successCondition: null, provider: { plugin: { "podless/compare": { ...sides, direction: "{{args.x}}" } } } }],
   ])("is valid with %j", async (fields) => {
     expect(await rules({ args, metrics: [{ ...metric, ...fields }] })).toEqual([]);
   });
@@ -37,6 +41,20 @@ describe("a template that has no arguments yet", () => {
     [{ interval: "30" }, ["invalid-spec"]],
   ])("with %j has %j", async (fields, found) => {
     expect(await rules({ args, metrics: [{ ...metric, ...fields }] })).toEqual(found);
+  });
+
+  it("may have metrics whose names, and so whose rules, wait for arguments", async () => {
+    const metrics = ["{{args.x}}", "{{args.y}}"].map((name) => ({ ...metric, name }));
+    expect(await rules({ args: [...args, { name: "y" }], metrics, dryRun: [{ metricName: "beta" }] })).toEqual([]);
+  });
+
+  it("has each clash that would stop a merge reported, once", async () => {
+    const rule = { metricName: "m", limit: 5 };
+    expect(await rules({ metrics: [metric], measurementRetention: [rule, rule] })).toEqual(["invalid-spec"]);
+    expect(await rules({ metrics: [metric, metric] })).toEqual(["invalid-spec"]);
+    const valued = (value: string) => ({ args: [{ name: "x", value }], metrics: [{ ...metric, name: value }] });
+    const including = { ...valued("a"), templates: [{ templateName: "other" }] };
+    expect(await rules(including, { other: valued("b") })).toEqual(["invalid-spec"]);
   });
 
   it("is judged by an argument's default", async () => {

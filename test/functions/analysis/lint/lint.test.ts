@@ -18,6 +18,13 @@ describe("lint", () => {
     [{ interval: "1m", count: 5, failureLimit: -1, consecutiveSuccessLimit: 1 }, []],
     [{ successCondition: null }, ["never-fails"]],
     [{ successCondition: null, provider: { job: { spec: {} } } }, []],
+    [{ successCondition: "result > 0 || 'dev' == 'dev'" }, ["never-fails", "passes-without-data"]],
+    [{ failureCondition: false }, ["never-fails"]],
+    [{ successCondition: "result > 0 || 'dev' == '{{args.secret}}'" }, []],
+    [{ successCondition: "result != nil && result != 'down'" }, ["passes-without-data"]],
+    [{ provider: { web: { url: "http://metrics.invalid", jsonPath: "$.status" } } }, ["literal-path"]],
+    [{ provider: { web: { url: "{{args.secret}}", jsonPath: "{{args.secret}}" } } }, []],
+    [{ provider: { web: { url: "metrics:8080" } } }, ["always-errors"]],
     [{ failureLimit: "20%" }, ["reads-as-zero"]],
     [{ failureCondition: "result >" }, ["broken-condition"]],
     [{ successCondition: "reslt > 0" }, ["broken-condition"]],
@@ -49,6 +56,26 @@ describe("lint", () => {
   ])("finds for %j with %j and %j: %j", async (provider, successCondition, failureCondition, rules) => {
     const found = await findings({ provider, successCondition, failureCondition });
     expect(found.map(({ rule }) => rule)).toEqual(rules);
+  });
+
+  it.each([
+    [["errors"], ['metric "errors-5xx" can never fail: the dryRun rule for "errors" matches it too']],
+    [["^errors$"], []],
+    [["errors.*"], []],
+    [["errors", "errors-5xx"], []],
+    [[".*"], ["the run can never fail: every metric is a dry run"]],
+  ])("finds for the dryRun rules %j: %j", async (patterns, messages) => {
+    const metrics = ["errors", "errors-5xx", "latency"].map((name) => ({ ...metric, name }));
+    const found = await findings({}, { metrics, dryRun: patterns.map((metricName) => ({ metricName })) });
+    expect(found.map(({ message }) => message)).toEqual(messages);
+  });
+
+  it.each([
+    ["all(result,", true],
+    ["all(result, # > 1) &&", false],
+    ["result >", false],
+  ])("knows whether YAML took the rest of %j for a comment", async (successCondition, hinted) => {
+    expect((await findings({ successCondition }))[0]?.message.includes("starts a comment")).toBe(hinted);
   });
 
   it("leaves no data to the policy, where there is one", async () => {

@@ -47,10 +47,12 @@ describe("a provider's credentials", () => {
   it("do not go to an address that only the spec names", async () => {
     const server = await serve(() => ({}));
     const secrets = { "wavefront-api-tokens": { "ours.wavefront.com": "token" } };
-    await expect(measure({ wavefront: { address: server.url } }, { secrets })).rejects.toThrow(
+    await expect(measure({ wavefront: { query: "q", address: server.url } }, { secrets })).rejects.toThrow(
       `has no key "${server.url}"`,
     );
-    await expect(measure({ wavefront: { address: "constructor" } }, { secrets })).rejects.toThrow("has no key");
+    await expect(measure({ wavefront: { query: "q", address: "constructor" } }, { secrets })).rejects.toThrow(
+      "has no key",
+    );
     expect(server.requests).toEqual([]);
   });
 
@@ -76,7 +78,7 @@ describe("a provider's credentials", () => {
       "https://api.eu.newrelic.com",
     ],
     [
-      { wavefront: { address: "a.example.com" } },
+      { wavefront: { query: "q", address: "a.example.com" } },
       { "wavefront-api-tokens": { "a.example.com": "a" } },
       "https://a.example.com",
     ],
@@ -86,10 +88,14 @@ describe("a provider's credentials", () => {
   });
 
   it.each([
-    [{ influxdb: {} }, {}, 'influxdb: Secret "influxdb" was not given as a file, and there is no cluster'],
-    [{ influxdb: {} }, { cluster: new FakeCluster() }, 'Secret "influxdb" is not found in namespace "argo-rollouts"'],
-    [{ influxdb: {} }, { secrets: { influxdb: { org: "o" } } }, 'Secret "influxdb" has no key "address"'],
-    [{ influxdb: { profile: "../../shop/secrets/x" } }, { cluster: new FakeCluster() }, "cannot be a name"],
+    [{ influxdb: { query: "q" } }, {}, 'influxdb: Secret "influxdb" was not given as a file, and there is no cluster'],
+    [
+      { influxdb: { query: "q" } },
+      { cluster: new FakeCluster() },
+      'Secret "influxdb" is not found in namespace "argo-rollouts"',
+    ],
+    [{ influxdb: { query: "q" } }, { secrets: { influxdb: { org: "o" } } }, 'Secret "influxdb" has no key "address"'],
+    [{ influxdb: { query: "q", profile: "../../shop/secrets/x" } }, { cluster: new FakeCluster() }, "cannot be a name"],
     [{ datadog: { query: "q" } }, {}, "DD_API_KEY, DD_APP_KEY and DD_ADDRESS are not all set, and Secret"],
   ])("that are missing for %j are named", async (spec, setting, message) => {
     await expect(measure(spec, setting)).rejects.toThrow(message);

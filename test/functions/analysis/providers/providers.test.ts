@@ -125,6 +125,8 @@ describe("a provider's spec", () => {
     [{ prometheus: { query: "up" } }, "prometheus: address is not configured"],
     [{ prometheus: { timeout: -1 } }, "prometheus: timeout should not be negative"],
     [{ prometheus: { rangeQuery: { start: "now()", end: "now()", step: "60" } } }, 'has no unit. Did you mean "60s"?'],
+    [{ prometheus: { rangeQuery: { start: "now() - 1h", end: "now()", step: "1m" } } }, "parse rangeQuery.start"],
+    [{ graphite: { address: "http://graphite.invalid" } }, "graphite: query is required"],
     [{ web: { url: "u", body: "x" } }, "only be used with the methods POST and PUT"],
     [{ web: { url: "u", method: "POST", body: "x", jsonBody: {} } }, "not both"],
     [{ web: { url: "u", jsonPath: "{.a[}" } }, 'web: jsonPath "{.a[}": cannot be read'],

@@ -50,7 +50,7 @@ describe("prometheus", () => {
     const server = await serve(() => one);
     useAws(server.url);
     const ask = (path: string, sigv4: object) =>
-      measure({ prometheus: { address: server.url + path, authentication: { sigv4, oauth2: {} } } });
+      measure({ prometheus: { address: server.url + path, query: "up", authentication: { sigv4, oauth2: {} } } });
     await ask("/aps-workspaces", { region: "us-east-2" });
     await ask("/aps-workspaces", {});
     await ask("", { region: "us-east-2" });
