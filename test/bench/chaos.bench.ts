@@ -6,9 +6,11 @@ import { scratchFile } from "../lab/folders.ts";
 import { ref, type Kubernetes } from "../lab/kubernetes.ts";
 import { startRehearsal, type Rehearsal } from "../rehearsal/rehearsal.ts";
 import type { Figure } from "./figure.ts";
+import { lambdaHeap } from "./lambda-environment.ts";
 
 const NODES = 5000;
-const TICKS = 3;
+/** A real drill reads the group about this often before its recovery. */
+const TICKS = 5;
 const GROUP = ref("deckhouse.io/v1", "NodeGroup", "worker");
 /** An environment is frozen between invocations and killed at the end, so it cannot report as it exits. */
 const PEAK_MEMORY = scratchFile(
@@ -24,7 +26,10 @@ export async function measure(): Promise<Figure[]> {
     rehearsal = await rehearsal.redeploy(({ template }) => {
       for (const { Type, Properties } of Object.values(template.Resources))
         if (Type === "AWS::Lambda::Function")
-          Properties.Environment.Variables.NODE_OPTIONS += ` --require ${PEAK_MEMORY}`;
+          Properties.Environment.Variables.NODE_OPTIONS = [
+            `--require ${PEAK_MEMORY}`,
+            ...lambdaHeap(Properties.MemorySize),
+          ].join(" ");
     });
     await addGroup(rehearsal.kube);
 

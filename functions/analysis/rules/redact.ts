@@ -1,6 +1,6 @@
 import { Redaction } from "../../../shared/http/redaction.ts";
 import type { Measurement } from "../../../shared/kinds/analysis-run/status.ts";
-import { htmlSafe } from "../conditions/format.ts";
+import { htmlSafe } from "../../../shared/conditions/format.ts";
 
 export const MASK = "*****";
 const SHORTEST_STUMP = 8;

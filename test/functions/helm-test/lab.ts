@@ -58,7 +58,7 @@ export function finishHooks(kube: Kubernetes, fates: Record<string, "Failed" | "
   return { stop: () => stopped.abort() };
 }
 
-function jobStatus(fate: string) {
+export function jobStatus(fate: string) {
   const now = new Date().toISOString().replace(/\.\d+/, "");
   const conditions = (reason: string, ...types: string[]) => types.map((type) => ({ type, status: "True", reason }));
   return fate === "Failed"
