@@ -1,3 +1,4 @@
+import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
 
 const env = { AWS_EC2_METADATA_DISABLED: "true", AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED: "true" };
@@ -5,6 +6,8 @@ const env = { AWS_EC2_METADATA_DISABLED: "true", AWS_SDK_JS_NODE_VERSION_SUPPORT
 /** `*.lab.test.ts` start real programs or the built bundles, `*.sim.test.ts` run many seeds, and the rest are quick. */
 export default defineConfig({
   test: {
+    // Vitest would leave a core idle, and the lab's tests mostly wait.
+    maxWorkers: availableParallelism(),
     projects: [
       {
         test: {
@@ -13,6 +16,8 @@ export default defineConfig({
           include: ["test/**/*.test.ts"],
           exclude: ["**/*.{lab,sim}.test.ts"],
           testTimeout: 30_000,
+          // Loading the source once for each file would take as long as the tests do.
+          isolate: false,
         },
       },
       { test: { name: "simulation", env, include: ["test/**/*.sim.test.ts"], testTimeout: 300_000 } },

@@ -1,27 +1,22 @@
-import { spawn } from "node:child_process";
-import { once } from "node:events";
-import { fileURLToPath } from "node:url";
+import { parseArgs } from "node:util";
 import { BAD, GOOD, startCheckout, type Release } from "./checkout.ts";
+import { exitCodeOf, podless } from "./podless.ts";
+import { openDashboard } from "./dashboard.ts";
 
-const ROOT = fileURLToPath(new URL("../..", import.meta.url));
 const TEMPLATE = "examples/analysis/checkout.yaml";
+
+const { values } = parseArgs({ options: { ui: { type: "boolean" } } });
+const dashboard = values.ui ? await openDashboard() : undefined;
 
 /** Starts a release of the example service, has the built CLI judge it, and says whether it exited as it should. */
 async function judge(title: string, release: Release, expected: number): Promise<boolean> {
   const checkout = await startCheckout(release);
-  const args = ["analyze", TEMPLATE, "--arg", `url=${checkout.url}`];
+  const args = ["analyze", TEMPLATE, "--arg", `url=${checkout.url}`, ...(dashboard ? ["--url", dashboard.api] : [])];
   console.log(`\n${title}\n$ podless ${args.join(" ")}\n`);
-  // The demo stays on this machine, whatever stack or cluster the environment points to.
-  const { PODLESS_URL: _url, PODLESS_CONFIG_FILE: _file, ...env } = process.env;
-  const cli = spawn(process.execPath, ["dist/cli/podless.js", ...args, "--cluster", "-"], {
-    cwd: ROOT,
-    env,
-    stdio: "inherit",
-  });
-  await once(cli, "exit");
+  const code = await exitCodeOf(podless([...args, "--cluster", "-"], "inherit"));
   await checkout.stop();
-  console.log(`(exit code ${String(cli.exitCode)})`);
-  return cli.exitCode === expected;
+  console.log(`(exit code ${String(code)})`);
+  return code === expected;
 }
 
 const passed = await judge(`Checkout ${GOOD.version} is a healthy canary.`, GOOD, 0);
@@ -30,3 +25,4 @@ const caught = passed && (await judge(`Checkout ${BAD.version} loses one order i
 if (caught) console.log(`\nThe good canary passed and the bad one was caught. The checks are in ${TEMPLATE}.`);
 else console.error("\nThat was not the verdict that this demo expects.");
 process.exitCode = caught ? 0 : 1;
+await dashboard?.stayUntilInterrupted();

@@ -58,6 +58,11 @@ export class MemoryRecords implements Records {
   readonly #stored = new Map<string, Stored<any>>();
   #revisions = 0;
 
+  /** Of every type. */
+  all(): (Stored<any> & { type: string })[] {
+    return [...this.#stored].map(([at, stored]) => ({ ...stored, type: JSON.parse(at)[0] }));
+  }
+
   async get<Value>(type: RecordType<Value>, key: RecordKey): Promise<Stored<Value> | undefined> {
     return copy(this.#stored.get(address(type, key)));
   }

@@ -41,7 +41,7 @@ const PODS: PodHistory[] = [
   ...[
     { ...lasting(1, 1.1), requests: { cpu: 2 }, memoryLimit: 1000 * MI, oomKilled: true },
     { from: END - HOUR, to: END + 20 * MINUTE, requests: { cpu: 0.025 }, memoryLimit: 4000 * MI },
-  ].map((own) => ({ pod: "queue-0", owner: "StatefulSet/queue", ...steady, ...own })),
+  ].map((own) => ({ pod: "queue-0", owner: "StatefulSet/queue", stateEvery: 1, ...steady, ...own })),
   { pod: "canary-0", owner: "ReplicaSet/canary-5d8f7", ...steady },
   { pod: "report-1", owner: "Job/report-29000001", ...steady, ...lasting(0.3, 5) },
   { pod: "report-2", owner: "Job/report-29000002", ...steady, ...lasting(0.3, 1) },

@@ -114,7 +114,7 @@ describe.skipIf(lacksBrowser())("the dashboard, in Chromium", () => {
       await shows(rows("Checks that refused it"), "cool-down");
       await visit(ids.aborted, "Failed The drill was called off Analysis");
       const { recoverySeconds } = (await dashboard.platform.store.read(ids.recovered))!.run.status as any;
-      await visit(ids.recovered, `Successful Recovered in ${recoverySeconds}s`);
+      await visit(ids.recovered, `Successful Recovered in ${Math.round(recoverySeconds)}s`);
       expect((await textsOf(rows("Timeline").locator("strong"))).join()).toMatch(
         /^Chosen,.*Drained,.*Removed,Recovered/,
       );
@@ -251,7 +251,7 @@ describe.skipIf(lacksBrowser())("the dashboard, in Chromium", () => {
       await page.getByRole("button", { name: `Copy: ${title}` }).click();
       await page.getByText("Copied").waitFor();
       const line = await page.evaluate<string>("navigator.clipboard.readText()");
-      const podless = `podless() { "${process.execPath}" "${join(ROOT, "dist/cli/podless.js")}" "$@"; }`;
+      const podless = `podless() { exec "${process.execPath}" "${join(ROOT, "dist/cli/podless.js")}" "$@"; }`;
       return { page, shell: start("sh", ["-c", `${podless}; ${line} ${more}`], { cwd: scratchFolder("shell") }) };
     }
 

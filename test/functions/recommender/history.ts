@@ -20,6 +20,8 @@ export interface PodHistory {
   oomKilled?: boolean;
   /** A native sidecar, whose state kube-state-metrics gives under other names. */
   isInit?: boolean;
+  /** In minutes. What never changes need not be sampled often. */
+  stateEvery?: number;
 }
 
 /** The series that cAdvisor and kube-state-metrics would have given. */
@@ -28,11 +30,11 @@ export function seriesOf(history: PodHistory): Series[] {
   const minutes = Array.from({ length: Math.floor((to - from) / MINUTE) + 1 }, (_, minute) => minute);
   const each = (value: (minute: number) => number) =>
     minutes.map((minute) => [from + minute * MINUTE, value(minute)] as const);
-  // What never changes need not be sampled often.
+  const { stateEvery = 30 } = history;
   const state = (name: string, more: object, value = 1): Series => ({
     name: history.isInit ? name.replace("kube_pod_container", "kube_pod_init_container") : name,
     labels: { namespace, pod, uid: `${pod}-${from}`, ...more },
-    samples: each(() => value).filter((_, minute) => minute % 30 === 0 || minute === minutes.length - 1),
+    samples: each(() => value).filter((_, minute) => minute % stateEvery === 0 || minute === minutes.length - 1),
   });
   const [owner_kind = "<none>", owner_name = "<none>"] = owner?.split("/") ?? [];
   let seconds = 0;

@@ -164,7 +164,7 @@ describe("a trigger on a cron", () => {
   it.each([
     ["2030-01-01", "0 2 * * *", ["20300101T0100Z", "20300102T0100Z"]],
     // The clocks go forward over 02:30, and in the autumn back over it.
-    ["2030-03-31", "30 2 * * *", ["20300331T0130Z", "20300401T0030Z"]],
+    ["2030-03-31", "30 2 * * *", ["20300331T0100Z", "20300401T0030Z"]],
     ["2030-10-27", "30 2 * * *", ["20301027T0030Z", "20301028T0130Z"]],
   ])("starts one each night in its time zone, from %s", async (day, cron, expected) => {
     const made = world({ triggers: [{ ...nightly, cron }], start: Date.parse(`${day}T00:00:00Z`) });

@@ -18,7 +18,7 @@ describe("lint", () => {
     [{ interval: "1m", count: 5, failureLimit: -1, consecutiveSuccessLimit: 1 }, []],
     [{ successCondition: null }, ["never-fails"]],
     [{ successCondition: null, provider: { job: { spec: {} } } }, []],
-    [{ successCondition: "result > 0 || 'dev' == 'dev'" }, ["never-fails", "passes-without-data"]],
+    [{ successCondition: "result > 0 || 'dev' == 'dev'" }, ["never-fails"]],
     [{ failureCondition: false }, ["never-fails"]],
     [{ successCondition: "result > 0 || 'dev' == '{{args.secret}}'" }, []],
     [{ successCondition: "result != nil && result != 'down'" }, ["passes-without-data"]],

@@ -1,0 +1,41 @@
+import { randomUUID } from "node:crypto";
+import { join } from "node:path";
+import { openDatabase, TABLE_NAME } from "../../cli/local/database.ts";
+import { recover } from "../../cli/local/recover.ts";
+import { dynamoRecords } from "../../shared/aws/dynamo-records.ts";
+import { dynamoStore } from "../../shared/aws/dynamo-store.ts";
+import { dynamoTable } from "../../shared/aws/dynamo-table.ts";
+import { kindNamed } from "../../shared/kinds/kinds.ts";
+import { keyOf } from "../../shared/kinds/run-id.ts";
+import { runObject } from "../../shared/kinds/run-object.ts";
+import { ROOT } from "../lab/folders.ts";
+
+/** It has `data`, a folder as `podless serve` keeps one, and `contents.json`, which is what that must read as. */
+export const fixtureFolder = (version: number) => join(ROOT, `test/fixtures/store-${version}`);
+
+/** As `serve` opens it. The items in it are the very ones that a stack keeps in DynamoDB. */
+export async function openStore(folder: string) {
+  const database = await openDatabase(folder);
+  const unsettled = await recover(database.client);
+  const table = dynamoTable(database.client, TABLE_NAME);
+  return { database, unsettled, store: dynamoStore(table), records: dynamoRecords(table, randomUUID) };
+}
+
+export async function contentsOf(
+  { store, records }: Awaited<ReturnType<typeof openStore>>,
+  places: { type: string; group: string; name: string }[],
+) {
+  const { items } = await store.list({ limit: 100 });
+  return {
+    runs: await Promise.all(
+      items.map(async ({ id }) => runObject((await store.read(id))!.run, kindNamed(keyOf(id).kind)!.apiVersion)),
+    ),
+    records: await Promise.all(
+      places.map(async ({ type, ...key }) => ({
+        type,
+        ...key,
+        value: (await records.get({ name: type }, key))?.value,
+      })),
+    ),
+  };
+}
