@@ -5,7 +5,7 @@ import { isVerdict, type Run } from "../../../shared/kinds/run.ts";
 import { pathWith, runPath } from "../address.ts";
 import { Card, Facts, useTitle } from "../parts/layout.tsx";
 import { Contained, Unread } from "../parts/states.tsx";
-import { Code } from "../parts/text.tsx";
+import { breakable, Code } from "../parts/text.tsx";
 import { Duration, Time } from "../parts/time.tsx";
 import { command } from "../rules/command.ts";
 import { useRun } from "../use-polled.ts";
@@ -70,7 +70,7 @@ function About({ run: { owner, revision, createdAt, endedAt, deadline, startedBy
     Started: <Time at={createdAt} as="date" />,
     [endedAt ? "Took" : "Running for"]: <Duration from={createdAt} to={endedAt} />,
     Deadline: !endedAt && deadline && <Time at={deadline} as="date" />,
-    "Started by": startedBy !== parent && startedBy,
+    "Started by": startedBy !== parent && breakable(startedBy),
   };
   return (
     <Card title="About">

@@ -49,7 +49,12 @@ export function Code({ title, text, isCommand }: { title: string; text: string; 
 
 /** A browser would break a line inside `--cluster`. */
 function wholeWords(line: string): (VNode | string)[] {
-  return line.split(/( )/).map((word) => (word === " " ? word : <span class="word">{word}</span>));
+  return line.split(/( )/).map((word) => (word === " " ? word : <span class="word">{breakable(word)}</span>));
+}
+
+/** An id or an ARN, which is to be broken between its parts if it must be. */
+export function breakable(name: string): (VNode | string)[] {
+  return name.split(/(?<=[/:])/).flatMap((part) => [part, <wbr />]);
 }
 
 /** It opens at its end, where the failure is. */

@@ -41,7 +41,8 @@ describe.skipIf(lacks("kubernetes"))("podless verify, on a real API server with 
     await verify.until(() => play().then(() => verify.output.stdout !== ""));
     const { code, stdout } = await verify.exited;
 
-    const { id, status } = JSON.parse(stdout);
+    const { metadata, status } = JSON.parse(stdout);
+    const id = metadata.annotations["podless.dev/id"];
     expect([status.message, stepPhases(status)]).toEqual([expect.stringMatching(message), phases]);
     expect(code).toBe(flaw === "no step" ? 0 : 1);
     const events = () =>
