@@ -33,7 +33,10 @@ const importDirection = {
 export default defineConfig(
   { ignores: ["dist", "cdk.out"] },
   js.configs.recommended,
-  { files: ["**/*.js"], languageOptions: { globals: { process: "readonly", console: "readonly", URL: "readonly" } } },
+  {
+    files: ["**/*.{js,cjs}"],
+    languageOptions: { globals: { process: "readonly", console: "readonly", URL: "readonly", Buffer: "readonly" } },
+  },
   {
     files: ["**/*.{ts,tsx}"],
     extends: [ts.configs.strictTypeChecked],
@@ -42,7 +45,11 @@ export default defineConfig(
       eqeqeq: "error",
       "no-eval": "error",
       "@typescript-eslint/no-confusing-void-expression": ["error", { ignoreArrowShorthand: true }],
-      "@typescript-eslint/no-unused-vars": ["error", { ignoreRestSiblings: true, argsIgnorePattern: "^_" }],
+      "@typescript-eslint/no-unused-vars": [
+        "error",
+        { ignoreRestSiblings: true, ignoreUsingDeclarations: true, argsIgnorePattern: "^_" },
+      ],
+      "@typescript-eslint/no-invalid-void-type": ["error", { allowAsThisParameter: true }],
       "@typescript-eslint/restrict-template-expressions": ["error", { allowNumber: true, allowBoolean: true }],
       "@typescript-eslint/switch-exhaustiveness-check": ["error", { considerDefaultExhaustiveForUnions: true }],
     },
@@ -74,7 +81,7 @@ export default defineConfig(
     },
   },
   {
-    // Tests carry no annotations and poke at parsed JSON. The rules about promises and dead code still apply.
+    // Tests carry no annotations, poke at parsed JSON and take fixtures apart. The rules about promises and dead code still apply.
     files: ["test/**/*.ts"],
     rules: Object.fromEntries(
       [
@@ -86,7 +93,9 @@ export default defineConfig(
         "no-unsafe-member-access",
         "no-unsafe-return",
         "require-await",
+        "restrict-plus-operands",
         "restrict-template-expressions",
+        "unbound-method",
       ].map((rule) => [`@typescript-eslint/${rule}`, "off"]),
     ),
   },

@@ -83,7 +83,7 @@ function scopePath(scope: Placement & { kind: string }): string {
   return `/v1/runs/${runId({ ...scope, name: "-", occasion: "-" }).slice(0, -"/-/-".length)}`;
 }
 
-function notOurs(): Error {
+export function notOurs(): Error {
   return new Error("the reply is not from podless. Is the URL right?");
 }
 

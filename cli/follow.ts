@@ -59,7 +59,7 @@ export async function follow<Spec, Status extends RunStatus>(
 
   using progress = progressOf(view, live, label);
   let related: Related | undefined;
-  for (let heardAt = Date.now(); ; await session.pause()) {
+  for (let heardAt = Date.now(); ;) {
     let trouble: string[] = [];
     try {
       object = await session.api.get(id);
@@ -81,6 +81,7 @@ export async function follow<Spec, Status extends RunStatus>(
     }
     // It may end by itself first, which the next read will show.
     if (interrupt.happened && !run.stop) await session.api.stop(id).catch(() => undefined);
+    await session.pause();
   }
 }
 

@@ -28,14 +28,14 @@ export function withConfigOptions(command: Command): Command {
         "PODLESS_CONFIG_FILE",
       ),
     )
-    .option("--cluster <name>", "one of the configuration's clusters")
-    .option("--context <name>", "the kubeconfig context to use")
+    .option("--cluster <name>", "one of the configuration's clusters", single)
+    .option("--context <name>", "the kubeconfig context to use", single)
     .option("--kubeconfig <file>", "the kubeconfig to use, in place of KUBECONFIG");
 }
 
 /** All that `withSession` reads. */
 export function withSessionOptions(command: Command): Command {
-  return withConfigOptions(command).option("-n, --namespace <name>", "the namespace").addOption(urlOption());
+  return withConfigOptions(command).option("-n, --namespace <name>", "the namespace", single).addOption(urlOption());
 }
 
 export function urlOption(): Option {
@@ -79,6 +79,12 @@ export function wholeNumber(least: number, most: number): (text: string) => numb
     if (/^\d+$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text);
     throw new InvalidArgumentError(`It must be a whole number from ${least} to ${most}.`);
   };
+}
+
+/** The parser of an option that chooses what is judged. Of several the last would win, and its verdict pass for all. */
+export function single(value: string, earlier?: string): string {
+  if (earlier !== undefined) throw new InvalidArgumentError("It may be given only once: run the command for each.");
+  return value;
 }
 
 /** The parser of an option that may be given several times. */

@@ -24,6 +24,20 @@ export class InvalidInput extends Error {
   }
 }
 
+/** Runs `check`, and puts `at` before the paths of any `InvalidInput` from it. */
+export function within(at: Path, check: () => unknown): void {
+  try {
+    check();
+  } catch (error) {
+    if (!(error instanceof InvalidInput)) throw error;
+    throw new InvalidInput(error.problems.map(({ path, message }) => ({ path: [...at, ...path], message })));
+  }
+}
+
+export function refuse(path: Path, message: string): never {
+  throw new InvalidInput([{ path, message }]);
+}
+
 /** As in `spec.metrics[0].name`. */
 export function pathText(path: Path): string {
   return path.map((part, index) => (typeof part === "number" ? `[${part}]` : index === 0 ? part : `.${part}`)).join("");

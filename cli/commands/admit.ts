@@ -102,7 +102,10 @@ async function show(
   }
 
   const lines = admitted.flatMap((one, index) => [...(index > 0 ? [""] : []), ...admissionLines(one)]);
-  if (!output) return print(...lines);
+  if (!output) {
+    print(...lines);
+    return;
+  }
   note(...lines);
   const pods = admitted.map(admittedPod);
   await printData(pods.length === 1 ? pods[0] : { apiVersion: "v1", kind: "List", items: pods }, output);

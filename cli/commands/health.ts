@@ -1,4 +1,4 @@
-import { Command, InvalidArgumentError } from "commander";
+import { Command } from "commander";
 import { isOutage } from "../../shared/cluster/cluster.ts";
 import { InvalidInput } from "../../shared/errors.ts";
 import { STAGES } from "../../shared/kargo/resources.ts";
@@ -9,6 +9,7 @@ import {
   duration,
   outputOption,
   repeated,
+  single,
   withSessionOptions,
   type OutputOptions,
   type SessionOptions,
@@ -38,12 +39,6 @@ export function healthCommand(): Command {
     .option("--timeout <duration>", `how long to wait (default: ${DEFAULT_WAIT}); implies --wait`, duration)
     .option("--argocd-namespace <name>", 'where Applications are (default: the configuration\'s, or "argocd")');
   return withSessionOptions(command).addOption(outputOption()).action(health);
-}
-
-/** The last would win, and the verdict be taken for that of them all. */
-function single(value: string, earlier?: string): string {
-  if (earlier !== undefined) throw new InvalidArgumentError("It may be given only once: run the command for each.");
-  return value;
 }
 
 async function health(stage: string | undefined, options: HealthOptions): Promise<void> {

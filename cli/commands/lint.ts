@@ -1,4 +1,5 @@
 import { Command, Option } from "commander";
+import { counted } from "../../shared/text.ts";
 import { EXIT, exitWith } from "../exit.ts";
 import { sarifLog } from "../reports/sarif.ts";
 import { note, print, printData } from "../terminal/output.ts";
@@ -33,7 +34,6 @@ async function lint(paths: readonly string[], { strict, output }: Options): Prom
   else await printData({ findings }, output);
 
   const errors = findings.filter(({ severity }) => severity === "error").length;
-  const counted = (count: number, one: string, many = `${one}s`): string => `${count} ${count === 1 ? one : many}`;
   note(
     `${counted(analyses, "analysis", "analyses")}: ${counted(errors, "error")}, ${counted(findings.length - errors, "warning")}`,
   );

@@ -41,7 +41,10 @@ async function list(name: string | undefined, options: ListOptions): Promise<voi
     items.push(item);
   }
   if (output) return printData({ items }, output);
-  if (items.length === 0) return note("No runs.");
+  if (items.length === 0) {
+    note("No runs.");
+    return;
+  }
   print(...table(["ID", "PHASE", "AGE", "MESSAGE"], items.map(row)));
 }
 

@@ -30,7 +30,10 @@ export function timerQueue(deliver: Deliver, log: Log): TimerQueue {
   function at(instant: Instant, action: () => void): void {
     if (closed) return;
     const wait = instant - Date.now();
-    if (wait <= 0) return action();
+    if (wait <= 0) {
+      action();
+      return;
+    }
     // In short stretches, since a timer stands still while a laptop sleeps.
     const timer = setTimeout(() => timers.delete(timer) && at(instant, action), Math.min(wait, MINUTE));
     timers.add(timer);

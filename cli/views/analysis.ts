@@ -1,7 +1,5 @@
 import { dueAt } from "../../functions/analysis/rules/due.ts";
-import { InvalidInput } from "../../shared/errors.ts";
-import type { AnalysisRun } from "../../shared/kinds/analysis-run/kind.ts";
-import { planOf, type MetricPlan } from "../../shared/kinds/analysis-run/plan.ts";
+import { plansOf, type MetricPlan } from "../../shared/kinds/analysis-run/plan.ts";
 import type { AnalysisSpec } from "../../shared/kinds/analysis-run/spec.ts";
 import {
   inFlight,
@@ -48,16 +46,6 @@ export const analysisView: View<AnalysisSpec, AnalysisStatus> = {
   },
   news: (run, before) => analysisNews(run.status, before?.status),
 };
-
-/** A run whose spec was refused has only its message to show. */
-function plansOf(run: AnalysisRun): MetricPlan[] {
-  try {
-    return planOf(run);
-  } catch (error) {
-    if (error instanceof InvalidInput) return [];
-    throw error;
-  }
-}
 
 function row(plan: MetricPlan, status: AnalysisStatus, now: Instant): string[] {
   const result = resultOf(status, plan.name);

@@ -1,7 +1,7 @@
 import { listed, type Finding } from "../../shared/doctor/finding.ts";
 import type { Refusal } from "../../shared/kinds/drill.ts";
+import { counted } from "../../shared/text.ts";
 import { planOf } from "./plan.ts";
-import { counted } from "./rules/wording.ts";
 import type { Site } from "./site.ts";
 
 /** The checks that waiting will not mend. */

@@ -2,7 +2,8 @@ import type { Context } from "../../shared/engine/reconciler.ts";
 import type { RecordType } from "../../shared/engine/records.ts";
 import { drillKind, type Refusal } from "../../shared/kinds/drill.ts";
 import type { RunId } from "../../shared/kinds/run-id.ts";
-import { counted, refusing } from "./rules/wording.ts";
+import { counted } from "../../shared/text.ts";
+import { refusing } from "./rules/wording.ts";
 
 /** The drills that have been let in. Nobody gives a place back: it is free once its run has nothing left to do. */
 export const FLEET: RecordType<{ readonly drills: readonly RunId[] }> = { name: "chaos-fleet" };

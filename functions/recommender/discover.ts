@@ -17,7 +17,10 @@ type Wishes = AsyncIterable<Wanted<RecommendationSpec>>;
 export async function* discover(hint: ClusterTick | Changed, context: Context): Wishes {
   const settings = clusterConfig(context.config, hint.cluster);
   if (!settings) return;
-  if (hint.type === "changed") return yield* onChange(hint, settings, context);
+  if (hint.type === "changed") {
+    yield* onChange(hint, settings, context);
+    return;
+  }
   yield* dueRun(hint, settings, context);
   if (await isResyncDue(hint.cluster, context)) await resync({ cluster: await context.cluster(), settings, context });
 }

@@ -1,5 +1,6 @@
 import { digest } from "../../shared/digest.ts";
 import type { Context } from "../../shared/engine/reconciler.ts";
+import { refuse } from "../../shared/errors.ts";
 import { jsonBytes } from "../../shared/kinds/analysis-run/limits.ts";
 import { keyOf, runId } from "../../shared/kinds/run-id.ts";
 import type { NewRun } from "../../shared/kinds/run.ts";
@@ -7,7 +8,6 @@ import { analysisOf, clusterTemplates } from "../../shared/kinds/verification/an
 import { timeoutOf, type Child } from "../../shared/kinds/verification/children.ts";
 import type { Verification } from "../../shared/kinds/verification/kind.ts";
 import { KIND_OF_STEP, planOf, type PlannedStep } from "../../shared/kinds/verification/plan.ts";
-import { refuse } from "../../shared/kinds/verification/spec.ts";
 
 /** The runs that one step starts are stored with it, beside its own spec and status. */
 const LARGEST_GROUP_BYTES = 120_000;
@@ -53,6 +53,8 @@ async function analysisChild(run: Verification, planned: PlannedStep, context: C
     run.spec,
     clusterTemplates(planned.placement, context.cluster),
   );
+  // Loaded here, since a Verification without an analysis needs no condition language.
+  (await import("./check-conditions.ts")).checkConditions(planned, { spec, annotations });
   const name = planned.step.analysis?.templates[0]?.templateName ?? "";
   return { name, spec, annotations, owner: run.owner, revision: run.revision, timeout: timeoutOf(planned) };
 }

@@ -30,12 +30,12 @@ const window = z
   })
   .refine(({ from, to }) => from.padStart(5, "0") !== to.padStart(5, "0"), {
     path: ["to"],
-    message: 'is the same as "from", so the window never opens',
+    error: 'is the same as "from", so the window never opens',
   });
 
 const dateRange = z
   .strictObject({ from: date, to: date })
-  .refine(({ from, to }) => from <= to, { path: ["to"], message: 'is before "from"' });
+  .refine(({ from, to }) => from <= to, { path: ["to"], error: 'is before "from"' });
 
 const guards = z
   .array(

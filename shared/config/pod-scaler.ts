@@ -13,7 +13,7 @@ const labelName = z
 function between(shortest: string, longest: string): typeof durationText {
   return durationText.refine(
     (text) => millisecondsOf(text) >= millisecondsOf(shortest) && millisecondsOf(text) <= millisecondsOf(longest),
-    { message: `must be from ${shortest} to ${longest}`, when: ({ issues }) => issues.length === 0 },
+    { error: `must be from ${shortest} to ${longest}`, when: ({ issues }) => issues.length === 0 },
   );
 }
 
@@ -72,7 +72,7 @@ export const podScalerConfig = z
   })
   .refine(({ profile, priorityClass }) => profile === "ci" || priorityClass === undefined, {
     path: ["priorityClass"],
-    message: 'is only set with "profile: ci"',
+    error: 'is only set with "profile: ci"',
   })
   .describe("Raises pods' requests to what their workloads really use.");
 

@@ -1,11 +1,10 @@
 import { dirname, isAbsolute, join } from "node:path";
-import { InvalidInput, type Path } from "../errors.ts";
+import { InvalidInput, refuse, type Path } from "../errors.ts";
 import type { Document } from "../files/documents.ts";
 import { located } from "../files/located.ts";
 import { readFileDocuments } from "../files/read.ts";
 import { TIMEOUT_ANNOTATION } from "../kinds/manifest.ts";
 import { verificationIn, type WrittenVerification } from "../kinds/verification/documents.ts";
-import { refuse } from "../kinds/verification/spec.ts";
 import type { ConfigInput } from "./config.ts";
 
 /** The configuration with each trigger's `files` read into its `spec`, since a function has no files to read. */

@@ -26,7 +26,7 @@ export const manifestSchema = z.strictObject({
       labels: textMap.nullish(),
       annotations: textMap.nullish(),
     })
-    .refine(({ name, generateName }) => Boolean(name ?? generateName), { path: ["name"], message: "is required" }),
+    .refine(({ name, generateName }) => Boolean(name ?? generateName), { path: ["name"], error: "is required" }),
   spec: z.unknown(),
   status: z.unknown().optional(),
 });

@@ -6,6 +6,7 @@ import { readFacts } from "../../../functions/recommender/facts.ts";
 import type { PodScalerConfig } from "../../../shared/config/pod-scaler.ts";
 import { NO_FACTS } from "../../../shared/scaling/facts.ts";
 import type { NamespaceFacts } from "../../../shared/scaling/records.ts";
+import { type RecommendationList } from "../../../shared/scaling/records.ts";
 import type { Labels } from "../../../shared/workload/ci.ts";
 import type { Session } from "../../session.ts";
 import { note } from "../../terminal/output.ts";
@@ -30,7 +31,7 @@ export function offline(settings: PodScalerConfig, recommended: Recommended): Wo
 
 export async function measured(session: Session, cluster: string, hasCluster: boolean): Promise<World> {
   // No workload has this key, so the answer is only what comes with every page.
-  const about = async (namespace?: string) =>
+  const about = async (namespace?: string): Promise<RecommendationList["metadata"]> =>
     (await readRecommendations(session, cluster, { namespace, workload: "-" })).metadata;
   return {
     settings: (await about()).settings,

@@ -62,7 +62,10 @@ export async function replayHistory(
   }
   const starts = startsOf(options.at ?? present, millisecondsOf(options.since), millisecondsOf(options.every ?? "1h"));
   const runs = await replayAll(starts, subject, stageFor(reach, subject, secrets, present), options);
-  if (!options.output) return print(...backtestLines(runs));
+  if (!options.output) {
+    print(...backtestLines(runs));
+    return;
+  }
   await printData(
     { summary: backtestSummary(runs), items: runs.map((run) => runObject(run, analysisRunKind.apiVersion)) },
     options.output,

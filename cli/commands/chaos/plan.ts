@@ -14,7 +14,10 @@ export async function plan(options: SessionOptions & OutputOptions): Promise<voi
 
   if (configuration.file === undefined) note("There is no podless.yaml, so this shows every pool found, as a dry run.");
   else note(`Drills in cluster "${cluster.name}" are ${chaos.dryRun ? "dry runs" : "real"}.`);
-  if (items.length === 0) return note('There is no group. List one under "chaos.groups" in podless.yaml.');
+  if (items.length === 0) {
+    note('There is no group. List one under "chaos.groups" in podless.yaml.');
+    return;
+  }
 
   const rows = items.map((item) => rowOf(item, chaos));
   const reasons = reasonLines(items);

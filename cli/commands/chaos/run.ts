@@ -50,7 +50,8 @@ export async function runDrill(group: string, options: Options): Promise<void> {
       note(`This drains and destroys one node of ${where}${session.url ? ", unless dryRun is on there" : ""}.`);
       if (!options.yes && !(await confirmed(group))) {
         note("Nothing was done.");
-        return exitWith(EXIT.inconclusive);
+        exitWith(EXIT.inconclusive);
+        return;
       }
     }
     const { apiVersion, name: kind } = drillKind;

@@ -13,6 +13,7 @@ import { NONE } from "../../../shared/kinds/run-id.ts";
 import { parse } from "../../../shared/parse.ts";
 import type { RecommendationList } from "../../../shared/scaling/records.ts";
 import { SECOND } from "../../../shared/units/time.ts";
+import { notOurs } from "../../api-client.ts";
 import { chosenCluster, DEFAULT_CLUSTER, type Configuration } from "../../configuration.ts";
 import { EXIT, exitWith } from "../../exit.ts";
 import { follow } from "../../follow.ts";
@@ -112,9 +113,7 @@ export async function readRecommendations(
     const fields = Object.entries({ ...filter, continue: next });
     const query = Object.fromEntries(fields.flatMap(([name, value]) => (value === undefined ? [] : [[name, value]])));
     const body = await api.request({ method: "GET", path, query });
-    if (!isObject(body) || !Array.isArray(body.items) || !isObject(body.metadata)) {
-      throw new Error("the reply is not from podless. Is the URL right?");
-    }
+    if (!isObject(body) || !Array.isArray(body.items) || !isObject(body.metadata)) throw notOurs();
     // Past that check, we trust our own API for the shape.
     const page = body as unknown as RecommendationList;
     items.push(...page.items);

@@ -33,7 +33,10 @@ export async function serveDashboard(port: number, url: string, folder: string):
     response.setHeaders(HEADERS);
     const [path = ""] = (request.url ?? "").split("?");
     const isRead = request.method === "GET" || request.method === "HEAD";
-    if (!isRead || path.startsWith("/v1/")) return relay(request, response);
+    if (!isRead || path.startsWith("/v1/")) {
+      relay(request, response);
+      return;
+    }
     const { type, bytes } = pageAt(path);
     response.writeHead(200, { "content-type": type }).end(bytes);
   });

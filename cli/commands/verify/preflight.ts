@@ -1,11 +1,11 @@
 import type { FileSecret } from "../../../shared/engine/host.ts";
+import { refuse } from "../../../shared/errors.ts";
 import { located } from "../../../shared/files/located.ts";
 import { planOf as metricsOf } from "../../../shared/kinds/analysis-run/plan.ts";
 import { templateTitle } from "../../../shared/kinds/analysis-run/templates.ts";
 import { analysisOf, clusterTemplates, templatePath } from "../../../shared/kinds/verification/analysis.ts";
 import type { WrittenVerification } from "../../../shared/kinds/verification/documents.ts";
 import type { PlannedStep } from "../../../shared/kinds/verification/plan.ts";
-import { refuse } from "../../../shared/kinds/verification/spec.ts";
 import type { SessionOptions } from "../../options.ts";
 import type { Session } from "../../session.ts";
 import { note } from "../../terminal/output.ts";

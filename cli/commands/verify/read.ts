@@ -1,9 +1,9 @@
 import type { FileSecret } from "../../../shared/engine/host.ts";
-import { InvalidInput } from "../../../shared/errors.ts";
+import { InvalidInput, refuse } from "../../../shared/errors.ts";
 import { located, positionText } from "../../../shared/files/located.ts";
 import { parseTemplateSpec, type Argument } from "../../../shared/kinds/analysis-run/spec.ts";
 import { verificationIn, type WrittenVerification } from "../../../shared/kinds/verification/documents.ts";
-import { refuse, type VerificationSpec } from "../../../shared/kinds/verification/spec.ts";
+import { type VerificationSpec } from "../../../shared/kinds/verification/spec.ts";
 import { suggestion } from "../../../shared/parse.ts";
 import { readDocuments } from "../../input/read-documents.ts";
 import { note } from "../../terminal/output.ts";

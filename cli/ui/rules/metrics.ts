@@ -1,6 +1,5 @@
-import { InvalidInput } from "../../../shared/errors.ts";
 import type { AnalysisRun } from "../../../shared/kinds/analysis-run/kind.ts";
-import { planOf, type MetricPlan } from "../../../shared/kinds/analysis-run/plan.ts";
+import { plansOf, type MetricPlan } from "../../../shared/kinds/analysis-run/plan.ts";
 import {
   resultOf,
   wasCutShort,
@@ -8,8 +7,8 @@ import {
   type MetricResult,
 } from "../../../shared/kinds/analysis-run/status.ts";
 import { isVerdict } from "../../../shared/kinds/run.ts";
+import { counted } from "../../../shared/text.ts";
 import { briefOf } from "./plots.ts";
-import { counted } from "./words.ts";
 
 export interface ShownMetric {
   readonly plan: MetricPlan;
@@ -33,15 +32,6 @@ export function metricsOf(run: AnalysisRun): ShownMetric[] {
     return { plan, result, state, isCulprit: !plan.dryRun && isVerdict(state) && state !== "Successful", telling };
   });
   return metrics.sort((a, b) => Number(b.isCulprit) - Number(a.isCulprit));
-}
-
-function plansOf(run: AnalysisRun): MetricPlan[] {
-  try {
-    return planOf(run);
-  } catch (error) {
-    if (error instanceof InvalidInput) return [];
-    throw error;
-  }
 }
 
 /** For a culprit, as in "success-rate was 0.91". */

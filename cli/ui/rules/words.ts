@@ -1,11 +1,6 @@
 import { formatDuration } from "../../../shared/units/duration.ts";
 import { MINUTE, SECOND } from "../../../shared/units/time.ts";
 
-/** As in "1 metric" and "2,048 metrics". */
-export function counted(count: number, noun: string): string {
-  return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
-}
-
 /** In whole seconds, and never negative, though two machines' clocks differ. */
 export function elapsed(milliseconds: number): string {
   return milliseconds < SECOND / 2 ? "0s" : formatDuration(Math.max(milliseconds, SECOND));

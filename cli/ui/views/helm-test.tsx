@@ -2,12 +2,13 @@ import type { VNode } from "preact";
 import type { HelmTestSpec } from "../../../shared/kinds/helm-test/spec.ts";
 import { nothingRan, runsToAnEnd, type HelmTestStatus, type HookRun } from "../../../shared/kinds/helm-test/status.ts";
 import { isVerdict } from "../../../shared/kinds/run.ts";
+import { counted } from "../../../shared/text.ts";
 import { Badge } from "../parts/badge.tsx";
 import { Card, Facts } from "../parts/layout.tsx";
 import { Log, LongText } from "../parts/text.tsx";
 import { Duration } from "../parts/time.tsx";
 import { command, placeFlags } from "../rules/command.ts";
-import { counted, withoutColours } from "../rules/words.ts";
+import { withoutColours } from "../rules/words.ts";
 import type { Cause, View } from "./view.ts";
 
 export const helmTestView: View<HelmTestSpec, HelmTestStatus> = {

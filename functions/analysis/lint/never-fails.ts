@@ -1,6 +1,7 @@
 import type { MetricPlan } from "../../../shared/kinds/analysis-run/plan.ts";
 import { parse } from "../../../shared/conditions/parse.ts";
 import { constantOf } from "../../../shared/conditions/shortcuts.ts";
+import { counted } from "../../../shared/text.ts";
 import type { Description } from "../providers/provider.ts";
 import { analysable } from "./conditions.ts";
 import type { Finding } from "./finding.ts";
@@ -27,7 +28,7 @@ export function neverFails({ metric, count, failureLimit, noData }: MetricPlan, 
     return count === Infinity ? warning("failureLimit", "failureLimit is -1 and it has no count", "Add a count.") : [];
   }
   if (count <= failureLimit) {
-    const cause = `it takes ${count} measurement${count === 1 ? "" : "s"}, and failureLimit tolerates ${failureLimit}`;
+    const cause = `it takes ${counted(count, "measurement")}, and failureLimit tolerates ${failureLimit}`;
     return warning("failureLimit", cause, `Lower failureLimit to ${count - 1}, or raise count.`);
   }
   return [];

@@ -1,6 +1,7 @@
 import type { MetricPlan } from "../../../shared/kinds/analysis-run/plan.ts";
 import { CUT_SHORT, inFlight, type MetricResult } from "../../../shared/kinds/analysis-run/status.ts";
 import { isVerdict, type Verdict } from "../../../shared/kinds/run.ts";
+import { counted } from "../../../shared/text.ts";
 
 interface Judgement {
   readonly phase: Verdict;
@@ -49,7 +50,7 @@ export function cutShort(plan: MetricPlan, result: MetricResult, phase: Verdict)
   const count = result.count ?? 0;
   const progress = Number.isFinite(plan.count)
     ? `${count} of ${plan.count} measurements`
-    : `${count} measurement${count === 1 ? "" : "s"}`;
+    : counted(count, "measurement");
   const last = result.measurements.at(-1)?.message;
   return { ...result, phase, message: `${CUT_SHORT} after ${progress}${last ? `: ${last}` : ""}` };
 }

@@ -8,6 +8,7 @@ import {
   type Tally,
 } from "../../../shared/kinds/analysis-run/status.ts";
 import { isVerdict, VERDICTS, worse, type Verdict } from "../../../shared/kinds/run.ts";
+import { counted } from "../../../shared/text.ts";
 import { timestamp, type Instant } from "../../../shared/units/time.ts";
 import { assessMetric, cutShort, judgementOf } from "./assess-metric.ts";
 import { COUNTERS } from "./tally.ts";
@@ -89,8 +90,8 @@ function breach(plan: MetricPlan, result: MetricResult): string {
 }
 
 function passed({ runSummary = {}, dryRunSummary = {} }: AnalysisStatus): Conclusion {
-  const metrics = (count: number, sort = ""): string => `${count} ${sort}metric${count === 1 ? "" : "s"}`;
   const dryRuns = dryRunSummary.count ?? 0;
-  const rehearsed = dryRuns > 0 ? `, and ${dryRunSummary.successful ?? 0} of ${metrics(dryRuns, "dry-run ")}` : "";
-  return { phase: "Successful", message: `${metrics(runSummary.successful ?? 0)} passed${rehearsed}` };
+  const rehearsed =
+    dryRuns > 0 ? `, and ${dryRunSummary.successful ?? 0} of ${counted(dryRuns, "dry-run metric")}` : "";
+  return { phase: "Successful", message: `${counted(runSummary.successful ?? 0, "metric")} passed${rehearsed}` };
 }

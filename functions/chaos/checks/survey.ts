@@ -1,10 +1,11 @@
 import { isClusterError } from "../../../shared/cluster/cluster.ts";
 import { NODES } from "../../../shared/cluster/resources.ts";
 import type { PoolRef, Refusal } from "../../../shared/kinds/drill.ts";
+import { counted } from "../../../shared/text.ts";
 import { machineFinder, type Machine, type PoolState } from "../pools/pool.ts";
 import { poolOf } from "../pools/pools.ts";
 import { faultOf, nodeOf, type Node } from "../rules/nodes.ts";
-import { counted, refusing } from "../rules/wording.ts";
+import { refusing } from "../rules/wording.ts";
 import type { Site } from "../site.ts";
 
 export interface Member {

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import type { KubernetesObject } from "../../../shared/cluster/cluster.ts";
+import { counted } from "../../../shared/text.ts";
 import type { Pod } from "./pods.ts";
-import { counted } from "./wording.ts";
 
 const selectorSchema = z.object({
   matchLabels: z.record(z.string(), z.string()).nullish(),

@@ -2,10 +2,6 @@ import type { Refusal } from "../../../shared/kinds/drill.ts";
 
 const MOST_NAMED = 3;
 
-export function counted(count: number, noun: string): string {
-  return `${count} ${noun}${count === 1 ? "" : "s"}`;
-}
-
 /** The first few of what may be thousands, since a status must stay small and readable. */
 export function aFew(clauses: readonly string[]): string {
   const rest = clauses.length - MOST_NAMED;

@@ -1,7 +1,7 @@
 import type { DrillStatus, MovedPod, Refusal } from "../../../shared/kinds/drill.ts";
+import { counted } from "../../../shared/text.ts";
 import { checkCluster, checkGroup, findGroup } from "../checks/checks.ts";
 import type { Pod } from "../rules/pods.ts";
-import { counted } from "../rules/wording.ts";
 import { conclude, enter, INTENT_LASTS, noted, recorded, refused } from "./moves.ts";
 import type { Look } from "./turn.ts";
 

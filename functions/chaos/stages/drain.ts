@@ -1,11 +1,12 @@
 import { NODES } from "../../../shared/cluster/resources.ts";
 import type { DrillStatus } from "../../../shared/kinds/drill.ts";
+import { counted } from "../../../shared/text.ts";
 import { millisecondsOf } from "../../../shared/units/duration.ts";
 import { MOST_PODS, nodePodsReader, type NodePods } from "../checks/node-pods.ts";
 import { hasCordonOf } from "../cordon.ts";
 import { evictAll } from "../evict.ts";
 import { nodeOf } from "../rules/nodes.ts";
-import { aFew, counted } from "../rules/wording.ts";
+import { aFew } from "../rules/wording.ts";
 import { workloadsOf } from "../workloads.ts";
 import { recordOf } from "./choose.ts";
 import { abort, calledOff, enter, noted, recorded, secondsInStage, wait } from "./moves.ts";

@@ -1,10 +1,11 @@
 import { NODES } from "../../../shared/cluster/resources.ts";
 import type { DrillStatus, Ending } from "../../../shared/kinds/drill.ts";
+import { counted } from "../../../shared/text.ts";
 import { formatDuration } from "../../../shared/units/duration.ts";
 import { MINUTE, SECOND } from "../../../shared/units/time.ts";
 import { surveyOf } from "../checks/survey.ts";
 import { guardHasPassed } from "../guard.ts";
-import { aFew, counted } from "../rules/wording.ts";
+import { aFew } from "../rules/wording.ts";
 import { shortWorkloads } from "../workloads.ts";
 import { calledOff, enter, noted, recorded, release, secondsInStage, wait } from "./moves.ts";
 import { guardsTake } from "./prepare.ts";

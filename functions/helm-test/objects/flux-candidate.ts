@@ -26,7 +26,7 @@ export async function fluxCandidate(
 ): Promise<Candidate | undefined> {
   if (object.metadata.deletionTimestamp !== undefined) return undefined;
   try {
-    const candidate = candidateOf(cluster.name, settings, object, now);
+    const candidate = candidateOf(cluster.name, settings, object);
     if (candidate) await notify(cluster, object, candidate.wishes.mistake, now);
     return candidate;
   } catch (error) {
@@ -36,12 +36,7 @@ export async function fluxCandidate(
   }
 }
 
-function candidateOf(
-  cluster: string,
-  settings: ClusterConfig,
-  object: KubernetesObject,
-  now: Instant,
-): Candidate | undefined {
+function candidateOf(cluster: string, settings: ClusterConfig, object: KubernetesObject): Candidate | undefined {
   const { namespace: home = "", name, uid, annotations = {} } = object.metadata;
   const helmRelease = parseHelmRelease(object);
   const { test, timeout, kubeConfig } = helmRelease.spec;
@@ -79,7 +74,7 @@ function candidateOf(
     },
     source: identityOf(object),
     owner: { kind: HELM_RELEASES.kind, namespace: home, name },
-    wishes: wishesOf(object, now),
+    wishes: wishesOf(object),
     shown: { run: annotations[RESULT.run], result: annotations[RESULT.result] },
   };
 }

@@ -46,7 +46,7 @@ export async function plainCandidates(
 ): Promise<Candidate[]> {
   const { name: namespace, annotations = {}, deletionTimestamp } = home.metadata;
   if (deletionTimestamp !== undefined) return [];
-  const wishes = wishesOf(home, context.now());
+  const wishes = wishesOf(home);
   const timeout = durationText.optional().safeParse(annotations[SETTINGS.timeout]);
   for (const mistake of [wishes.mistake, timeout.error && `${SETTINGS.timeout} is ignored: it is not a duration`])
     if (mistake) context.log.warn(mistake, { namespace });

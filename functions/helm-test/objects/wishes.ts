@@ -1,8 +1,8 @@
-import { Cron } from "croner";
 import type { KubernetesObject } from "../../../shared/cluster/cluster.ts";
 import { digest } from "../../../shared/digest.ts";
 import { messageOf } from "../../../shared/errors.ts";
 import { truncate } from "../../../shared/text.ts";
+import { parseCron } from "../../../shared/units/cron.ts";
 import type { Instant } from "../../../shared/units/time.ts";
 import { SETTINGS } from "./annotations.ts";
 
@@ -17,7 +17,7 @@ export interface Wishes {
   readonly mistake?: string;
 }
 
-export function wishesOf({ metadata: { annotations = {} } }: KubernetesObject, now: Instant): Wishes {
+export function wishesOf({ metadata: { annotations = {} } }: KubernetesObject): Wishes {
   const wishes = {
     request: digest([annotations[SETTINGS.request] ?? ""], 16),
     keepGoing: annotations[SETTINGS.keepGoing] === "true" || undefined,
@@ -25,12 +25,8 @@ export function wishesOf({ metadata: { annotations = {} } }: KubernetesObject, n
   const schedule = annotations[SETTINGS.schedule];
   if (schedule === undefined) return wishes;
   try {
-    // Croner would take text with a colon for one date.
-    if (schedule.length > 200 || schedule.includes(":")) throw new Error('it must be five fields, as in "0 2 * * *"');
-    const cron = new Cron(schedule.trim(), { timezone: annotations[SETTINGS.timeZone] ?? "UTC", mode: "5-part" });
-    const nextAfter = (since: Instant): Instant | undefined => cron.nextRun(new Date(since))?.getTime();
-    if (nextAfter(now) === undefined) throw new Error("its time never comes");
-    return { ...wishes, nextAfter };
+    const cron = parseCron(schedule, annotations[SETTINGS.timeZone]);
+    return { ...wishes, nextAfter: (since) => cron.nextRun(new Date(since))?.getTime() };
   } catch (error) {
     return { ...wishes, mistake: `${SETTINGS.schedule} is ignored: ${truncate(messageOf(error), 300)}` };
   }

@@ -3,7 +3,7 @@ import type { HelmTest } from "../../../shared/kinds/helm-test/kind.ts";
 import { nothingRan, type Condition, type HelmTestStatus } from "../../../shared/kinds/helm-test/status.ts";
 import { keyOf } from "../../../shared/kinds/run-id.ts";
 import { stoppedStatus, type Verdict } from "../../../shared/kinds/run.ts";
-import { truncate } from "../../../shared/text.ts";
+import { counted, truncate } from "../../../shared/text.ts";
 import { kubernetesTimestamp, type Instant } from "../../../shared/units/time.ts";
 import { afterFailure, NO_FAILURES, summarize, testHooksOf } from "./flux.ts";
 
@@ -64,7 +64,7 @@ function verdictOf({ stop }: HelmTest, { hooks, trouble }: HelmTestStatus): { ph
   if (trouble) return { phase: trouble.reason === "Superseded" ? "Inconclusive" : "Error", detail: trouble.message };
   if (stop) return { phase: stoppedStatus(stop).phase, detail: stop.message };
   if (!hooks?.every(({ phase }) => phase === "Succeeded")) return { phase: "Error", detail: "not every hook ran" };
-  const count = `${hooks.length} test ${hooks.length === 1 ? "hook" : "hooks"}`;
+  const count = counted(hooks.length, "test hook");
   return { phase: "Successful", detail: hooks.length === 0 ? "no test hooks" : `${count} completed successfully` };
 }
 

@@ -1,3 +1,4 @@
+import type { Series } from "../../../shared/prometheus/prometheus.ts";
 import {
   labelsRead,
   workloadOf,
@@ -25,7 +26,7 @@ export async function survey(
   namespaces: readonly string[],
   rules: IdentityRules,
 ): Promise<Sighting[]> {
-  const ask = async (metric: string, labels: readonly string[], ...matchers: string[]) => {
+  const ask = async (metric: string, labels: readonly string[], ...matchers: string[]): Promise<Series["labels"][]> => {
     const series = selector(source, metric, inNamespaces(namespaces), ...matchers);
     return (await source.instant(seenIn(window, series, ["namespace", ...labels]), window.to)).map((one) => one.labels);
   };

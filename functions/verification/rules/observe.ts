@@ -31,7 +31,7 @@ function endingOf(type: StepType, { status, deadline = Infinity }: Run, now: Ins
     return now < deadline + GRACE ? undefined : { phase: "Inconclusive", message: "its run did not end in time" };
   if (phase !== "Successful") return { phase, message };
   // A step's type decides the kind that its run was read as.
-  if (type === "helmTest") return emptyTest(status as HelmTestStatus) ?? { phase, message };
+  if (type === "helmTest") return emptyTest(status) ?? { phase, message };
   if (type === "chaos" && (status as DrillStatus).outcome !== "Recovered")
     return { phase: "Inconclusive", message: `no node was removed: ${message}` };
   return { phase, message };

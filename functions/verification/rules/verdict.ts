@@ -1,7 +1,7 @@
 import type { Step } from "../../../shared/engine/reconciler.ts";
 import { isVerdict, stoppedStatus, worse, type Stop } from "../../../shared/kinds/run.ts";
 import type { Ending, StepStatus, VerificationStatus } from "../../../shared/kinds/verification/status.ts";
-import { truncate } from "../../../shared/text.ts";
+import { counted, truncate } from "../../../shared/text.ts";
 import { MINUTE, timestamp, type Instant } from "../../../shared/units/time.ts";
 
 /** A pipeline that goes on while a node is still cordoned is bad, but so is a rollback that waits for a slow Pod. */
@@ -25,7 +25,7 @@ function runningNames(steps: readonly StepStatus[]): string {
 export function passed(steps: readonly StepStatus[]): VerificationStatus {
   if (steps.length === 0 || steps.some(({ phase }) => phase !== "Successful"))
     return { phase: "Error", message: "not every step ran", steps };
-  return { phase: "Successful", message: `${steps.length} ${steps.length === 1 ? "step" : "steps"} passed`, steps };
+  return { phase: "Successful", message: `${counted(steps.length, "step")} passed`, steps };
 }
 
 /** The worst of the steps that have ended without passing. */

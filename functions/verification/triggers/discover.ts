@@ -29,7 +29,10 @@ export async function* discover(hint: ClusterTick | Changed, context: Context): 
 
 async function* tend(trigger: TriggerConfig, hint: ClusterTick | Changed, context: Context): Wishes {
   const source = sourceOf(trigger);
-  if (!source) return hint.type === "tick" ? yield* onSchedule(trigger, hint.cluster, context) : undefined;
+  if (!source) {
+    if (hint.type === "tick") yield* onSchedule(trigger, hint.cluster, context);
+    return;
+  }
   if (hint.type === "changed") {
     if (!bearsOn(source, hint)) return;
     if (await isEarly(source, hint, context)) yield { action: "recheck" };

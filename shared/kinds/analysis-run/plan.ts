@@ -1,4 +1,5 @@
 import { RE2JS, RE2JSSyntaxException } from "re2js";
+import { InvalidInput } from "../../errors.ts";
 import { argumentValues, substitute } from "./arguments.ts";
 import { InvalidAnalysis, invalidSpecMessage } from "./invalid-analysis.ts";
 import { jsonBytes, LIMITS } from "./limits.ts";
@@ -101,6 +102,16 @@ function compile(pattern: string): RE2JS | undefined {
     return RE2JS.compile(pattern);
   } catch (error) {
     if (error instanceof RE2JSSyntaxException) return undefined;
+    throw error;
+  }
+}
+
+/** For showing a run. One whose spec was refused has no metrics, and only its message to show. */
+export function plansOf(analysis: Analysis): MetricPlan[] {
+  try {
+    return planOf(analysis);
+  } catch (error) {
+    if (error instanceof InvalidInput) return [];
     throw error;
   }
 }

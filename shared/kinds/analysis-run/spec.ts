@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { InvalidInput } from "../../errors.ts";
+import { refuse } from "../../errors.ts";
 import { parse } from "../../parse.ts";
 import { jsonBytes, LIMITS } from "./limits.ts";
 import { fields, intOrText, text } from "./providers-fields.ts";
@@ -81,17 +81,14 @@ export function parseTemplateSpec(value: unknown): TemplateSpec {
 }
 
 function parseSpec<Schema extends z.ZodType>(schema: Schema, value: unknown): z.output<Schema> {
-  if (isDeeperThan(LIMITS.depth, value)) refuse(`is nested more than ${LIMITS.depth} levels deep`);
+  if (isDeeperThan(LIMITS.depth, value)) refuse(["spec"], `is nested more than ${LIMITS.depth} levels deep`);
   const spec = parse(schema, value, ["spec"]);
-  if (jsonBytes(spec) > LIMITS.specBytes) refuse(`is larger than ${LIMITS.specBytes / 1000} KB, which is the limit`);
+  if (jsonBytes(spec) > LIMITS.specBytes)
+    refuse(["spec"], `is larger than ${LIMITS.specBytes / 1000} KB, which is the limit`);
   return spec;
 }
 
 function isDeeperThan(levels: number, value: unknown): boolean {
   if (typeof value !== "object" || value === null) return false;
   return levels === 0 || Object.values(value).some((inner) => isDeeperThan(levels - 1, inner));
-}
-
-function refuse(message: string): never {
-  throw new InvalidInput([{ path: ["spec"], message }]);
 }

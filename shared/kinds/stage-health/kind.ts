@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { dnsLabel, dnsName } from "../../config/names.ts";
-import { InvalidInput } from "../../errors.ts";
+import { refuse } from "../../errors.ts";
 import { parse } from "../../parse.ts";
 import { durationText, millisecondsOf } from "../../units/duration.ts";
 import { DAY } from "../../units/time.ts";
@@ -39,12 +39,12 @@ export const stageHealthKind: Kind<StageHealthSpec, StageHealthStatus> = {
   accept(value) {
     const spec = parse(requestSchema, value, ["spec"]);
     const { stage, app, appNamespace, freight, revision, wait } = spec;
-    if (stage === undefined && app === undefined) refuse([], 'needs "stage" or "app"');
-    if (stage !== undefined && app !== undefined) refuse(["app"], 'cannot be given together with "stage"');
+    if (stage === undefined && app === undefined) refuse(["spec"], 'needs "stage" or "app"');
+    if (stage !== undefined && app !== undefined) refuse(["spec", "app"], 'cannot be given together with "stage"');
     if (app !== undefined && freight !== undefined)
-      refuse(["freight"], "is for a Stage. An Application has a revision");
-    if (app === undefined && appNamespace !== undefined) refuse(["appNamespace"], 'needs "app"');
-    if (wait !== undefined && millisecondsOf(wait) > DAY) refuse(["wait"], "must be no more than 24h");
+      refuse(["spec", "freight"], "is for a Stage. An Application has a revision");
+    if (app === undefined && appNamespace !== undefined) refuse(["spec", "appNamespace"], 'needs "app"');
+    if (wait !== undefined && millisecondsOf(wait) > DAY) refuse(["spec", "wait"], "must be no more than 24h");
     const owner = {
       kind: app === undefined ? "Stage" : "Application",
       namespace: appNamespace,
@@ -53,7 +53,3 @@ export const stageHealthKind: Kind<StageHealthSpec, StageHealthStatus> = {
     return { spec, owner, revision: freight ?? revision };
   },
 };
-
-function refuse(path: readonly string[], message: string): never {
-  throw new InvalidInput([{ path: ["spec", ...path], message }]);
-}

@@ -1,6 +1,6 @@
 import { isClusterError, type Cluster } from "../../cluster/cluster.ts";
 import { CLUSTER_ANALYSIS_TEMPLATES } from "../../cluster/resources.ts";
-import { InvalidInput, type Path } from "../../errors.ts";
+import { InvalidInput, refuse, type Path } from "../../errors.ts";
 import { suggestion } from "../../parse.ts";
 import { isSupplied } from "../analysis-run/arguments.ts";
 import { mergeTemplates, type MergedAnalysis } from "../analysis-run/merge.ts";
@@ -18,7 +18,7 @@ import type { Placement } from "../placement.ts";
 import { NONE } from "../run-id.ts";
 import { argumentsOf } from "./arguments.ts";
 import { blamed, type PlannedStep } from "./plan.ts";
-import { refuse, type GivenTemplate, type VerificationSpec } from "./spec.ts";
+import { type GivenTemplate, type VerificationSpec } from "./spec.ts";
 
 /**
  * What an analysis step runs. Templates come from the spec, or else from `inCluster`. They get the step's arguments,

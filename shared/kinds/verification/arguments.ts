@@ -1,4 +1,5 @@
-import { refuse, type VerificationSpec } from "./spec.ts";
+import { refuse } from "../../errors.ts";
+import { type VerificationSpec } from "./spec.ts";
 import { sourceTitle } from "./trigger.ts";
 
 /** A commit, a tag, a version or a digest. It has no quote, bracket, space or slash with which to leave its place. */

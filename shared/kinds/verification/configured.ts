@@ -1,12 +1,13 @@
-import { Cron } from "croner";
+import type { Cron } from "croner";
 import type { ClusterConfig, Config } from "../../config/config.ts";
 import { worksIn } from "../../config/lookup.ts";
 import type { TriggerConfig } from "../../config/verification.ts";
-import { messageOf, type Path } from "../../errors.ts";
+import { messageOf, refuse, within, type Path } from "../../errors.ts";
 import { suggestion } from "../../parse.ts";
+import { parseCron } from "../../units/cron.ts";
 import { jsonBytes, LIMITS } from "../analysis-run/limits.ts";
 import { planOf, type Site } from "./plan.ts";
-import { listSteps, parseVerificationSpec, refuse, within, type VerificationSpec } from "./spec.ts";
+import { listSteps, parseVerificationSpec, type VerificationSpec } from "./spec.ts";
 import { sourceOf, SUPPLIED_BY, type Source } from "./trigger.ts";
 
 /** Where text from a cluster is only compared or measured, and does not choose what a step acts on. */
@@ -37,11 +38,7 @@ export function specOf(trigger: TriggerConfig): VerificationSpec {
 
 export function cronOf({ cron = "", timeZone = "UTC" }: TriggerConfig): Cron {
   try {
-    // Croner would take text with a colon for one date.
-    if (cron.includes(":")) throw new Error('it must be five fields, as in "0 2 * * *"');
-    const schedule = new Cron(cron.trim(), { timezone: timeZone, mode: "5-part" });
-    if (!schedule.nextRun(new Date(0))) throw new Error("its time never comes");
-    return schedule;
+    return parseCron(cron, timeZone);
   } catch (error) {
     return refuse(["cron"], `cannot be used in time zone ${JSON.stringify(timeZone)}: ${messageOf(error)}`);
   }

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import * as z from "zod";
-import { InvalidInput, type Path } from "../../errors.ts";
+import { InvalidInput, refuse, type Path } from "../../errors.ts";
 import type { Document } from "../../files/documents.ts";
 import { located, positionText } from "../../files/located.ts";
 import { parse, suggestion } from "../../parse.ts";
@@ -12,7 +12,6 @@ import { verificationKind } from "./kind.ts";
 import {
   listSteps,
   parseVerificationSpec,
-  refuse,
   TEMPLATE_KINDS,
   templateSchema,
   type GivenTemplate,

@@ -2,7 +2,7 @@ import { nameOfGroup } from "../../config/chaos.ts";
 import type { Config } from "../../config/config.ts";
 import { clusterConfig, namespacesOf } from "../../config/lookup.ts";
 import { dnsLabel } from "../../config/names.ts";
-import { InvalidInput } from "../../errors.ts";
+import { InvalidInput, refuse } from "../../errors.ts";
 import { parse, suggestion } from "../../parse.ts";
 import { durationText } from "../../units/duration.ts";
 import { substituteIn } from "../analysis-run/arguments.ts";
@@ -15,7 +15,7 @@ import { NONE } from "../run-id.ts";
 import { stageHealthKind } from "../stage-health/kind.ts";
 import { argumentsOf } from "./arguments.ts";
 import { childOf, type Child } from "./children.ts";
-import { listSteps, refuse, type ListedStep, type StepType, type VerificationSpec } from "./spec.ts";
+import { listSteps, type ListedStep, type StepType, type VerificationSpec } from "./spec.ts";
 
 /** The kind of run that each type of step starts. */
 export const KIND_OF_STEP: Readonly<Record<StepType, Kind>> = {

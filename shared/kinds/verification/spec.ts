@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { dnsLabel, dnsName } from "../../config/names.ts";
-import { InvalidInput, type Path } from "../../errors.ts";
+import { refuse, within, type Path } from "../../errors.ts";
 import { isObject } from "../../json.ts";
 import { parse } from "../../parse.ts";
 import { LIMITS } from "../analysis-run/limits.ts";
@@ -152,18 +152,4 @@ function checkDistinct(names: readonly (readonly [string, Path])[]): void {
     if (seen.has(name)) refuse(path, `${JSON.stringify(name)} is there twice`);
     seen.add(name);
   }
-}
-
-/** Runs `check`, and puts `at` before the paths of any `InvalidInput` from it. */
-export function within(at: Path, check: () => unknown): void {
-  try {
-    check();
-  } catch (error) {
-    if (!(error instanceof InvalidInput)) throw error;
-    throw new InvalidInput(error.problems.map(({ path, message }) => ({ path: [...at, ...path], message })));
-  }
-}
-
-export function refuse(path: Path, message: string): never {
-  throw new InvalidInput([{ path, message }]);
 }

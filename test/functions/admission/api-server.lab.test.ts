@@ -209,7 +209,10 @@ describe.skipIf(lacks("kubernetes"))("a real API server that calls the webhook o
       injections,
       async (place, spec, ours, annotations) => {
         const without = await create(`${place.name}-twin`, spec, {}, { annotations });
-        if (without.status !== 201) return void seen.refused++;
+        if (without.status !== 201) {
+          seen.refused++;
+          return;
+        }
         const withUs = await create(place.name, spec, ours, { annotations });
         expect(withUs.status, withUs.body.message).toBe(201);
         seen.accepted++;

@@ -14,7 +14,7 @@ const texts = (cpu?: number, memory?: number) => ({
   cpu: LADDERS.cpu[cpu ?? -1],
   memory: LADDERS.memory[memory ?? -1],
 });
-const plain = <T>(value: T): any => JSON.parse(JSON.stringify(value));
+const plain = (value: unknown): any => JSON.parse(JSON.stringify(value));
 
 const share = fc.tuple(maybe(rung(0, 9), 5), maybe(rung(0, 3))).map(([request, headroom]) => ({
   request,

@@ -38,8 +38,9 @@ async function rolloutRun(seed: number, ticks: boolean) {
   ];
   apply("canary", { metrics, measurementRetention: [{ metricName: ".*", limit: 100 }] }, rollout.owned);
   // A change can be lost, and without ticks only another would make up for it.
-  for (let touches = 0; sim.runs("AnalysisRun").length === 0; await sim.runFor(5 * SECOND)) {
-    cluster.edit(ANALYSIS_RUNS, object("canary").metadata, { metadata: { annotations: { touches: `${++touches}` } } });
+  for (let touches = 0; sim.runs("AnalysisRun").length === 0; touches++) {
+    cluster.edit(ANALYSIS_RUNS, object("canary").metadata, { metadata: { annotations: { touches: `${touches}` } } });
+    await sim.runFor(5 * SECOND);
   }
   const { id } = sim.runs("AnalysisRun")[0]!;
   // One Job in five never ends, so only a stop can end its run.

@@ -34,7 +34,7 @@ it("whatever goes wrong, no child is started twice or left running, and only a g
     const flaw = FLAWS[seed % 8];
     flaw?.(made);
     const id = await start();
-    let stoppedEarly = false;
+    let stoppedEarly = false as boolean;
     if (sim.random() < 0.4) {
       sim.after(sim.random() * 5 * MINUTE, () => {
         stoppedEarly = !isVerdict(sim.run(id)!.status.phase);

@@ -223,6 +223,7 @@ describe("templates", () => {
   it.each([
     ["is not there", undefined, /error-rate.*\(step "errors"\)/],
     ["lacks an argument", errorRate({}, [{ name: "service" }]), /args\.service/],
+    ["has a broken condition", errorRate({ successCondition: "result = 0" }), /metric "errors" cannot be evaluated/],
     ["has a bad interval", errorRate({ interval: "30" }), /has no unit/],
     ["could never fail", { ...errorRate(), spec: { ...errorRate().spec, dryRun: [{ metricName: ".*" }] } }, /dry runs/],
   ])("one that %s is found before the first step starts", async (_, template, cause) => {

@@ -53,9 +53,9 @@ export function world({ settings, triggers, ...options }: Options = {}) {
           http: ({ url }) =>
             sim.call(context, () => {
               const { errors } = release;
-              asked.push(String(url));
+              asked.push(url);
               if (errors instanceof Error) throw errors;
-              const body = String(url).includes(".invalid") ? { errors } : vector(errors === 0 ? "1" : "0.5");
+              const body = url.includes(".invalid") ? { errors } : vector(errors === 0 ? "1" : "0.5");
               return { status: 200, body: JSON.stringify(body), quote: (text: string) => text };
             }),
         }),

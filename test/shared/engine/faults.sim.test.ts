@@ -125,7 +125,9 @@ describe("the simulation fails, without ticks, when the engine lacks", () => {
   const withWrite = (store: any, write: unknown): any => ({ read: store.read.bind(store), write });
 
   it.each(Object.entries(sabotages))("%s", async (_, sabotage) => {
-    const trial = forSeeds(200, async (seed) => void (await family({ seed, sabotage })));
+    const trial = forSeeds(200, async (seed) => {
+      await family({ seed, sabotage });
+    });
     await expect(trial).rejects.toThrow(/stuck|lost event/);
   });
 });

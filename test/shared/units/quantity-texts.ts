@@ -1,7 +1,7 @@
 import fc from "fast-check";
 
 const digits = (minLength: number, maxLength: number) =>
-  fc.string({ unit: fc.constantFrom(..."00123456789"), minLength, maxLength });
+  fc.string({ unit: fc.constantFrom(...Array.from("00123456789")), minLength, maxLength });
 
 /** Valid quantities, in every form that the grammar has. */
 export const quantityTexts = fc

@@ -10,7 +10,10 @@ const seeded = { seed: 9, numRuns: 1000 };
 
 describe("a quantity", () => {
   it.each(cases)("$input reads as $canonical", ({ input, canonical, milliValue, inPodResources = canonical }) => {
-    if (canonical === "error") return expect(() => parseQuantity(input)).toThrow(InvalidQuantity);
+    if (canonical === "error") {
+      expect(() => parseQuantity(input)).toThrow(InvalidQuantity);
+      return;
+    }
     const quantity = parseQuantity(input);
     expect(formatQuantity(quantity)).toBe(canonical);
     expect(roundUp(quantity.nano, MILLI) / MILLI).toBe(BigInt(milliValue));
@@ -40,7 +43,10 @@ describe("a quantity", () => {
   });
 
   it("is read or refused, whatever the text", () => {
-    const noise = fc.string({ unit: fc.constantFrom(..."0123456789.+-eEKMGimnuk \n\u0661"), maxLength: 14 });
+    const noise = fc.string({
+      unit: fc.constantFrom(...Array.from("0123456789.+-eEKMGimnuk \n\u0661")),
+      maxLength: 14,
+    });
     const property = fc.property(noise, (text) => {
       try {
         expect(formatQuantity(parseQuantity(text))).toMatch(/^-?\d+([A-Za-z]i?|e-?\d+)?$/);

@@ -1,10 +1,10 @@
 import type { VNode } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import uPlot from "uplot";
+import { counted } from "../../../../shared/text.ts";
 import { SECOND } from "../../../../shared/units/time.ts";
 import { clockText, numberRange, tickText, TIME_STEPS, timeRange } from "../../rules/axes.ts";
 import type { Plot } from "../../rules/plots.ts";
-import { counted } from "../../rules/words.ts";
 import { theme } from "../../theme.ts";
 import { drawPoints, drawThresholds, FONT, paletteOf, type Palette } from "./drawing.ts";
 

@@ -67,7 +67,7 @@ describe.each([
 
   it("for a reply that does not come", async () => {
     const step = new AbortController();
-    const [spec, setting] = at((await serve(() => void step.abort())).url);
+    const [spec, setting] = at((await serve(() => (step.abort(), undefined))).url);
     await expect(measure(spec, { ...setting, signal: step.signal })).rejects.toThrow(
       new RegExp(`^${name}: .* did not answer`),
     );

@@ -108,7 +108,9 @@ describe.skipIf(lacks("prometheus"))("a real Prometheus", () => {
 describe.skipIf(lacks("moto"))("moto's CloudWatch", () => {
   it("gives back what AWS's client put there, and no data for what it did not", async () => {
     const moto = await startMoto();
-    onTestFinished(async () => void (await moto.stop()));
+    onTestFinished(async () => {
+      await moto.stop();
+    });
     const env = useAws(moto.url);
     const MetricData = [3, 2, 2].map((ago) => ({
       MetricName: "Errors",
@@ -168,7 +170,9 @@ describe.skipIf(!existsSync("/usr/bin/graphite-manage"))("a real Graphite (needs
     const server = start("/usr/bin/python3", ["-c", GRAPHITE, data], {
       env: { PYTHONPATH: home, GRAPHITE_SETTINGS_MODULE: "ours" },
     });
-    onTestFinished(async () => void (await server.stop()));
+    onTestFinished(async () => {
+      await server.stop();
+    });
     const [, port] = await server.printed(/port (\d+)\n/);
 
     const ask = (query: string) => measure({ graphite: { address: `http://127.0.0.1:${port}`, query } });
