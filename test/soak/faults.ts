@@ -1,0 +1,65 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { SECOND } from "../../shared/units/time.ts";
+import type { Kubernetes } from "../lab/kubernetes.ts";
+import { diceFor, type Dice } from "./dice.ts";
+import type { Served } from "./served.ts";
+import type { StoreFault } from "./store-proxy.ts";
+
+type Odds = Partial<Record<StoreFault, number>>;
+
+const DRIZZLE: Odds = { throttled: 0.02, "request dropped": 0.005, "reply dropped": 0.015, delayed: 0.003 };
+/** Each is enough to get through the SDK's three tries. */
+const STORMS: readonly Odds[] = [{ throttled: 0.7 }, { "reply dropped": 0.7 }];
+/** It outlasts the queue's retries, so that only a tick can bring the runs back. */
+const BLACKOUT = { odds: { throttled: 1 }, lasts: 12 * SECOND };
+
+/** Everything that goes wrong, and a count of it. */
+export class Faults {
+  readonly counts = new Map<string, number>();
+  readonly #seed: number;
+  readonly #storeDice: Dice;
+  #odds: Odds = {};
+
+  constructor(seed: number) {
+    this.#seed = seed;
+    this.#storeDice = diceFor(seed, "store");
+  }
+
+  /** What becomes of one call to the store. */
+  ofStoreCall(): StoreFault | undefined {
+    const fault = Object.entries(this.#odds).find(([, odds]) => this.#storeDice.chance(odds))?.[0];
+    if (fault) this.#count(`store: ${fault}`);
+    return fault as StoreFault | undefined;
+  }
+
+  /** Until `calm`. The last fault is the store's, since a restart would wake the runs that it has stranded. */
+  async rage(served: Served, kube: Kubernetes, calm: AbortSignal) {
+    const repeat = async (name: string, [least, most]: [number, number], strike: (dice: Dice) => Promise<unknown>) => {
+      const dice = diceFor(this.#seed, name);
+      while (await sleep(dice.between(least, most) * SECOND, true, { signal: calm }).catch(() => false)) {
+        this.#count(name);
+        await strike(dice);
+      }
+    };
+    this.#odds = DRIZZLE;
+    await Promise.all([
+      repeat("serve: killed", [3, 20], (dice) =>
+        served.restart(dice.chance(0.3) ? dice.between(300, 2000) : undefined),
+      ),
+      repeat("API server: killed", [20, 45], (dice) => kube.restartApiServer(() => sleep(dice.between(0, 3000)))),
+      repeat("store: storms", [8, 25], (dice) => this.#storm(dice.pick(STORMS), dice.between(1, 4) * SECOND)),
+    ]);
+    await this.#storm(BLACKOUT.odds, BLACKOUT.lasts);
+    this.#odds = {};
+  }
+
+  async #storm(odds: Odds, lasts: number) {
+    this.#odds = odds;
+    await sleep(lasts);
+    this.#odds = DRIZZLE;
+  }
+
+  #count(name: string) {
+    this.counts.set(name, (this.counts.get(name) ?? 0) + 1);
+  }
+}

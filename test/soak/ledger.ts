@@ -1,0 +1,30 @@
+import { itemOf, type Attributes } from "../../shared/aws/run-attributes.ts";
+import type { Item } from "../../shared/engine/item.ts";
+import type { RunEventDetail } from "../../shared/engine/ports.ts";
+import { isVerdict } from "../../shared/kinds/run.ts";
+
+export const isRun = ({ pk, body }: Attributes) => pk!.S!.startsWith("run#") && body !== undefined;
+
+/** What the store has ever taken, which no later fault may take back. */
+export class Ledger {
+  /** By run: the last that was seen of it. */
+  readonly latest = new Map<string, Item>();
+  /** By run: each time of creation and each verdict that it has had. One of each is right. */
+  readonly births = new Map<string, Set<number>>();
+  readonly verdicts = new Map<string, Set<string>>();
+  /** By id: each event that has been in an outbox. */
+  readonly events = new Map<string, string>();
+
+  note(attributes: Attributes) {
+    if (!isRun(attributes)) return;
+    const item = itemOf(attributes);
+    const { id, createdAt, endedAt, status } = item.run;
+    this.latest.set(id, item);
+    this.births.set(id, new Set([...(this.births.get(id) ?? []), createdAt]));
+    if (isVerdict(status.phase))
+      this.verdicts.set(id, new Set([...(this.verdicts.get(id) ?? []), `${status.phase} at ${endedAt}`]));
+    for (const entry of item.outbox)
+      if (entry.action === "publish")
+        this.events.set((entry.event.detail as RunEventDetail).id, `${entry.event.detailType} of ${id}`);
+  }
+}

@@ -1,0 +1,46 @@
+import { scratchFile } from "../lab/folders.ts";
+import { startHttpServer } from "../lab/http-server.ts";
+import { startPrometheus } from "../lab/prometheus.ts";
+import { startCluster } from "./cluster.ts";
+import { Ledger } from "./ledger.ts";
+import { startServed } from "./served.ts";
+import type { Servers, Soak } from "./soak.ts";
+import type { StoreFault } from "./store-proxy.ts";
+import { CHAOS, FLEET } from "./users/chaos.ts";
+import { podScaler } from "./users/right-sizing.ts";
+import { USERS } from "./users/users.ts";
+import { trigger } from "./users/verification.ts";
+
+function configFor({ kube, prometheus, counterUrl }: Servers) {
+  const kubeconfig = { file: kube.kubeconfig.file };
+  const prod = {
+    kubeconfig,
+    namespaces: ["shop", "billing"],
+    analysis: {},
+    stageHealth: {},
+    helmTest: {},
+    podScaler: podScaler(prometheus.url),
+    verification: { triggers: [trigger(counterUrl)] },
+  };
+  // The same API server under another name, since no drill begins in a cluster where an analysis is under way.
+  const fleet = { kubeconfig, namespaces: ["drills"], analysis: {}, chaos: CHAOS };
+  return { chaos: FLEET, clusters: { prod, fleet } };
+}
+
+/** Starts the servers, and then `podless serve` with every capability on. */
+export async function openVenue(fault: () => StoreFault | undefined) {
+  const asked = new Map<string, number>();
+  const [kube, prometheus, counter] = await Promise.all([
+    startCluster(),
+    startPrometheus(),
+    startHttpServer(({ target }) => ({ json: asked.set(target, (asked.get(target) ?? 0) + 1).get(target) })),
+  ]);
+  const servers = { kube, prometheus, counterUrl: counter.url };
+  for (const user of Object.values(USERS)) await user.prepare?.(servers);
+
+  const ledger = new Ledger();
+  const config = scratchFile("podless.yaml", configFor(servers));
+  const served = await startServed({ config, fault, stored: (item) => ledger.note(item) });
+  const soak: Soak = { ...servers, served, ledger };
+  return { soak, close: () => Promise.all([served.kill(), kube.stop(), prometheus.stop(), counter.stop()]) };
+}
