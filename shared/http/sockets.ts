@@ -81,6 +81,8 @@ function proxyEnv(env: Host["env"]): Host["env"] {
   return { HTTP_PROXY: proxy("HTTP_PROXY"), HTTPS_PROXY: proxy("HTTPS_PROXY"), NO_PROXY: direct };
 }
 
+const UTF8 = new TextDecoder();
+
 async function read(response: http.IncomingMessage, { maxBytes }: Limits): Promise<string> {
   const chunks: Buffer[] = [];
   let size = 0;
@@ -92,8 +94,8 @@ async function read(response: http.IncomingMessage, { maxBytes }: Limits): Promi
   }
   const bytes = Buffer.concat(chunks);
   const encoding = response.headers["content-encoding"]?.toLowerCase() ?? "identity";
-  if (encoding === "identity" || size === 0) return new TextDecoder().decode(bytes);
-  return new TextDecoder().decode(await promisify(gunzip)(bytes, { maxOutputLength: maxBytes }));
+  if (encoding === "identity" || size === 0) return UTF8.decode(bytes);
+  return UTF8.decode(await promisify(gunzip)(bytes, { maxOutputLength: maxBytes }));
 }
 
 function codeOf(error: unknown): string {

@@ -25,5 +25,9 @@ export async function measure(): Promise<Figure[]> {
       target,
     });
   }
-  return figures;
+  // conda-forge's Node starts without a snapshot, which lengthens the baseline. Node's own builds have one.
+  const here = (file: string) => () => execFileSync(process.execPath, [file], { env, stdio: "ignore" });
+  const { ours, baseline } = await compare(21, here(bundleOf("analysis")), here(empty));
+  const name = `Loading analysis on this Node, ${process.version}`;
+  return [...figures, { name, value: ours, unit: "ms", baseline: { name: "an empty bundle", value: baseline } }];
 }

@@ -3,6 +3,7 @@ import { messageOf } from "../../../shared/errors.ts";
 import { HttpError } from "../../../shared/http/http.ts";
 import { COMPARE_PLUGIN } from "../../../shared/kinds/analysis-run/providers-compare.ts";
 import { providerNames, type ProviderSpec } from "../../../shared/kinds/analysis-run/providers.ts";
+import { once } from "../../../shared/once.ts";
 import { suggestion } from "../../../shared/parse.ts";
 import type { Description, Inquiry, Judged, Metadata, Outcome, Provider } from "./provider.ts";
 
@@ -20,17 +21,17 @@ type Configs = Required<Omit<ProviderSpec, "plugin">>;
 
 /** Every provider. Its file is loaded when a metric first names it. */
 const PROVIDERS: { readonly [Name in keyof Configs]?: () => Promise<Provider<Configs[Name]>> } = {
-  job: () => import("./job/job.ts").then((file) => file.job),
-  prometheus: () => import("./prometheus.ts").then((file) => file.prometheus),
-  web: () => import("./web.ts").then((file) => file.web),
-  cloudWatch: () => import("./cloud-watch.ts").then((file) => file.cloudWatch),
-  datadog: () => import("./datadog.ts").then((file) => file.datadog),
-  newRelic: () => import("./new-relic.ts").then((file) => file.newRelic),
-  wavefront: () => import("./wavefront.ts").then((file) => file.wavefront),
-  graphite: () => import("./graphite.ts").then((file) => file.graphite),
-  influxdb: () => import("./influxdb.ts").then((file) => file.influxdb),
-  kayenta: () => import("./kayenta.ts").then((file) => file.kayenta),
-  skywalking: () => import("./skywalking.ts").then((file) => file.skywalking),
+  job: once(() => import("./job/job.ts").then((file) => file.job)),
+  prometheus: once(() => import("./prometheus.ts").then((file) => file.prometheus)),
+  web: once(() => import("./web.ts").then((file) => file.web)),
+  cloudWatch: once(() => import("./cloud-watch.ts").then((file) => file.cloudWatch)),
+  datadog: once(() => import("./datadog.ts").then((file) => file.datadog)),
+  newRelic: once(() => import("./new-relic.ts").then((file) => file.newRelic)),
+  wavefront: once(() => import("./wavefront.ts").then((file) => file.wavefront)),
+  graphite: once(() => import("./graphite.ts").then((file) => file.graphite)),
+  influxdb: once(() => import("./influxdb.ts").then((file) => file.influxdb)),
+  kayenta: once(() => import("./kayenta.ts").then((file) => file.kayenta)),
+  skywalking: once(() => import("./skywalking.ts").then((file) => file.skywalking)),
 };
 
 /** The provider of a valid metric. A plugin that we do not know is one whose every measurement is an Error. */
