@@ -41,7 +41,7 @@ export function parseDocuments(bytes: Uint8Array, file: string): Document[] {
 
   return parseAllDocuments(text, options).flatMap((parsed) => {
     const [error] = parsed.errors;
-    if (error) fail(error.pos[0], syntaxMessage(error));
+    if (error) fail(error.pos[0], syntaxMessage(error, text));
     const tree = treeOf(parsed, budget, fail);
     return opened(tree.value, []).map(({ value, at }) => ({
       value,
@@ -64,7 +64,11 @@ function textField(value: unknown, name: string): string | undefined {
   return isObject(value) && typeof value[name] === "string" ? value[name] : undefined;
 }
 
-function syntaxMessage({ code, message }: YAMLError): string {
+function syntaxMessage({ code, message, pos: [start, end] }: YAMLError, text: string): string {
   if (code === "RESOURCE_EXHAUSTION") return "nested too deeply";
+  // Both come with text that was copied from a page, and the parser's own message names neither.
+  if (text.startsWith("```", start)) return "not valid YAML: remove the Markdown fence (```)";
+  if (text.slice(text.lastIndexOf("\n", start) + 1, end).includes("\u00a0"))
+    return "not valid YAML: there is a no-break space (U+00A0) here, where a plain one is needed";
   return `not valid YAML: ${message}`;
 }

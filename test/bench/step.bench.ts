@@ -32,7 +32,11 @@ export async function measure(): Promise<Figure[]> {
   ];
   const samples = subjects.map(() => [] as { milliseconds: number; rss: number }[]);
   for (let round = 0; round < WARM_UP + ROUNDS; round++) {
-    for (const [index, subject] of subjects.entries()) samples[index]!.push(await subject.step());
+    // Whoever goes first after the pause is some 4% slower, so that goes round.
+    for (let turn = 0; turn < subjects.length; turn++) {
+      const index = (round + turn) % subjects.length;
+      samples[index]!.push(await subjects[index]!.step());
+    }
     await sleep(2);
   }
   for (const subject of subjects) await subject.finish();

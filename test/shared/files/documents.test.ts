@@ -71,6 +71,8 @@ describe("a file that cannot be read", () => {
     ["a: 1\ncondition: !isNaN(result) && result > 1", /^f.yaml:2:.*must be in quotes/],
     ["condition: ! isNaN(result)", /must be in quotes/],
     ["url: {{args.url}}", /^f.yaml:1:7 .*lack its quotes/],
+    ["```yaml\na: 1\n```", /^f.yaml:1:1 .*Markdown fence/],
+    ["a: 1\nb:\u00a02\nc: 3", /^f.yaml:2:1 .*no-break space/],
     ["a: *missing", /no anchor &missing/],
     ["a: &a [*a]", /refers to itself/],
     ["a: &a {<<: *a}", /refers to itself/],
