@@ -18,7 +18,7 @@ import type { Related, View } from "./views/view.ts";
 /** A pipeline should outlast a blip in its network, since the run does. */
 const LONGEST_SILENCE = 2 * MINUTE;
 
-export interface Request<Spec, Status extends RunStatus> {
+interface Request<Spec, Status extends RunStatus> {
   readonly placement: Placement;
   readonly manifest: Manifest;
   readonly view: View<Spec, Status>;

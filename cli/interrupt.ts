@@ -4,7 +4,7 @@ const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 /** Under `npx` or `npm run`, one Ctrl-C arrives twice: from the terminal, and passed on by npm. */
 const SAME_KEYPRESS_MS = 500;
 
-export interface Interrupt extends Disposable {
+interface Interrupt extends Disposable {
   readonly happened: boolean;
   readonly promise: Promise<void>;
 }

@@ -27,7 +27,7 @@ export interface Session extends Reach {
   pause(): Promise<void>;
 }
 
-export interface SessionExtras {
+interface SessionExtras {
   readonly secrets?: readonly FileSecret[];
   /** Changes the configuration for this one command, as `chaos run` does where there is no file. */
   readonly adjust?: (configuration: Configuration) => Configuration;

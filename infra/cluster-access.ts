@@ -13,7 +13,7 @@ import { allow } from "./allow.ts";
 import { checkPlace } from "./check-config.ts";
 import { rolePath } from "./functions/function.ts";
 
-export interface ClusterAccessProps {
+interface ClusterAccessProps {
   readonly config: Config;
   readonly cluster: string;
   readonly definitions: readonly Definition[];

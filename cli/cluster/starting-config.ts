@@ -6,7 +6,7 @@ import { dnsLabel } from "../../shared/config/names.ts";
 
 type Context = Kubeconfig["contexts"][number];
 
-export interface StartingCluster {
+interface StartingCluster {
   readonly name: string;
   readonly context: string;
   readonly eks?: ClusterConfig["eks"];

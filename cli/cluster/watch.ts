@@ -10,7 +10,7 @@ import type { Log } from "../../shared/engine/ports.ts";
 import { messageOf } from "../../shared/errors.ts";
 import { SECOND } from "../../shared/units/time.ts";
 
-export interface Watching {
+interface Watching {
   readonly config: Config;
   readonly definitions: readonly Definition[];
   readonly connect: ConnectWatchable;

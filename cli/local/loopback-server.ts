@@ -75,7 +75,7 @@ export function endpointListener(endpoints: readonly Endpoint[], log: Log): Requ
   };
 }
 
-export function sendJson(response: ServerResponse, { status, body }: WebResponse): void {
+function sendJson(response: ServerResponse, { status, body }: WebResponse): void {
   response.writeHead(status, { "content-type": "application/json", "x-content-type-options": "nosniff" });
   response.end(JSON.stringify(body));
 }

@@ -19,7 +19,7 @@ import { localUser } from "./user.ts";
 const LONGEST_PAUSE = SECOND / 4;
 const LONGEST_CLEAN_UP = 2 * MINUTE;
 
-export interface OneCommandPlatform {
+interface OneCommandPlatform {
   readonly transport: Transport;
   /** Resolves on the next write, at once if there was one since the last call, and else shortly. */
   readonly pause: () => Promise<void>;

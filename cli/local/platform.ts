@@ -20,7 +20,7 @@ export interface EmbeddedOptions extends Pick<Platform, "config" | "connect" | "
   readonly onWrite?: (item: Item) => void;
 }
 
-export interface EmbeddedPlatform extends Platform {
+interface EmbeddedPlatform extends Platform {
   /** Ends the steps that are under way, then closes the database. */
   close(): Promise<void>;
 }

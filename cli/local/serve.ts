@@ -15,7 +15,7 @@ import { endpointListener, listenOnLoopback } from "./loopback-server.ts";
 import { embeddedPlatform, type EmbeddedOptions } from "./platform.ts";
 import { deleteExpired, recover } from "./recover.ts";
 
-export interface Serving {
+interface Serving {
   readonly url: string;
   close(): Promise<void>;
 }

@@ -12,9 +12,9 @@ const MOST_TRIES = 5;
  */
 const TURN_WAIT = 2 * SECOND;
 
-export type Deliver = (kind: string, message: Message, retried: boolean) => Promise<void>;
+type Deliver = (kind: string, message: Message, retried: boolean) => Promise<void>;
 
-export interface TimerQueue extends Alarm {
+interface TimerQueue extends Alarm {
   /** Drops what is waiting, and resolves when what is under way has ended. */
   close(): Promise<void>;
 }

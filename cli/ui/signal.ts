@@ -1,7 +1,7 @@
 import { useLayoutEffect, useState } from "preact/hooks";
 
 /** A value outside the component tree. A component that calls `use` is drawn again when it is set. */
-export interface Signal<Value> {
+interface Signal<Value> {
   get(): Value;
   set(value: Value): void;
   use(): Value;

@@ -4,7 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { exitCodeOf, podless } from "./podless.ts";
 
-export interface Dashboard {
+interface Dashboard {
   /** The address of the `podless serve` that it shows. */
   readonly api: string;
   stayUntilInterrupted(): Promise<void>;

@@ -9,7 +9,7 @@ import type { NewRun } from "../../shared/kinds/run.ts";
 import { parse } from "../../shared/parse.ts";
 import { millisecondsOf } from "../../shared/units/duration.ts";
 
-export interface RunRequest {
+interface RunRequest {
   readonly kind: Kind;
   readonly placement: Placement;
   readonly manifest: unknown;

@@ -9,7 +9,7 @@ import type { Pod } from "./rules/pods.ts";
 const AT_ONCE = 10;
 const causesSchema = z.object({ details: z.object({ causes: z.array(z.object({ message: z.string() })) }) });
 
-export interface Evictions {
+interface Evictions {
   /** Only asks, and uses up no budget. */
   readonly dryRun?: boolean;
   /** Asked before each few pods, so that a drill that was called off evicts no more. */

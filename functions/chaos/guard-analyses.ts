@@ -9,7 +9,7 @@ import { checkPlacement } from "../../shared/kinds/placement.ts";
 import { split } from "./names.ts";
 import type { Site } from "./site.ts";
 
-export interface GuardAnalysis extends Analysis {
+interface GuardAnalysis extends Analysis {
   readonly namespace: string;
   readonly name: string;
 }

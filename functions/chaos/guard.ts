@@ -17,7 +17,7 @@ const SHORTEST_ROUND = 15 * SECOND;
 const GRACE = MINUTE;
 const WAITING_STAGES = ["guarding", "drained", "confirming"];
 
-export type Guarded =
+type Guarded =
   | { readonly guard?: GuardStatus; readonly start?: readonly NewRun[] }
   | { readonly failure: Pick<Ending, "phase" | "message"> };
 

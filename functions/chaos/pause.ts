@@ -8,7 +8,7 @@ export function pause(cluster: Cluster, reason: string, now: Instant): Promise<L
   return changeLease(cluster, now, ({ paused }) => (paused === undefined ? { paused: reason } : undefined));
 }
 
-export interface Resumed {
+interface Resumed {
   readonly before: Lease;
   readonly after: Lease;
   /** Whether the holder's node still had its cordon. */

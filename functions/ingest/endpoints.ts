@@ -8,7 +8,7 @@ import type { Endpoint } from "../../shared/web/route.ts";
 import { changeOf } from "./change.ts";
 import { CHANGES_ROUTE } from "./definition.ts";
 
-export interface Ingest {
+interface Ingest {
   readonly config: Config;
   readonly hookKey: HookKey;
   /** Publishes with `CHANGE_SOURCE`. */

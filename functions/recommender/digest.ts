@@ -21,7 +21,7 @@ const WORKLOADS_OF_A_STEP = 1000;
 /** After this, a step starts on no more workloads. */
 const STEP_MS = 40 * SECOND;
 
-export interface Digestion {
+interface Digestion {
   readonly cluster: string;
   readonly source: Source;
   readonly window: Window;

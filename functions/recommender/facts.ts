@@ -18,7 +18,7 @@ const RESYNC_AFTER = 4.5 * MINUTE;
 const MOST_LOSSES = 5;
 
 /** One cluster, and where its facts are kept. */
-export interface Keeper {
+interface Keeper {
   readonly cluster: Cluster;
   readonly settings: ClusterConfig;
   readonly context: Pick<Context, "records" | "now" | "signal">;

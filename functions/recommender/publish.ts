@@ -15,7 +15,7 @@ const WORKLOADS_OF_A_STEP = 2000;
 /** They wait in the run's own item until they are sent. */
 const EVENTS_OF_A_STEP = 50;
 
-export interface Published {
+interface Published {
   /** Absent once every workload has been seen to. */
   readonly after?: string;
   readonly counts: Omit<RecommendationCounts, "samples">;

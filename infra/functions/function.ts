@@ -15,7 +15,7 @@ import { CONFIG_PATH, type ConfigLayer } from "./config-layer.ts";
 import { Inbox } from "./inbox.ts";
 import type { Network } from "./network.ts";
 
-export interface PodlessFunctionProps {
+interface PodlessFunctionProps {
   readonly definition: Definition;
   readonly config: Config;
   /** Holds a folder for each function. */

@@ -5,7 +5,7 @@ import { Queue, QueueEncryption, type QueueProps } from "aws-cdk-lib/aws-sqs";
 import { Construct } from "constructs";
 import { allow } from "../allow.ts";
 
-export interface InboxProps {
+interface InboxProps {
   readonly kind: string;
   readonly target: IFunction;
   readonly role: Role;

@@ -15,7 +15,7 @@ import { secretRights } from "./kubeconfig-secrets.ts";
 import type { Schedules } from "./schedules.ts";
 
 /** What the functions of one installation share. */
-export interface Shared {
+interface Shared {
   readonly config: Config;
   readonly table: ITable;
   readonly bus: IEventBus;

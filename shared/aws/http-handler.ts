@@ -5,7 +5,7 @@ import type { Endpoint } from "../web/route.ts";
 
 type HttpEvent = APIGatewayProxyEventV2 & { requestContext: { authorizer?: { iam?: { userArn?: string } } } };
 
-export type HttpHandler = (event: HttpEvent) => Promise<APIGatewayProxyStructuredResultV2>;
+type HttpHandler = (event: HttpEvent) => Promise<APIGatewayProxyStructuredResultV2>;
 
 /** A Lambda handler for an HTTP API's payload 2.0, on its default stage. */
 export function httpHandler(endpoints: readonly Endpoint[], log: Log): HttpHandler {

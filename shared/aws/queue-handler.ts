@@ -14,10 +14,7 @@ import { handleBatch } from "./queue-batch.ts";
 import type { Schedule } from "./sqs-alarm.ts";
 import { lambdaLog, lambdaMeter } from "./telemetry.ts";
 
-export type QueueHandler = (
-  event: SQSEvent,
-  context: Pick<Context, "getRemainingTimeInMillis">,
-) => Promise<SQSBatchResponse>;
+type QueueHandler = (event: SQSEvent, context: Pick<Context, "getRemainingTimeInMillis">) => Promise<SQSBatchResponse>;
 
 /** A reconciler as a Lambda function on its queue. It is wired at load, so a missing variable fails at once. */
 export function queueHandler(definition: Definition, create: (host: Host) => Reconciler, env: Variables): QueueHandler {

@@ -7,7 +7,7 @@ import type { Schedule } from "./sqs-alarm.ts";
 /** Scheduler may fire up to a minute late, so aim early and let the queue cover the rest. */
 const LEAD = 65 * SECOND;
 
-export interface SchedulerTarget {
+interface SchedulerTarget {
   readonly group: string;
   readonly queueArn: string;
   readonly roleArn: string;

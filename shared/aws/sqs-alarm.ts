@@ -12,7 +12,7 @@ const SHORTEST_WAIT_SECONDS = 1;
 /** Delivers a wake to the function's own queue, at `dueAt` or up to a minute and a bit before. */
 export type Schedule = (wake: Wake, dueAt: Instant) => Promise<void>;
 
-export interface SqsAlarmOptions {
+interface SqsAlarmOptions {
   readonly client: SQSClient;
   /** By kind. */
   readonly queueUrls: Readonly<Record<string, string>>;

@@ -9,7 +9,7 @@ import { scopesOf } from "./rights.ts";
 type Reporter = Pick<Context, "config" | "log">;
 
 /** A type in some namespaces, where `"*"` means all. A `Watch` is one. */
-export interface Scope {
+interface Scope {
   readonly resource: Resource;
   readonly namespaces: readonly string[];
 }
@@ -28,7 +28,7 @@ export async function* listAcross(
   for (const namespace of scopesOf(resource, namespaces)) yield* cluster.list(resource, { ...selection, namespace });
 }
 
-export interface Resync extends Omit<Selection, "namespace"> {
+interface Resync extends Omit<Selection, "namespace"> {
   /** Collects the namespaces that are forbidden, with "*" for the whole cluster. */
   readonly refused?: Set<string>;
 }
@@ -69,7 +69,7 @@ export function passOver({ log }: Pick<Reporter, "log">): (error: unknown) => un
   };
 }
 
-export interface Reading {
+interface Reading {
   /** As it is now. `undefined` if there is none. */
   readonly object: KubernetesObject | undefined;
   /** The announced write is not stored yet, or was refused: ask for a `recheck`. */

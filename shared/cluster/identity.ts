@@ -10,7 +10,7 @@ export function kubernetesGroup(instanceId: string, functionName: string): strin
   return `${groupPrefix(instanceId)}${functionName}`;
 }
 
-export interface AccessRole {
+interface AccessRole {
   readonly instanceId: string;
   readonly functionName: string;
   /** As EKS knows the cluster. */

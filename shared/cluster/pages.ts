@@ -11,7 +11,7 @@ interface ListAnswer {
   readonly items: readonly Pick<KubernetesObject, "metadata">[] | null;
 }
 
-export interface Page {
+interface Page {
   /** Without those that an earlier page had. */
   readonly objects: readonly KubernetesObject[];
   readonly resourceVersion?: string;

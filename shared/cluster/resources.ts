@@ -57,10 +57,6 @@ export function groupOf({ apiVersion }: { readonly apiVersion: string }): string
   return apiVersion.includes("/") ? apiVersion.slice(0, apiVersion.indexOf("/")) : "";
 }
 
-export function versionOf({ apiVersion }: { readonly apiVersion: string }): string {
-  return apiVersion.slice(apiVersion.indexOf("/") + 1);
-}
-
 /** As kubectl names a type: `secrets`, `jobs.batch`. */
 export function resourceName(resource: Resource): string {
   return [resource.plural, groupOf(resource)].filter((part) => part !== "").join(".");

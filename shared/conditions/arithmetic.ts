@@ -2,7 +2,7 @@ import { invalidOperation } from "./compare.ts";
 import { ConditionError } from "./condition-error.ts";
 import { Duration, Int64, numericOf, Time, typeNameOf, wrap, type Value } from "./values.ts";
 
-export type ArithmeticOperator = "+" | "-" | "*" | "/" | "%" | "**";
+type ArithmeticOperator = "+" | "-" | "*" | "/" | "%" | "**";
 
 const LONGEST = 2n ** 63n - 1n;
 

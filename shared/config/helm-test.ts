@@ -22,5 +22,3 @@ export const helmTestConfig = z
     writeBack: z.boolean().optional().describe("false leaves Helm's storage alone, and drops the right to update it."),
   })
   .describe("Runs the tests of Helm releases.");
-
-export type HelmTestConfig = z.output<typeof helmTestConfig>;

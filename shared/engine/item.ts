@@ -56,7 +56,7 @@ export class NewerFormat extends Error {
 }
 
 /** DynamoDB holds 400 KB. The rest is room for a fault, a stop and the last events. */
-export const LARGEST_ITEM_BYTES = 340_000;
+const LARGEST_ITEM_BYTES = 340_000;
 
 /** Refuses what could not be stored, or would come back changed: JSON has no NaN. */
 export function checkStorable(item: Item): void {

@@ -6,7 +6,7 @@ export interface Position {
   readonly column: number;
 }
 
-export interface LocatedProblem extends Problem {
+interface LocatedProblem extends Problem {
   readonly position: Position;
 }
 

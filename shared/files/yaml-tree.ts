@@ -20,7 +20,7 @@ export const MOST_ALIASED_VALUES = 100_000;
 /** A fault at an offset in the file's text. */
 export type Fail = (offset: number, message: string) => never;
 
-export interface Tree {
+interface Tree {
   readonly value: unknown;
   /** The offset of what `path` leads to, or else of the nearest thing around it. */
   offsetOf(path: Path): number;

@@ -6,7 +6,7 @@ import { Expiring } from "./expiring.ts";
 import { HttpError } from "./http.ts";
 
 /** Who to sign as. With neither a profile nor a role, it is whoever the process is. */
-export interface AwsIdentity {
+interface AwsIdentity {
   readonly region: string;
   readonly profile?: string;
   readonly roleArn?: string;

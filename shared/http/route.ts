@@ -17,7 +17,7 @@ export interface Caller {
   readonly secrets?: readonly string[];
 }
 
-export type Route =
+type Route =
   | { readonly via: "cluster"; readonly cluster: Cluster; readonly service: Required<Service> }
   | { readonly via: "network"; readonly publicOnly: boolean };
 

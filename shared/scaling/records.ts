@@ -50,7 +50,7 @@ export interface NamespaceFacts {
   readonly autoscaled: readonly Autoscaled[];
 }
 
-export interface ClusterFacts {
+interface ClusterFacts {
   /** When all the namespaces' facts were last compared with the cluster. */
   readonly checkedAt: Instant;
   /** The configured class, if it exists. */

@@ -1,5 +1,5 @@
 /** A Kubernetes Quantity, exactly. */
-export interface Quantity {
+interface Quantity {
   /** In billionths, the finest that Kubernetes keeps. */
   readonly nano: bigint;
   /** The family of suffixes that its canonical text uses. */
@@ -11,7 +11,7 @@ export class InvalidQuantity extends Error {
 }
 
 export const MILLI = 1_000_000n;
-export const ONE = 1000n * MILLI;
+const ONE = 1000n * MILLI;
 export const MEBI = 2n ** 20n * ONE;
 
 const DECIMAL = ["n", "u", "m", "", "k", "M", "G", "T", "P", "E"];

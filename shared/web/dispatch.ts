@@ -4,7 +4,7 @@ import { InvalidInput } from "../errors.ts";
 import { Refusal, type Endpoint, type WebRequest, type WebResponse } from "./route.ts";
 
 /** A request before it is matched to a route. `path` is still escaped. */
-export interface Incoming extends Omit<WebRequest, "params"> {
+interface Incoming extends Omit<WebRequest, "params"> {
   readonly method: string;
   readonly path: string;
 }

@@ -30,7 +30,7 @@ const JOB_PREFIXES = new Map([
 ]);
 
 /** What a CI pod has in common with its earlier runs, whatever namespace each ran in. */
-export interface CiJob {
+interface CiJob {
   readonly type: "build" | "prowjob" | "step" | "undefined";
   /** Org, repo, branch, variant, target, step and pod name. Any may be empty. */
   readonly parts: readonly string[];

@@ -4,13 +4,11 @@ import { scratchFile } from "./folders.ts";
 import { programPath } from "./programs.ts";
 
 /** All in PEM. It fits the options of Node's TLS servers and clients as it is. */
-export interface Certificate {
+interface Certificate {
   cert: string;
   key: string;
   ca: string;
 }
-
-export type Authority = Awaited<ReturnType<typeof createAuthority>>;
 
 export function privateKey(): string {
   const pair = generateKeyPairSync("ec", { namedCurve: "P-256" });

@@ -5,14 +5,14 @@ import { parseAllDocuments } from "yaml";
 import { eventually } from "./eventually.ts";
 
 /** Names an object. Any whole object will do. */
-export interface Reference {
+interface Reference {
   apiVersion: string;
   kind: string;
   metadata?: { name?: string; namespace?: string };
 }
 
 /** An object, YAML with any number of documents, or a list of either. */
-export type Manifests = string | object | readonly (string | object)[];
+type Manifests = string | object | readonly (string | object)[];
 
 /** As in `ref("batch/v1", "Job", "shop/smoke")` or `ref("v1", "Node", "node-1")`. */
 export function ref(apiVersion: string, kind: string, path: string): Reference {

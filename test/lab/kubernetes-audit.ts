@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { eventually } from "./eventually.ts";
 import { scratchFile, scratchFolder } from "./folders.ts";
 
-export interface KubernetesCall {
+interface KubernetesCall {
   /** Where one user impersonates another, the latter. */
   user: string;
   groups: string[];

@@ -20,7 +20,7 @@ import { selects } from "./fake-cluster-selectors.ts";
 type Verb = "get" | "list" | "create" | "update" | "patch" | "delete" | "request";
 type Responder = (request: RawRequest, match: RegExpExecArray) => Partial<RawResponse> | Promise<Partial<RawResponse>>;
 
-export interface Call extends Target {
+interface Call extends Target {
   readonly verb: Verb;
   /** The kind, or for a raw request its method and path. */
   readonly what: string;

@@ -3,7 +3,7 @@ import type { Clock } from "./clock.ts";
 /** The engine's share of a function's time, as on Lambda. */
 const ENGINE_MARGIN = 10_000;
 
-export interface Weather {
+interface Weather {
   readonly clock: Clock;
   readonly random: () => number;
   /** The chance that any one call meets a fault. */

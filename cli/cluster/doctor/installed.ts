@@ -7,7 +7,7 @@ import { INSTANCE_LABEL, type Installation, type Manifest } from "../manifests/m
 import { manifestsFor, TYPES, type Part } from "../manifests/manifests.ts";
 
 /** How what is in a cluster differs from what `podless manifests` would print now. */
-export interface Drift {
+interface Drift {
   readonly present: number;
   readonly missing: readonly Manifest[];
   readonly outdated: readonly Manifest[];

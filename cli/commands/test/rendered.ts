@@ -6,7 +6,7 @@ import { isObject } from "../../../shared/json.ts";
 import { releaseName } from "../../../shared/kinds/helm-test/spec.ts";
 import { readDocuments } from "../../input/read-documents.ts";
 
-export interface Rendered {
+interface Rendered {
   /** Its test hooks. The rest of the chart goes no further than this process. */
   readonly manifests: Readonly<Record<string, unknown>>[];
   /** As the chart's labels have it, so that its runs queue behind one another. */

@@ -1,7 +1,7 @@
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 
-export interface Page {
+interface Page {
   readonly type: string;
   readonly bytes: Buffer;
 }

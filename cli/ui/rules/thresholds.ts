@@ -7,7 +7,7 @@ import { EVERY, type ValuePath } from "./values.ts";
 type Comparison = "<" | "<=" | ">" | ">=" | "==" | "!=";
 
 /** A part of the result, and which of its numbers decides if it has several. */
-export interface Subject {
+interface Subject {
   readonly path: ValuePath;
   readonly deciding?: "highest" | "lowest";
 }

@@ -6,7 +6,7 @@ import type { Pod } from "./pod.ts";
 import type { Sized } from "./size.ts";
 
 /** One field that changes, or that would have if nothing held it. */
-export interface Change {
+interface Change {
   /** Empty for the pod's own fields. */
   readonly container: string;
   readonly field: string;
@@ -16,7 +16,7 @@ export interface Change {
 }
 
 /** A request that is over ten times too small. */
-export interface Shortfall {
+interface Shortfall {
   readonly workloadName: string;
   readonly workloadType: string;
   readonly container: string;

@@ -2,7 +2,7 @@ import { PREFIX } from "../../../shared/config/names.ts";
 import { truncate } from "../../../shared/text.ts";
 import type { Pod } from "./pod.ts";
 
-export const SCALE_ANNOTATION = `${PREFIX}scale`;
+const SCALE_ANNOTATION = `${PREFIX}scale`;
 const ANNOTATIONS = [SCALE_ANNOTATION, "ci-workload-autoscaler.openshift.io/scale"];
 
 /** As Go reads a boolean. */

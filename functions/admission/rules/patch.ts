@@ -4,7 +4,7 @@ import type { Container } from "./pod.ts";
 import type { Sized } from "./size.ts";
 
 /** `add` also replaces a member that exists. */
-export type Operation =
+type Operation =
   | { readonly op: "add"; readonly path: string; readonly value: unknown }
   | { readonly op: "remove"; readonly path: string };
 

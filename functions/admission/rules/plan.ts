@@ -16,7 +16,7 @@ export interface Plan {
   readonly remarks: readonly string[];
 }
 
-export interface Known extends Surroundings {
+interface Known extends Surroundings {
   readonly labels: NewLabels;
   readonly recommended: Recommended;
 }

@@ -6,7 +6,7 @@ import { UNKNOWN } from "../../../shared/conditions/types.ts";
 
 export const CONDITION_FIELDS = ["successCondition", "failureCondition"] as const;
 
-export type Conditions = Pick<Metric, (typeof CONDITION_FIELDS)[number]>;
+type Conditions = Pick<Metric, (typeof CONDITION_FIELDS)[number]>;
 
 /** Is 1, but the checker cannot tell its type. It has no quotes and is a valid pattern, so it can stand in a string. */
 const OF_ANY_TYPE = "first([1,nil])";

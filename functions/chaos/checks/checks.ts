@@ -33,7 +33,7 @@ export async function checkCluster(site: Site, asker: Asker): Promise<Refusal[]>
   ];
 }
 
-export interface Choice {
+interface Choice {
   /** Makes the choice among the nodes that can be taken. */
   readonly seed: string;
   /** The UID of the only node to consider, when the checks are repeated. */

@@ -14,7 +14,7 @@ export interface Member {
 }
 
 /** A group as its pool and its Nodes show it. `faults` is empty only if both say that it is whole. */
-export interface Survey extends PoolState {
+interface Survey extends PoolState {
   readonly members: readonly Member[];
 }
 

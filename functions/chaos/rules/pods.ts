@@ -49,7 +49,7 @@ export function isDaemon({ controller }: Pod): boolean {
   return controller?.kind === "DaemonSet" && controller.apiVersion === "apps/v1";
 }
 
-export interface DrainRules {
+interface DrainRules {
   readonly now: Instant;
   readonly evictEmptyDir: boolean;
   /** The UIDs of the DaemonSets that exist. */
@@ -57,7 +57,7 @@ export interface DrainRules {
 }
 
 /** What a drain does with a pod. One that is protected keeps its whole node from being a victim. */
-export type Treatment = "leave" | "await" | "evict" | { readonly protection: string };
+type Treatment = "leave" | "await" | "evict" | { readonly protection: string };
 
 export function treatmentOf(pod: Pod, { now, evictEmptyDir, daemonSets }: DrainRules): Treatment {
   if (pod.finished || "kubernetes.io/config.mirror" in pod.annotations) return "leave";

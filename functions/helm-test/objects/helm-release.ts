@@ -83,8 +83,8 @@ const helmReleaseSchema = z.object({
     .prefault({}),
 });
 
-export type HelmRelease = z.output<typeof helmReleaseSchema>;
-export type Snapshot = z.output<typeof snapshot>;
+type HelmRelease = z.output<typeof helmReleaseSchema>;
+type Snapshot = z.output<typeof snapshot>;
 type Outline = z.output<typeof outlineSchema>;
 
 /** Throws `InvalidInput`. */

@@ -2,8 +2,7 @@ import * as z from "zod";
 import type { KubernetesObject } from "../../../shared/cluster/cluster.ts";
 import type { HookRun } from "../../../shared/kinds/helm-test/status.ts";
 
-export type Outcome =
-  { readonly phase: "Succeeded" } | { readonly phase: "Running" | "Failed"; readonly message?: string };
+type Outcome = { readonly phase: "Succeeded" } | { readonly phase: "Running" | "Failed"; readonly message?: string };
 
 const container = z.object({
   name: z.string(),

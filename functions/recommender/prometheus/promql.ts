@@ -35,7 +35,7 @@ export function selector({ matchers }: Source, metric: string, ...more: readonly
 }
 
 /** Matches exactly these values, whatever characters they have. */
-export function oneOf(label: string, values: readonly string[]): string {
+function oneOf(label: string, values: readonly string[]): string {
   const escaped = [...new Set(values)].map((value) => value.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"));
   return `${label}=~${JSON.stringify(escaped.join("|"))}`;
 }

@@ -3,7 +3,7 @@ import { among, CONTAINER, METRICS, seenIn, selector, withInitTwin, type PodName
 import type { Source } from "./source.ts";
 
 /** Something that kube-state-metrics says of a container, in cores or bytes. */
-export interface Stated extends Pick<Series, "labels"> {
+interface Stated extends Pick<Series, "labels"> {
   readonly amount: number;
 }
 

@@ -12,7 +12,7 @@ import type { Trigger } from "./trigger.ts";
 export const STEP_TYPES = ["health", "helmTest", "analysis", "chaos"] as const;
 export type StepType = (typeof STEP_TYPES)[number];
 
-export const MOST_STEPS = 50;
+const MOST_STEPS = 50;
 
 const stepName = z
   .string()

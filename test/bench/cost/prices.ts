@@ -1,4 +1,4 @@
-export const HOURS_A_MONTH = 730;
+const HOURS_A_MONTH = 730;
 export const MINUTES_A_MONTH = 60 * HOURS_A_MONTH;
 
 /** List prices in us-east-1, in dollars for one of each, with no free tier. */

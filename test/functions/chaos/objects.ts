@@ -11,7 +11,7 @@ const object = ({ apiVersion, kind }: Resource, metadata: object, rest: object =
   ...rest,
 });
 
-export const conditions = (...met: string[]) =>
+const conditions = (...met: string[]) =>
   met.map((type) => ({ type, status: "True", reason: type, message: "", lastTransitionTime: "2026-01-01T00:00:00Z" }));
 
 const GROUP_LABELS: Partial<Record<PoolKind, string>> = {
@@ -20,7 +20,7 @@ const GROUP_LABELS: Partial<Record<PoolKind, string>> = {
   karpenter: "karpenter.sh/nodepool",
 };
 
-export const providerId = (instance: string) => `aws:///eu-west-1a/${instance}`;
+const providerId = (instance: string) => `aws:///eu-west-1a/${instance}`;
 
 export function nodeObject(kind: PoolKind, group: string, name: string, instance = `i-${name}`) {
   const label = GROUP_LABELS[kind];

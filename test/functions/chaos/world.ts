@@ -7,7 +7,7 @@ import { FakeCluster, type Change } from "../../simulation/fake-cluster.ts";
 import type { Simulation } from "../../simulation/simulation.ts";
 import { budgetObject, guardTemplate, isInKubernetes, nodeObject, POOL_OBJECTS, podObject } from "./objects.ts";
 
-export const VICTIM = "podless.dev/chaos-victim";
+const VICTIM = "podless.dev/chaos-victim";
 const BLOCKED = {
   kind: "Status",
   message: "Cannot evict pod",

@@ -6,7 +6,7 @@ import type { Kubernetes } from "../../lab/kubernetes.ts";
 import { standInCrd, upstream } from "../../lab/upstream.ts";
 
 export const CHART = join(ROOT, "test/fixtures/chart");
-export const FLUX = "helm.toolkit.fluxcd.io/v2";
+const FLUX = "helm.toolkit.fluxcd.io/v2";
 export const HELM_RELEASE_CRD = upstream(
   "flux/helmreleases.crd.yaml",
   standInCrd({ apiVersion: FLUX, kind: "HelmRelease", status: true }),

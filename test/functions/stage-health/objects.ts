@@ -1,5 +1,5 @@
 export const [A, B] = ["a".repeat(40), "b".repeat(40)];
-export const REPOSITORY = "https://git.example.com/shop/deploy.git";
+const REPOSITORY = "https://git.example.com/shop/deploy.git";
 
 /** An Application that is synced and healthy at a revision. */
 export function application(name: string, revision = A, status: object = {}): any {

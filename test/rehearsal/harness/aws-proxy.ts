@@ -10,7 +10,7 @@ import type { Scheduler } from "./scheduler.ts";
 import type { Stage } from "./stage.ts";
 
 /** A call that a function made. */
-export interface AwsCall {
+interface AwsCall {
   functionName: string;
   roleArn: string;
   /** Such as "sqs:SendMessage". */

@@ -3,7 +3,7 @@ import type { Queues } from "./queues.ts";
 import { callMoto, type Stage } from "./stage.ts";
 import type { Resource } from "./template.ts";
 
-export interface BusEvent {
+interface BusEvent {
   source: string;
   "detail-type": string;
   detail: any;

@@ -9,7 +9,7 @@ export interface SignedRequest {
   bytes?: Uint8Array;
 }
 
-export interface Signature {
+interface Signature {
   accessKeyId: string;
   sessionToken?: string;
   region: string;

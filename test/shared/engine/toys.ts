@@ -36,7 +36,7 @@ interface CounterSpec {
 interface CounterStatus extends RunStatus {
   samples: { value: number; at: number }[];
 }
-export const COUNTER = toyKind<CounterSpec, CounterStatus>("Counter", { phase: "Pending", samples: [] });
+const COUNTER = toyKind<CounterSpec, CounterStatus>("Counter", { phase: "Pending", samples: [] });
 
 /** Takes a sample at each interval, announces it, and mirrors its progress. */
 export function counter(sample: (context: Context) => Promise<number>) {
