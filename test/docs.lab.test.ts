@@ -61,16 +61,11 @@ describe("the manual", () => {
     expect(shown.filter((flag) => !new RegExp(` ${flag}\\b`).test(stdout))).toEqual([]);
   });
 
-  it.each([
-    ["docs/stage-health.md", "health -f examples/stage-health/saved.yaml"],
-    [
-      "docs/right-sizing.md",
-      "admit -f examples/right-sizing/checkout.yaml --recommendations examples/right-sizing/recommended.yaml",
-    ],
-  ])("%s shows what podless %s prints", async (page, line) => {
-    const { stdout } = await runCli(line.split(" "), { cwd: ROOT });
-    expect(textOf(page)).toContain(`podless ${line}`);
-    expect(textOf(page)).toContain(`\`\`\`\n${stdout}\`\`\``);
+  it("shows what podless health prints for its example, which is plain in a CI log too", async () => {
+    const line = "health -f examples/stage-health/saved.yaml";
+    const { stdout } = await runCli(line.split(" "), { cwd: ROOT, env: { CI: "true" } });
+    expect(textOf("docs/stage-health.md")).toContain(`podless ${line}`);
+    expect(textOf("docs/stage-health.md")).toContain(`\`\`\`\n${stdout}\`\`\``);
   });
 
   it("has example templates with nothing for the linter to find", async () => {

@@ -2,8 +2,9 @@ import { stripVTControlCharacters } from "node:util";
 import colors from "picocolors";
 
 // picocolors would also colour a CI log. Plain is what we promise wherever the output is not a terminal.
+// For a pipe `isTTY` is undefined, whatever its type says, and that would ask for picocolors' own choice.
 export const paint = colors.createColors(
-  process.stdout.isTTY && process.stderr.isTTY && !process.env.NO_COLOR && process.env.TERM !== "dumb",
+  [process.stdout, process.stderr].every(({ isTTY }) => isTTY) && !process.env.NO_COLOR && process.env.TERM !== "dumb",
 );
 
 /** Text from a cluster, a provider or a file, on one line, with nothing left in it that a terminal would obey. */

@@ -1,3 +1,4 @@
+import { eachOnce } from "../lab/events.ts";
 import type { Need } from "../lab/programs.ts";
 import { applyWebhooks } from "./harness/clusters.ts";
 import type { Deployment } from "./harness/deploy.ts";
@@ -81,8 +82,9 @@ function controls(venue: Venue, deployment: Deployment) {
     /** Starts an environment ahead of need, for a caller with a short deadline. */
     warm: (name: string) => named(name).warm(),
 
-    /** What has reached the bus: all, or those of one detail type. */
-    events: (type?: string) => deployment.events.filter((event) => type === undefined || event["detail-type"] === type),
+    /** What has reached the bus, each once: all, or those of one detail type. */
+    events: (type?: string) =>
+      eachOnce(deployment.events).filter((event) => type === undefined || event["detail-type"] === type),
     /** The functions' calls to AWS, in order: all, or those of one action such as "sqs:SendMessage". */
     calls: (action?: string) => deployment.calls.filter((call) => action === undefined || call.action === action),
     logs: (name?: string) => (name === undefined ? functions : [named(name)]).map((each) => each.logs()).join(""),

@@ -4,6 +4,7 @@ import { parseAllDocuments } from "yaml";
 import { APPLICATION_CRD, LEGACY_STAGE_CRD, STAGE_CRD } from "../../functions/stage-health/crds.ts";
 import { A, application, B, legacyStage, stage, syncedAt } from "../../functions/stage-health/objects.ts";
 import { runCli, startCli } from "../../lab/cli.ts";
+import { eventsIn } from "../../lab/events.ts";
 import { eventually } from "../../lab/eventually.ts";
 import { ROOT, scratchFile } from "../../lab/folders.ts";
 import { startKubernetes, type Kubernetes } from "../../lab/kubernetes.ts";
@@ -88,11 +89,7 @@ describe.skipIf(lacks("kubernetes"))("with only the generated RBAC", () => {
     await eventually(() => kube.apply(fresh));
     await kube.patchStatus(fresh, status);
     const server = startCli(["serve", "--port", "0", ...flags]);
-    const events = () =>
-      server.output.stdout
-        .split("\n")
-        .slice(0, -1)
-        .map((line) => JSON.parse(line)["detail-type"]);
+    const events = () => eventsIn(server.output.stdout).map((event) => event["detail-type"]);
     const annotated = (health: string) =>
       server.until(async () => (await kube.get(fresh)).metadata.annotations?.["podless.dev/health"] === health);
 
@@ -108,4 +105,9 @@ describe.skipIf(lacks("kubernetes"))("with only the generated RBAC", () => {
     expect(events()).toEqual(["StageHealth Healthy", "StageHealth Unhealthy", "StageHealth Inconclusive"]);
     expect(await kube.calls({ forbiddenByRbac: true })).toEqual([]);
   });
+});
+
+it.each(["--cluster", "--context", "-n"])("refuses %s twice, since only the last would be judged", async (flag) => {
+  const { code, stderr } = await runCli(["health", "test", flag, "east", flag, "west"]);
+  expect({ code, stderr }).toEqual({ code: 2, stderr: expect.stringContaining("only once") });
 });

@@ -6,6 +6,7 @@ import { CLUSTER, startShop, stepPhases, TURNS, type Shop } from "../../function
 import { ERRORS, SMOKE, verification } from "../../functions/verification/objects.ts";
 import type { Child } from "../../lab/child.ts";
 import { runCli, startCli } from "../../lab/cli.ts";
+import { eventsIn } from "../../lab/events.ts";
 import { scratchFile, scratchFolder } from "../../lab/folders.ts";
 import { startHttpServer, type HttpServer } from "../../lab/http-server.ts";
 import { startKubernetes, type Kubernetes } from "../../lab/kubernetes.ts";
@@ -45,8 +46,7 @@ describe.skipIf(lacks("kubernetes"))("podless verify, on a real API server with 
     const id = metadata.annotations["podless.dev/id"];
     expect([status.message, stepPhases(status)]).toEqual([expect.stringMatching(message), phases]);
     expect(code).toBe(flaw === "no step" ? 0 : 1);
-    const events = () =>
-      serve.output.stdout.split("\n").filter((line) => line.includes(`"runId":${JSON.stringify(id)}`));
+    const events = () => eventsIn(serve.output.stdout).filter(({ detail }) => detail.runId === id);
     await serve.until(() => events().length > 0);
     expect(events()).toHaveLength(1);
     expect(await kube.calls({ forbiddenByRbac: true })).toEqual([]);

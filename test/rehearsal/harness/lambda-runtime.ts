@@ -59,7 +59,9 @@ async function invoke({ event, context, timeoutMs, offset }: Invocation) {
   }
 }
 
-const server = createServer({ keepAliveTimeout: 0 }, (request, response) => {
+const server = createServer((request, response) => {
+  // A frozen process could not look after an idle connection.
+  response.setHeader("connection", "close");
   void json(request)
     .then((invocation) => invoke(invocation as Invocation))
     .then((outcome) => response.end(JSON.stringify(outcome)));

@@ -86,7 +86,7 @@ export function lambdaFunction(stage: Stage, iam: Iam, resource: Resource, { aws
       return outcome;
     } catch (error) {
       const { stderr } = await instance.child.stop();
-      return { error: `it timed out or died (${messageOf(error)})\n${stderr.slice(-2000)}` };
+      return { error: `it timed out or died (${messageOf((error as Error).cause ?? error)})\n${stderr.slice(-2000)}` };
     }
   }
 
