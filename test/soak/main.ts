@@ -24,7 +24,7 @@ const between = (least: number, most: number) => (text: string) => {
   throw new InvalidArgumentError(`It must be a number from ${least} to ${most}.`);
 };
 const { minutes, seed } = new Command("npm run soak --")
-  .option("--minutes <number>", "how long the faults last", between(1, 30), 1.5)
+  .option("--minutes <number>", "how long the faults last", between(1, 30), 4)
   .option("--seed <number>", "decides the errands and the faults", between(0, 2 ** 31), 1)
   .parse()
   .opts<{ minutes: number; seed: number }>();
