@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import type { HelmTestSpec } from "../../../shared/kinds/helm-test/spec.ts";
-import { nothingRan, runsToAnEnd, type HelmTestStatus, type HookRun } from "../../../shared/kinds/helm-test/status.ts";
+import { nothingRan, type HelmTestStatus, type HookRun } from "../../../shared/kinds/helm-test/status.ts";
 import { isVerdict } from "../../../shared/kinds/run.ts";
 import { counted } from "../../../shared/text.ts";
 import { Badge } from "../parts/badge.tsx";
@@ -17,9 +17,7 @@ export const helmTestView: View<HelmTestSpec, HelmTestStatus> = {
   causes({ status }) {
     const { phase, hooks = [] } = status;
     if (nothingRan(status))
-      return [{ headline: "No test hook ran", detail: "So this says nothing about the release." }];
-    if (phase === "Successful" && !hooks.some(runsToAnEnd))
-      return [{ headline: "No hook was a Pod or a Job", detail: "So they passed merely by being made." }];
+      return [{ headline: "No test Pod or Job ran", detail: "So this says nothing about the release." }];
     const failed = hooks.filter((hook) => hook.phase === "Failed");
     if (failed.length > 0) return failed.map(failureOf);
     if (phase === "Successful") return [{ headline: `${counted(hooks.length, "hook")} passed` }];
