@@ -69,10 +69,7 @@ export function placementFor(
   kind: Kind,
   stated?: string,
 ): Placement {
-  if (stated !== undefined && options.namespace !== undefined && stated !== options.namespace) {
-    throw new InvalidInput(`the file's namespace is "${stated}", but -n says "${options.namespace}"`);
-  }
-  const named = options.namespace ?? stated;
+  const named = namedNamespace(options, stated);
   const without =
     options.cluster === NONE || (options.cluster === undefined && !soleClusterServes(configuration.config, kind));
   const cluster = kind.clusterOptional && without ? NONE : chosenCluster(configuration, options);
@@ -80,6 +77,13 @@ export function placementFor(
   if (cluster === NONE) return { cluster, namespace: named ?? NONE };
   const [firstListed] = clusterConfig(configuration.config, cluster)?.namespaces?.filter((name) => name !== "*") ?? [];
   return { cluster, namespace: named ?? configuration.contextNamespace ?? firstListed ?? "default" };
+}
+
+/** The namespace of `-n` or of the user's file, which must agree if both name one. */
+export function namedNamespace({ namespace }: SessionOptions, stated: string | undefined): string | undefined {
+  if (stated !== undefined && namespace !== undefined && stated !== namespace)
+    throw new InvalidInput(`the file's namespace is "${stated}", but -n says "${namespace}"`);
+  return namespace ?? stated;
 }
 
 function soleClusterServes(config: Config, { capability }: Kind): boolean {

@@ -6,7 +6,7 @@ import { InvalidInput } from "../../shared/errors.ts";
 import type { Document } from "../../shared/files/documents.ts";
 import { suggestion } from "../../shared/parse.ts";
 import { policyOf } from "../../shared/scaling/settings.ts";
-import { chosenCluster, readConfiguration, type Configuration } from "../configuration.ts";
+import { chosenCluster, namedNamespace, readConfiguration, type Configuration } from "../configuration.ts";
 import { readDocuments } from "../input/read-documents.ts";
 import { outputOption, repeated, withSessionOptions, type OutputOptions } from "../options.ts";
 import { withSession } from "../session.ts";
@@ -52,8 +52,7 @@ async function admit(given: AdmitOptions): Promise<void> {
   }
 
   const namespaces = [...new Set(candidates.map(({ pod }) => pod.namespace))];
-  const other = namespaces.find((stated) => stated !== (options.namespace ?? stated));
-  if (other) throw new InvalidInput(`the file's namespace is "${other}", but -n says "${fallback}"`);
+  for (const stated of namespaces) namedNamespace(options, stated);
   const adjusted = withFlags(configuration, options, namespaces);
   const cluster = chosenCluster(adjusted, options);
   const settings = clusterConfig(adjusted.config, cluster)?.podScaler ?? {};

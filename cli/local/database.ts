@@ -58,7 +58,7 @@ export async function openDatabase(folder?: string): Promise<Database> {
   return { client, close };
 }
 
-async function createTable(client: DynamoDBClient): Promise<void> {
+export async function createTable(client: DynamoDBClient): Promise<void> {
   await client.send(new CreateTableCommand(tableInput(TABLE_NAME))).catch((error: unknown) => {
     if (!isAwsError(error, "ResourceInUseException")) throw error;
   });

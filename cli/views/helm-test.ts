@@ -1,5 +1,5 @@
 import type { HelmTestSpec } from "../../shared/kinds/helm-test/spec.ts";
-import { nothingRan, runsToAnEnd, type HelmTestStatus, type HookRun } from "../../shared/kinds/helm-test/status.ts";
+import { nothingRan, type HelmTestStatus, type HookRun } from "../../shared/kinds/helm-test/status.ts";
 import { isVerdict } from "../../shared/kinds/run.ts";
 import { formatDuration } from "../../shared/units/duration.ts";
 import type { Instant } from "../../shared/units/time.ts";
@@ -74,8 +74,8 @@ function logLines({ logs = [] }: HookRun): string[] {
 }
 
 function warnings(status: HelmTestStatus): string[] {
-  const { phase, release, hooks = [] } = status;
-  const onlyMade = phase === "Successful" && hooks.length > 0 && !hooks.some(runsToAnEnd);
+  const { release, hooks = [] } = status;
+  const onlyMade = nothingRan(status) && hooks.length > 0;
   return [
     ...(nothingRan(status) ? ["no test Pod or Job ran, so this says nothing about the release"] : []),
     ...(onlyMade ? ["no hook was a Pod or a Job, so they passed merely by being made"] : []),

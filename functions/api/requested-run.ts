@@ -1,6 +1,6 @@
 import { digest } from "../../shared/digest.ts";
 import type { Backplane } from "../../shared/engine/platform.ts";
-import { InvalidInput } from "../../shared/errors.ts";
+import { InvalidInput, refuse } from "../../shared/errors.ts";
 import type { Kind } from "../../shared/kinds/kind.ts";
 import { manifestSchema, TIMEOUT_ANNOTATION, timeoutSchema } from "../../shared/kinds/manifest.ts";
 import { checkPlacement, type Placement } from "../../shared/kinds/placement.ts";
@@ -47,6 +47,5 @@ export function requestedRun({ config, now, newRevision }: Backplane, request: R
 }
 
 function mustBe(path: readonly string[], given: string, expected: string): void {
-  if (given !== expected)
-    throw new InvalidInput([{ path, message: `is ${JSON.stringify(given)}, but this request is for "${expected}"` }]);
+  if (given !== expected) refuse(path, `is ${JSON.stringify(given)}, but this request is for "${expected}"`);
 }

@@ -1,7 +1,7 @@
 import { dirname, isAbsolute, join } from "node:path";
 import { InvalidInput, refuse, type Path } from "../errors.ts";
 import type { Document } from "../files/documents.ts";
-import { located } from "../files/located.ts";
+import { located, refuseAt } from "../files/located.ts";
 import { readFileDocuments } from "../files/read.ts";
 import { TIMEOUT_ANNOTATION } from "../kinds/manifest.ts";
 import { verificationIn, type WrittenVerification } from "../kinds/verification/documents.ts";
@@ -36,8 +36,7 @@ function readVerification(paths: readonly string[], at: Path): WrittenVerificati
   try {
     const documents = paths.flatMap(readFileDocuments);
     const secret = documents.find(({ kind }) => kind === "Secret");
-    if (secret)
-      located(secret, () => refuse(["kind"], "a trigger takes no Secret from a file. Create it in the cluster"));
+    if (secret) refuseAt(secret, ["kind"], "a trigger takes no Secret from a file. Create it in the cluster");
     return verificationIn(documents, paths);
   } catch (error) {
     if (error instanceof InvalidInput) refuse(at, error.message);

@@ -1,4 +1,4 @@
-import { InvalidInput, pathText, type Path, type Problem } from "../errors.ts";
+import { InvalidInput, pathText, refuse, type Path, type Problem } from "../errors.ts";
 
 export interface Position {
   readonly file: string;
@@ -40,4 +40,14 @@ export function located<Result>(where: { locate(path: Path): Position }, check: 
       { cause: error },
     );
   }
+}
+
+/** Throws a fault with its file and line. */
+export function refuseAt(where: { locate(path: Path): Position }, path: Path, message: string): never {
+  return located(where, () => refuse(path, message));
+}
+
+/** A position, or the title of something that came from no file. */
+export function placeText(place: Position | string): string {
+  return typeof place === "string" ? place : positionText(place);
 }

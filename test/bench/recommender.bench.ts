@@ -1,25 +1,21 @@
-import { once } from "node:events";
-import type { AddressInfo } from "node:net";
 import { join } from "node:path";
-import { CreateTableCommand, DescribeTableCommand, DynamoDBClient } from "@aws-sdk/client-dynamodb";
-import dynalite from "dynalite";
 import { build } from "esbuild";
+import { TABLE_NAME } from "../../cli/local/database.ts";
 import { HOUR, MINUTE } from "../../shared/units/time.ts";
 import { MI, seriesOf } from "../functions/recommender/history.ts";
 import { succeed } from "../lab/child.ts";
-import { eventually } from "../lab/eventually.ts";
 import { scratchFolder } from "../lab/folders.ts";
 import { programPath } from "../lab/programs.ts";
 import { type Prometheus, startPrometheus } from "../lab/prometheus.ts";
 import { seeded } from "../simulation/clock.ts";
 import type { Figure } from "./figure.ts";
 import { lambdaEnvironment, lambdaHeap } from "./lambda-environment.ts";
+import { startTable } from "./table.ts";
 
 const WORKLOADS = 10_000;
 /** These have a whole day, which makes their queries and their step as large as any can be. The rest have an hour. */
 const LONG_LIVED = 700;
 const MEMORY_MB = 512;
-const TABLE = "podless";
 
 /** All in one namespace, so that nothing divides the work for it. */
 async function load(prometheus: Prometheus) {
@@ -42,34 +38,6 @@ async function load(prometheus: Prometheus) {
   }
 }
 
-async function startTable() {
-  const server = dynalite({ createTableMs: 0 }).listen(0, "127.0.0.1");
-  server.keepAliveTimeout = 0;
-  await once(server, "listening");
-  const endpoint = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
-  const client = new DynamoDBClient({
-    endpoint,
-    region: "local",
-    credentials: { accessKeyId: "a", secretAccessKey: "a" },
-  });
-  await client.send(
-    new CreateTableCommand({
-      TableName: TABLE,
-      BillingMode: "PAY_PER_REQUEST",
-      AttributeDefinitions: ["pk", "sk"].map((AttributeName) => ({ AttributeName, AttributeType: "S" })),
-      KeySchema: [
-        { AttributeName: "pk", KeyType: "HASH" },
-        { AttributeName: "sk", KeyType: "RANGE" },
-      ],
-    }),
-  );
-  await eventually(
-    async () => (await client.send(new DescribeTableCommand({ TableName: TABLE }))).Table?.TableStatus === "ACTIVE",
-  );
-  client.destroy();
-  return { endpoint, stop: () => server.close() };
-}
-
 export async function measure(): Promise<Figure[]> {
   const outfile = join(scratchFolder("recommender"), "process.mjs");
   await build({
@@ -85,7 +53,7 @@ export async function measure(): Promise<Figure[]> {
   try {
     await load(prometheus);
     const env = lambdaEnvironment({}, { AWS_ENDPOINT_URL: table.endpoint });
-    const args = [...lambdaHeap(MEMORY_MB), outfile, prometheus.url, TABLE];
+    const args = [...lambdaHeap(MEMORY_MB), outfile, prometheus.url, TABLE_NAME];
     const printed = await succeed(await programPath("node24"), args, { env });
     const { status, steps, peakKb } = JSON.parse(printed);
     if (status.counts.recommended !== WORKLOADS) throw new Error(`not all were digested: ${JSON.stringify(status)}`);

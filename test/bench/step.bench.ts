@@ -1,12 +1,9 @@
 import { fork } from "node:child_process";
 import { createHash, randomUUID } from "node:crypto";
 import { once } from "node:events";
-import type { AddressInfo } from "node:net";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { CreateTableCommand, DynamoDBClient } from "@aws-sdk/client-dynamodb";
-import dynalite from "dynalite";
-import { tableInput } from "../../cli/local/database.ts";
+import { TABLE_NAME } from "../../cli/local/database.ts";
 import { analysisDefinition } from "../../functions/analysis/definition.ts";
 import { dynamoStore } from "../../shared/aws/dynamo-store.ts";
 import { dynamoTable } from "../../shared/aws/dynamo-table.ts";
@@ -17,6 +14,7 @@ import { programPath } from "../lab/programs.ts";
 import { itemFor } from "../shared/aws/store-contract.ts";
 import { median, type Figure } from "./figure.ts";
 import { bundleOf, lambdaEnvironment, lambdaHeap } from "./lambda-environment.ts";
+import { startTable } from "./table.ts";
 
 const SMALLEST_LAMBDA_MB = 128;
 const [WARM_UP, ROUNDS] = [500, 500];
@@ -66,18 +64,8 @@ export async function measure(): Promise<Figure[]> {
 }
 
 async function tableOf(runs: number) {
-  const server = dynalite({ createTableMs: 0 }).listen(0, "127.0.0.1");
-  server.keepAliveTimeout = 0;
-  await once(server, "listening");
-  const endpoint = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
-  const client = new DynamoDBClient({
-    endpoint,
-    region: "local",
-    credentials: { accessKeyId: "a", secretAccessKey: "a" },
-  });
-  await client.send(new CreateTableCommand(tableInput("podless")));
-  await sleep(100);
-  const store = dynamoStore(dynamoTable(client, "podless"));
+  const { endpoint, client } = await startTable();
+  const store = dynamoStore(dynamoTable(client, TABLE_NAME));
   for (let run = 0; run < runs; run++)
     await store.write(itemFor({ cluster: "-", kind: "AnalysisRun", name: `r${run}` }, { wakeAt: run }), undefined);
   return { endpoint, store };

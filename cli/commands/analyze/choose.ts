@@ -1,7 +1,7 @@
-import { positionText } from "../../../shared/files/located.ts";
+import { positionText, refuseAt } from "../../../shared/files/located.ts";
 import type { Argument } from "../../../shared/kinds/analysis-run/spec.ts";
 import type { Session } from "../../session.ts";
-import { refuseAt, type Files } from "./files.ts";
+import type { Files } from "./files.ts";
 import { fromRun } from "./from-run.ts";
 import { fromTemplates } from "./from-templates.ts";
 import type { Subject } from "./subject.ts";

@@ -1,9 +1,9 @@
 import * as z from "zod";
 import { ANALYSIS_RUNS, ANALYSIS_TEMPLATES, CLUSTER_ANALYSIS_TEMPLATES } from "../../../shared/cluster/resources.ts";
 import type { FileSecret } from "../../../shared/engine/host.ts";
-import { InvalidInput, type Path } from "../../../shared/errors.ts";
+import { InvalidInput } from "../../../shared/errors.ts";
 import type { Document } from "../../../shared/files/documents.ts";
-import { located } from "../../../shared/files/located.ts";
+import { located, refuseAt } from "../../../shared/files/located.ts";
 import { isObject } from "../../../shared/json.ts";
 import { manifestSchema } from "../../../shared/kinds/manifest.ts";
 import { parse, suggestion } from "../../../shared/parse.ts";
@@ -54,13 +54,6 @@ export function noAnalysisIn(paths: readonly string[]): InvalidInput {
   return new InvalidInput(
     `there is no AnalysisTemplate, ClusterAnalysisTemplate or AnalysisRun in ${paths.join(", ")}`,
   );
-}
-
-/** Throws a fault with its file and line. */
-export function refuseAt(document: Document, path: Path, message: string): never {
-  return located(document, () => {
-    throw new InvalidInput([{ path, message }]);
-  });
 }
 
 /** Passing over a mistyped kind would leave its metrics out, and let the others pass the release. */

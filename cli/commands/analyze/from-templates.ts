@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { CLUSTER_ANALYSIS_TEMPLATES } from "../../../shared/cluster/resources.ts";
 import { InvalidInput } from "../../../shared/errors.ts";
-import { located, positionText } from "../../../shared/files/located.ts";
+import { located, positionText, refuseAt } from "../../../shared/files/located.ts";
 import { analysisRunKind } from "../../../shared/kinds/analysis-run/kind.ts";
 import { mergeTemplates } from "../../../shared/kinds/analysis-run/merge.ts";
 import { parseTemplateSpec, type Argument, type TemplateRef } from "../../../shared/kinds/analysis-run/spec.ts";
@@ -16,7 +16,7 @@ import type { Placement } from "../../../shared/kinds/placement.ts";
 import { NONE } from "../../../shared/kinds/run-id.ts";
 import { suggestion } from "../../../shared/parse.ts";
 import type { Session } from "../../session.ts";
-import { refuseAt, type AnalysisFile } from "./files.ts";
+import type { AnalysisFile } from "./files.ts";
 import { checkArguments, refusal, type Subject, type WhereIs } from "./subject.ts";
 
 type Reach = Pick<Session, "place" | "cluster">;

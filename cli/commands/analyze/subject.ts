@@ -1,5 +1,5 @@
 import { InvalidInput, pathText, type Path, type Problem } from "../../../shared/errors.ts";
-import { InvalidFile, positionText, type Position } from "../../../shared/files/located.ts";
+import { InvalidFile, placeText, type Position } from "../../../shared/files/located.ts";
 import { isSupplied } from "../../../shared/kinds/analysis-run/arguments.ts";
 import type { Analysis } from "../../../shared/kinds/analysis-run/plan.ts";
 import type { Argument } from "../../../shared/kinds/analysis-run/spec.ts";
@@ -15,10 +15,6 @@ export interface Subject extends Analysis {
   readonly placement: Placement;
   readonly labels?: Readonly<Record<string, string>>;
   readonly whereIs: WhereIs;
-}
-
-function placeText(place: Position | string): string {
-  return typeof place === "string" ? place : positionText(place);
 }
 
 /** The problems as one error, each at its place. */

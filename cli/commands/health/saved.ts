@@ -7,7 +7,7 @@ import type { Resource } from "../../../shared/cluster/cluster.ts";
 import { groupOf } from "../../../shared/cluster/resources.ts";
 import { clusterConfig } from "../../../shared/config/lookup.ts";
 import { dnsLabel, dnsName } from "../../../shared/config/names.ts";
-import { InvalidInput } from "../../../shared/errors.ts";
+import { InvalidInput, refuse } from "../../../shared/errors.ts";
 import type { Document } from "../../../shared/files/documents.ts";
 import { located, positionText } from "../../../shared/files/located.ts";
 import { DEFAULT_ARGO_CD_NAMESPACE } from "../../../shared/kargo/argo-cd.ts";
@@ -102,7 +102,7 @@ function saved<Value>(
       const twin = objects.get(applicationKey(object));
       if (twin && JSON.stringify(twin.value) !== JSON.stringify(object.value)) {
         const message = `another ${kind} "${name}" is at ${positionText(twin.document.locate(["metadata", "name"]))}`;
-        throw new InvalidInput([{ path: ["metadata", "name"], message }]);
+        refuse(["metadata", "name"], message);
       }
       objects.set(applicationKey(object), object);
     });

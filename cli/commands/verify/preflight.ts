@@ -1,6 +1,5 @@
 import type { FileSecret } from "../../../shared/engine/host.ts";
-import { refuse } from "../../../shared/errors.ts";
-import { located } from "../../../shared/files/located.ts";
+import { located, refuseAt } from "../../../shared/files/located.ts";
 import { planOf as metricsOf } from "../../../shared/kinds/analysis-run/plan.ts";
 import { templateTitle } from "../../../shared/kinds/analysis-run/templates.ts";
 import { analysisOf, clusterTemplates, templatePath } from "../../../shared/kinds/verification/analysis.ts";
@@ -55,5 +54,5 @@ export async function checkGroup(
   ]);
   const found = await findGroup(step.chaos?.group ?? "", (await chosenSite(session, options)).site);
   const [refusal] = Array.isArray(found) ? found : [];
-  if (refusal) located(written, () => refuse([...path, "chaos", "group"], `${refusal.message} (step "${step.name}")`));
+  if (refusal) refuseAt(written, [...path, "chaos", "group"], `${refusal.message} (step "${step.name}")`);
 }

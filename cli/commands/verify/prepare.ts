@@ -1,5 +1,4 @@
 import type { FileSecret } from "../../../shared/engine/host.ts";
-import { InvalidInput } from "../../../shared/errors.ts";
 import { located } from "../../../shared/files/located.ts";
 import type { Manifest } from "../../../shared/kinds/manifest.ts";
 import type { Placement } from "../../../shared/kinds/placement.ts";
@@ -8,7 +7,7 @@ import type { WrittenVerification } from "../../../shared/kinds/verification/doc
 import { verificationKind } from "../../../shared/kinds/verification/kind.ts";
 import { planOf, type PlannedStep } from "../../../shared/kinds/verification/plan.ts";
 import { listSteps } from "../../../shared/kinds/verification/spec.ts";
-import { placementFor } from "../../configuration.ts";
+import { namedNamespace, placementFor } from "../../configuration.ts";
 import type { SessionOptions } from "../../options.ts";
 import type { Session } from "../../session.ts";
 import { note } from "../../terminal/output.ts";
@@ -56,10 +55,7 @@ export async function prepare(
 }
 
 function namespaceOf(written: WrittenVerification, session: Session, options: SessionOptions): string | undefined {
-  const stated = written.spec.namespace ?? written.metadata.namespace;
-  if (stated !== undefined && options.namespace !== undefined && stated !== options.namespace)
-    throw new InvalidInput(`the file's namespace is "${stated}", but -n says "${options.namespace}"`);
-  return options.namespace ?? stated ?? session.contextNamespace;
+  return namedNamespace(options, written.spec.namespace ?? written.metadata.namespace) ?? session.contextNamespace;
 }
 
 function noticeOf({ step, placement: { cluster, namespace } }: PlannedStep, { config }: Session): string[] {

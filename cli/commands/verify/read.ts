@@ -1,6 +1,6 @@
 import type { FileSecret } from "../../../shared/engine/host.ts";
-import { InvalidInput, refuse } from "../../../shared/errors.ts";
-import { located, positionText } from "../../../shared/files/located.ts";
+import { InvalidInput } from "../../../shared/errors.ts";
+import { positionText, refuseAt } from "../../../shared/files/located.ts";
 import { parseTemplateSpec, type Argument } from "../../../shared/kinds/analysis-run/spec.ts";
 import { verificationIn, type WrittenVerification } from "../../../shared/kinds/verification/documents.ts";
 import { type VerificationSpec } from "../../../shared/kinds/verification/spec.ts";
@@ -26,7 +26,7 @@ export async function readVerification(
   const unfilled = args.findIndex(({ value }) => value === undefined);
   const name = args[unfilled]?.name;
   if (name !== undefined)
-    located(written, () => refuse(["spec", "args", unfilled], `"${name}" has no value. Give --arg ${name}=VALUE`));
+    refuseAt(written, ["spec", "args", unfilled], `"${name}" has no value. Give --arg ${name}=VALUE`);
   return { written: { ...written, spec: { ...written.spec, args } }, secrets };
 }
 

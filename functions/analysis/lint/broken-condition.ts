@@ -1,11 +1,7 @@
-import { SECRET_PLACEHOLDER } from "../../../shared/kinds/analysis-run/arguments.ts";
+import { brokenConditionsOf } from "../../../shared/kinds/analysis-run/conditions.ts";
 import type { MetricPlan } from "../../../shared/kinds/analysis-run/plan.ts";
-import { ConditionError } from "../../../shared/conditions/condition-error.ts";
-import { typeOrFault } from "../../../shared/conditions/condition.ts";
 import { LOOPS } from "../../../shared/conditions/tree.ts";
-import { UNKNOWN } from "../../../shared/conditions/types.ts";
 import type { Description } from "../providers/provider.ts";
-import { CONDITION_FIELDS } from "./conditions.ts";
 import type { Finding } from "./finding.ts";
 
 /** What an unquoted `all(result, # < 1)` leaves in YAML: a loop, and no `#`. */
@@ -14,13 +10,10 @@ const CUT_AT_COMMENT = new RegExp(`\\b(?:${Object.keys(LOOPS).join("|")})\\([^#]
 /** A condition that no result could be judged by. Argo finds that out one Error measurement at a time. */
 export function brokenCondition({ metric }: MetricPlan, provider: Description): Finding[] {
   if (provider.results.length === 0) return [];
-  return CONDITION_FIELDS.flatMap((field): Finding[] => {
-    const condition = metric[field];
-    const fault = condition && !condition.includes(SECRET_PLACEHOLDER) && typeOrFault(condition, UNKNOWN);
-    if (!condition || !(fault instanceof ConditionError)) return [];
+  return brokenConditionsOf(metric).map(({ field, condition, fault }): Finding => {
     const isCut = fault.at === condition.length && CUT_AT_COMMENT.test(condition);
     const hint = isCut ? '. In YAML " #" starts a comment, unless the condition is in quotes' : "";
     const message = `has a ${field} that cannot be evaluated: ${fault.message}${hint}`;
-    return [{ rule: "broken-condition", path: [field], message, remedy: "Mend it, and try it with podless eval." }];
+    return { rule: "broken-condition", path: [field], message, remedy: "Mend it, and try it with podless eval." };
   });
 }

@@ -1,3 +1,4 @@
+import { CONDITION_FIELDS } from "../../../shared/kinds/analysis-run/conditions.ts";
 import type { MetricPlan } from "../../../shared/kinds/analysis-run/plan.ts";
 import { ConditionError } from "../../../shared/conditions/condition-error.ts";
 import { typeOrFault } from "../../../shared/conditions/condition.ts";
@@ -6,7 +7,7 @@ import { resultValue } from "../../../shared/conditions/result.ts";
 import { isOpen, typeName, UNKNOWN } from "../../../shared/conditions/types.ts";
 import { typeOf } from "../../../shared/conditions/values.ts";
 import type { Description, ResultType } from "../providers/provider.ts";
-import { analysable, CONDITION_FIELDS } from "./conditions.ts";
+import { analysable } from "./conditions.ts";
 import type { Finding } from "./finding.ts";
 
 const SAMPLES: Readonly<Record<Exclude<ResultType, "nil">, unknown>> = {
@@ -21,8 +22,9 @@ const SAMPLES: Readonly<Record<Exclude<ResultType, "nil">, unknown>> = {
 /** A condition that fits none of the results that its provider can give, such as `result > 0.9` on a vector. */
 export function conditionType({ metric }: MetricPlan, { results, shape }: Description): Finding[] {
   const types = results.filter((type) => type !== "nil");
+  const conditions = analysable(metric);
   return CONDITION_FIELDS.flatMap((field): Finding[] => {
-    const condition = analysable(metric)?.[field];
+    const condition = conditions?.[field];
     if (!condition || types.length === 0) return [];
     const faults = types.map((type) => {
       const outcome = typeOrFault(condition, type === "any" ? UNKNOWN : typeOf(resultValue(SAMPLES[type], shape)));

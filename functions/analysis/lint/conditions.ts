@@ -1,10 +1,9 @@
 import { SECRET_PLACEHOLDER } from "../../../shared/kinds/analysis-run/arguments.ts";
+import { CONDITION_FIELDS } from "../../../shared/kinds/analysis-run/conditions.ts";
 import type { Metric } from "../../../shared/kinds/analysis-run/spec.ts";
 import { ConditionError } from "../../../shared/conditions/condition-error.ts";
 import { typeOrFault } from "../../../shared/conditions/condition.ts";
 import { UNKNOWN } from "../../../shared/conditions/types.ts";
-
-export const CONDITION_FIELDS = ["successCondition", "failureCondition"] as const;
 
 type Conditions = Pick<Metric, (typeof CONDITION_FIELDS)[number]>;
 

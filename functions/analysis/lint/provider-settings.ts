@@ -1,11 +1,11 @@
 import type { Path } from "../../../shared/errors.ts";
 import { isObject } from "../../../shared/json.ts";
 import { SECRET_PLACEHOLDER } from "../../../shared/kinds/analysis-run/arguments.ts";
+import { CONDITION_FIELDS } from "../../../shared/kinds/analysis-run/conditions.ts";
 import type { MetricPlan } from "../../../shared/kinds/analysis-run/plan.ts";
 import { truncate } from "../../../shared/text.ts";
 import { InvalidQuantity, parseQuantity } from "../../../shared/units/quantity.ts";
 import type { ConfiguredProvider } from "../providers/providers.ts";
-import { CONDITION_FIELDS } from "./conditions.ts";
 import type { Finding } from "./finding.ts";
 
 export function ignoredCondition({ metric }: MetricPlan, { name, results }: ConfiguredProvider): Finding[] {

@@ -1,3 +1,4 @@
+import { CONDITION_FIELDS } from "../../../shared/kinds/analysis-run/conditions.ts";
 import { NO_DATA_ANNOTATION } from "../../../shared/kinds/analysis-run/no-data.ts";
 import type { MetricPlan } from "../../../shared/kinds/analysis-run/plan.ts";
 import { judge } from "../../../shared/conditions/judge.ts";
@@ -5,7 +6,7 @@ import { parse } from "../../../shared/conditions/parse.ts";
 import { childrenOf, type Node } from "../../../shared/conditions/tree.ts";
 import type { ResultType } from "../providers/provider.ts";
 import type { ConfiguredProvider } from "../providers/providers.ts";
-import { analysable, CONDITION_FIELDS } from "./conditions.ts";
+import { analysable } from "./conditions.ts";
 import type { Finding } from "./finding.ts";
 
 interface Nothing {

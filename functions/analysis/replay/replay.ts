@@ -1,6 +1,6 @@
 import type { Context } from "../../../shared/engine/reconciler.ts";
 import { SILENT } from "../../../shared/engine/log.ts";
-import { InvalidInput } from "../../../shared/errors.ts";
+import { refuse } from "../../../shared/errors.ts";
 import { analysisRunKind, type AnalysisRun } from "../../../shared/kinds/analysis-run/kind.ts";
 import { planOf, type Analysis } from "../../../shared/kinds/analysis-run/plan.ts";
 import type { AnalysisSpec } from "../../../shared/kinds/analysis-run/spec.ts";
@@ -31,7 +31,7 @@ export async function checkReplayable(analysis: Analysis): Promise<void> {
     const provider = await providerOf(metric.provider);
     if (provider.history) continue;
     const message = `metric ${JSON.stringify(name)} cannot be replayed: the ${provider.name} provider cannot be asked about the past`;
-    throw new InvalidInput([{ path: ["spec", "metrics", index, "provider"], message }]);
+    refuse(["spec", "metrics", index, "provider"], message);
   }
 }
 

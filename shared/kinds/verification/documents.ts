@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import * as z from "zod";
 import { InvalidInput, refuse, type Path } from "../../errors.ts";
 import type { Document } from "../../files/documents.ts";
-import { located, positionText } from "../../files/located.ts";
+import { located, positionText, refuseAt } from "../../files/located.ts";
 import { parse, suggestion } from "../../parse.ts";
 import { parseTemplateSpec } from "../analysis-run/spec.ts";
 import { templateTitle } from "../analysis-run/templates.ts";
@@ -41,7 +41,7 @@ export function verificationIn(documents: readonly Document[], files: readonly s
   if (!document) throw new InvalidInput(`there is no Verification in ${files.join(", ")}`);
   if (second) {
     const first = positionText(document.locate(["kind"]));
-    located(second, () => refuse(["kind"], `one Verification is run at a time, and another is at ${first}`));
+    refuseAt(second, ["kind"], `one Verification is run at a time, and another is at ${first}`);
   }
   const { metadata, spec: written } = located(document, () => parse(verificationManifest, document.value));
   const spec = located(document, () => parseVerificationSpec(written));
