@@ -16,7 +16,7 @@ import { relatedRuns, showRun, troubles } from "./views/show-run.ts";
 import type { Related, View } from "./views/view.ts";
 
 /** A pipeline should outlast a blip in its network, since the run does. */
-const LONGEST_SILENCE = 2 * MINUTE;
+const MAX_UNREACHABLE_TIME = 2 * MINUTE;
 
 interface Request<Spec, Status extends RunStatus> {
   readonly placement: Placement;
@@ -28,7 +28,7 @@ interface Request<Spec, Status extends RunStatus> {
   readonly label?: string;
 }
 
-export interface Outcome<Spec, Status extends RunStatus> {
+export interface FollowedRun<Spec, Status extends RunStatus> {
   readonly run: Run<Spec, Status>;
   readonly object: RunObject;
   readonly exit: ExitCode;
@@ -39,7 +39,7 @@ export async function runToVerdict<Spec, Status extends RunStatus>(
   session: Session,
   request: Request<Spec, Status>,
   options: OutputOptions,
-): Promise<Outcome<Spec, Status>> {
+): Promise<FollowedRun<Spec, Status>> {
   const outcome = await follow(session, request);
   await showRun(session.api, outcome.object, request.view, options);
   exitWith(outcome.exit);
@@ -51,7 +51,7 @@ export async function follow<Spec, Status extends RunStatus>(
   session: Session,
   { placement, manifest, view, timeout, label }: Request<Spec, Status>,
   live = isTerminal() && label === undefined,
-): Promise<Outcome<Spec, Status>> {
+): Promise<FollowedRun<Spec, Status>> {
   using interrupt = onInterrupt();
   let object = await session.api.start(placement, withTimeout(manifest, timeout));
   const { id } = runOfObject(object);
@@ -66,7 +66,7 @@ export async function follow<Spec, Status extends RunStatus>(
       related = await relatedRuns(session.api, runOfObject(object), view, related);
       heardAt = Date.now();
     } catch (error) {
-      if (!(error instanceof Unreachable) || Date.now() - heardAt > LONGEST_SILENCE) throw error;
+      if (!(error instanceof Unreachable) || Date.now() - heardAt > MAX_UNREACHABLE_TIME) throw error;
       trouble = [`Trying again: ${messageOf(error)}`];
     }
     // The manifest's kind is the view's.
@@ -91,13 +91,13 @@ function withTimeout(manifest: Manifest, timeout: string | undefined): Manifest 
   return { ...manifest, metadata: { ...manifest.metadata, annotations } };
 }
 
-interface Progress extends Disposable {
+interface ProgressDisplay extends Disposable {
   show(run: Run, related: Related, troubles: readonly string[]): void;
   say(line: string): void;
 }
 
 /** In a terminal, a frame that is redrawn. Elsewhere, lines that are added. */
-function progressOf(view: View, live: boolean, label: string | undefined): Progress {
+function progressOf(view: View, live: boolean, label: string | undefined): ProgressDisplay {
   const draw = live ? liveRegion() : () => undefined;
   let before: { run: Run; related: Related; troubles: readonly string[] } | undefined;
   return {

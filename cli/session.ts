@@ -11,7 +11,7 @@ import type { SessionOptions } from "./options.ts";
 import { httpTransport } from "./remote/transport.ts";
 
 /** The configuration, and the clusters that the user's own credentials reach. */
-export interface Reach extends Configuration {
+export interface LocalAccess extends Configuration {
   /** `stated` is the namespace in the user's file, if it has one. */
   place(kind: Kind, stated?: string): Placement;
   /** For what a command reads before it starts a run. */
@@ -19,7 +19,7 @@ export interface Reach extends Configuration {
 }
 
 /** Where a command's runs happen: on the embedded platform, or behind `--url`. */
-export interface Session extends Reach {
+export interface Session extends LocalAccess {
   /** Absent on the embedded platform. */
   readonly url?: string;
   readonly api: ApiClient;
@@ -33,7 +33,7 @@ interface SessionExtras {
   readonly adjust?: (configuration: Configuration) => Configuration;
 }
 
-export function reachOf(configuration: Configuration, options: SessionOptions): Reach & { connect: Connect } {
+export function localAccess(configuration: Configuration, options: SessionOptions): LocalAccess & { connect: Connect } {
   const connect = connectAsUser(configuration, options);
   return {
     ...configuration,
@@ -50,7 +50,7 @@ export async function withSession<Result>(
   work: (session: Session) => Promise<Result>,
 ): Promise<Result> {
   const configuration = adjust(await readConfiguration(options));
-  const common = reachOf(configuration, options);
+  const common = localAccess(configuration, options);
 
   if (options.url) {
     if (secrets.length > 0) {
@@ -66,16 +66,16 @@ export async function withSession<Result>(
     });
   }
 
-  const { oneCommandPlatform } = await import("./local/one-command.ts");
-  const platform = await oneCommandPlatform({
+  const { oneCommandRuntime } = await import("./local/one-command.ts");
+  const runtime = await oneCommandRuntime({
     config: configuration.config,
     connect: common.connect,
-    host: { deployed: false, env: configuration.env, secrets },
+    environment: { deployed: false, env: configuration.env, secrets },
   });
   try {
-    return await work({ ...common, api: apiClient(platform.transport), pause: platform.pause });
+    return await work({ ...common, api: apiClient(runtime.transport), pause: runtime.pause });
   } finally {
-    await platform.close();
+    await runtime.close();
   }
 }
 

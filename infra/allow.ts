@@ -10,7 +10,7 @@ const INLINE_ROOM = 1500;
 /** Of a managed policy's 6,144, with the rest for the statement around the ARNs. */
 const MANAGED_ROOM = 5000;
 /** IAM's default quota for a role. */
-const MOST_MANAGED = 10;
+const MAX_MANAGED_POLICIES = 10;
 
 /**
  * Gives a role a right. One with a wildcard gets a policy to itself that carries its reason for cdk-nag, so that the
@@ -33,7 +33,7 @@ export function allowAll(role: Role, rights: readonly AwsRight[]): void {
     return;
   }
   const parts = rights.filter(({ resources }) => resources.length > 0).flatMap(split);
-  if (parts.length > MOST_MANAGED) {
+  if (parts.length > MAX_MANAGED_POLICIES) {
     const longest = rights.reduce((a, b) => (b.resources.length > a.resources.length ? b : a));
     const what = `${longest.actions.join(", ")} on ${longest.resources.length} resources`;
     throw new InvalidInput(`the configuration asks for ${what}, which is more than one IAM role can hold`);

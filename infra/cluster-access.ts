@@ -3,7 +3,7 @@ import { CfnAccessEntry } from "aws-cdk-lib/aws-eks";
 import { AccountPrincipal, type IRole, Role } from "aws-cdk-lib/aws-iam";
 import { Construct } from "constructs";
 import { accessRoleName, kubernetesGroup } from "../shared/cluster/identity.ts";
-import { worksWith } from "../shared/cluster/rights.ts";
+import { needsCluster } from "../shared/cluster/rights.ts";
 import type { Config } from "../shared/config/config.ts";
 import { clusterConfig } from "../shared/config/lookup.ts";
 import type { Definition } from "../shared/definition.ts";
@@ -61,7 +61,7 @@ export class ClusterAccess extends Construct {
       });
       return role;
     };
-    const admitted = definitions.filter((definition) => worksWith(config, definition, name));
+    const admitted = definitions.filter((definition) => needsCluster(config, definition, name));
     this.roles = Object.fromEntries(admitted.map((definition) => [definition.name, admit(definition)]));
   }
 }

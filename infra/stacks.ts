@@ -1,6 +1,6 @@
 import { CfnOutput, type Environment, Stack } from "aws-cdk-lib/core";
 import type { Construct } from "constructs";
-import { worksWith } from "../shared/cluster/rights.ts";
+import { needsCluster } from "../shared/cluster/rights.ts";
 import type { ConfigInput } from "../shared/config/config.ts";
 import { checkConfig } from "./check-config.ts";
 import { ClusterAccess } from "./cluster-access.ts";
@@ -25,7 +25,7 @@ export function addStacks(app: Construct, input: ConfigInput, catalog: Catalog, 
 
   const config = { ...checked, account, region };
   for (const [cluster, { eks }] of Object.entries(clusters)) {
-    if (!eks || !definitions.some((definition) => worksWith(config, definition, cluster))) continue;
+    if (!eks || !definitions.some((definition) => needsCluster(config, definition, cluster))) continue;
     const access = new Stack(app, `${name}-access-${cluster}`, {
       env: { account: eks.account ?? account, region: eks.region ?? region },
       description: `podless: lets the functions of ${instanceId} into the EKS cluster ${eks.name}`,

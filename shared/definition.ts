@@ -39,21 +39,21 @@ export interface Definition {
 }
 
 /** Where a right or a watch applies. */
-export interface Place {
+export interface NamespaceScope {
   /** Another configured cluster, as when Argo CD lives elsewhere. By default the cluster in question. */
   readonly cluster?: string;
   /** `"*"` among them means all namespaces, which is also how a type without a namespace is reached. */
   readonly namespaces: readonly string[];
 }
 
-export interface KubernetesRight extends Place {
+export interface KubernetesRight extends NamespaceScope {
   readonly resource: Resource;
   readonly subresource?: string;
   readonly verbs: readonly ("get" | "list" | "watch" | "create" | "update" | "patch" | "delete")[];
   readonly names?: readonly string[];
 }
 
-export interface Watch extends Place {
+export interface Watch extends NamespaceScope {
   readonly resource: Resource;
   /** Only objects with all of these labels. */
   readonly labels?: Readonly<Record<string, string>>;

@@ -3,14 +3,14 @@ import type * as z from "zod";
 import { InvalidInput, type Path, type Problem } from "./errors.ts";
 
 /** Enough to mend a file by. Hostile input could otherwise make a message of megabytes. */
-const MOST_PROBLEMS = 20;
+const MAX_PROBLEMS = 20;
 
 /** Checks a user's value against a schema. Throws `InvalidInput`, whose paths start with `at`. */
 export function parse<Schema extends z.ZodType>(schema: Schema, value: unknown, at: Path = []): z.output<Schema> {
   const result = schema.safeParse(value, { reportInput: true, error: wording });
   if (result.success) return result.data;
   const problems = result.error.issues.flatMap((issue) => problemsOf(issue, at));
-  throw new InvalidInput(problems.slice(0, MOST_PROBLEMS));
+  throw new InvalidInput(problems.slice(0, MAX_PROBLEMS));
 }
 
 /** ` Did you mean "x"?` for the closest candidate, or nothing if none is close. */

@@ -1,4 +1,4 @@
-import { configured, connectWith, type ConnectWatchable } from "../../shared/cluster/connect.ts";
+import { requireCluster, connectWith, type ConnectWatchable } from "../../shared/cluster/connect.ts";
 import type { Kubeconfig } from "../../shared/cluster/kubeconfig.ts";
 import type { ClusterConfig, Config } from "../../shared/config/config.ts";
 import { InvalidInput } from "../../shared/errors.ts";
@@ -55,7 +55,7 @@ export async function contextOf(
   name: string,
   { env, context }: LocalOptions,
 ): Promise<string | undefined> {
-  const cluster = configured(config, name);
+  const cluster = requireCluster(config, name);
   const kubeconfig = await loadKubeconfig(env, cluster.kubeconfig?.file);
   return context ?? (kubeconfig && contextFor(name, cluster, kubeconfig, Object.keys(config.clusters).length === 1));
 }

@@ -1,5 +1,5 @@
 import { readFile } from "node:fs/promises";
-import { accessBy, type Access } from "../../shared/cluster/access.ts";
+import { accessFromLogin, type Access } from "../../shared/cluster/access.ts";
 import { loginIn, type Kubeconfig, type KubeconfigLogin } from "../../shared/cluster/kubeconfig.ts";
 import { messageOf } from "../../shared/errors.ts";
 import { MINUTE } from "../../shared/units/time.ts";
@@ -18,7 +18,7 @@ export async function contextAccess(kubeconfig: Kubeconfig, context: string, env
     user: { ...user, token: token?.trim(), exec: user.exec && withEnvironment(user.exec, cluster, env) },
   };
   try {
-    return await accessBy(login, Date.now() + REREAD_MS);
+    return await accessFromLogin(login, Date.now() + REREAD_MS);
   } catch (error) {
     if (!user.exec) throw error;
     // The parser's message would quote the plugin's output, which may hold a token.

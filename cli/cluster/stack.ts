@@ -1,16 +1,16 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import * as z from "zod";
-import { findingSchema } from "../../shared/doctor/finding.ts";
-import type { Report } from "../../shared/doctor/probes.ts";
+import { checkResultSchema } from "../../shared/doctor/finding.ts";
+import type { ProbeReport } from "../../shared/doctor/probes.ts";
 import { SECOND } from "../../shared/units/time.ts";
 import { remoteApi } from "../session.ts";
 
 /** Long enough for a cold function to give up on a cluster that does not answer. */
-const PROBE_PATIENCE_MS = 60 * SECOND;
+const PROBE_TIMEOUT_MS = 60 * SECOND;
 
 const description = z.object({ instanceId: z.string(), clusters: z.array(z.string()) });
 const answers = z.object({
-  reports: z.array(z.object({ function: z.string(), findings: z.array(findingSchema) })),
+  reports: z.array(z.object({ function: z.string(), findings: z.array(checkResultSchema) })),
   waitingFor: z.array(z.string()),
 });
 
@@ -19,7 +19,7 @@ export interface Stack {
   describe(): Promise<z.output<typeof description>>;
   hookToken(cluster: string): Promise<string>;
   /** Has each function try the cluster. `waitingFor` names the kinds whose function did not answer in time. */
-  probe(cluster: string): Promise<{ readonly reports: readonly Report[]; readonly waitingFor: readonly string[] }>;
+  probe(cluster: string): Promise<{ readonly reports: readonly ProbeReport[]; readonly waitingFor: readonly string[] }>;
 }
 
 export function stackAt(url: string): Stack {
@@ -40,7 +40,7 @@ export function stackAt(url: string): Stack {
     hookToken: async (cluster) => (await ask("GET", [cluster, "hook-token"], z.object({ token: z.hex() }))).token,
     async probe(cluster) {
       const { id } = await ask("POST", [cluster, "probes"], z.object({ id: z.string() }));
-      const deadline = Date.now() + PROBE_PATIENCE_MS;
+      const deadline = Date.now() + PROBE_TIMEOUT_MS;
       for (let pause = SECOND / 8; ; pause = Math.min(pause * 2, 2 * SECOND)) {
         await sleep(pause);
         const reply = await ask("GET", [cluster, "probes", id], answers);

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { isClusterError, type Resource, type Selection } from "../../shared/cluster/cluster.ts";
 import type { ConnectWatchable } from "../../shared/cluster/connect.ts";
 import { labelSelector, reportNotServed } from "../../shared/cluster/discover.ts";
-import { scopesOf, watchesIn } from "../../shared/cluster/rights.ts";
+import { namespacesToQuery, watchesIn } from "../../shared/cluster/rights.ts";
 import type { Config } from "../../shared/config/config.ts";
 import type { Definition } from "../../shared/definition.ts";
 import type { Changed } from "../../shared/engine/messages.ts";
@@ -10,7 +10,7 @@ import type { Log } from "../../shared/engine/ports.ts";
 import { messageOf } from "../../shared/errors.ts";
 import { SECOND } from "../../shared/units/time.ts";
 
-interface Watching {
+interface WatchOptions {
   readonly config: Config;
   readonly definitions: readonly Definition[];
   readonly connect: ConnectWatchable;
@@ -20,7 +20,7 @@ interface Watching {
   readonly signal: AbortSignal;
 }
 
-interface Subject {
+interface WatchTarget {
   readonly definition: Definition;
   readonly cluster: string;
   readonly resource: Resource;
@@ -28,15 +28,15 @@ interface Subject {
 }
 
 const FIRST_PAUSE_MS = SECOND / 4;
-const LONGEST_PAUSE_MS = 5 * SECOND;
+const MAX_PAUSE_MS = 5 * SECOND;
 
 /** What `serve` has in place of the change feed. It resolves once `signal` has aborted, and never rejects. */
-export async function watchClusters(watching: Watching): Promise<void> {
+export async function watchClusters(watching: WatchOptions): Promise<void> {
   const { config, definitions } = watching;
   const subjects = Object.keys(config.clusters).flatMap((cluster) =>
     definitions.flatMap((definition) =>
       watchesIn(config, definition, cluster).flatMap(({ resource, namespaces, labels }) =>
-        scopesOf(resource, namespaces).map((namespace) => {
+        namespacesToQuery(resource, namespaces).map((namespace) => {
           return { definition, cluster, resource, selection: { namespace, labelSelector: labelSelector(labels) } };
         }),
       ),
@@ -45,12 +45,12 @@ export async function watchClusters(watching: Watching): Promise<void> {
   await Promise.all(subjects.map((subject) => follow(subject, watching)));
 }
 
-async function follow({ definition, cluster, resource, selection }: Subject, watching: Watching): Promise<void> {
+async function follow({ definition, cluster, resource, selection }: WatchTarget, watching: WatchOptions): Promise<void> {
   const { connect, deliver, log, signal } = watching;
   const { apiVersion, kind } = resource;
   let since: string | undefined;
   let complaint: string | undefined;
-  for (let pause = FIRST_PAUSE_MS; !signal.aborted; pause = Math.min(pause * 2, LONGEST_PAUSE_MS)) {
+  for (let pause = FIRST_PAUSE_MS; !signal.aborted; pause = Math.min(pause * 2, MAX_PAUSE_MS)) {
     try {
       for await (const { changed, resumeFrom } of (await connect(cluster, signal)).watch(resource, selection, since)) {
         if (changed) await deliver(definition, { type: "changed", cluster, object: { apiVersion, kind, ...changed } });

@@ -1,5 +1,5 @@
 import { Command, Option } from "commander";
-import { consider } from "../../functions/admission/consider.ts";
+import { planPod } from "../../functions/admission/consider.ts";
 import type { Recommended } from "../../functions/admission/rules/size.ts";
 import { clusterConfig } from "../../shared/config/lookup.ts";
 import { InvalidInput } from "../../shared/errors.ts";
@@ -14,9 +14,9 @@ import { note, print, printData } from "../terminal/output.ts";
 import { plain } from "../terminal/text.ts";
 import { withDefaults } from "./admit/defaults.ts";
 import { buildLabelsIn, readRecommended, withDocuments } from "./admit/files.ts";
-import { candidateIn, namespaceIn, type Candidate } from "./admit/pods.ts";
+import { candidateIn, namespaceIn, type PodInFile } from "./admit/pods.ts";
 import { admissionLines, admittedPod, type Admitted } from "./admit/show.ts";
-import { measured, offline, type World } from "./admit/world.ts";
+import { measured, offline, type SizingSource } from "./admit/world.ts";
 import { digestUse, scalerOptions, withFlags, type ScalerOptions } from "./recommend/recommendations.ts";
 
 interface AdmitOptions extends ScalerOptions, OutputOptions {
@@ -67,7 +67,7 @@ async function admit(given: AdmitOptions): Promise<void> {
   });
 }
 
-async function givenRecommendations(file: string | undefined, candidates: readonly Candidate[]): Promise<Recommended> {
+async function givenRecommendations(file: string | undefined, candidates: readonly PodInFile[]): Promise<Recommended> {
   if (file === undefined) {
     note("No recommendations are known: give --recommendations, --prometheus or --url.");
     return new Map();
@@ -81,21 +81,21 @@ async function givenRecommendations(file: string | undefined, candidates: readon
 }
 
 async function show(
-  candidates: readonly Candidate[],
+  candidates: readonly PodInFile[],
   documents: readonly Document[],
-  world: World,
+  source: SizingSource,
   { profile, mutateLimits, output }: AdmitOptions,
 ): Promise<void> {
-  const policy = policyOf({ ...world.settings, ...(profile && { profile }), ...(mutateLimits && { mutateLimits }) });
+  const policy = policyOf({ ...source.settings, ...(profile && { profile }), ...(mutateLimits && { mutateLimits }) });
   const admitted: Admitted[] = [];
   for (const stated of candidates) {
     const { namespace } = stated.pod;
-    const facts = withDocuments(await world.facts(namespace), documents, namespace);
+    const facts = withDocuments(await source.facts(namespace), documents, namespace);
     const candidate = withDefaults(stated, facts.limits);
-    const outcome = await consider(candidate.pod, policy, {
-      recommended: world.recommended,
-      surroundings: () => Promise.resolve({ facts, priorityClass: policy.priorityClass?.name }),
-      buildLabels: async (name) => buildLabelsIn(documents, name) ?? (await world.buildLabels(namespace, name)),
+    const outcome = await planPod(candidate.pod, policy, {
+      recommended: source.recommended,
+      constraints: () => Promise.resolve({ facts, priorityClass: policy.priorityClass?.name }),
+      buildLabels: async (name) => buildLabelsIn(documents, name) ?? (await source.buildLabels(namespace, name)),
     });
     admitted.push({ ...candidate, outcome });
   }

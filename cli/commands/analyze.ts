@@ -1,7 +1,7 @@
 import { Command } from "commander";
 import { InvalidInput } from "../../shared/errors.ts";
 import { analysisRunKind } from "../../shared/kinds/analysis-run/kind.ts";
-import { planOf } from "../../shared/kinds/analysis-run/plan.ts";
+import { planMetrics } from "../../shared/kinds/analysis-run/plan.ts";
 import type { Manifest } from "../../shared/kinds/manifest.ts";
 import { NONE } from "../../shared/kinds/run-id.ts";
 import { readConfiguration } from "../configuration.ts";
@@ -16,17 +16,17 @@ import {
   withSessionOptions,
   type SessionOptions,
 } from "../options.ts";
-import { reachOf, withSession } from "../session.ts";
+import { localAccess, withSession } from "../session.ts";
 import { note } from "../terminal/output.ts";
 import { plain } from "../terminal/text.ts";
 import { analysisView } from "../views/analysis.ts";
-import { chooseSubject, type Choice } from "./analyze/choose.ts";
+import { chooseAnalysis, type AnalysisChoice } from "./analyze/choose.ts";
 import { noAnalysisIn, sortDocuments, type Files } from "./analyze/files.ts";
 import { preflight } from "./analyze/preflight.ts";
 import type { ReplayOptions } from "./analyze/replay.ts";
-import type { Subject } from "./analyze/subject.ts";
+import type { PreparedAnalysis } from "./analyze/subject.ts";
 
-interface Options extends SessionOptions, ReplayOptions, Choice {
+interface Options extends SessionOptions, ReplayOptions, AnalysisChoice {
   readonly filename?: readonly string[];
 }
 
@@ -54,11 +54,11 @@ async function analyze(positional: readonly string[], options: Options): Promise
   if (options.at !== undefined || options.since !== undefined) return replay(files, options);
 
   await withSession(options, { secrets: files.secrets }, async (session) => {
-    const subject = await chooseSubject(files, options, session);
-    await preflight(subject, session, files.secrets);
-    const { placement } = subject;
-    note(...notices(subject, options));
-    const request = { placement, manifest: manifestOf(subject), view: analysisView, timeout: options.timeout };
+    const analysis = await chooseAnalysis(files, options, session);
+    await preflight(analysis, session, files.secrets);
+    const { placement } = analysis;
+    note(...notices(analysis, options));
+    const request = { placement, manifest: manifestOf(analysis), view: analysisView, timeout: options.timeout };
     await runToVerdict(session, request, options);
   });
 }
@@ -66,16 +66,16 @@ async function analyze(positional: readonly string[], options: Options): Promise
 /** A replay stores nothing, so there is nothing for a stack to do. */
 async function replay(files: Files, { url, ...options }: Options): Promise<void> {
   if (url) note(`A replay runs here, with your own credentials, and not at ${url}.`);
-  const reach = reachOf(await readConfiguration(options), options);
-  const subject = await chooseSubject(files, options, reach);
-  await preflight(subject, reach, files.secrets);
+  const access = localAccess(await readConfiguration(options), options);
+  const analysis = await chooseAnalysis(files, options, access);
+  await preflight(analysis, access, files.secrets);
   const { replayHistory } = await import("./analyze/replay.ts");
-  await replayHistory(subject, reach, files.secrets, options);
+  await replayHistory(analysis, access, files.secrets, options);
 }
 
-function notices(subject: Subject, { timeout }: Options): string[] {
-  const { cluster, namespace } = subject.placement;
-  const plans = planOf(subject);
+function notices(analysis: PreparedAnalysis, { timeout }: Options): string[] {
+  const { cluster, namespace } = analysis.placement;
+  const plans = planMetrics(analysis);
   const endless = plans.find((plan) => plan.count === Infinity && plan.consecutiveSuccessLimit === Infinity);
   const makesJobs = plans.some(({ metric }) => metric.provider.job) && cluster !== NONE;
   return [
@@ -86,7 +86,7 @@ function notices(subject: Subject, { timeout }: Options): string[] {
   ];
 }
 
-function manifestOf({ name, labels, annotations, spec }: Subject): Manifest {
+function manifestOf({ name, labels, annotations, spec }: PreparedAnalysis): Manifest {
   return {
     apiVersion: analysisRunKind.apiVersion,
     kind: analysisRunKind.name,

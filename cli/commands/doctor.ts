@@ -1,11 +1,11 @@
 import { Command } from "commander";
 import pLimit from "p-limit";
 import { DEFINITIONS } from "../../functions/definitions.ts";
-import { attempt } from "../../shared/doctor/attempt.ts";
+import { tryCheck } from "../../shared/doctor/attempt.ts";
 import type { CheckContext } from "../../shared/doctor/finding.ts";
-import { SILENT } from "../../shared/engine/log.ts";
+import { SILENT_LOG } from "../../shared/engine/log.ts";
 import { checkConfiguration, checkDeployed } from "../cluster/doctor/configuration.ts";
-import { checkFromHere, type Result } from "../cluster/doctor/from-here.ts";
+import { checkFromHere, type FunctionCheckResult } from "../cluster/doctor/from-here.ts";
 import { checkFromStack } from "../cluster/doctor/from-stack.ts";
 import { section, summary } from "../cluster/doctor/report.ts";
 import { stackAt } from "../cluster/stack.ts";
@@ -14,7 +14,7 @@ import { EXIT, exitWith } from "../exit.ts";
 import { outputOption, urlOption, withConfigOptions, type ConfigOptions, type OutputOptions } from "../options.ts";
 import { print, printData } from "../terminal/output.ts";
 
-const CLUSTERS_AT_ONCE = 8;
+const CLUSTER_CONCURRENCY = 8;
 
 type Options = ConfigOptions & OutputOptions & { readonly url?: string };
 
@@ -35,28 +35,28 @@ async function doctor(options: Options): Promise<void> {
   const all = deployed?.clusters ?? Object.keys(config.clusters);
   const clusters = options.cluster === undefined ? all : [chosenCluster(configuration, options)];
 
-  function check(cluster: string): Promise<Result[]> {
+  function check(cluster: string): Promise<FunctionCheckResult[]> {
     const { signal } = new AbortController();
     const context: CheckContext = {
       config,
       signal,
       now: Date.now,
-      log: SILENT,
+      log: SILENT_LOG,
       cluster: (name = cluster) => connect(name, signal),
     };
     const installation = { config, definitions: DEFINITIONS, cluster };
-    const host = { deployed: false, env, secrets: [] };
-    return attempt("cluster", () =>
-      stack ? checkFromStack(stack, installation, context) : checkFromHere(installation, host, context),
+    const environment = { deployed: false, env, secrets: [] };
+    return tryCheck("cluster", () =>
+      stack ? checkFromStack(stack, installation, context) : checkFromHere(installation, environment, context),
     );
   }
 
-  const results: (Result & { readonly cluster?: string })[] = [
+  const results: (FunctionCheckResult & { readonly cluster?: string })[] = [
     ...(stack && file === undefined ? [] : checkConfiguration(configuration, DEFINITIONS)),
     ...(deployed ? checkDeployed(configuration, deployed) : []),
   ];
   if (!options.output) print(...section("Configuration", results));
-  const limit = pLimit(CLUSTERS_AT_ONCE);
+  const limit = pLimit(CLUSTER_CONCURRENCY);
   for (const { cluster, checking } of clusters.map((name) => ({ cluster: name, checking: limit(check, name) }))) {
     const found = await checking;
     results.push(...found.map((result) => ({ cluster, ...result })));

@@ -1,7 +1,7 @@
 import { readFile } from "node:fs/promises";
 import { Command, Option } from "commander";
 import { DEFINITIONS } from "../../functions/definitions.ts";
-import { configured } from "../../shared/cluster/connect.ts";
+import { requireCluster } from "../../shared/cluster/connect.ts";
 import { InvalidInput, messageOf } from "../../shared/errors.ts";
 import type { Hooks } from "../cluster/manifests/manifest.ts";
 import { manifestsFor, PARTS, type Part } from "../cluster/manifests/manifests.ts";
@@ -38,7 +38,7 @@ async function manifests(named: string | undefined, options: Options): Promise<v
   const hooks = options.only === "rbac" ? undefined : await hooksFor(cluster, config.instanceId, options);
   const objects = manifestsFor({ config, definitions: DEFINITIONS, cluster, hooks }, options.only && [options.only]);
 
-  const settings = configured(config, cluster);
+  const settings = requireCluster(config, cluster);
   if (objects.length === 0) note(`Cluster "${cluster}" needs nothing: no capability that is on there asks for it.`);
   else if (!settings.namespaces) note(`Cluster "${cluster}" lists no namespaces, so this covers all of them.`);
   if (options.output === "json") return printData({ apiVersion: "v1", kind: "List", items: objects }, "json");

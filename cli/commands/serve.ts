@@ -42,7 +42,7 @@ async function serveUntilInterrupted(options: ServeOptions): Promise<void> {
   const serving = await serve(options.port, options.data, {
     config: { ...configuration.config, clusters: Object.fromEntries(clusters) },
     connect: connectAsUser(configuration, options),
-    host: { deployed: false, env: configuration.env, secrets: [] },
+    environment: { deployed: false, env: configuration.env, secrets: [] },
     log: terminalLog(),
     publisher: standardOutput,
   });

@@ -9,7 +9,7 @@ import { showRun } from "../views/show-run.ts";
 import { viewOf } from "../views/views.ts";
 
 /** Most runs end within a step. One that has more to clean up is shown as it stands. */
-const LONGEST_WAIT = 10 * SECOND;
+const MAX_WAIT = 10 * SECOND;
 
 export function stopCommand(): Command {
   return withFilterOptions(new Command("stop"))
@@ -23,7 +23,7 @@ async function stop(idOrName: string, options: FilterOptions): Promise<void> {
   const id = await findRun(api, idOrName, options);
   note(`Stopping ${id} at ${options.url ?? ""}`);
   let object = await api.stop(id);
-  for (const until = Date.now() + LONGEST_WAIT; !isVerdict(object.status.phase) && Date.now() < until;) {
+  for (const until = Date.now() + MAX_WAIT; !isVerdict(object.status.phase) && Date.now() < until;) {
     await sleep(SECOND / 4);
     object = await api.get(id);
   }

@@ -18,10 +18,10 @@ import { reserveJunit, writeJunit } from "../reports/junit.ts";
 import { writeMarkdown } from "../reports/markdown.ts";
 import { withSession, type Session } from "../session.ts";
 import { verificationView } from "../views/verification.ts";
-import { prepare, type Prepared } from "./verify/prepare.ts";
+import { prepare, type PreparedVerification } from "./verify/prepare.ts";
 import { readVerification } from "./verify/read.ts";
 import { suiteOf, summaryOf, UNFINISHED_SUMMARY } from "./verify/report.ts";
-import { exitOf, resultOf, showResults, withoutRun, type Result } from "./verify/results.ts";
+import { exitOf, verificationResult, showResults, withoutRun, type VerificationResult } from "./verify/results.ts";
 
 interface Options extends Omit<SessionOptions, "cluster">, OutputOptions {
   readonly cluster?: readonly string[];
@@ -57,7 +57,7 @@ async function verify(positional: readonly string[], { cluster: named = [], ...o
   const { written, secrets } = await readVerification([...positional, ...(options.filename ?? [])], options.arg ?? []);
 
   await withSession({ ...options, cluster: clusters[0] }, { secrets }, async (session) => {
-    const requests: Prepared[] = [];
+    const requests: PreparedVerification[] = [];
     for (const cluster of clusters.length > 0 ? clusters : [undefined])
       requests.push(await prepare(written, session, { ...options, cluster }, secrets));
     const hasDrill = listSteps(written.spec).some(({ type }) => type === "chaos");
@@ -73,17 +73,17 @@ async function verify(positional: readonly string[], { cluster: named = [], ...o
 /** Clusters go at once, but for drills: the fleet's limit on those would refuse all but the first. */
 async function runAll(
   session: Session,
-  requests: readonly Prepared[],
+  requests: readonly PreparedVerification[],
   { inTurn, timeout }: { inTurn: boolean; timeout?: string },
-): Promise<Result[]> {
+): Promise<VerificationResult[]> {
   using interrupt = onInterrupt();
   const several = requests.length > 1;
 
-  async function run(request: Prepared): Promise<Result> {
+  async function run(request: PreparedVerification): Promise<VerificationResult> {
     if (interrupt.happened) return withoutRun(request, "interrupted", "it was not started");
     const label = several ? request.placement.cluster : undefined;
     try {
-      return resultOf(request, await follow(session, { ...request, view: verificationView, timeout, label }));
+      return verificationResult(request, await follow(session, { ...request, view: verificationView, timeout, label }));
     } catch (error) {
       // The other clusters' runs are under way, and their verdicts are still wanted.
       if (!several) throw error;
@@ -92,7 +92,7 @@ async function runAll(
   }
 
   if (!inTurn) return await Promise.all(requests.map(run));
-  const results: Result[] = [];
+  const results: VerificationResult[] = [];
   for (const request of requests) results.push(await run(request));
   return results;
 }

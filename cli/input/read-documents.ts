@@ -1,5 +1,5 @@
 import { InvalidInput } from "../../shared/errors.ts";
-import { LARGEST_FILE_BYTES, parseDocuments, type Document } from "../../shared/files/documents.ts";
+import { MAX_FILE_BYTES, parseDocuments, type Document } from "../../shared/files/documents.ts";
 import { readFileDocuments } from "../../shared/files/read.ts";
 
 /** The objects in the files that a user named, in order. `-` is standard input. */
@@ -19,7 +19,7 @@ async function standardInput(): Promise<Uint8Array> {
   for await (const chunk of process.stdin as AsyncIterable<Buffer>) {
     chunks.push(chunk);
     length += chunk.length;
-    if (length > LARGEST_FILE_BYTES) break;
+    if (length > MAX_FILE_BYTES) break;
   }
   return Buffer.concat(chunks);
 }

@@ -11,21 +11,21 @@ import { ingestEndpoints } from "../../functions/ingest/endpoints.ts";
 import type { HookKey } from "../../shared/cluster/hook-token.ts";
 import { watchesIn } from "../../shared/cluster/rights.ts";
 import { messageSchema } from "../../shared/engine/messages.ts";
-import type { Platform } from "../../shared/engine/platform.ts";
+import type { Runtime } from "../../shared/engine/platform.ts";
 import type { Publisher } from "../../shared/engine/ports.ts";
 import { KINDS } from "../../shared/kinds/kinds.ts";
 import type { Endpoint } from "../../shared/web/route.ts";
 
 /** Every route of the stack, answered in this process. */
-export function servedEndpoints(platform: Platform, hookKey: HookKey): Endpoint[] {
-  const { config, log } = platform;
+export function servedEndpoints(runtime: Runtime, hookKey: HookKey): Endpoint[] {
+  const { config, log } = runtime;
   return [
-    ...ingestEndpoints({ config, hookKey, log, publisher: changeRules(platform) }),
-    ...admissionEndpoints({ ...platform, hookKey }),
-    ...runEndpoints(platform, log),
-    ...recommendationEndpoints(platform),
+    ...ingestEndpoints({ config, hookKey, log, publisher: changeRules(runtime) }),
+    ...admissionEndpoints({ ...runtime, hookKey }),
+    ...runEndpoints(runtime, log),
+    ...recommendationEndpoints(runtime),
     ...clusterEndpoints(
-      platform,
+      runtime,
       hookKey,
       KINDS.map(({ name }) => name),
     ),
@@ -44,7 +44,7 @@ export async function hookKeyIn(folder: string): Promise<HookKey> {
 }
 
 /** In the place of the bus's rules: a change goes to each reconciler that watches its kind. */
-function changeRules({ config, alarm }: Platform): Publisher {
+function changeRules({ config, workQueue }: Runtime): Publisher {
   return {
     async publish(events) {
       for (const change of events
@@ -54,7 +54,7 @@ function changeRules({ config, alarm }: Platform): Publisher {
           const watched = watchesIn(config, definition, change.cluster).some(
             ({ resource }) => resource.kind === change.object.kind,
           );
-          if (watched && definition.reconciles) await alarm.send(definition.reconciles.name, change);
+          if (watched && definition.reconciles) await workQueue.send(definition.reconciles.name, change);
         }
       }
     },

@@ -1,7 +1,7 @@
 import { recommendationEndpoints } from "../../functions/api/recommendation-endpoints.ts";
 import { runEndpoints } from "../../functions/api/run-endpoints.ts";
 import { hasEnded, type Item } from "../../shared/engine/item.ts";
-import { SILENT } from "../../shared/engine/log.ts";
+import { SILENT_LOG } from "../../shared/engine/log.ts";
 import type { Log } from "../../shared/engine/ports.ts";
 import { stopRun } from "../../shared/engine/requests.ts";
 import { keyOf, type RunId } from "../../shared/kinds/run-id.ts";
@@ -11,15 +11,15 @@ import type { Transport } from "../api-client.ts";
 import { onInterrupt } from "../interrupt.ts";
 import { note } from "../terminal/output.ts";
 import { openDatabase } from "./database.ts";
-import { embeddedPlatform, type EmbeddedOptions } from "./platform.ts";
+import { embeddedRuntime, type EmbeddedOptions } from "./platform.ts";
 import { terminalLog } from "./terminal-log.ts";
 import { localUser } from "./user.ts";
 
 /** A countdown in a live view needs redrawing even when nothing is written. */
-const LONGEST_PAUSE = SECOND / 4;
-const LONGEST_CLEAN_UP = 2 * MINUTE;
+const MAX_PAUSE = SECOND / 4;
+const CLEANUP_TIMEOUT = 2 * MINUTE;
 
-interface OneCommandPlatform {
+interface OneCommandRuntime {
   readonly transport: Transport;
   /** Resolves on the next write, at once if there was one since the last call, and else shortly. */
   readonly pause: () => Promise<void>;
@@ -27,10 +27,10 @@ interface OneCommandPlatform {
 }
 
 /** The embedded platform in memory. It has no ticks, so it does only what the command starts. */
-export async function oneCommandPlatform(
-  options: Pick<EmbeddedOptions, "config" | "connect" | "host">,
-): Promise<OneCommandPlatform> {
-  const log: Log = process.env.PODLESS_DEBUG ? terminalLog() : { ...SILENT, error: terminalLog().error };
+export async function oneCommandRuntime(
+  options: Pick<EmbeddedOptions, "config" | "connect" | "environment">,
+): Promise<OneCommandRuntime> {
+  const log: Log = process.env.PODLESS_DEBUG ? terminalLog() : { ...SILENT_LOG, error: terminalLog().error };
   const busy = new Set<RunId>();
   let writes = 0;
   let seen = 0;
@@ -39,7 +39,7 @@ export async function oneCommandPlatform(
   function onWrite({ run, outbox, unseen, unmirrored }: Item): void {
     // Without this, a deadline would have to wait for a step that hangs.
     if (unseen && run.deadline)
-      void platform.alarm.send(keyOf(run.id).kind, { type: "poke", id: run.id }, run.deadline);
+      void runtime.workQueue.send(keyOf(run.id).kind, { type: "poke", id: run.id }, run.deadline);
     if (hasEnded(run) && outbox.length === 0 && !unmirrored) busy.delete(run.id);
     else busy.add(run.id);
     writes++;
@@ -49,7 +49,7 @@ export async function oneCommandPlatform(
   async function pause(): Promise<void> {
     if (seen === writes) {
       await new Promise<void>((resolve) => {
-        const timer = setTimeout(wake, LONGEST_PAUSE);
+        const timer = setTimeout(wake, MAX_PAUSE);
         function wake(): void {
           clearTimeout(timer);
           waiting.delete(wake);
@@ -62,8 +62,8 @@ export async function oneCommandPlatform(
   }
 
   const publisher = { publish: () => Promise.resolve() };
-  const platform = embeddedPlatform(await openDatabase(), { ...options, log, publisher, onWrite });
-  const endpoints = [...recommendationEndpoints(platform), ...runEndpoints(platform, log)];
+  const runtime = embeddedRuntime(await openDatabase(), { ...options, log, publisher, onWrite });
+  const endpoints = [...recommendationEndpoints(runtime), ...runEndpoints(runtime, log)];
 
   return {
     pause,
@@ -81,10 +81,10 @@ export async function oneCommandPlatform(
     async close() {
       using _held = onInterrupt();
       for (const id of busy)
-        await stopRun(platform, id, { cause: "user", message: "stopped because the command ended" });
-      for (const until = Date.now() + LONGEST_CLEAN_UP; busy.size > 0 && Date.now() < until;) await pause();
+        await stopRun(runtime, id, { cause: "user", message: "stopped because the command ended" });
+      for (const until = Date.now() + CLEANUP_TIMEOUT; busy.size > 0 && Date.now() < until;) await pause();
       if (busy.size > 0) note(`podless: left without finishing the clean-up of ${[...busy].join(", ")}`);
-      await platform.close();
+      await runtime.close();
     },
   };
 }

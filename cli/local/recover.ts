@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { DeleteItemCommand, paginateScan, PutItemCommand, type DynamoDBClient } from "@aws-sdk/client-dynamodb";
 import { isAwsError } from "../../shared/aws/client-options.ts";
-import { attributesOf, itemOf, text, type Attributes } from "../../shared/aws/run-attributes.ts";
+import { attributesOf, itemOf, stringAttribute, type Attributes } from "../../shared/aws/run-attributes.ts";
 import { FORMAT_VERSION, INDEXES } from "../../shared/aws/table.ts";
 import { isSettled, type Item } from "../../shared/engine/item.ts";
 import { SECOND, type Instant } from "../../shared/units/time.ts";
@@ -11,7 +11,7 @@ import { TABLE_NAME as TableName } from "./database.ts";
  * Mends what a kill can leave in dynalite, which writes an item's index entries before the item, and gives the runs
  * that are not done with. Only derived attributes are ever wrong meanwhile, so being killed here is safe too.
  */
-export async function recover(client: DynamoDBClient): Promise<Item[]> {
+export async function repairIndexes(client: DynamoDBClient): Promise<Item[]> {
   const put = (Item: Attributes): Promise<unknown> => client.send(new PutItemCommand({ TableName, Item }));
   const runs = new Map<string, Attributes>();
   const unsettled: Item[] = [];
@@ -71,7 +71,7 @@ async function* scan(client: DynamoDBClient, IndexName?: string): AsyncGenerator
 }
 
 function keyOf(item: Attributes): Attributes {
-  return { pk: { S: text(item, "pk") }, sk: { S: text(item, "sk") } };
+  return { pk: { S: stringAttribute(item, "pk") }, sk: { S: stringAttribute(item, "sk") } };
 }
 
 function keyText(item: Attributes): string {

@@ -3,8 +3,8 @@ import { Cron } from "croner";
 import { Level } from "level";
 import { DEFINITIONS } from "../../functions/definitions.ts";
 import type { ConnectWatchable } from "../../shared/cluster/connect.ts";
-import { attentionAt, type Item } from "../../shared/engine/item.ts";
-import type { Platform } from "../../shared/engine/platform.ts";
+import { needsAttentionAt, type Item } from "../../shared/engine/item.ts";
+import type { Runtime } from "../../shared/engine/platform.ts";
 import { InvalidInput, messageOf } from "../../shared/errors.ts";
 import { keyOf } from "../../shared/kinds/run-id.ts";
 import { MINUTE, timestamp } from "../../shared/units/time.ts";
@@ -12,8 +12,8 @@ import { watchClusters } from "../cluster/watch.ts";
 import { openDatabase, type Database } from "./database.ts";
 import { hookKeyIn, servedEndpoints } from "./endpoints.ts";
 import { endpointListener, listenOnLoopback } from "./loopback-server.ts";
-import { embeddedPlatform, type EmbeddedOptions } from "./platform.ts";
-import { deleteExpired, recover } from "./recover.ts";
+import { embeddedRuntime, type EmbeddedOptions } from "./platform.ts";
+import { deleteExpired, repairIndexes } from "./recover.ts";
 
 interface Serving {
   readonly url: string;
@@ -28,19 +28,19 @@ export async function serve(
 ): Promise<Serving> {
   const { log } = options;
   const database = await openOnDisk(folder);
-  const unsettled = await recover(database.client);
-  const platform = embeddedPlatform(database, options);
-  const listener = endpointListener(servedEndpoints(platform, await hookKeyIn(folder)), log);
+  const unsettled = await repairIndexes(database.client);
+  const runtime = embeddedRuntime(database, options);
+  const listener = endpointListener(servedEndpoints(runtime, await hookKeyIn(folder)), log);
   const server = await listenOnLoopback(port, listener).catch(async (error: unknown) => {
-    await platform.close();
+    await runtime.close();
     throw error;
   });
 
-  for (const item of unsettled) await resume(platform, item);
+  for (const item of unsettled) await resume(runtime, item);
   const logged = { catch: (error: unknown) => log.error("a cron job failed", { error: messageOf(error) }) };
   const jobs = [
-    new Cron("* * * * *", logged, () => tick(platform)),
-    new Cron("17 * * * *", logged, () => deleteExpired(database.client, platform.now())),
+    new Cron("* * * * *", logged, () => tick(runtime)),
+    new Cron("17 * * * *", logged, () => deleteExpired(database.client, runtime.now())),
   ];
   for (const job of jobs) await job.trigger();
   const closing = new AbortController();
@@ -48,7 +48,7 @@ export async function serve(
     ...options,
     definitions: DEFINITIONS,
     signal: closing.signal,
-    deliver: ({ reconciles }, change) => reconciles && platform.alarm.send(reconciles.name, change),
+    deliver: ({ reconciles }, change) => reconciles && runtime.workQueue.send(reconciles.name, change),
   });
 
   return {
@@ -58,7 +58,7 @@ export async function serve(
       server.close();
       closing.abort();
       await watching;
-      await platform.close();
+      await runtime.close();
     },
   };
 }
@@ -81,16 +81,16 @@ async function openOnDisk(folder: string): Promise<Database> {
 }
 
 /** The timers died with the last process. A run at rest is poked, in case its poke was among them. */
-async function resume({ alarm }: Platform, item: Item): Promise<void> {
+async function resume({ workQueue }: Runtime, item: Item): Promise<void> {
   const { id } = item.run;
   const { kind } = keyOf(id);
-  await alarm.send(kind, { type: "poke", id });
-  const at = attentionAt(item);
-  if (at !== undefined) await alarm.send(kind, { type: "wake", id, revision: item.revision }, at);
+  await workQueue.send(kind, { type: "poke", id });
+  const at = needsAttentionAt(item);
+  if (at !== undefined) await workQueue.send(kind, { type: "wake", id, revision: item.revision }, at);
 }
 
-async function tick({ alarm, now }: Platform): Promise<void> {
+async function tick({ workQueue, now }: Runtime): Promise<void> {
   const scheduledTime = timestamp(now() - (now() % MINUTE));
   for (const { reconciles } of DEFINITIONS)
-    if (reconciles) await alarm.send(reconciles.name, { type: "tick", scheduledTime });
+    if (reconciles) await workQueue.send(reconciles.name, { type: "tick", scheduledTime });
 }

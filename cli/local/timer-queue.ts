@@ -1,20 +1,20 @@
 import pLimit, { type LimitFunction } from "p-limit";
 import { runOf, type Message } from "../../shared/engine/messages.ts";
-import type { Alarm, Log } from "../../shared/engine/ports.ts";
+import type { WorkQueue, Log } from "../../shared/engine/ports.ts";
 import { messageOf } from "../../shared/errors.ts";
 import { MINUTE, SECOND, type Instant } from "../../shared/units/time.ts";
 
 const CONCURRENCY = 100;
-const MOST_TRIES = 5;
+const MAX_ATTEMPTS = 5;
 /**
  * A run's messages wait this long for the one before. The engine needs no such order, but a command ends before the
  * late clean-up that would undo what a losing step did.
  */
-const TURN_WAIT = 2 * SECOND;
+const MAX_ORDERING_WAIT = 2 * SECOND;
 
 type Deliver = (kind: string, message: Message, retried: boolean) => Promise<void>;
 
-interface TimerQueue extends Alarm {
+interface TimerQueue extends WorkQueue {
   /** Drops what is waiting, and resolves when what is under way has ended. */
   close(): Promise<void>;
 }
@@ -23,7 +23,7 @@ interface TimerQueue extends Alarm {
 export function timerQueue(deliver: Deliver, log: Log): TimerQueue {
   const timers = new Set<NodeJS.Timeout>();
   const underWay = new Set<Promise<void>>();
-  const turns = new Map<string, Promise<void>>();
+  const lastByRun = new Map<string, Promise<void>>();
   const limits = new Map<string, LimitFunction>();
   let closed = false;
 
@@ -40,25 +40,25 @@ export function timerQueue(deliver: Deliver, log: Log): TimerQueue {
   }
 
   async function attempt(kind: string, message: Message, tries: number, before?: Promise<void>): Promise<void> {
-    if (before) await Promise.race([before, new Promise((resolve) => setTimeout(resolve, TURN_WAIT).unref())]);
+    if (before) await Promise.race([before, new Promise((resolve) => setTimeout(resolve, MAX_ORDERING_WAIT).unref())]);
     const limit = limits.get(kind) ?? pLimit(CONCURRENCY);
     limits.set(kind, limit);
     try {
       await limit(async () => closed || deliver(kind, message, tries > 1));
     } catch (error) {
       if (!closed) log.error("a message failed", { kind, type: message.type, tries, error: messageOf(error) });
-      if (tries < MOST_TRIES) at(Date.now() + 2 ** tries * 250, () => begin(kind, message, tries + 1));
+      if (tries < MAX_ATTEMPTS) at(Date.now() + 2 ** tries * 250, () => begin(kind, message, tries + 1));
     }
   }
 
   function begin(kind: string, message: Message, tries: number): void {
     const run = runOf(message);
-    const work = attempt(kind, message, tries, run && turns.get(run)).finally(() => {
+    const work = attempt(kind, message, tries, run && lastByRun.get(run)).finally(() => {
       underWay.delete(work);
-      if (run && turns.get(run) === work) turns.delete(run);
+      if (run && lastByRun.get(run) === work) lastByRun.delete(run);
     });
     underWay.add(work);
-    if (run) turns.set(run, work);
+    if (run) lastByRun.set(run, work);
   }
 
   function send(kind: string, message: Message, instant = 0): Promise<void> {

@@ -6,7 +6,7 @@ import type { RecommendationList } from "../../shared/scaling/records.ts";
 import { SECOND } from "../../shared/units/time.ts";
 import { pathWith, type Query } from "./address.ts";
 
-const PATIENCE = 15 * SECOND;
+const REQUEST_TIMEOUT = 15 * SECOND;
 
 /** The API answered, and the answer is no. Any other error means that it could not be reached. */
 export class Refused extends Error {
@@ -57,9 +57,9 @@ export async function readRecommendations(cluster: string, query: Query): Promis
 }
 
 async function read<Body>(path: string): Promise<Body> {
-  const signal = AbortSignal.timeout(PATIENCE);
+  const signal = AbortSignal.timeout(REQUEST_TIMEOUT);
   const response = await fetch(path, { signal }).catch((cause: unknown) => {
-    const reason = signal.aborted ? `no answer in ${PATIENCE / SECOND} seconds` : "podless ui is not running";
+    const reason = signal.aborted ? `no answer in ${REQUEST_TIMEOUT / SECOND} seconds` : "podless ui is not running";
     throw new Error(reason, { cause });
   });
   const body: unknown = await response.json();

@@ -9,7 +9,7 @@ import { truncate } from "../../shared/text.ts";
 import { plain } from "../terminal/text.ts";
 import { shortValue, warningOf } from "./analysis-values.ts";
 
-const LONGEST_VALUE = 200;
+const MAX_VALUE_CHARS = 200;
 
 /** A line for each measurement that has finished since `before`, or has begun to take its time. */
 export function analysisNews(status: AnalysisStatus, before: AnalysisStatus | undefined): string[] {
@@ -34,7 +34,7 @@ function line({ name, dryRun }: MetricResult, measurement: Measurement): string 
     time,
     dryRun ? `${name} (dry run)` : name,
     phase,
-    value && truncate(shortValue(value), LONGEST_VALUE),
+    value && truncate(shortValue(value), MAX_VALUE_CHARS),
     message,
     warningOf(measurement),
   ];

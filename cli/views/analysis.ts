@@ -1,5 +1,5 @@
-import { dueAt } from "../../functions/analysis/rules/due.ts";
-import { plansOf, type MetricPlan } from "../../shared/kinds/analysis-run/plan.ts";
+import { metricDueAt } from "../../functions/analysis/rules/due.ts";
+import { planMetricsIfValid, type MetricPlan } from "../../shared/kinds/analysis-run/plan.ts";
 import type { AnalysisSpec } from "../../shared/kinds/analysis-run/spec.ts";
 import {
   inFlight,
@@ -17,8 +17,8 @@ import { analysisNews } from "./analysis-news.ts";
 import { shortValue, sparkline, warningOf } from "./analysis-values.ts";
 import type { View } from "./view.ts";
 
-const LONGEST_NAME = 40;
-const LONGEST_VALUE = 24;
+const MAX_NAME_CHARS = 40;
+const MAX_VALUE_CHARS = 24;
 const MARKS = [
   ["successful", "Successful", "✔"],
   ["failed", "Failed", "✖"],
@@ -29,7 +29,7 @@ const MARKS = [
 /** A row for each metric, and below them what the latest measurements had to say. */
 export const analysisView: View<AnalysisSpec, AnalysisStatus> = {
   frame(run, now) {
-    const plans = plansOf(run);
+    const plans = planMetricsIfValid(run);
     if (plans.length === 0) return [];
     const header = [
       "METRIC",
@@ -55,9 +55,9 @@ function row(plan: MetricPlan, status: AnalysisStatus, now: Instant): string[] {
     result?.[counter] ? painted(phase, `${result[counter]}${mark}`) : [],
   );
   return [
-    truncate(plain(plan.name), LONGEST_NAME) + (plan.dryRun ? paint.dim(" (dry run)") : ""),
+    truncate(plain(plan.name), MAX_NAME_CHARS) + (plan.dryRun ? paint.dim(" (dry run)") : ""),
     phaseOf(result, status),
-    latest?.value ? truncate(shortValue(latest.value), LONGEST_VALUE) : "-",
+    latest?.value ? truncate(shortValue(latest.value), MAX_VALUE_CHARS) : "-",
     `${result?.count ?? 0}${Number.isFinite(plan.count) ? `/${plan.count}` : ""}`,
     tally.join(" "),
     sparkline(measurements),
@@ -71,7 +71,7 @@ function phaseOf(result: MetricResult | undefined, status: AnalysisStatus): stri
 }
 
 function next(plan: MetricPlan, status: AnalysisStatus, now: Instant): string {
-  const due = dueAt(plan, status);
+  const due = metricDueAt(plan, status);
   if (due === undefined) return "";
   if (inFlight(resultOf(status, plan.name))) return "waiting";
   return due > now ? formatDuration(Math.ceil((due - now) / SECOND) * SECOND) : "now";

@@ -1,10 +1,10 @@
-import type { DrillSpec, DrillStatus, Moment } from "../../shared/kinds/drill.ts";
+import type { DrillSpec, DrillStatus, TimelineEntry } from "../../shared/kinds/drill.ts";
 import { formatDuration } from "../../shared/units/duration.ts";
 import { SECOND, type Instant } from "../../shared/units/time.ts";
 import { paint, plain, table } from "../terminal/text.ts";
 import type { View } from "./view.ts";
 
-const MOST_PODS_SHOWN = 10;
+const MAX_PODS_SHOWN = 10;
 
 /** The checks that refused it or else its timeline, then its pods, and what it is waiting for. */
 export const drillView: View<DrillSpec, DrillStatus> = {
@@ -32,7 +32,7 @@ export const drillView: View<DrillSpec, DrillStatus> = {
   },
 };
 
-function since(start: Instant, { at }: Moment): string {
+function since(start: Instant, { at }: TimelineEntry): string {
   const seconds = Math.round((Date.parse(at) - start) / SECOND);
   return seconds > 0 ? formatDuration(seconds * SECOND) : "0s";
 }
@@ -42,7 +42,7 @@ function podLines({ pods = [], outcome }: DrillStatus): string[] {
   const unmoved = outcome === "DryRun" ? "would move" : outcome ? "not seen to move" : "to move";
   const rows = pods
     .toSorted((a, b) => Number(a.moved ?? false) - Number(b.moved ?? false))
-    .slice(0, MOST_PODS_SHOWN)
+    .slice(0, MAX_PODS_SHOWN)
     .map(({ namespace, name, moved }) => [plain(`${namespace}/${name}`), moved ? "moved" : unmoved]);
   const rest = pods.length - rows.length;
   return [...table(["POD", "STATE"], rows), ...(rest > 0 ? [paint.dim(`and ${rest} more`)] : [])];

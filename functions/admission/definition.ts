@@ -1,7 +1,7 @@
 import type { Resource } from "../../shared/cluster/cluster.ts";
 import { namespacesOf } from "../../shared/config/lookup.ts";
 import type { Definition } from "../../shared/definition.ts";
-import { CLUSTER_FACTS, NAMESPACE_FACTS, RECOMMENDATIONS } from "../../shared/scaling/records.ts";
+import { CLUSTER_FACTS, NAMESPACE_CONSTRAINTS, RECOMMENDATIONS } from "../../shared/scaling/records.ts";
 import type { Route } from "../../shared/web/route.ts";
 
 export const PODS_ROUTE: Route = { method: "POST", path: "/hooks/{cluster}/{token}/pods", access: "token" };
@@ -21,7 +21,7 @@ export const admissionDefinition: Definition = {
   memoryMb: 1024,
   routes: [PODS_ROUTE],
   enabled: (cluster) => cluster.podScaler !== undefined,
-  records: { read: [RECOMMENDATIONS, NAMESPACE_FACTS, CLUSTER_FACTS] },
+  records: { read: [RECOMMENDATIONS, NAMESPACE_CONSTRAINTS, CLUSTER_FACTS] },
   kubernetes: (cluster) =>
     cluster.podScaler?.profile === "ci"
       ? [{ resource: BUILDS, verbs: ["get"], namespaces: namespacesOf(cluster) }]

@@ -8,17 +8,17 @@ import type { Connect } from "../../shared/cluster/cluster.ts";
 import { authenticateHook, type HookKey } from "../../shared/cluster/hook-token.ts";
 import { isPathSegment } from "../../shared/cluster/paths.ts";
 import type { Config } from "../../shared/config/config.ts";
-import { SILENT } from "../../shared/engine/log.ts";
+import { SILENT_LOG } from "../../shared/engine/log.ts";
 import type { Log } from "../../shared/engine/ports.ts";
 import type { Records } from "../../shared/engine/records.ts";
 import { InvalidInput, messageOf } from "../../shared/errors.ts";
 import { policyOf } from "../../shared/scaling/settings.ts";
 import { SECOND, type Instant } from "../../shared/units/time.ts";
-import { Refusal, type Endpoint, type WebRequest, type WebResponse } from "../../shared/web/route.ts";
-import { consider, type Sources } from "./consider.ts";
+import { ApiError, type Endpoint, type WebRequest, type WebResponse } from "../../shared/web/route.ts";
+import { planPod, type PodLookups } from "./consider.ts";
 import { BUILDS, PODS_ROUTE } from "./definition.ts";
-import { storedKnowledge } from "./knowledge.ts";
-import { respond, unchanged, type Response } from "./respond.ts";
+import { sizingCache } from "./knowledge.ts";
+import { respond, unchanged, type ReviewResponse } from "./respond.ts";
 import { readPod } from "./rules/pod.ts";
 
 /** The API server waits two seconds, and some of that goes on the way here. */
@@ -37,15 +37,15 @@ export interface Admission {
 /** The mutating webhook for pods. Whatever goes wrong in it, the pod is allowed as it came. */
 export function admissionEndpoints(admission: Admission): Endpoint[] {
   const { config, hookKey, records, connect, log, now, deadlineMs = DEADLINE_MS } = admission;
-  const knowledge = storedKnowledge(records, now);
+  const cache = sizingCache(records, now);
   const policies = new Map(
     Object.entries(config.clusters).map(([name, { podScaler }]) => [name, podScaler && policyOf(podScaler)]),
   );
 
-  function sourcesFor(cluster: string, namespace: string): Sources {
+  function sourcesFor(cluster: string, namespace: string): PodLookups {
     return {
-      surroundings: () => knowledge.surroundings(cluster, namespace),
-      recommended: async (workload) => (workload ? await knowledge.recommended(cluster, workload.key) : new Map()),
+      constraints: () => cache.constraints(cluster, namespace),
+      recommended: async (workload) => (workload ? await cache.recommended(cluster, workload.key) : new Map()),
       async buildLabels(name) {
         if (!isPathSegment(name)) return undefined;
         const client = await connect(cluster, AbortSignal.timeout(deadlineMs));
@@ -55,15 +55,15 @@ export function admissionEndpoints(admission: Admission): Endpoint[] {
     };
   }
 
-  async function review(cluster: string, request: AdmissionRequest, isLate: () => boolean): Promise<Response> {
+  async function review(cluster: string, request: AdmissionRequest, isLate: () => boolean): Promise<ReviewResponse> {
     const { operation, kind, namespace, object, dryRun } = request;
     const policy = policies.get(cluster);
     const isNewPod = operation === "CREATE" && kind.group === "" && kind.kind === "Pod";
     if (!policy || !isNewPod || !namespace) return {};
 
-    const outcome = await consider(readPod(object, namespace), policy, sourcesFor(cluster, namespace));
+    const outcome = await planPod(readPod(object, namespace), policy, sourcesFor(cluster, namespace));
     // The log is the record of what was done, and neither a dry run nor an answer that nobody awaits does anything.
-    const record = dryRun || isLate() ? SILENT : log;
+    const record = dryRun || isLate() ? SILENT_LOG : log;
     if ("plan" in outcome) return respond(outcome, policy.enforce, record);
     return outcome.mistake ? unchanged(outcome.leftAlone) : {};
   }
@@ -77,7 +77,7 @@ export function admissionEndpoints(admission: Admission): Endpoint[] {
         return allowed(request, await review(cluster, request, isLate));
       });
     } catch (error) {
-      if (error instanceof Refusal) throw error;
+      if (error instanceof ApiError) throw error;
       // This throws again for a body that is no review.
       request ??= admissionRequest(web);
       if (error instanceof InvalidInput) return allowed(request, unchanged(`it is not understood: ${error.message}`));

@@ -1,12 +1,12 @@
 import type { RecordKey, Records, RecordType } from "../../shared/engine/records.ts";
-import { Expiring } from "../../shared/http/expiring.ts";
+import { TtlCache } from "../../shared/http/expiring.ts";
 import { amountOf, perResource } from "../../shared/scaling/amounts.ts";
 import {
   CLUSTER_FACTS,
-  NAMESPACE_FACTS,
+  NAMESPACE_CONSTRAINTS,
   RECOMMENDATIONS,
   soleKey,
-  type NamespaceFacts,
+  type NamespaceConstraints,
   type Recommendation,
 } from "../../shared/scaling/records.ts";
 import { MINUTE, SECOND, type Instant } from "../../shared/units/time.ts";
@@ -20,27 +20,27 @@ const KEEP_MISS = 5 * SECOND;
 /** The recommender checks every five minutes. If it has stopped, a quota may have come that we know nothing of. */
 const STALE_AFTER = 20 * MINUTE;
 
-export interface Surroundings {
-  readonly facts: NamespaceFacts;
+export interface SizingConstraints {
+  readonly facts: NamespaceConstraints;
   /** The configured class, if it exists. */
   readonly priorityClass?: string;
 }
 
-export interface Knowledge {
+export interface SizingCache {
   /** Or else why it is not safe to change a pod there. */
-  surroundings(cluster: string, namespace: string): Promise<Surroundings | { readonly unknown: string }>;
+  constraints(cluster: string, namespace: string): Promise<SizingConstraints | { readonly unknown: string }>;
   recommended(cluster: string, workload: string): Promise<Recommended>;
 }
 
 /** What the recommender has stored, behind a cache. */
-export function storedKnowledge(records: Pick<Records, "get">, now: () => Instant): Knowledge {
+export function sizingCache(records: Pick<Records, "get">, now: () => Instant): SizingCache {
   function cached<Value, Result>(
     type: RecordType<Value>,
     keepMs: number,
     convert: (value: Value | undefined) => Result,
   ): (key: RecordKey) => Promise<Result> {
     // Only settled reads are kept: one that was under way when Lambda froze the process may never end.
-    const kept = new Expiring<{ result: Result }>(now);
+    const kept = new TtlCache<{ result: Result }>(now);
     return async (key) => {
       const id = `${key.group}/${key.name}`;
       const hit = kept.get(id);
@@ -53,11 +53,11 @@ export function storedKnowledge(records: Pick<Records, "get">, now: () => Instan
   }
 
   const clusterFacts = cached(CLUSTER_FACTS, KEEP_FACTS, (value) => value);
-  const namespaceFacts = cached(NAMESPACE_FACTS, KEEP_FACTS, (value) => value);
+  const namespaceFacts = cached(NAMESPACE_CONSTRAINTS, KEEP_FACTS, (value) => value);
   const recommendation = cached(RECOMMENDATIONS, KEEP_RECOMMENDATION, recommendedBy);
 
   return {
-    async surroundings(cluster, namespace) {
+    async constraints(cluster, namespace) {
       const [whole, facts] = await Promise.all([
         clusterFacts(soleKey(cluster)),
         namespaceFacts({ group: cluster, name: namespace }),

@@ -4,7 +4,7 @@ import { namespacesOf } from "../../shared/config/lookup.ts";
 import type { Definition, KubernetesRight } from "../../shared/definition.ts";
 import { egressAwsRights, egressKubernetesRights } from "../../shared/http/rights.ts";
 import { analysisRunKind } from "../../shared/kinds/analysis-run/kind.ts";
-import { ourObjects } from "./objects/ours.ts";
+import { labelledAnalysisRuns } from "./objects/ours.ts";
 
 export const analysisDefinition: Definition = {
   name: "analysis",
@@ -13,7 +13,7 @@ export const analysisDefinition: Definition = {
   reconciles: analysisRunKind,
   enabled: (cluster) => cluster.analysis !== undefined,
   kubernetes: kubernetesRights,
-  watches: (cluster, config) => [ourObjects(cluster, config)],
+  watches: (cluster, config) => [labelledAnalysisRuns(cluster, config)],
   aws: egressAwsRights,
 };
 

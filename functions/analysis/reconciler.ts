@@ -1,21 +1,21 @@
-import type { Host } from "../../shared/engine/host.ts";
+import type { Environment } from "../../shared/engine/host.ts";
 import type { Reconciler } from "../../shared/engine/reconciler.ts";
 import { analysisRunKind } from "../../shared/kinds/analysis-run/kind.ts";
 import type { AnalysisSpec } from "../../shared/kinds/analysis-run/spec.ts";
 import type { AnalysisStatus } from "../../shared/kinds/analysis-run/status.ts";
 import { discover } from "./objects/discover.ts";
 import { mirror } from "./objects/mirror.ts";
-import { inquirer } from "./providers/inquiry.ts";
+import { providerContextFactory } from "./providers/inquiry.ts";
 import { step } from "./step.ts";
 
 /** Runs Argo Rollouts' AnalysisRuns. */
-export function analysisReconciler(host: Host): Reconciler<AnalysisSpec, AnalysisStatus> {
-  const tools = { host, inquire: inquirer(host) };
+export function analysisReconciler(environment: Environment): Reconciler<AnalysisSpec, AnalysisStatus> {
+  const tools = { environment, newProviderContext: providerContextFactory(environment) };
   return {
     kind: analysisRunKind,
     step: (run, context) => step(run, context, tools),
     discover,
     mirror,
-    examine: async (cluster, context) => (await import("./examine.ts")).examine(host, cluster, context),
+    doctor: async (cluster, context) => (await import("./examine.ts")).doctor(environment, cluster, context),
   };
 }

@@ -1,5 +1,5 @@
 import { isClusterError, isOutage } from "../../shared/cluster/cluster.ts";
-import type { Host } from "../../shared/engine/host.ts";
+import type { Environment } from "../../shared/engine/host.ts";
 import { messageOf } from "../../shared/errors.ts";
 import type { Caller } from "../../shared/http/route.ts";
 import { InvalidAnalysis, unresolvedArgumentsMessage } from "../../shared/kinds/analysis-run/invalid-analysis.ts";
@@ -10,14 +10,14 @@ import { readSecret } from "./providers/credentials.ts";
  * The value of each argument that has a `secretKeyRef`, by the argument's name, from the run's own namespace.
  * A Secret that cannot be had is an `InvalidAnalysis`, unless its cluster is down and may have it later.
  */
-export async function readSecrets(args: readonly Argument[], caller: Caller, host: Host): Promise<Map<string, string>> {
+export async function readSecrets(args: readonly Argument[], caller: Caller, environment: Environment): Promise<Map<string, string>> {
   const secrets = new Map<string, Readonly<Record<string, string>>>();
   const values = new Map<string, string>();
   for (const [index, { name: argument, valueFrom }] of args.entries()) {
     if (!valueFrom?.secretKeyRef) continue;
     const { name, key } = valueFrom.secretKeyRef;
     try {
-      const data = secrets.get(name) ?? (await readSecret(caller, host, { namespace: caller.namespace, name }));
+      const data = secrets.get(name) ?? (await readSecret(caller, environment, { namespace: caller.namespace, name }));
       secrets.set(name, data);
       const value = Object.hasOwn(data, key) ? data[key] : undefined;
       if (value === undefined) throw new Error(`key '${key}' does not exist in secret '${name}'`);

@@ -1,24 +1,24 @@
 import { hookTokens, type HookKey } from "../../shared/cluster/hook-token.ts";
 import { clusterConfig } from "../../shared/config/lookup.ts";
 import { probeGroup, PROBES } from "../../shared/doctor/probes.ts";
-import type { Backplane } from "../../shared/engine/platform.ts";
+import type { RunClient } from "../../shared/engine/platform.ts";
 import type { Records } from "../../shared/engine/records.ts";
 import { suggestion } from "../../shared/parse.ts";
-import { Refusal, type Endpoint, type WebRequest, type WebResponse } from "../../shared/web/route.ts";
+import { ApiError, type Endpoint, type WebRequest, type WebResponse } from "../../shared/web/route.ts";
 import { CLUSTER_ROUTES } from "./cluster-routes.ts";
 
 /** What `manifests` and `doctor` ask a stack. `kinds` are those whose functions are deployed. */
 export function clusterEndpoints(
-  backplane: Backplane & { readonly records: Records },
+  runClient: RunClient & { readonly records: Records },
   hookKey: HookKey,
   kinds: readonly string[],
 ): Endpoint[] {
-  const { config, alarm, records, newRevision } = backplane;
+  const { config, workQueue, records, newRevision } = runClient;
   const names = Object.keys(config.clusters);
 
   function clusterOf({ params: { cluster = "" } }: WebRequest): string {
     if (clusterConfig(config, cluster)) return cluster;
-    throw new Refusal(404, `the deployed configuration has no cluster "${cluster}".${suggestion(cluster, names)}`);
+    throw new ApiError(404, `the deployed configuration has no cluster "${cluster}".${suggestion(cluster, names)}`);
   }
 
   async function hookToken(request: WebRequest): Promise<WebResponse> {
@@ -28,7 +28,7 @@ export function clusterEndpoints(
 
   async function probe(request: WebRequest): Promise<WebResponse> {
     const message = { type: "probe", cluster: clusterOf(request), id: newRevision() } as const;
-    await Promise.all(kinds.map((kind) => alarm.send(kind, message)));
+    await Promise.all(kinds.map((kind) => workQueue.send(kind, message)));
     return { status: 202, body: { id: message.id } };
   }
 

@@ -1,4 +1,4 @@
-import { deployedBackplane } from "../../shared/aws/deployed-backplane.ts";
+import { deployedRunClient } from "../../shared/aws/deployed-backplane.ts";
 import { queueUrls } from "../../shared/aws/environment.ts";
 import { httpHandler } from "../../shared/aws/http-handler.ts";
 import { lambdaLog } from "../../shared/aws/telemetry.ts";
@@ -9,14 +9,14 @@ import { recommendationEndpoints } from "./recommendation-endpoints.ts";
 import { runEndpoints } from "./run-endpoints.ts";
 
 const log = lambdaLog(apiDefinition.name);
-const backplane = deployedBackplane(process.env);
+const runClient = deployedRunClient(process.env);
 const kinds = Object.keys(queueUrls(process.env));
 
 export const handler = httpHandler(
   [
-    ...runEndpoints(backplane, log),
-    ...recommendationEndpoints(backplane),
-    ...clusterEndpoints(backplane, deployedHookKey(process.env), kinds),
+    ...runEndpoints(runClient, log),
+    ...recommendationEndpoints(runClient),
+    ...clusterEndpoints(runClient, deployedHookKey(process.env), kinds),
   ],
   log,
 );

@@ -7,14 +7,14 @@ import { NONE } from "../../shared/kinds/run-id.ts";
 import { parse, suggestion } from "../../shared/parse.ts";
 import {
   COVERAGE,
-  NAMESPACE_FACTS,
+  NAMESPACE_CONSTRAINTS,
   RECOMMENDATIONS,
   soleKey,
   type Recommendation,
   type RecommendationList,
 } from "../../shared/scaling/records.ts";
 import { timestamp } from "../../shared/units/time.ts";
-import { Refusal, type Endpoint, type Route, type WebRequest } from "../../shared/web/route.ts";
+import { ApiError, type Endpoint, type Route, type WebRequest } from "../../shared/web/route.ts";
 
 export const RECOMMENDATIONS_ROUTE: Route = {
   method: "GET",
@@ -23,10 +23,10 @@ export const RECOMMENDATIONS_ROUTE: Route = {
 };
 
 /** What the endpoint reads. */
-export const RECOMMENDATION_RECORDS = [RECOMMENDATIONS, COVERAGE, NAMESPACE_FACTS] as const;
+export const RECOMMENDATION_RECORDS = [RECOMMENDATIONS, COVERAGE, NAMESPACE_CONSTRAINTS] as const;
 
 /** Lambda cannot send a reply of over 6 MB. */
-const LARGEST_PAGE = 2 ** 21;
+const MAX_PAGE_CHARS = 2 ** 21;
 
 const key = z.string().regex(/^[ -~]{1,1000}$/, "is not a workload's key");
 const listQuery = z.strictObject({
@@ -40,8 +40,8 @@ export function recommendationEndpoints({ config, records }: { config: Config; r
   async function list({ params: { cluster = "" }, query }: WebRequest): Promise<RecommendationList> {
     const known = clusterConfig(config, cluster);
     const hint = suggestion(cluster, Object.keys(config.clusters));
-    if (!known) throw new Refusal(404, `the configuration has no cluster "${cluster}".${hint}`);
-    if (!known.podScaler) throw new Refusal(404, `podScaler is off for cluster "${cluster}"`);
+    if (!known) throw new ApiError(404, `the configuration has no cluster "${cluster}".${hint}`);
+    if (!known.podScaler) throw new ApiError(404, `podScaler is off for cluster "${cluster}"`);
     const { prometheus: _private, ...settings } = known.podScaler;
     const wanted = parse(listQuery, Object.fromEntries(query));
     const { namespace } = wanted;
@@ -49,7 +49,7 @@ export function recommendationEndpoints({ config, records }: { config: Config; r
     const [{ items, next }, coverage, facts] = await Promise.all([
       pageOf(records, cluster, wanted),
       records.get(COVERAGE, soleKey(cluster)),
-      namespace === undefined ? undefined : records.get(NAMESPACE_FACTS, { group: cluster, name: namespace }),
+      namespace === undefined ? undefined : records.get(NAMESPACE_CONSTRAINTS, { group: cluster, name: namespace }),
     ]);
     const coveredUntil = coverage && timestamp(coverage.value.until);
     return { items, metadata: { continue: next, coveredUntil, settings, facts: facts?.value } };
@@ -71,7 +71,7 @@ async function pageOf(
   let size = 0;
   for await (const { name, value } of records.list(RECOMMENDATIONS, cluster, after ?? prefix)) {
     if (!name.startsWith(prefix)) break;
-    if (items.length === limit || size > LARGEST_PAGE) return { items, next: items.at(-1)?.key };
+    if (items.length === limit || size > MAX_PAGE_CHARS) return { items, next: items.at(-1)?.key };
     items.push(value);
     size += JSON.stringify(value).length;
   }

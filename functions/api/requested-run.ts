@@ -1,5 +1,5 @@
 import { digest } from "../../shared/digest.ts";
-import type { Backplane } from "../../shared/engine/platform.ts";
+import type { RunClient } from "../../shared/engine/platform.ts";
 import { InvalidInput, refuse } from "../../shared/errors.ts";
 import type { Kind } from "../../shared/kinds/kind.ts";
 import { manifestSchema, TIMEOUT_ANNOTATION, timeoutSchema } from "../../shared/kinds/manifest.ts";
@@ -9,7 +9,7 @@ import type { NewRun } from "../../shared/kinds/run.ts";
 import { parse } from "../../shared/parse.ts";
 import { millisecondsOf } from "../../shared/units/duration.ts";
 
-interface RunRequest {
+interface StartRequest {
   readonly kind: Kind;
   readonly placement: Placement;
   readonly manifest: unknown;
@@ -18,7 +18,7 @@ interface RunRequest {
 }
 
 /** The run that a request asks for. The path decides where it goes, since that is what the caller has a right to. */
-export function requestedRun({ config, now, newRevision }: Backplane, request: RunRequest): NewRun {
+export function requestedRun({ config, now, newRevision }: RunClient, request: StartRequest): NewRun {
   const { kind, placement } = request;
   if (!kind.accept) throw new InvalidInput(`${kind.name} runs start by themselves, and cannot be requested`);
   checkPlacement(config, kind, placement);

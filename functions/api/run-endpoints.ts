@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { sameJson } from "../../shared/engine/advance.ts";
-import type { Backplane } from "../../shared/engine/platform.ts";
+import type { RunClient } from "../../shared/engine/platform.ts";
 import type { Log } from "../../shared/engine/ports.ts";
 import { startRun, stopRun } from "../../shared/engine/requests.ts";
 import type { Kind } from "../../shared/kinds/kind.ts";
@@ -9,12 +9,12 @@ import { keyOf, NONE, runId, type RunId } from "../../shared/kinds/run-id.ts";
 import { runObject, type RunList, type RunObject } from "../../shared/kinds/run-object.ts";
 import { isVerdict, PHASES, type NewRun, type RunSummary } from "../../shared/kinds/run.ts";
 import { parse, suggestion } from "../../shared/parse.ts";
-import { jsonBody, Refusal, type Endpoint, type WebRequest, type WebResponse } from "../../shared/web/route.ts";
+import { jsonBody, ApiError, type Endpoint, type WebRequest, type WebResponse } from "../../shared/web/route.ts";
 import { requestedRun } from "./requested-run.ts";
 import { ROUTES } from "./routes.ts";
 
 /** Leaves the larger part of an item to the run's status. */
-const LARGEST_MANIFEST_BYTES = 128 * 1024;
+const MAX_MANIFEST_BYTES = 128 * 1024;
 
 const part = z.string().min(1).max(253).optional();
 const listQuery = z.strictObject({
@@ -27,22 +27,22 @@ const listQuery = z.strictObject({
   continue: z.string().optional(),
 });
 
-export function runEndpoints(backplane: Backplane, log: Log): Endpoint[] {
+export function runEndpoints(runClient: RunClient, log: Log): Endpoint[] {
   return [
-    { ...ROUTES.start, maxBodyBytes: LARGEST_MANIFEST_BYTES, answer: (request) => start(backplane, request, log) },
-    { ...ROUTES.list, answer: (request) => list(backplane, request) },
-    { ...ROUTES.listScope, answer: (request) => list(backplane, request) },
-    { ...ROUTES.get, answer: (request) => get(backplane, request) },
+    { ...ROUTES.start, maxBodyBytes: MAX_MANIFEST_BYTES, answer: (request) => start(runClient, request, log) },
+    { ...ROUTES.list, answer: (request) => list(runClient, request) },
+    { ...ROUTES.listScope, answer: (request) => list(runClient, request) },
+    { ...ROUTES.get, answer: (request) => get(runClient, request) },
     // Some clients cannot POST without a body.
-    { ...ROUTES.stop, maxBodyBytes: 1024, answer: (request) => stop(backplane, request, log) },
+    { ...ROUTES.stop, maxBodyBytes: 1024, answer: (request) => stop(runClient, request, log) },
     { ...ROUTES.health, answer: () => Promise.resolve({ status: 200, body: { status: "ok" } }) },
   ];
 }
 
-async function start(backplane: Backplane, request: WebRequest, log: Log): Promise<WebResponse> {
+async function start(runClient: RunClient, request: WebRequest, log: Log): Promise<WebResponse> {
   const { cluster = NONE, namespace = NONE } = request.params;
   const kind = kindOf(request);
-  const wanted = requestedRun(backplane, {
+  const wanted = requestedRun(runClient, {
     kind,
     placement: { cluster, namespace },
     manifest: jsonBody(request),
@@ -52,15 +52,15 @@ async function start(backplane: Backplane, request: WebRequest, log: Log): Promi
       "Idempotency-Key",
     ]),
   });
-  const { run, created } = await startRun(backplane, kind, wanted);
+  const { run, created } = await startRun(runClient, kind, wanted);
   const asked = ({ spec, labels, annotations }: NewRun): object => ({ spec, labels, annotations });
   if (!sameJson(asked(run), asked(wanted)))
-    throw new Refusal(409, `this Idempotency-Key started ${run.id} with another manifest`);
+    throw new ApiError(409, `this Idempotency-Key started ${run.id} with another manifest`);
   if (created) log.info("started", { runId: run.id, caller: request.caller });
   return { status: created ? 201 : 200, body: { id: run.id, ...objectOf(run) } };
 }
 
-async function list({ store }: Backplane, { query, params }: WebRequest): Promise<WebResponse> {
+async function list({ store }: RunClient, { query, params }: WebRequest): Promise<WebResponse> {
   // The path comes last, so that a query cannot widen the scope that a right was granted for.
   const { continue: after, ...filter } = parse(listQuery, { ...Object.fromEntries(query), ...params });
   const { items, next } = await store.list({ ...filter, after });
@@ -68,17 +68,17 @@ async function list({ store }: Backplane, { query, params }: WebRequest): Promis
   return { status: 200, body };
 }
 
-async function get({ store }: Backplane, request: WebRequest): Promise<WebResponse> {
+async function get({ store }: RunClient, request: WebRequest): Promise<WebResponse> {
   const id = idOf(request);
   return { status: 200, body: objectOf((await store.read(id))?.run ?? notFound(id)) };
 }
 
-async function stop(backplane: Backplane, request: WebRequest, log: Log): Promise<WebResponse> {
+async function stop(runClient: RunClient, request: WebRequest, log: Log): Promise<WebResponse> {
   const id = idOf(request);
   const run =
-    (await stopRun(backplane, id, { cause: "user", message: `stopped by ${request.caller}` })) ?? notFound(id);
+    (await stopRun(runClient, id, { cause: "user", message: `stopped by ${request.caller}` })) ?? notFound(id);
   if (isVerdict(run.status.phase) && !run.stop)
-    throw new Refusal(409, `${id} has already ended as ${run.status.phase}`);
+    throw new ApiError(409, `${id} has already ended as ${run.status.phase}`);
   log.info("asked to stop", { runId: id, caller: request.caller });
   return { status: 202, body: objectOf(run) };
 }
@@ -86,7 +86,7 @@ async function stop(backplane: Backplane, request: WebRequest, log: Log): Promis
 function kindOf({ params: { kind = NONE } }: WebRequest): Kind {
   const known = kindNamed(kind);
   if (!known)
-    throw new Refusal(
+    throw new ApiError(
       404,
       `there is no kind "${kind}".${suggestion(
         kind,
@@ -106,5 +106,5 @@ function objectOf(run: RunSummary): RunObject {
 }
 
 function notFound(id: RunId): never {
-  throw new Refusal(404, `there is no run ${id}`);
+  throw new ApiError(404, `there is no run ${id}`);
 }

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { amendObject } from "../../shared/cluster/amend.ts";
+import { patchWithRetry } from "../../shared/cluster/amend.ts";
 import type { Cluster, KubernetesObject } from "../../shared/cluster/cluster.ts";
 import { NODES } from "../../shared/cluster/resources.ts";
 import type { Victim } from "../../shared/kinds/drill.ts";
@@ -19,7 +19,7 @@ export async function cordon(
   holder: string,
   stillWanted: () => Promise<boolean>,
 ): Promise<boolean> {
-  const amended = await amendObject(cluster, NODES, node, async (object) => {
+  const amended = await patchWithRetry(cluster, NODES, node, async (object) => {
     const current = nodeOf(object);
     if (faultOf(current) ?? current.takenBy ?? current.protection) return undefined;
     if (!(await stillWanted())) return undefined;
@@ -30,7 +30,7 @@ export async function cordon(
 
 /** Lifts the holder's cordon and no other, and gives whether there was one. It changes the Node in any case. */
 export async function uncordon(cluster: Cluster, node: Victim["node"], holder: string): Promise<boolean> {
-  const amended = await amendObject(cluster, NODES, node, (object) => ({
+  const amended = await patchWithRetry(cluster, NODES, node, (object) => ({
     metadata: { annotations: { [LAST_DRILL]: holder, ...(nodeOf(object).takenBy === holder && { [VICTIM]: null }) } },
     ...(hasCordonOf(object, holder) && { spec: { unschedulable: null } }),
   }));

@@ -15,7 +15,7 @@ import type { AwsRight, Definition, KubernetesRight } from "../../shared/definit
 import { analysisRunKind } from "../../shared/kinds/analysis-run/kind.ts";
 import { drillKind } from "../../shared/kinds/drill.ts";
 import { FLEET } from "./fleet.ts";
-import { clusterTag, LEASE_NAME, split } from "./names.ts";
+import { clusterTag, LEASE_NAME, splitName } from "./names.ts";
 import * as types from "./resources.ts";
 
 export const chaosDefinition: Definition = {
@@ -60,7 +60,7 @@ function kubernetesRights(cluster: ClusterConfig): KubernetesRight[] {
 
 function guardRights({ guard, groups }: ChaosConfig): KubernetesRight[] {
   const homes = [...guard, ...groups.flatMap((group) => group.guard)].map(
-    (entry) => split(typeof entry === "string" ? entry : entry.template).namespace,
+    (entry) => splitName(typeof entry === "string" ? entry : entry.template).namespace,
   );
   if (homes.length === 0) return [];
   // Not by name, since a template may include others.
@@ -84,7 +84,7 @@ function poolRights({ deckhouse, groups }: ChaosConfig): KubernetesRight[] {
       ];
     }
     if (clusterApi === undefined) return [];
-    const { namespace, name } = split(clusterApi);
+    const { namespace, name } = splitName(clusterApi);
     const place = { cluster: managementCluster, namespaces: [namespace] };
     return [
       { resource: types.MACHINE_DEPLOYMENTS, verbs: ["get"], names: [name], ...place },

@@ -1,34 +1,34 @@
 import type { ClusterTick } from "../../shared/engine/messages.ts";
-import type { Wanted } from "../../shared/engine/reconciler.ts";
+import type { RunRequest } from "../../shared/engine/reconciler.ts";
 import { drillKind, type DrillSpec } from "../../shared/kinds/drill.ts";
 import { NONE, runId } from "../../shared/kinds/run-id.ts";
 import { formatDuration } from "../../shared/units/duration.ts";
 import { MINUTE, timestamp } from "../../shared/units/time.ts";
-import { groupsOf } from "./groups.ts";
-import { comesUp, diceOf, minuteOf } from "./rules/roll.ts";
+import { fetchGroups } from "./groups.ts";
+import { isDueAt, scheduleSeed, minuteOf } from "./rules/roll.ts";
 import { windowRefusal } from "./rules/windows.ts";
-import type { Site } from "./site.ts";
+import type { ChaosCluster } from "./site.ts";
 
 /** After an outage, a queue of old ticks must not become a burst of drills. */
-const LATEST_TICK = 5 * MINUTE;
+const MAX_TICK_DELAY = 5 * MINUTE;
 
 /** Starts a drill for each group whose roll comes up. The drill makes the checks, so a tick reads no node or pod. */
-export async function* discover({ scheduledTime }: ClusterTick, site: Site): AsyncIterable<Wanted<DrillSpec>> {
-  const { log, now, config } = site.context;
-  const cluster = site.cluster.name;
+export async function* discover({ scheduledTime }: ClusterTick, target: ChaosCluster): AsyncIterable<RunRequest<DrillSpec>> {
+  const { log, now, config } = target.context;
+  const cluster = target.cluster.name;
   const minute = minuteOf(Date.parse(scheduledTime));
-  if (now() - minute > LATEST_TICK) {
+  if (now() - minute > MAX_TICK_DELAY) {
     log.warn(`skipped the tick of ${scheduledTime}, which came ${formatDuration(now() - minute)} late`, { cluster });
     return;
   }
-  for (const { name, schedule } of await groupsOf(site)) {
+  for (const { name, schedule } of await fetchGroups(target)) {
     if ("skipped" in schedule) {
       if (schedule.skipped.check === "period")
         log.warn(`skipped group "${name}": ${schedule.skipped.message}`, { cluster });
       continue;
     }
-    if (!comesUp(diceOf(config, cluster, name), schedule.periodMs, minute)) continue;
-    const closed = windowRefusal(site.chaos, minute);
+    if (!isDueAt(scheduleSeed(config, cluster, name), schedule.periodMs, minute)) continue;
+    const closed = windowRefusal(target.chaos, minute);
     if (closed) {
       log.info(`skipped group "${name}": ${closed.message}`, { cluster });
       continue;

@@ -1,12 +1,12 @@
 import * as z from "zod";
 import { ClusterError, type Cluster } from "../../shared/cluster/cluster.ts";
 import { pathOf } from "../../shared/cluster/paths.ts";
-import { refusal, statusIn } from "../../shared/cluster/refusal.ts";
+import { responseError, parseStatus } from "../../shared/cluster/refusal.ts";
 import { PODS } from "../../shared/cluster/resources.ts";
 import { truncate } from "../../shared/text.ts";
 import type { Pod } from "./rules/pods.ts";
 
-const AT_ONCE = 10;
+const CONCURRENCY = 10;
 const causesSchema = z.object({ details: z.object({ causes: z.array(z.object({ message: z.string() })) }) });
 
 interface Evictions {
@@ -23,9 +23,9 @@ export async function evictAll(
   { dryRun, stillWanted }: Evictions,
 ): Promise<string[]> {
   const blocked: string[] = [];
-  for (let first = 0; first < pods.length; first += AT_ONCE) {
+  for (let first = 0; first < pods.length; first += CONCURRENCY) {
     if (stillWanted && !(await stillWanted())) break;
-    const tries = pods.slice(first, first + AT_ONCE).map((pod) => evict(cluster, pod, dryRun));
+    const tries = pods.slice(first, first + CONCURRENCY).map((pod) => evict(cluster, pod, dryRun));
     // None may be left running when the step ends.
     await Promise.allSettled(tries);
     blocked.push(...(await Promise.all(tries)).filter((reason) => reason !== undefined));
@@ -49,7 +49,7 @@ async function evict(cluster: Cluster, { namespace, name, uid }: Pod, dryRun = f
   // A pod that is gone, or is another by now, needs no eviction. The next listing has the last word.
   if (response.status < 300 || response.status === 404 || response.status === 409) return undefined;
 
-  const said = statusIn(response)?.message;
+  const said = parseStatus(response)?.message;
   const action = `evict pod ${namespace}/${name}`;
   if (said !== undefined && (response.status === 429 || said.includes("being terminated"))) {
     // Only the cause names the budget.
@@ -59,5 +59,5 @@ async function evict(cluster: Cluster, { namespace, name, uid }: Pod, dryRun = f
   // This comes as a 500, although trying again cannot help.
   if (said?.includes("more than one PodDisruptionBudget"))
     throw new ClusterError(cluster.name, "Invalid", `cannot ${action}: ${said}`);
-  throw refusal(cluster.name, action, response);
+  throw responseError(cluster.name, action, response);
 }

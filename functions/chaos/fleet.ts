@@ -3,7 +3,7 @@ import type { RecordType } from "../../shared/engine/records.ts";
 import { drillKind, type Refusal } from "../../shared/kinds/drill.ts";
 import type { RunId } from "../../shared/kinds/run-id.ts";
 import { counted } from "../../shared/text.ts";
-import { refusing } from "./rules/wording.ts";
+import { refusalsFor } from "./rules/wording.ts";
 
 /** The drills that have been let in. Nobody gives a place back: it is free once its run has nothing left to do. */
 export const FLEET: RecordType<{ readonly drills: readonly RunId[] }> = { name: "chaos-fleet" };
@@ -12,7 +12,7 @@ const KEY = { group: "fleet", name: "drills" };
 const MOST_LOSSES = 5;
 
 /** Takes one of the fleet's places for a drill, or says why there is none. Safe to repeat. */
-export async function joinFleet(id: RunId, context: Context): Promise<Refusal[]> {
+export async function acquireSlot(id: RunId, context: Context): Promise<Refusal[]> {
   const { maxDrills } = context.config.chaos;
   for (let losses = 0; losses < MOST_LOSSES; losses++) {
     const stored = await context.records.get(FLEET, KEY);
@@ -21,7 +21,7 @@ export async function joinFleet(id: RunId, context: Context): Promise<Refusal[]>
     const active: RunId[] = [];
     for (const other of admitted) if (await isActive(other, context)) active.push(other);
     if (active.length >= maxDrills)
-      return refusing("fleet", active, `the fleet is at its limit of ${counted(maxDrills, "drill")}: `);
+      return refusalsFor("fleet", active, `the fleet is at its limit of ${counted(maxDrills, "drill")}: `);
     if (await context.records.put(FLEET, KEY, { drills: [...active, id] }, { expected: stored?.revision })) return [];
   }
   throw new Error("other drills keep taking the fleet's places");

@@ -10,7 +10,7 @@ import { nameOfGroup, POOL_KINDS, type GroupConfig, type GuardConfig } from "../
 import type { PoolRef, Refusal } from "../../shared/kinds/drill.ts";
 import { NODE_GROUPS } from "./resources.ts";
 import { readPeriod } from "./rules/roll.ts";
-import type { Site } from "./site.ts";
+import type { ChaosCluster } from "./site.ts";
 
 const DEFAULT_PERIOD = "6h";
 
@@ -30,7 +30,7 @@ const ownChaos = z.object({
 type OwnChaos = z.output<typeof ownChaos>["chaos"];
 
 /** The groups that the configuration lists, then Deckhouse's other NodeGroups. It reads no Node. */
-export async function groupsOf({ cluster, chaos }: Site): Promise<Group[]> {
+export async function fetchGroups({ cluster, chaos }: ChaosCluster): Promise<Group[]> {
   const nodeGroups = new Map<string, OwnChaos>();
   if (chaos.deckhouse) {
     for await (const { metadata, spec } of listIfServed(cluster, NODE_GROUPS))

@@ -2,7 +2,7 @@ import { digest } from "../../shared/digest.ts";
 import type { Context } from "../../shared/engine/reconciler.ts";
 import { InvalidInput } from "../../shared/errors.ts";
 import { analysisRunKind } from "../../shared/kinds/analysis-run/kind.ts";
-import type { DrillStatus, Ending, GuardStatus } from "../../shared/kinds/drill.ts";
+import type { DrillStatus, DrillVerdict, GuardStatus } from "../../shared/kinds/drill.ts";
 import { keyOf, runId, type RunId } from "../../shared/kinds/run-id.ts";
 import { isVerdict, type NewRun } from "../../shared/kinds/run.ts";
 import { truncate } from "../../shared/text.ts";
@@ -12,14 +12,14 @@ import { guardAnalyses } from "./guard-analyses.ts";
 import type { Turn } from "./stages/turn.ts";
 
 /** From the start of one round to that of the next, unless the drill is waiting for one. */
-const SHORTEST_ROUND = 15 * SECOND;
+const MIN_ROUND_INTERVAL = 15 * SECOND;
 /** The engine stops a guard at its deadline. This is for one that nothing is running at all. */
 const GRACE = MINUTE;
 const WAITING_STAGES = ["guarding", "drained", "confirming"];
 
 type Guarded =
   | { readonly guard?: GuardStatus; readonly start?: readonly NewRun[] }
-  | { readonly failure: Pick<Ending, "phase" | "message"> };
+  | { readonly failure: Pick<DrillVerdict, "phase" | "message"> };
 
 /** Whether the guards have passed on what they measured in this stage. An earlier pass says nothing about it. */
 export function guardHasPassed({ guard, progress }: DrillStatus): boolean {
@@ -48,13 +48,13 @@ export async function runGuards(turn: Turn): Promise<Guarded> {
   // Until the cordon, a guard's Job could land on the victim, and fail by being evicted.
   if ((hasPassed && stage === "guarding") || stage === "cordoning") return { guard };
   const isAwaited = !hasPassed && WAITING_STAGES.includes(stage);
-  return isAwaited || age >= SHORTEST_ROUND ? nextRound(guard, turn) : { guard };
+  return isAwaited || age >= MIN_ROUND_INTERVAL ? nextRound(guard, turn) : { guard };
 }
 
 async function readRound(
   ids: readonly RunId[],
   { runs }: Context,
-): Promise<{ failure?: Pick<Ending, "phase" | "message">; unfinished?: RunId }> {
+): Promise<{ failure?: Pick<DrillVerdict, "phase" | "message">; unfinished?: RunId }> {
   const round = await Promise.all(ids.map(async (id) => ({ id, ...(await runs.get(analysisRunKind, id))?.status })));
   const failed = round.find(({ phase }) => phase === "Failed");
   const bad = failed ?? round.find(({ phase }) => phase === "Error" || phase === "Inconclusive");
@@ -63,10 +63,10 @@ async function readRound(
   return { failure: { phase: failed ? "Failed" : "Inconclusive", message } };
 }
 
-async function nextRound(guard: GuardStatus, { run, context, chaos, site }: Turn): Promise<Guarded> {
+async function nextRound(guard: GuardStatus, { run, context, chaos, target }: Turn): Promise<Guarded> {
   const rounds = guard.rounds + 1;
   try {
-    const start = (await guardAnalyses(guard.templates, await site())).map(
+    const start = (await guardAnalyses(guard.templates, await target())).map(
       ({ namespace, name, ...analysis }, index) => {
         const occasion = digest([run.id, rounds, index], 16);
         return {

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { amendObject } from "../../shared/cluster/amend.ts";
+import { patchWithRetry } from "../../shared/cluster/amend.ts";
 import { isClusterError, type Cluster, type KubernetesObject } from "../../shared/cluster/cluster.ts";
 import { LEASES, NAMESPACES } from "../../shared/cluster/resources.ts";
 import { OWN_NAMESPACE, PREFIX } from "../../shared/config/names.ts";
@@ -8,7 +8,7 @@ import { timestamp, type Instant } from "../../shared/units/time.ts";
 import { LAST_DRILL, LEASE_NAME } from "./names.ts";
 
 const LEASE = { namespace: OWN_NAMESPACE, name: LEASE_NAME };
-const LONGEST_NOTE = 1000;
+const MAX_ANNOTATION_CHARS = 1000;
 
 /** Each field but the holder is an annotation, so that kubectl can read and write it. */
 const ANNOTATIONS = {
@@ -45,7 +45,7 @@ export async function changeLease(
   change: (lease: Lease) => LeaseChange | undefined | Promise<LeaseChange | undefined>,
 ): Promise<Lease> {
   const { uid } = ((await cluster.get(LEASES, LEASE)) ?? (await createLease(cluster))).metadata;
-  const amended = await amendObject(cluster, LEASES, { ...LEASE, uid }, async (object) => {
+  const amended = await patchWithRetry(cluster, LEASES, { ...LEASE, uid }, async (object) => {
     const wanted = await change(leaseOf(object));
     return wanted && patchOf(wanted, now);
   });
@@ -58,7 +58,7 @@ const specSchema = z.object({ holderIdentity: z.string().nullish() }).optional()
 function leaseOf({ metadata: { annotations = {} }, spec }: KubernetesObject): Lease {
   const notes = Object.entries(ANNOTATIONS).flatMap(([field, key]) => {
     const value = annotations[key];
-    return value === undefined ? [] : [[field, truncate(value, LONGEST_NOTE)] as const];
+    return value === undefined ? [] : [[field, truncate(value, MAX_ANNOTATION_CHARS)] as const];
   });
   return { ...Object.fromEntries(notes), holder: specSchema.parse(spec)?.holderIdentity || undefined };
 }

@@ -12,7 +12,7 @@ export const DECKHOUSE_NAMESPACE = "d8-cloud-instance-manager";
 export const LAST_DRILL = `${PREFIX}last-drill`;
 
 /** Both halves of a "namespace/name" that the configuration's schema has checked. */
-export function split(qualified: string): { namespace: string; name: string } {
+export function splitName(qualified: string): { namespace: string; name: string } {
   const [namespace = "", name = ""] = qualified.split("/");
   return { namespace, name };
 }

@@ -3,11 +3,11 @@ import type { PoolRef, Refusal } from "../../shared/kinds/drill.ts";
 import { timestamp, type Instant } from "../../shared/units/time.ts";
 import { checkCluster, checkGroup } from "./checks/checks.ts";
 import { coolDownEnd } from "./checks/cluster.ts";
-import { groupsOf, type Group } from "./groups.ts";
+import { fetchGroups, type Group } from "./groups.ts";
 import { readLease } from "./lease.ts";
-import { comesUp, diceOf } from "./rules/roll.ts";
-import { firstMinute, openness } from "./rules/windows.ts";
-import type { Site } from "./site.ts";
+import { isDueAt, scheduleSeed } from "./rules/roll.ts";
+import { firstMinute, isOpenTest } from "./rules/windows.ts";
+import type { ChaosCluster } from "./site.ts";
 
 export interface GroupPlan {
   readonly group: string;
@@ -25,26 +25,26 @@ export interface GroupPlan {
 }
 
 /** What a drill of each group would find now. It only reads. */
-export async function planOf(site: Site): Promise<GroupPlan[]> {
-  const { chaos, context, cluster } = site;
+export async function fetchPlan(target: ChaosCluster): Promise<GroupPlan[]> {
+  const { chaos, context, cluster } = target;
   const now = context.now();
-  const common = await checkCluster(site, {});
+  const common = await checkCluster(target, {});
   const from = Math.max(now, coolDownEnd(await readLease(cluster), chaos));
-  const isOpen = openness(chaos);
+  const isOpen = isOpenTest(chaos);
   const chance = isOpen(from) ? from : firstMinute(from, isOpen);
   const time = (at: Instant | undefined): string | undefined => (at === undefined ? undefined : timestamp(at));
 
   const plans: GroupPlan[] = [];
-  for (const group of await groupsOf(site)) {
+  for (const group of await fetchGroups(target)) {
     const { name, pool, period, schedule } = group;
     if ("skipped" in schedule) {
       const optedIn = schedule.skipped.check !== "group";
       plans.push({ group: name, pool, period, optedIn, ready: false, refusals: [schedule.skipped] });
       continue;
     }
-    const refusals = [...common, ...(await groupRefusals(group, site))];
-    const dice = diceOf(context.config, cluster.name, name);
-    const roll = firstMinute(from, (minute) => comesUp(dice, schedule.periodMs, minute) && isOpen(minute));
+    const refusals = [...common, ...(await groupRefusals(group, target))];
+    const dice = scheduleSeed(context.config, cluster.name, name);
+    const roll = firstMinute(from, (minute) => isDueAt(dice, schedule.periodMs, minute) && isOpen(minute));
     plans.push({
       group: name,
       pool,
@@ -60,9 +60,9 @@ export async function planOf(site: Site): Promise<GroupPlan[]> {
 }
 
 /** One group whose pool cannot be asked must not hide the others. */
-async function groupRefusals(group: Group, site: Site): Promise<Refusal[]> {
+async function groupRefusals(group: Group, target: ChaosCluster): Promise<Refusal[]> {
   try {
-    const found = await checkGroup(group, site, { seed: group.name });
+    const found = await checkGroup(group, target, { seed: group.name });
     return Array.isArray(found) ? found : [];
   } catch (error) {
     return [{ check: "group", message: `it could not be checked: ${messageOf(error)}` }];

@@ -1,5 +1,5 @@
 import type { Cluster } from "../../shared/cluster/cluster.ts";
-import { configured } from "../../shared/cluster/connect.ts";
+import { requireCluster } from "../../shared/cluster/connect.ts";
 import { chaosConfig, type ChaosConfig } from "../../shared/config/chaos.ts";
 import type { ClusterConfig, Config } from "../../shared/config/config.ts";
 import { clusterConfig } from "../../shared/config/lookup.ts";
@@ -7,7 +7,7 @@ import type { CheckContext } from "../../shared/doctor/finding.ts";
 import type { ConnectAws } from "./pools/aws.ts";
 
 /** One cluster, with all that it takes to look at it. A drill, `chaos plan` and `doctor` share the same checks. */
-export interface Site {
+export interface ChaosCluster {
   readonly cluster: Cluster;
   readonly settings: ClusterConfig;
   readonly chaos: ChaosConfig;
@@ -15,8 +15,8 @@ export interface Site {
   readonly aws: ConnectAws;
 }
 
-export async function siteOf(name: string, context: CheckContext, aws: ConnectAws): Promise<Site> {
-  const settings = configured(context.config, name);
+export async function connectChaosCluster(name: string, context: CheckContext, aws: ConnectAws): Promise<ChaosCluster> {
+  const settings = requireCluster(context.config, name);
   return { cluster: await context.cluster(name), settings, chaos: chaosOf(context.config, name), context, aws };
 }
 

@@ -1,13 +1,13 @@
 import { digest } from "../../shared/digest.ts";
 import type { Context, RunEvent, Step } from "../../shared/engine/reconciler.ts";
-import type { Drill, DrillStatus, Moment } from "../../shared/kinds/drill.ts";
+import type { Drill, DrillStatus, TimelineEntry } from "../../shared/kinds/drill.ts";
 import { keyOf } from "../../shared/kinds/run-id.ts";
 import { stoppedStatus } from "../../shared/kinds/run.ts";
 import { once } from "../../shared/once.ts";
 import { MINUTE, SECOND, type Instant } from "../../shared/units/time.ts";
 import { runGuards } from "./guard.ts";
 import type { ConnectAws } from "./pools/aws.ts";
-import { chaosOf, siteOf } from "./site.ts";
+import { chaosOf, connectChaosCluster } from "./site.ts";
 import { choose } from "./stages/choose.ts";
 import {
   afterError,
@@ -24,7 +24,7 @@ import { objection, type Look, type Turn } from "./stages/turn.ts";
 
 /** How long the first checks are tried for, if they meet errors. Nothing has been touched, so giving up is safe. */
 const CHOOSING_LASTS = MINUTE;
-const PUBLISHED: readonly Moment["event"][] = ["Cordoned", "Removed", "Recovered", "Aborted", "Paused"];
+const PUBLISHED: readonly TimelineEntry["event"][] = ["Cordoned", "Removed", "Recovered", "Aborted", "Paused"];
 
 type Move = Pick<Step<DrillStatus>, "status" | "start">;
 
@@ -38,7 +38,7 @@ export async function step(run: Drill, context: Context, aws: ConnectAws): Promi
     chaos: chaosOf(context.config, cluster),
     // A stack and a `serve` with the same configuration would start runs of the same id.
     holder: `${run.id}#${digest([context.config.instanceId, run.createdAt], 6)}`,
-    site: once(() => siteOf(cluster, context, aws)),
+    target: once(() => connectChaosCluster(cluster, context, aws)),
   };
   const { victim, progress } = run.status;
   const move = victim && progress ? await goOn({ ...look, victim, progress }) : { status: await begin(look) };

@@ -1,17 +1,17 @@
 import * as z from "zod";
 import type { Cluster } from "../../shared/cluster/cluster.ts";
 import { PODS } from "../../shared/cluster/resources.ts";
-import type { Workload } from "../../shared/kinds/drill.ts";
+import type { EvictedWorkload } from "../../shared/kinds/drill.ts";
 import { REPLICA_SETS, STATEFUL_SETS } from "./resources.ts";
 import { podOf, type Pod } from "./rules/pods.ts";
 
 /** The controllers of these pods that are not `known` yet, with the Ready pods that each has now. */
-export async function workloadsOf(
+export async function fetchWorkloads(
   cluster: Cluster,
   pods: readonly Pod[],
-  known: readonly Workload[],
-): Promise<Workload[]> {
-  const fresh = new Map<string, Omit<Workload, "ready">>();
+  known: readonly EvictedWorkload[],
+): Promise<EvictedWorkload[]> {
+  const fresh = new Map<string, Omit<EvictedWorkload, "ready">>();
   for (const { namespace, controller } of pods) {
     // A Job may finish, or give up, rather than have a Ready pod again.
     if (!controller || controller.kind === "Job" || known.some(({ uid }) => uid === controller.uid)) continue;
@@ -22,7 +22,7 @@ export async function workloadsOf(
 }
 
 /** The workloads that have fewer Ready pods than before the drain, and not because they were scaled down. */
-export async function shortWorkloads(cluster: Cluster, workloads: readonly Workload[]): Promise<string[]> {
+export async function unrecoveredWorkloads(cluster: Cluster, workloads: readonly EvictedWorkload[]): Promise<string[]> {
   const counts = await readyPods(cluster, workloads);
   const short: string[] = [];
   for (const workload of workloads) {
@@ -38,7 +38,7 @@ export async function shortWorkloads(cluster: Cluster, workloads: readonly Workl
 /** By controller. The pods are counted, since a controller's own counter can be stale. */
 async function readyPods(
   cluster: Cluster,
-  workloads: readonly Pick<Workload, "namespace">[],
+  workloads: readonly Pick<EvictedWorkload, "namespace">[],
 ): Promise<Map<string, number>> {
   const counts = new Map<string, number>();
   for (const namespace of new Set(workloads.map((workload) => workload.namespace))) {
@@ -54,7 +54,7 @@ async function readyPods(
 const scaleSchema = z.object({ replicas: z.number().default(1) });
 
 /** A controller that cannot be read or found must get all of its pods back: a doubt is no recovery. */
-async function replicasOf(cluster: Cluster, { kind, namespace, name, uid }: Workload): Promise<number> {
+async function replicasOf(cluster: Cluster, { kind, namespace, name, uid }: EvictedWorkload): Promise<number> {
   const resource = [REPLICA_SETS, STATEFUL_SETS].find((type) => type.kind === kind);
   const object = resource && (await cluster.get(resource, { namespace, name }));
   return object?.metadata.uid === uid ? scaleSchema.parse(object.spec).replicas : Infinity;

@@ -8,25 +8,25 @@ import { formatDuration } from "../../shared/units/duration.ts";
 import { RECORD_LIFETIME, RELEASE_LOCKS } from "./records.ts";
 import { isInstalled, mismatch, readRevision } from "./release.ts";
 import { CannotTest } from "./rules/cannot-test.ts";
-import { nextLook, whatFollows } from "./rules/course.ts";
+import { nextLook, nextProgress } from "./rules/course.ts";
 import { checkHook } from "./rules/manifest.ts";
 import { renderedHooks } from "./rules/rendered.ts";
 import { checkFilters, selectHooks } from "./rules/select.ts";
 import { awaitingTests } from "./rules/verdict.ts";
 import { mayReach } from "./scope.ts";
-import type { Move, Trial } from "./trial.ts";
+import type { Transition, TestContext } from "./trial.ts";
 
 /** Waits for the release to be free and at rest, then checks every hook before the first is made. */
-export async function begin(trial: Trial, status: HelmTestStatus): Promise<Move> {
-  const { run, context, timeout } = trial;
-  const holder = await takeLock(trial);
+export async function begin(test: TestContext, status: HelmTestStatus): Promise<Transition> {
+  const { run, context, timeout } = test;
+  const holder = await takeLock(test);
   if (holder !== run.id) {
     const message = `waiting for ${holder ?? "another test of this release"} to end`;
     return { status: { ...status, message }, wakeAt: nextLook(run.createdAt, context.now()) };
   }
-  if (run.spec.manifests) return plan(trial, status, renderedHooks(run.spec.manifests));
+  if (run.spec.manifests) return planHooks(test, status, renderedHooks(run.spec.manifests));
 
-  const revision = await findRevision(trial);
+  const revision = await findRevision(test);
   if (revision.status.startsWith("pending-")) {
     const now = context.now();
     const deadline = status.progress?.stage === "awaiting release" ? status.progress.deadline : now + timeout;
@@ -37,12 +37,12 @@ export async function begin(trial: Trial, status: HelmTestStatus): Promise<Move>
       wakeAt: nextLook(deadline - timeout, now, deadline),
     };
   }
-  const { release } = await readRevision(trial, revision);
-  return plan(trial, { ...status, release: { ...revision, chart: release.chart } }, release.hooks);
+  const { release } = await readRevision(test, revision);
+  return planHooks(test, { ...status, release: { ...revision, chart: release.chart } }, release.hooks);
 }
 
 /** Gives the run that now holds the lock, or `undefined` if another has only just taken it. */
-async function takeLock({ run, namespace, cluster, context }: Trial): Promise<RunId | undefined> {
+async function takeLock({ run, namespace, cluster, context }: TestContext): Promise<RunId | undefined> {
   const key = { group: cluster.name, name: `${namespace}/${run.spec.release}` };
   const lock = await context.records.get(RELEASE_LOCKS, key);
   if (lock?.value.holder === run.id) return run.id;
@@ -52,12 +52,12 @@ async function takeLock({ run, namespace, cluster, context }: Trial): Promise<Ru
   return (await context.records.put(RELEASE_LOCKS, key, { holder: run.id }, condition)) ? run.id : undefined;
 }
 
-async function findRevision(trial: Trial): Promise<Revision> {
-  const { release, driver, revision: pinned, storageNamespace: namespace = trial.namespace } = trial.run.spec;
-  if (!mayReach(trial.settings, namespace, trial.namespace)) {
+async function findRevision(test: TestContext): Promise<Revision> {
+  const { release, driver, revision: pinned, storageNamespace: namespace = test.namespace } = test.run.spec;
+  if (!mayReach(test.settings, namespace, test.namespace)) {
     throw new CannotTest(`its storage is in namespace "${namespace}", which helmTest.crossNamespaceFrom does not list`);
   }
-  const latest = await latestRevision(trial.cluster, { driver, namespace, release });
+  const latest = await latestRevision(test.cluster, { driver, namespace, release });
   if (!latest || !isInstalled(latest)) {
     const cause = latest ? `is ${latest.status}` : "is not found";
     throw new CannotTest(
@@ -65,15 +65,15 @@ async function findRevision(trial: Trial): Promise<Revision> {
       "NoLatestRelease",
     );
   }
-  if (pinned !== undefined && pinned !== latest.version) throw mismatch(trial, pinned, latest);
+  if (pinned !== undefined && pinned !== latest.version) throw mismatch(test, pinned, latest);
   return latest;
 }
 
-function plan(trial: Trial, status: HelmTestStatus, stored: readonly StoredHook[]): Move {
-  const { run, context } = trial;
+function planHooks(test: TestContext, status: HelmTestStatus, stored: readonly StoredHook[]): Transition {
+  const { run, context } = test;
   const { filters = [], flux } = run.spec;
   // A HelmRelease may go on excluding a hook that a newer chart has dropped.
   checkFilters(stored, flux ? filters.filter(({ exclude }) => !exclude) : filters);
-  const hooks = selectHooks(stored, filters).map((hook) => checkHook(hook, trial).hook);
-  return { status: awaitingTests(run, { ...status, hooks, progress: whatFollows(hooks) }, context.now()) };
+  const hooks = selectHooks(stored, filters).map((hook) => checkHook(hook, test).hook);
+  return { status: awaitingTests(run, { ...status, hooks, progress: nextProgress(hooks) }, context.now()) };
 }

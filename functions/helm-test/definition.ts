@@ -4,7 +4,7 @@ import { namespacesOf } from "../../shared/config/lookup.ts";
 import type { Definition, KubernetesRight } from "../../shared/definition.ts";
 import { hookResources } from "../../shared/helm/hook-kinds.ts";
 import { helmTestKind } from "../../shared/kinds/helm-test/kind.ts";
-import { RELEASE_LOCKS, TURNS } from "./records.ts";
+import { RELEASE_LOCKS, TEST_RECORDS } from "./records.ts";
 import { deployedRevisions, HELM_RELEASES, optedInHelmReleases, sourceNamespaces } from "./scope.ts";
 
 export const helmTestDefinition: Definition = {
@@ -13,7 +13,7 @@ export const helmTestDefinition: Definition = {
   memoryMb: 1024,
   reconciles: helmTestKind,
   enabled: (cluster) => cluster.helmTest !== undefined,
-  records: { read: [RELEASE_LOCKS, TURNS], write: [RELEASE_LOCKS, TURNS] },
+  records: { read: [RELEASE_LOCKS, TEST_RECORDS], write: [RELEASE_LOCKS, TEST_RECORDS] },
   kubernetes: kubernetesRights,
   watches: (cluster) => [optedInHelmReleases(cluster), deployedRevisions(cluster)],
 };

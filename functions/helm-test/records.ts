@@ -11,9 +11,9 @@ export const RECORD_LIFETIME = 90 * DAY;
 export const RELEASE_LOCKS: RecordType<{ readonly holder: RunId }> = { name: "helm-lock" };
 
 /** The latest test that discovery wanted of a release. It outlives the run, so a revision is tested only once. */
-export const TURNS: RecordType<Turn> = { name: "helm-turn" };
+export const TEST_RECORDS: RecordType<TestRecord> = { name: "helm-turn" };
 
-export interface Turn {
+export interface TestRecord {
   /** Tells one revision from any other. */
   readonly subject: string;
   /** A digest of the request annotation's value. */

@@ -7,7 +7,7 @@ import { hookAt } from "./rules/course.ts";
 import { checkHook, type HookManifest } from "./rules/manifest.ts";
 import { renderedHooks } from "./rules/rendered.ts";
 import { selectHooks } from "./rules/select.ts";
-import type { Trial } from "./trial.ts";
+import type { TestContext } from "./trial.ts";
 
 const MOST_CONFLICTS = 5;
 
@@ -16,7 +16,7 @@ export function isInstalled({ status }: Revision): boolean {
 }
 
 /** Flux's error for a result that would be taken for another revision's. An upgrade is nobody's fault. */
-export function mismatch({ namespace }: Trial, version: number, latest: Revision): CannotTest {
+export function mismatch({ namespace }: TestContext, version: number, latest: Revision): CannotTest {
   const name = `${namespace}/${latest.release}`;
   return new CannotTest(
     `release mismatch: tested release ${name}.v${version} != current release ${name}.v${latest.version}`,
@@ -25,14 +25,14 @@ export function mismatch({ namespace }: Trial, version: number, latest: Revision
 }
 
 /** Throws `CannotTest` once the revision under test has been upgraded, rolled back or uninstalled. */
-export async function checkStillLatest(trial: Trial, { release }: HelmTestStatus): Promise<void> {
+export async function checkStillLatest(test: TestContext, { release }: HelmTestStatus): Promise<void> {
   if (!release) return;
-  const latest = await latestRevision(trial.cluster, release);
-  if (latest && latest.version > release.version) throw mismatch(trial, release.version, latest);
+  const latest = await latestRevision(test.cluster, release);
+  if (latest && latest.version > release.version) throw mismatch(test, release.version, latest);
   if (latest?.uid !== release.uid || !isInstalled(latest)) throw uninstalled();
 }
 
-export async function readRevision({ cluster, namespace }: Trial, revision: Revision): Promise<StoredRelease> {
+export async function readRevision({ cluster, namespace }: TestContext, revision: Revision): Promise<StoredRelease> {
   const stored = await readRelease(cluster, revision);
   if (!stored) throw uninstalled();
   if (stored.release.namespace !== namespace)
@@ -41,11 +41,11 @@ export async function readRevision({ cluster, namespace }: Trial, revision: Revi
 }
 
 /** Read again whenever it is needed, since it may not be stored, and checked again, since it may have been edited. */
-export async function readManifest(trial: Trial, status: HelmTestStatus, index: number): Promise<HookManifest> {
-  const { manifests = [], filters } = trial.run.spec;
-  const hooks = status.release ? (await readRevision(trial, status.release)).release.hooks : renderedHooks(manifests);
+export async function readManifest(test: TestContext, status: HelmTestStatus, index: number): Promise<HookManifest> {
+  const { manifests = [], filters } = test.run.spec;
+  const hooks = status.release ? (await readRevision(test, status.release)).release.hooks : renderedHooks(manifests);
   const stored = selectHooks(hooks, filters)[index];
-  const checked = stored && checkHook(stored, trial);
+  const checked = stored && checkHook(stored, test);
   const { kind, name } = hookAt(status, index);
   if (checked?.hook.kind !== kind || checked.hook.name !== name) throw hooksChanged();
   return checked.manifest;
@@ -55,24 +55,24 @@ export async function readManifest(trial: Trial, status: HelmTestStatus, index: 
  * Puts the results where `helm status` shows them. Helm saves before each hook and unconditionally, which can lose
  * hooks or bring a superseded revision back. This is one conditional write, and only of a test that ran its course.
  */
-export async function writeBack(trial: Trial, status: HelmTestStatus): Promise<void> {
-  if (!status.release || status.trouble || trial.run.stop || trial.settings.helmTest?.writeBack === false) return;
+export async function writeBack(test: TestContext, status: HelmTestStatus): Promise<void> {
+  if (!status.release || status.trouble || test.run.stop || test.settings.helmTest?.writeBack === false) return;
   for (let conflicts = 1; ; conflicts++) {
-    const { release, saveLastRuns } = await readRevision(trial, status.release);
-    const lastRuns = newerResults(trial, status, release.hooks);
+    const { release, saveLastRuns } = await readRevision(test, status.release);
+    const lastRuns = newerResults(test, status, release.hooks);
     try {
       if (lastRuns.size > 0) await saveLastRuns(lastRuns);
       return;
     } catch (error) {
       if (!isClusterError(error, "Conflict") || conflicts === MOST_CONFLICTS) throw error;
-      await checkStillLatest(trial, status);
+      await checkStillLatest(test, status);
     }
   }
 }
 
 /** By position among the stored hooks. A step that is repeated or late finds nothing to write. */
 function newerResults(
-  { run }: Trial,
+  { run }: TestContext,
   { hooks = [] }: HelmTestStatus,
   stored: readonly StoredHook[],
 ): Map<number, LastRun> {

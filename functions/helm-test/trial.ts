@@ -9,10 +9,10 @@ import type { HelmTestStatus } from "../../shared/kinds/helm-test/status.ts";
 import { keyOf } from "../../shared/kinds/run-id.ts";
 import { millisecondsOf } from "../../shared/units/duration.ts";
 import type { Instant } from "../../shared/units/time.ts";
-import type { Bounds } from "./rules/manifest.ts";
+import type { HookPolicy } from "./rules/manifest.ts";
 
 /** A run with all that one step needs to work on it. */
-export interface Trial extends Bounds {
+export interface TestContext extends HookPolicy {
   readonly run: HelmTest;
   readonly context: Context;
   readonly cluster: Cluster;
@@ -22,13 +22,13 @@ export interface Trial extends Bounds {
 }
 
 /** A step is a row of moves. One with a `wakeAt` ends the step: to wait, or to have an intent stored first. */
-export interface Move {
+export interface Transition {
   readonly status: HelmTestStatus;
   readonly wakeAt?: Instant;
 }
 
 /** `undefined` if the cluster has left the configuration, or Helm tests were turned off for it. */
-export async function trialOf(run: HelmTest, context: Context): Promise<Trial | undefined> {
+export async function connectTestContext(run: HelmTest, context: Context): Promise<TestContext | undefined> {
   const { cluster: name, namespace } = keyOf(run.id);
   const settings = clusterConfig(context.config, name);
   if (!settings?.helmTest) return undefined;

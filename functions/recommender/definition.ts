@@ -6,8 +6,8 @@ import type { AwsRight, Definition, KubernetesRight, Watch } from "../../shared/
 import { covers, destinations } from "../../shared/http/egress.ts";
 import { egressAwsRights, egressKubernetesRights } from "../../shared/http/rights.ts";
 import { recommendationRunKind } from "../../shared/kinds/recommendation-run.ts";
-import { CONSTRAINTS } from "../../shared/scaling/facts.ts";
-import { CLUSTER_FACTS, COVERAGE, NAMESPACE_FACTS, RECOMMENDATIONS } from "../../shared/scaling/records.ts";
+import { CONSTRAINT_RESOURCES } from "../../shared/scaling/facts.ts";
+import { CLUSTER_FACTS, COVERAGE, NAMESPACE_CONSTRAINTS, RECOMMENDATIONS } from "../../shared/scaling/records.ts";
 import { USAGE } from "./usage.ts";
 
 /** It only reads a cluster, and reads no pod. */
@@ -17,7 +17,7 @@ export const recommenderDefinition: Definition = {
   memoryMb: 512,
   reconciles: recommendationRunKind,
   enabled: (cluster) => cluster.podScaler !== undefined,
-  records: { write: [USAGE, COVERAGE, RECOMMENDATIONS, NAMESPACE_FACTS, CLUSTER_FACTS] },
+  records: { write: [USAGE, COVERAGE, RECOMMENDATIONS, NAMESPACE_CONSTRAINTS, CLUSTER_FACTS] },
   kubernetes: kubernetesRights,
   watches: watched,
   aws: awsRights,
@@ -27,7 +27,7 @@ export const recommenderDefinition: Definition = {
 export function watched(cluster: ClusterConfig): Watch[] {
   return [
     { resource: NAMESPACES, namespaces: ["*"], labels: { [ENABLED_LABEL]: "true" } },
-    ...CONSTRAINTS.map((resource) => ({ resource, namespaces: namespacesOf(cluster) })),
+    ...CONSTRAINT_RESOURCES.map((resource) => ({ resource, namespaces: namespacesOf(cluster) })),
     ...(cluster.podScaler?.profile === "ci" ? [{ resource: PRIORITY_CLASSES, namespaces: ["*"] }] : []),
   ];
 }

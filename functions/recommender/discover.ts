@@ -3,15 +3,15 @@ import { NAMESPACES, PRIORITY_CLASSES } from "../../shared/cluster/resources.ts"
 import type { ClusterConfig } from "../../shared/config/config.ts";
 import { clusterConfig } from "../../shared/config/lookup.ts";
 import type { Changed, ClusterTick } from "../../shared/engine/messages.ts";
-import type { Context, Wanted } from "../../shared/engine/reconciler.ts";
+import type { Context, RunRequest } from "../../shared/engine/reconciler.ts";
 import { recommendationRunKind, RUN_NAME, type RecommendationSpec } from "../../shared/kinds/recommendation-run.ts";
 import { NONE, runId } from "../../shared/kinds/run-id.ts";
-import { methodOf } from "../../shared/scaling/settings.ts";
+import { recommenderSettings } from "../../shared/scaling/settings.ts";
 import { timestamp } from "../../shared/units/time.ts";
 import { watched } from "./definition.ts";
 import { isResyncDue, refreshCluster, refreshNamespace, resync } from "./facts.ts";
 
-type Wishes = AsyncIterable<Wanted<RecommendationSpec>>;
+type Wishes = AsyncIterable<RunRequest<RecommendationSpec>>;
 
 /** Starts a run in each interval, and keeps current the facts that the webhook goes by. */
 export async function* discover(hint: ClusterTick | Changed, context: Context): Wishes {
@@ -31,7 +31,7 @@ async function* dueRun(
   context: Context,
 ): Wishes {
   if (!podScaler?.prometheus) return;
-  const { interval } = methodOf(podScaler);
+  const { interval } = recommenderSettings(podScaler);
   const slot = timestamp(Math.floor(Date.parse(scheduledTime) / interval) * interval);
   const occasion = slot.replace(/[-:]|\.\d+/g, "");
   const id = runId({ cluster, namespace: NONE, kind: recommendationRunKind.name, name: RUN_NAME, occasion });
@@ -50,7 +50,7 @@ async function* onChange(changed: Changed, settings: ClusterConfig, context: Con
   if (!reading) return;
   if (reading.early) yield { action: "recheck" };
 
-  const keeper = { cluster, settings, context };
-  if (kind === PRIORITY_CLASSES.kind) await refreshCluster(keeper);
-  else await refreshNamespace(kind === NAMESPACES.kind ? name : namespace, keeper);
+  const target = { cluster, settings, context };
+  if (kind === PRIORITY_CLASSES.kind) await refreshCluster(target);
+  else await refreshNamespace(kind === NAMESPACES.kind ? name : namespace, target);
 }

@@ -1,30 +1,30 @@
 import { NAMESPACES } from "../../shared/cluster/resources.ts";
-import { configured } from "../../shared/cluster/connect.ts";
+import { requireCluster } from "../../shared/cluster/connect.ts";
 import type { ClusterConfig } from "../../shared/config/config.ts";
 import { namespacesOf, worksIn } from "../../shared/config/lookup.ts";
 import { ENABLED_LABEL } from "../../shared/config/names.ts";
-import { attempt } from "../../shared/doctor/attempt.ts";
-import type { CheckContext, Finding } from "../../shared/doctor/finding.ts";
+import { tryCheck } from "../../shared/doctor/attempt.ts";
+import type { CheckContext, CheckResult } from "../../shared/doctor/finding.ts";
 import { HOUR } from "../../shared/units/time.ts";
 import { CI_LABELS } from "../../shared/workload/ci.ts";
 import { exportedLabel, inNamespaces, METRICS, seenIn, selector } from "./prometheus/promql.ts";
-import type { OpenSource } from "./prometheus/source.ts";
+import type { OpenUsageSource } from "./prometheus/source.ts";
 
 /** For `doctor`: whether there is use to learn from, and anywhere to apply it. */
-export async function examine(open: OpenSource, cluster: string, context: CheckContext): Promise<Finding[]> {
-  const settings = configured(context.config, cluster);
+export async function doctor(open: OpenUsageSource, cluster: string, context: CheckContext): Promise<CheckResult[]> {
+  const settings = requireCluster(context.config, cluster);
   return [
-    ...(await attempt("usage metrics", () => checkMetrics(open, cluster, settings, context))),
-    ...(await attempt("right-sizing", () => checkOptIn(cluster, settings, context))),
+    ...(await tryCheck("usage metrics", () => checkMetrics(open, cluster, settings, context))),
+    ...(await tryCheck("right-sizing", () => checkOptIn(cluster, settings, context))),
   ];
 }
 
 async function checkMetrics(
-  open: OpenSource,
+  open: OpenUsageSource,
   cluster: string,
   settings: ClusterConfig,
   context: CheckContext,
-): Promise<Finding> {
+): Promise<CheckResult> {
   const check = "usage metrics";
   const { prometheus, profile, identityLabels = [] } = settings.podScaler ?? {};
   if (!prometheus) {
@@ -54,7 +54,7 @@ async function checkMetrics(
   };
 }
 
-async function checkOptIn(cluster: string, settings: ClusterConfig, context: CheckContext): Promise<Finding> {
+async function checkOptIn(cluster: string, settings: ClusterConfig, context: CheckContext): Promise<CheckResult> {
   const check = "right-sizing";
   const labelSelector = `${ENABLED_LABEL}=true`;
   for await (const { metadata } of (await context.cluster(cluster)).list(NAMESPACES, { labelSelector })) {

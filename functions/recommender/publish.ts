@@ -6,14 +6,14 @@ import { keyOf, type RunId } from "../../shared/kinds/run-id.ts";
 import { RESOURCES } from "../../shared/scaling/amounts.ts";
 import { fitOf } from "../../shared/scaling/fit.ts";
 import { RECOMMENDATIONS, type ContainerSizing, type Recommendation } from "../../shared/scaling/records.ts";
-import type { Method } from "../../shared/scaling/settings.ts";
+import type { RecommenderSettings } from "../../shared/scaling/settings.ts";
 import { recommend } from "./recommend.ts";
-import { sideBySide } from "./side-by-side.ts";
+import { mapConcurrently } from "./side-by-side.ts";
 import { recent, USAGE } from "./usage.ts";
 
-const WORKLOADS_OF_A_STEP = 2000;
+const MAX_WORKLOADS_PER_STEP = 2000;
 /** They wait in the run's own item until they are sent. */
-const EVENTS_OF_A_STEP = 50;
+const MAX_EVENTS_PER_STEP = 50;
 
 interface Published {
   /** Absent once every workload has been seen to. */
@@ -35,7 +35,7 @@ interface Entry {
 export async function publishSome(
   run: RunId,
   after: string | undefined,
-  method: Method,
+  method: RecommenderSettings,
   context: Context,
 ): Promise<Published> {
   const { cluster } = keyOf(run);
@@ -43,14 +43,14 @@ export async function publishSome(
   const entries: Entry[] = [];
   const events: RunEvent[] = [];
   for (const { next, ...entry } of page.entries) {
-    const event = next && starvation(next);
+    const event = next && underRequestedEvent(next);
     // The mark names the run, so that a step which is repeated reports again what its lost copy had marked.
     const reportedBy = event && (entry.before?.value.reportedBy ?? run);
     entries.push({ ...entry, next: next && { ...next, reportedBy } });
-    if (event && reportedBy === run && events.push(event) === EVENTS_OF_A_STEP) break;
+    if (event && reportedBy === run && events.push(event) === MAX_EVENTS_PER_STEP) break;
   }
 
-  const outcomes = await sideBySide(entries, context.signal, (entry) => write(cluster, entry, context));
+  const outcomes = await mapConcurrently(entries, context.signal, (entry) => write(cluster, entry, context));
   const kept = entries.flatMap(({ next }) => next ?? []);
   const hasEnough = ({ cpu, memory }: ContainerSizing): boolean => Boolean(cpu?.recommended ?? memory?.recommended);
   return {
@@ -68,7 +68,7 @@ export async function publishSome(
 async function readPage(
   cluster: string,
   after: string | undefined,
-  method: Method,
+  method: RecommenderSettings,
   { records, now }: Context,
 ): Promise<{ readonly entries: readonly Entry[]; readonly isLast: boolean }> {
   const entries = new Map<string, Entry>();
@@ -76,7 +76,7 @@ async function readPage(
   for await (const { name, revision, value } of records.list(USAGE, cluster, after)) {
     const containers = recent(value.containers, now(), method).map((container) => recommend(container, method));
     entries.set(name, { name, revision, next: containers.length > 0 ? { ...value.workload, containers } : undefined });
-    if (entries.size < WORKLOADS_OF_A_STEP) continue;
+    if (entries.size < MAX_WORKLOADS_PER_STEP) continue;
     last = name;
     break;
   }
@@ -85,7 +85,7 @@ async function readPage(
     const { name } = before;
     if (last !== undefined && name > last) break;
     entries.set(name, { name, ...entries.get(name), before });
-    if (++read === WORKLOADS_OF_A_STEP) last = name;
+    if (++read === MAX_WORKLOADS_PER_STEP) last = name;
   }
   const inPage = [...entries.values()].filter(({ name }) => last === undefined || name <= last);
   return { entries: inPage.sort((a, b) => (a.name < b.name ? -1 : 1)), isLast: last === undefined };
@@ -108,7 +108,7 @@ async function write(
   return "changed";
 }
 
-function starvation({ namespace, kind, name, containers }: Recommendation): RunEvent | undefined {
+function underRequestedEvent({ namespace, kind, name, containers }: Recommendation): RunEvent | undefined {
   const shortfalls = containers.flatMap((container) =>
     RESOURCES.flatMap((resource) => {
       const { requested = "", recommended = "" } = container[resource] ?? {};

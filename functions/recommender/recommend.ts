@@ -1,6 +1,6 @@
 import { amountText, perResource, type ResourceName } from "../../shared/scaling/amounts.ts";
 import type { ContainerSizing, Sizing } from "../../shared/scaling/records.ts";
-import type { Method } from "../../shared/scaling/settings.ts";
+import type { RecommenderSettings } from "../../shared/scaling/settings.ts";
 import { MEBI, MILLI } from "../../shared/units/quantity.ts";
 import { histogramOf } from "./histogram.ts";
 import type { ContainerUsage, Period } from "./usage.ts";
@@ -8,10 +8,10 @@ import type { ContainerUsage, Period } from "./usage.ts";
 const MI = 2 ** 20;
 /** After an OOM kill, the larger of these is added to what proved too little. */
 const OOM_GROWTH = 0.2;
-const OOM_LEAST_GROWTH = 100 * MI;
+const OOM_MIN_GROWTH = 100 * MI;
 
 /** What a container should request, given its use. */
-export function recommend({ name, requested, periods }: ContainerUsage, method: Method): ContainerSizing {
+export function recommend({ name, requested, periods }: ContainerUsage, method: RecommenderSettings): ContainerSizing {
   return {
     name,
     ...perResource((resource): Sizing => {
@@ -24,23 +24,23 @@ export function recommend({ name, requested, periods }: ContainerUsage, method: 
   };
 }
 
-function cpuSizing(periods: readonly Period[], { cpuQuantile, leastSamples }: Method): Sizing {
+function cpuSizing(periods: readonly Period[], { cpuQuantile, minSamples }: RecommenderSettings): Sizing {
   const histogram = histogramOf(...periods.map(({ cpu }) => cpu));
-  if (histogram.count < leastSamples) return {};
+  if (histogram.count < minSamples) return {};
   const used = exactly("cpu", Math.max(histogram.getValueAtQuantile(cpuQuantile), 0.001));
   return { used, recommended: used };
 }
 
-function memorySizing(periods: readonly Period[], { memoryQuantile, memoryMargin, leastSamples }: Method): Sizing {
+function memorySizing(periods: readonly Period[], { memoryQuantile, memoryMargin, minSamples }: RecommenderSettings): Sizing {
   const histogram = histogramOf(...periods.map(({ memory }) => memory));
   const killedAt = Math.max(0, ...periods.map((period) => period.killedAt ?? 0));
   const killed = killedAt > 0 ? ({ oomKilled: true } as const) : {};
-  if (histogram.count < leastSamples) return killed;
+  if (histogram.count < minSamples) return killed;
 
   const peak = Math.max(...periods.map(({ peakMemory = 0 }) => peakMemory));
   // A bin's middle can lie above all that is in it.
   const used = memoryQuantile === undefined ? peak : Math.min(histogram.getValueAtQuantile(memoryQuantile), peak);
-  const afterKill = killedAt > 0 ? killedAt + Math.max(killedAt * OOM_GROWTH, OOM_LEAST_GROWTH) : 0;
+  const afterKill = killedAt > 0 ? killedAt + Math.max(killedAt * OOM_GROWTH, OOM_MIN_GROWTH) : 0;
   return { used: mebibytes(used), recommended: mebibytes(Math.max(used * (1 + memoryMargin), afterKill)), ...killed };
 }
 

@@ -1,6 +1,6 @@
-import type { Host } from "../../shared/engine/host.ts";
+import type { Environment } from "../../shared/engine/host.ts";
 import type { Reconciler } from "../../shared/engine/reconciler.ts";
-import { Network } from "../../shared/http/network.ts";
+import { EgressClient } from "../../shared/http/network.ts";
 import {
   recommendationRunKind,
   type RecommendationSpec,
@@ -12,13 +12,13 @@ import { step } from "./step.ts";
 
 /** Learns what each workload uses, and keeps in the store all that the webhook needs to know. */
 export function recommenderReconciler(
-  host: Host,
-  open = prometheusSource(new Network(host)),
+  environment: Environment,
+  open = prometheusSource(new EgressClient(environment)),
 ): Reconciler<RecommendationSpec, RecommendationStatus> {
   return {
     kind: recommendationRunKind,
     step: (run, context) => step(run, context, open),
     discover,
-    examine: async (cluster, context) => (await import("./examine.ts")).examine(open, cluster, context),
+    doctor: async (cluster, context) => (await import("./examine.ts")).doctor(open, cluster, context),
   };
 }

@@ -11,30 +11,30 @@ import type {
 import { keyOf } from "../../shared/kinds/run-id.ts";
 import { stoppedStatus, type RunStatus } from "../../shared/kinds/run.ts";
 import { COVERAGE, soleKey } from "../../shared/scaling/records.ts";
-import { methodOf, policyOf, type Method } from "../../shared/scaling/settings.ts";
+import { recommenderSettings, policyOf, type RecommenderSettings } from "../../shared/scaling/settings.ts";
 import { DAY, MINUTE, timestamp, type Instant } from "../../shared/units/time.ts";
 import { labelsRead } from "../../shared/workload/identity.ts";
-import { digestSome, POINTS_OF_A_STEP, pointsOf } from "./digest.ts";
+import { digestSome, MAX_POINTS_PER_STEP, pointsOf } from "./digest.ts";
 import { METRICS } from "./prometheus/promql.ts";
-import { isTooMuch, type OpenSource } from "./prometheus/source.ts";
-import { survey } from "./prometheus/survey.ts";
+import { isQueryTooLarge, type OpenUsageSource } from "./prometheus/source.ts";
+import { fetchWorkloadPods } from "./prometheus/survey.ts";
 import { publishSome } from "./publish.ts";
 
 /** The newest samples may not have been scraped or forwarded yet, and no time is read twice. */
 const SETTLING = 2 * MINUTE;
 /** The most instants in a window. */
-const LONGEST_WINDOW = 1440;
+const MAX_WINDOW_POINTS = 1440;
 /** There are a dozen of these runs a day, and only the last few are of interest. */
 const KEEP_RUN = 2 * DAY;
 
 type Digesting = Extract<RecommendationProgress, { stage: "digesting" }>;
 
-interface Job {
+interface RecommenderJob {
   readonly cluster: string;
   readonly namespaces: readonly string[];
   readonly config: PodScalerConfig;
   readonly prometheus: PrometheusConfig;
-  readonly method: Method;
+  readonly method: RecommenderSettings;
   readonly context: Context;
 }
 
@@ -42,7 +42,7 @@ interface Job {
 export async function step(
   { id, stop, status }: RecommendationRun,
   context: Context,
-  open: OpenSource,
+  open: OpenUsageSource,
 ): Promise<Step<RecommendationStatus>> {
   const end = (verdict: RunStatus, counts = status.counts): Step<RecommendationStatus> => ({
     status: { ...verdict, counts },
@@ -67,15 +67,15 @@ export async function step(
   return { ...(after === undefined ? end(verdictOf(counts), counts) : goOn({ ...progress, after }, counts)), events };
 }
 
-function jobFor(cluster: string, context: Context): Job | undefined {
+function jobFor(cluster: string, context: Context): RecommenderJob | undefined {
   const settings = clusterConfig(context.config, cluster);
   const config = settings?.podScaler;
   if (!settings || !config?.prometheus) return undefined;
   const { prometheus } = config;
-  return { cluster, namespaces: namespacesOf(settings), config, prometheus, method: methodOf(config), context };
+  return { cluster, namespaces: namespacesOf(settings), config, prometheus, method: recommenderSettings(config), context };
 }
 
-async function begin(job: Job): Promise<RecommendationProgress> {
+async function begin(job: RecommenderJob): Promise<RecommendationProgress> {
   const { cluster, method, context } = job;
   const coverage = (await context.records.get(COVERAGE, soleKey(cluster)))?.value;
   const aligned = (at: Instant): Instant => Math.floor(at / method.resolution) * method.resolution;
@@ -85,7 +85,7 @@ async function begin(job: Job): Promise<RecommendationProgress> {
 }
 
 /** With other settings there may be other workloads, so the history is read again. Those that are known skip it. */
-function basisOf({ namespaces, config, prometheus: { address, labels } }: Job): string {
+function basisOf({ namespaces, config, prometheus: { address, labels } }: RecommenderJob): string {
   return digest([JSON.stringify([namespaces, labelsRead(policyOf(config)), address, labels])], 16);
 }
 
@@ -93,9 +93,9 @@ function windowFrom(
   from: Instant,
   length: number,
   { since, until }: Pick<Digesting, "since" | "until">,
-  { resolution }: Method,
+  { resolution }: RecommenderSettings,
 ): RecommendationProgress {
-  const instants = Math.min(Math.ceil(length / resolution), LONGEST_WINDOW);
+  const instants = Math.min(Math.ceil(length / resolution), MAX_WINDOW_POINTS);
   const to = Math.min(from + instants * resolution, Date.parse(until));
   if (to - from < resolution) return { stage: "recommending" };
   return { stage: "digesting", since, until, from: timestamp(from), to: timestamp(to) };
@@ -103,18 +103,18 @@ function windowFrom(
 
 async function digestWindow(
   progress: Digesting,
-  job: Job,
-  open: OpenSource,
+  job: RecommenderJob,
+  open: OpenUsageSource,
 ): Promise<{ readonly next: RecommendationProgress; readonly samples?: number }> {
   const { cluster, namespaces, config, prometheus, method, context } = job;
   const window = { from: Date.parse(progress.from), to: Date.parse(progress.to) };
   const length = window.to - window.from;
   const canShrink = length >= 2 * method.resolution;
   const source = await open(cluster, prometheus, context);
-  const seen = await survey(source, window, namespaces, policyOf(config)).catch((error: unknown) => {
-    if (!canShrink || !isTooMuch(error)) throw error;
+  const seen = await fetchWorkloadPods(source, window, namespaces, policyOf(config)).catch((error: unknown) => {
+    if (!canShrink || !isQueryTooLarge(error)) throw error;
   });
-  if (!seen || (canShrink && seen.some((sighting) => pointsOf(sighting, window, method) > POINTS_OF_A_STEP))) {
+  if (!seen || (canShrink && seen.some((workloadPods) => pointsOf(workloadPods, window, method) > MAX_POINTS_PER_STEP))) {
     return { next: windowFrom(window.from, length / 2, progress, method) };
   }
 
@@ -126,7 +126,7 @@ async function digestWindow(
 }
 
 /** It only saves work, so a write that loses can be left at that. */
-async function cover(until: Instant, job: Job): Promise<void> {
+async function cover(until: Instant, job: RecommenderJob): Promise<void> {
   const [{ records }, key, basis] = [job.context, soleKey(job.cluster), basisOf(job)];
   const stored = await records.get(COVERAGE, key);
   if (stored?.value.basis === basis && stored.value.until >= until) return;

@@ -1,14 +1,14 @@
 import { perResource, type PerResource, type ResourceName } from "../../shared/scaling/amounts.ts";
-import type { Method } from "../../shared/scaling/settings.ts";
+import type { RecommenderSettings } from "../../shared/scaling/settings.ts";
 import type { Instant } from "../../shared/units/time.ts";
 import { binsOf, histogramOf, type Histogram } from "./histogram.ts";
-import type { Observation } from "./prometheus/observe.ts";
+import type { ContainerSamples } from "./prometheus/observe.ts";
 import { periodOf, type ContainerUsage, type Period, type Usage } from "./usage.ts";
 
 /** Values are held inside these, which bounds the number of bins. */
 const RANGE = { cpu: { least: 1e-4, most: 1e4 }, memory: { least: 2 ** 18, most: 2 ** 46 } } as const;
 /** Keeps a record well inside DynamoDB's 400 KB: a container takes at most 40 KB, and usually 3. */
-const LARGEST_RECORD = 300_000;
+const MAX_RECORD_CHARS = 300_000;
 
 interface OpenPeriod extends Record<ResourceName, Histogram> {
   peakMemory?: number;
@@ -23,13 +23,13 @@ interface OpenContainer {
 }
 
 /** Adds what was observed of a workload's pods to its stored use. */
-export class Tally {
+export class UsageAccumulator {
   samples = 0;
   readonly #containers = new Map<string, OpenContainer>();
   readonly #coveredTo: Instant;
-  readonly #method: Method;
+  readonly #method: RecommenderSettings;
 
-  constructor(stored: Usage | undefined, method: Method) {
+  constructor(stored: Usage | undefined, method: RecommenderSettings) {
     this.#coveredTo = stored?.coveredTo ?? 0;
     this.#method = method;
     for (const { name, requested, periods } of stored?.containers ?? []) {
@@ -42,7 +42,7 @@ export class Tally {
   }
 
   /** `at` is the end of the time that was observed. */
-  add(observation: Observation, at: Instant): void {
+  add(observation: ContainerSamples, at: Instant): void {
     const { container: name, requests, killedWith } = observation;
     const container: OpenContainer = this.#containers.get(name) ?? { requested: {}, lastSeen: 0, periods: new Map() };
     this.#containers.set(name, container);
@@ -80,7 +80,7 @@ export class Tally {
         requested,
         periods: [...periods].sort(([a], [b]) => a - b).map(([until, period]) => closed(until, period)),
       }))
-      .filter((container) => (size += JSON.stringify(container).length) <= LARGEST_RECORD);
+      .filter((container) => (size += JSON.stringify(container).length) <= MAX_RECORD_CHARS);
   }
 
   #period({ periods }: OpenContainer, at: Instant): OpenPeriod {

@@ -1,6 +1,6 @@
 import type { RecordType } from "../../shared/engine/records.ts";
 import type { PerResource } from "../../shared/scaling/amounts.ts";
-import type { Method } from "../../shared/scaling/settings.ts";
+import type { RecommenderSettings } from "../../shared/scaling/settings.ts";
 import type { Instant } from "../../shared/units/time.ts";
 import type { Workload } from "../../shared/workload/identity.ts";
 import type { Bins } from "./histogram.ts";
@@ -33,13 +33,13 @@ export const USAGE: RecordType<Usage> = { name: "usage" };
 const PERIODS = 4;
 
 /** The end of the period that a time falls in. */
-export function periodOf(at: Instant, { history }: Method): Instant {
+export function periodOf(at: Instant, { history }: RecommenderSettings): Instant {
   const length = Math.ceil(history / PERIODS);
   return Math.ceil(at / length) * length;
 }
 
 /** Without the periods that are wholly older than the history, and the containers that this leaves with none. */
-export function recent(containers: readonly ContainerUsage[], now: Instant, { history }: Method): ContainerUsage[] {
+export function recent(containers: readonly ContainerUsage[], now: Instant, { history }: RecommenderSettings): ContainerUsage[] {
   return containers
     .map((container) => ({ ...container, periods: container.periods.filter(({ until }) => until > now - history) }))
     .filter(({ periods }) => periods.length > 0);

@@ -4,7 +4,7 @@ import { argoCDOf } from "../../shared/kargo/argo-cd.ts";
 import { APPLICATIONS, STAGES } from "../../shared/kargo/resources.ts";
 import { stageHealthKind } from "../../shared/kinds/stage-health/kind.ts";
 import { followedStages } from "./followed.ts";
-import { INTEREST } from "./interest.ts";
+import { SUBSCRIPTIONS } from "./interest.ts";
 
 const READ = ["get", "list", "watch"] as const;
 
@@ -14,7 +14,7 @@ export const stageHealthDefinition: Definition = {
   memoryMb: 512,
   reconciles: stageHealthKind,
   enabled: (cluster) => cluster.stageHealth !== undefined,
-  records: { write: [INTEREST] },
+  records: { write: [SUBSCRIPTIONS] },
   kubernetes(settings) {
     const { cluster, namespaces, refresh } = argoCDOf(settings);
     return [

@@ -2,17 +2,17 @@ import { readChanged } from "../../shared/cluster/discover.ts";
 import type { ClusterConfig } from "../../shared/config/config.ts";
 import { clusterConfig } from "../../shared/config/lookup.ts";
 import type { Changed, ClusterTick } from "../../shared/engine/messages.ts";
-import type { Context, Wanted } from "../../shared/engine/reconciler.ts";
+import type { Context, RunRequest } from "../../shared/engine/reconciler.ts";
 import { APPLICATIONS } from "../../shared/kargo/resources.ts";
 import { keyOf } from "../../shared/kinds/run-id.ts";
 import { isVerdict } from "../../shared/kinds/run.ts";
 import { stageHealthKind, type StageHealthSpec } from "../../shared/kinds/stage-health/kind.ts";
 import { followedStages, isFollowed } from "./followed.ts";
-import { follow, followerId, liveFollowers } from "./followers.ts";
-import { interestedIn } from "./interest.ts";
+import { ensureFollower, followerId, liveFollowers } from "./followers.ts";
+import { subscribersOf } from "./interest.ts";
 import { resync } from "./resync.ts";
 
-type Wishes = AsyncIterable<Wanted<StageHealthSpec>>;
+type Wishes = AsyncIterable<RunRequest<StageHealthSpec>>;
 
 /** Keeps one follower on each labelled Stage, and pokes the runs that a change bears on. */
 export async function* discover(hint: ClusterTick | Changed, context: Context): Wishes {
@@ -25,7 +25,7 @@ export async function* discover(hint: ClusterTick | Changed, context: Context): 
 
 async function* applicationChanged(hint: Changed, context: Context): Wishes {
   const ids = [];
-  for await (const id of interestedIn(hint.cluster, hint.object, context)) ids.push(id);
+  for await (const id of subscribersOf(hint.cluster, hint.object, context)) ids.push(id);
   if (ids.length === 0) return;
   if (hint.before) {
     const scope = { resource: APPLICATIONS, namespaces: ["*"] };
@@ -51,5 +51,5 @@ async function* stageChanged(hint: Changed, settings: ClusterConfig, context: Co
     const { namespace, name } = keyOf(id);
     if (namespace === hint.object.namespace && name === hint.object.name) yield { action: "poke", id };
   }
-  if (stage && !followers.has(stage.metadata.uid)) yield await follow(hint.cluster, stage, context);
+  if (stage && !followers.has(stage.metadata.uid)) yield await ensureFollower(hint.cluster, stage, context);
 }

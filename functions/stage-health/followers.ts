@@ -1,5 +1,5 @@
 import type { KubernetesObject } from "../../shared/cluster/cluster.ts";
-import type { Context, Wanted } from "../../shared/engine/reconciler.ts";
+import type { Context, RunRequest } from "../../shared/engine/reconciler.ts";
 import { STAGES } from "../../shared/kargo/resources.ts";
 import { keyOf, runId, type RunId } from "../../shared/kinds/run-id.ts";
 import { isVerdict, type RunSummary } from "../../shared/kinds/run.ts";
@@ -24,11 +24,11 @@ export async function liveFollowers(cluster: string, { runs }: Context): Promise
 }
 
 /** For a Stage that the index has no follower of. */
-export async function follow(
+export async function ensureFollower(
   cluster: string,
   stage: KubernetesObject,
   { runs }: Context,
-): Promise<Wanted<StageHealthSpec>> {
+): Promise<RunRequest<StageHealthSpec>> {
   for (let number = 1; ; number++) {
     const id = followerId(cluster, stage, number);
     const run = await runs.get(stageHealthKind, id);

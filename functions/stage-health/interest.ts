@@ -6,19 +6,19 @@ import type { StageHealthRun } from "../../shared/kinds/stage-health/kind.ts";
 import { DAY } from "../../shared/units/time.ts";
 
 /** That a run wants to hear of an Application. With these, a change costs one query, however many Stages there are. */
-export const INTEREST: RecordType<RunId> = { name: "application-interest" };
+export const SUBSCRIPTIONS: RecordType<RunId> = { name: "application-interest" };
 
 interface Named {
   readonly namespace?: string;
   readonly name: string;
 }
 
-export async function* interestedIn(cluster: string, application: Named, { records }: Context): AsyncIterable<RunId> {
-  for await (const { value } of records.list(INTEREST, groupOf(cluster, application))) yield value;
+export async function* subscribersOf(cluster: string, application: Named, { records }: Context): AsyncIterable<RunId> {
+  for await (const { value } of records.list(SUBSCRIPTIONS, groupOf(cluster, application))) yield value;
 }
 
 /** Moves a run's interest from one set of Applications to another. A lost record only leaves a change to the resync. */
-export async function moveInterest(
+export async function updateSubscriptions(
   run: StageHealthRun,
   cluster: string,
   { from, to }: Record<"from" | "to", readonly Named[]>,
@@ -29,10 +29,10 @@ export async function moveInterest(
   const name = digest([run.id]);
   const expireAt = run.spec.follow ? undefined : now() + 2 * DAY;
   for (const group of after.filter((each) => !before.includes(each)))
-    await records.put(INTEREST, { group, name }, run.id, { expected: undefined, expireAt });
+    await records.put(SUBSCRIPTIONS, { group, name }, run.id, { expected: undefined, expireAt });
   for (const group of before.filter((each) => !after.includes(each))) {
-    const stored = await records.get(INTEREST, { group, name });
-    if (stored) await records.delete(INTEREST, { group, name }, stored.revision);
+    const stored = await records.get(SUBSCRIPTIONS, { group, name });
+    if (stored) await records.delete(SUBSCRIPTIONS, { group, name }, stored.revision);
   }
 }
 

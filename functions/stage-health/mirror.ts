@@ -8,7 +8,7 @@ import { STAGES } from "../../shared/kargo/resources.ts";
 import { keyOf, type RunId } from "../../shared/kinds/run-id.ts";
 import { isVerdict } from "../../shared/kinds/run.ts";
 import { stageHealthKind, type StageHealthRun } from "../../shared/kinds/stage-health/kind.ts";
-import { stateOf, type Judgement } from "../../shared/kinds/stage-health/status.ts";
+import { stateOf, type HealthAssessment } from "../../shared/kinds/stage-health/status.ts";
 
 const HEALTH = `${PREFIX}health`;
 const RUN = `${HEALTH}-run`;
@@ -28,14 +28,14 @@ export async function mirror(run: StageHealthRun, context: Context): Promise<voi
 }
 
 /** Whether the Stage bears this very judgement. So the resync need not read the runs of Stages that have not changed. */
-export function bears({ metadata }: KubernetesObject, id: RunId, judgement: Judgement): boolean {
-  return Object.entries(annotationsFor(id, judgement)).every(([key, value]) => metadata.annotations?.[key] === value);
+export function hasAnnotationsFor({ metadata }: KubernetesObject, id: RunId, assessment: HealthAssessment): boolean {
+  return Object.entries(annotationsFor(id, assessment)).every(([key, value]) => metadata.annotations?.[key] === value);
 }
 
-function annotationsFor(id: RunId, judgement: Partial<Judgement>): Record<string, string> {
-  const { health, message = "", freight, applications } = judgement;
+function annotationsFor(id: RunId, assessment: Partial<HealthAssessment>): Record<string, string> {
+  const { health, message = "", freight, applications } = assessment;
   return {
-    [HEALTH]: stateOf(judgement),
+    [HEALTH]: stateOf(assessment),
     [`${HEALTH}-message`]: message,
     [`${HEALTH}-digest`]: digest([JSON.stringify([health, freight, applications])], 16),
     [RUN]: id,

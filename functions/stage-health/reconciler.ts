@@ -1,4 +1,4 @@
-import type { Host } from "../../shared/engine/host.ts";
+import type { Environment } from "../../shared/engine/host.ts";
 import type { Reconciler } from "../../shared/engine/reconciler.ts";
 import { stageHealthKind, type StageHealthSpec } from "../../shared/kinds/stage-health/kind.ts";
 import type { StageHealthStatus } from "../../shared/kinds/stage-health/status.ts";
@@ -7,6 +7,6 @@ import { mirror } from "./mirror.ts";
 import { step } from "./step.ts";
 
 /** Judges Kargo Stages and Argo CD Applications: once, until they are healthy, or for as long as they exist. */
-export function stageHealthReconciler(host: Host): Reconciler<StageHealthSpec, StageHealthStatus> {
-  return { kind: stageHealthKind, step: (run, context) => step(run, context, host), discover, mirror };
+export function stageHealthReconciler(environment: Environment): Reconciler<StageHealthSpec, StageHealthStatus> {
+  return { kind: stageHealthKind, step: (run, context) => step(run, context, environment), discover, mirror };
 }

@@ -2,39 +2,39 @@ import { isClusterError, type KubernetesObject } from "../../shared/cluster/clus
 import { dnsLabel, dnsName } from "../../shared/config/names.ts";
 import { InvalidInput, messageOf } from "../../shared/errors.ts";
 import type { ArgoCD } from "../../shared/kargo/argo-cd.ts";
-import { readStage, type Expectation } from "../../shared/kargo/stage.ts";
+import { readStage, type ExpectedApplication } from "../../shared/kargo/stage.ts";
 import type { StageHealthSpec } from "../../shared/kinds/stage-health/kind.ts";
 import { concerns, readApplication } from "./rules/application.ts";
-import { NOT_FOUND, type Sighting } from "./rules/judge.ts";
-import { stageSubject, unreadableSubject, type Subject } from "./rules/subject.ts";
+import { NOT_FOUND, type ApplicationRead } from "./rules/judge.ts";
+import { stageTarget, unreadableTarget, type HealthTarget } from "./rules/subject.ts";
 
 // A step and the resync must see the same in the same objects, or the resync would poke for ever.
 
 /** Who is looking. */
-export interface Viewer {
+export interface AccessScope {
   readonly argoCD: ArgoCD;
   /** Set for a run that may learn only of the Applications that concern this namespace. */
   readonly confinedTo?: string;
 }
 
-export function subjectOf(stage: KubernetesObject | undefined, spec: StageHealthSpec, { argoCD }: Viewer): Subject {
-  if (!stage) return unreadableSubject(spec, "it was not found");
+export function readTarget(stage: KubernetesObject | undefined, spec: StageHealthSpec, { argoCD }: AccessScope): HealthTarget {
+  if (!stage) return unreadableTarget(spec, "it was not found");
   try {
-    return stageSubject(readStage(stage), spec, argoCD.namespace);
+    return stageTarget(readStage(stage), spec, argoCD.namespace);
   } catch (error) {
-    return unreadableSubject(spec, causeOf(error));
+    return unreadableTarget(spec, causeOf(error));
   }
 }
 
 /** Why the viewer may not even ask for this Application, if so. */
-export function outOfReach({ namespace, name }: Expectation, { argoCD, confinedTo }: Viewer): string | undefined {
+export function accessError({ namespace, name }: ExpectedApplication, { argoCD, confinedTo }: AccessScope): string | undefined {
   if (!dnsLabel.safeParse(namespace).success || !dnsName.safeParse(name).success) return "is not a possible name";
   if (confinedTo === undefined || argoCD.namespaces.some((listed) => listed === "*" || listed === namespace))
     return undefined;
   return "is outside the namespaces in stageHealth.argoCD.applicationNamespaces";
 }
 
-export function sightingOf(object: KubernetesObject | undefined, { argoCD, confinedTo }: Viewer): Sighting {
+export function readVisibleApplication(object: KubernetesObject | undefined, { argoCD, confinedTo }: AccessScope): ApplicationRead {
   // One answer for both, since even whether another team's Application exists is not this namespace's to know.
   const unseen =
     confinedTo === undefined

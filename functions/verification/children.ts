@@ -7,10 +7,10 @@ import type { NewRun } from "../../shared/kinds/run.ts";
 import { analysisOf, clusterTemplates } from "../../shared/kinds/verification/analysis.ts";
 import { timeoutOf, type Child } from "../../shared/kinds/verification/children.ts";
 import type { Verification } from "../../shared/kinds/verification/kind.ts";
-import { KIND_OF_STEP, planOf, type PlannedStep } from "../../shared/kinds/verification/plan.ts";
+import { KIND_OF_STEP, planVerification, type PlannedStep } from "../../shared/kinds/verification/plan.ts";
 
 /** The runs that one step starts are stored with it, beside its own spec and status. */
-const LARGEST_GROUP_BYTES = 120_000;
+const MAX_GROUP_BYTES = 120_000;
 
 /**
  * The runs of one group, by step. For the first group it makes those of all the others too, only to check them, so
@@ -21,7 +21,7 @@ export async function childrenToStart(
   group: number,
   context: Context,
 ): Promise<ReadonlyMap<string, NewRun>> {
-  const plan = planOf(run.spec, { config: context.config, cluster: keyOf(run.id).cluster });
+  const plan = planVerification(run.spec, { config: context.config, cluster: keyOf(run.id).cluster });
   const children = new Map<string, NewRun>();
   const sizes = new Map<number, number>();
   for (const planned of group === 0 ? plan : plan.filter((each) => each.group === group)) {
@@ -29,8 +29,8 @@ export async function childrenToStart(
     if (planned.group === group) children.set(planned.step.name, child);
     const size = (sizes.get(planned.group) ?? 0) + jsonBytes(child);
     sizes.set(planned.group, size);
-    if (size > LARGEST_GROUP_BYTES)
-      refuse(["spec", "steps", planned.group], `its runs take more than ${LARGEST_GROUP_BYTES / 1000} KB together`);
+    if (size > MAX_GROUP_BYTES)
+      refuse(["spec", "steps", planned.group], `its runs take more than ${MAX_GROUP_BYTES / 1000} KB together`);
   }
   return children;
 }

@@ -7,16 +7,16 @@ import { listSteps } from "../../shared/kinds/verification/spec.ts";
 import type { StepStatus, VerificationStatus } from "../../shared/kinds/verification/status.ts";
 import { timestamp } from "../../shared/units/time.ts";
 import { childrenToStart } from "./children.ts";
-import { observed, oneLine } from "./rules/observe.ts";
+import { withChildStatus, oneLine } from "./rules/observe.ts";
 import { failureOf, passed, running, stoppedDuring, windDown } from "./rules/verdict.ts";
-import { outdated } from "./triggers/sightings.ts";
+import { stopIfSuperseded } from "./triggers/sightings.ts";
 
 /** Reads the steps that are running. Once they have all passed, it starts the next. It rests until a child pokes it. */
 export async function step(run: Verification, context: Context): Promise<Step<VerificationStatus>> {
   if (isVerdict(run.status.phase)) return { status: run.status };
-  const steps = await Promise.all((run.status.steps ?? outlineOf(run)).map((each) => refreshed(each, context)));
+  const steps = await Promise.all((run.status.steps ?? pendingSteps(run)).map((each) => refreshed(each, context)));
 
-  const stop = run.stop ?? (run.status.ending ? undefined : await outdated(run, context));
+  const stop = run.stop ?? (run.status.ending ? undefined : await stopIfSuperseded(run, context));
   const ending = run.status.ending ?? (stop && stoppedDuring(stop, steps)) ?? failureOf(steps);
   if (ending) return windDown(run.status, steps, ending, context.now());
   if (steps.some(({ phase }) => phase === "Running")) return { status: running(steps) };
@@ -25,13 +25,13 @@ export async function step(run: Verification, context: Context): Promise<Step<Ve
   return next ? begin(run, steps, next.group, context) : { status: passed(steps) };
 }
 
-function outlineOf({ spec }: Verification): StepStatus[] {
+function pendingSteps({ spec }: Verification): StepStatus[] {
   return listSteps(spec).map(({ step: { name }, type, group }) => ({ name, type, group, phase: "Pending" }));
 }
 
 async function refreshed(status: StepStatus, { runs, now }: Context): Promise<StepStatus> {
   if (status.phase !== "Running" || !status.run) return status;
-  return observed(status, await runs.get(KIND_OF_STEP[status.type], status.run), now());
+  return withChildStatus(status, await runs.get(KIND_OF_STEP[status.type], status.run), now());
 }
 
 async function begin(

@@ -3,8 +3,8 @@ import type { AwsRight } from "../../shared/definition.ts";
 import type { Problem } from "../../shared/errors.ts";
 
 /** A role's inline policies hold 10,240 characters in all, and its other rights need about half. */
-const MOST_LISTED = 20;
-const MOST_LISTED_CHARACTERS = 2000;
+const MAX_LISTED = 20;
+const MAX_LISTED_CHARS = 2000;
 
 /** The right to read these kubeconfigs. They are named one by one while that fits, and by their folder after. */
 export function secretRights(instanceId: string, names: readonly string[]): AwsRight[] {
@@ -42,5 +42,5 @@ function folderOf(instanceId: string): string {
 }
 
 function fits(names: readonly string[]): boolean {
-  return names.length <= MOST_LISTED && names.join("").length <= MOST_LISTED_CHARACTERS;
+  return names.length <= MAX_LISTED && names.join("").length <= MAX_LISTED_CHARS;
 }

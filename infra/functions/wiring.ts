@@ -3,7 +3,7 @@ import type { ITable } from "aws-cdk-lib/aws-dynamodb";
 import type { IEventBus } from "aws-cdk-lib/aws-events";
 import type { ISecret } from "aws-cdk-lib/aws-secretsmanager";
 import { accessRolePattern } from "../../shared/cluster/identity.ts";
-import { worksWith } from "../../shared/cluster/rights.ts";
+import { needsCluster } from "../../shared/cluster/rights.ts";
 import type { Config } from "../../shared/config/config.ts";
 import { EVENT_SOURCE } from "../../shared/engine/events.ts";
 import { allow, allowAll } from "../allow.ts";
@@ -73,7 +73,7 @@ function toHookKey(lambda: PodlessFunction, { hookKey }: Shared): void {
 function toClusters(lambda: PodlessFunction, { config }: Shared): void {
   const { definition, role } = lambda;
   const clusters = Object.entries(config.clusters)
-    .filter(([name]) => worksWith(config, definition, name))
+    .filter(([name]) => needsCluster(config, definition, name))
     .map(([, cluster]) => cluster);
   const secrets = clusters.flatMap(({ kubeconfig }) => kubeconfig?.secret ?? []);
   for (const right of secretRights(config.instanceId, secrets)) allow(role, right);

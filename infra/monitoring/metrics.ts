@@ -1,6 +1,6 @@
 import { Duration } from "aws-cdk-lib/core";
 import { MathExpression, Metric } from "aws-cdk-lib/aws-cloudwatch";
-import { METRICS } from "../../shared/aws/metric-names.ts";
+import { METRIC_NAMES } from "../../shared/aws/metric-names.ts";
 import type { MetricName } from "../../shared/engine/ports.ts";
 
 export const EACH_MINUTE = { period: Duration.minutes(1) };
@@ -9,16 +9,16 @@ export const EACH_MINUTE = { period: Duration.minutes(1) };
 export function stepMetric(installation: string, functionName: string, name: MetricName, statistic = "Sum"): Metric {
   return new Metric({
     ...EACH_MINUTE,
-    namespace: METRICS.namespace,
+    namespace: METRIC_NAMES.namespace,
     metricName: name,
-    dimensionsMap: { [METRICS.stack]: installation, [METRICS.function]: functionName },
+    dimensionsMap: { [METRIC_NAMES.stack]: installation, [METRIC_NAMES.function]: functionName },
     statistic,
   });
 }
 
 /** A series for each cluster that is failing. As a query, it needs no list of the clusters. */
 export function clusterFaults(installation: string): MathExpression {
-  const { namespace, stack, cluster } = METRICS;
+  const { namespace, stack, cluster } = METRIC_NAMES;
   const metric: MetricName = "ClusterFaults";
   return new MathExpression({
     ...EACH_MINUTE,

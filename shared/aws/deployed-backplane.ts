@@ -1,23 +1,23 @@
 import { randomUUID } from "node:crypto";
 import { SQSClient } from "@aws-sdk/client-sqs";
-import type { Backplane } from "../engine/platform.ts";
+import type { RunClient } from "../engine/platform.ts";
 import type { Records } from "../engine/records.ts";
 import { CLIENT_OPTIONS } from "./client-options.ts";
 import { deployedTable } from "./deployed-table.ts";
 import { dynamoRecords } from "./dynamo-records.ts";
 import { dynamoStore } from "./dynamo-store.ts";
 import { deployedConfig, queueUrls, type Variables } from "./environment.ts";
-import { sqsAlarm, type Schedule } from "./sqs-alarm.ts";
+import { sqsWorkQueue, type ScheduleWake } from "./sqs-alarm.ts";
 
 /** The table and the queues that the stack gave this function. */
-export function deployedBackplane(env: Variables, schedule?: Schedule): Backplane & { readonly records: Records } {
+export function deployedRunClient(env: Variables, schedule?: ScheduleWake): RunClient & { readonly records: Records } {
   const table = deployedTable(env);
   const now = (): number => Date.now();
   return {
     config: deployedConfig(env),
     store: dynamoStore(table),
     records: dynamoRecords(table, randomUUID),
-    alarm: sqsAlarm({ client: new SQSClient(CLIENT_OPTIONS), queueUrls: queueUrls(env), now, schedule }),
+    workQueue: sqsWorkQueue({ client: new SQSClient(CLIENT_OPTIONS), queueUrls: queueUrls(env), now, schedule }),
     now,
     newRevision: randomUUID,
   };

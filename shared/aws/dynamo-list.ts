@@ -3,11 +3,11 @@ import { InvalidInput } from "../errors.ts";
 import { keyOf } from "../kinds/run-id.ts";
 import type { RunSummary } from "../kinds/run.ts";
 import type { Table } from "./dynamo-table.ts";
-import { partitionOf, shardOf, summaryOf, text, type Attributes } from "./run-attributes.ts";
+import { partitionOf, shardOf, summaryOf, stringAttribute, type Attributes } from "./run-attributes.ts";
 import { NAME_INDEX, SHARD_PREFIX, SHARDS, TIME_INDEX } from "./table.ts";
 
 /** A filter that matches little gives a short page, rather than reading the whole table in one request. */
-const MOST_ENTRIES_READ = 5000;
+const MAX_ENTRIES_READ = 5000;
 
 type Entries = AsyncGenerator<Attributes, undefined>;
 
@@ -17,12 +17,12 @@ export async function listRuns(table: Table, query: RunQuery): Promise<RunPage> 
   let read = 0;
   let position: string | undefined;
   for await (const entry of newestFirst(sources(table, query))) {
-    if (position && (items.length === query.limit || read === MOST_ENTRIES_READ)) {
+    if (position && (items.length === query.limit || read === MAX_ENTRIES_READ)) {
       return { items, next: Buffer.from(position).toString("base64url") };
     }
     const summary = summaryOf(entry);
     if (matches(summary, query)) items.push(summary);
-    position = text(entry, "listedAt");
+    position = stringAttribute(entry, "listedAt");
     read++;
   }
   return { items };
@@ -56,7 +56,7 @@ function positionOf(cursor: string): string {
 
 async function* newestFirst(partitions: readonly Entries[]): Entries {
   const cursors = await Promise.all(partitions.map(async (rest) => ({ head: (await rest.next()).value, rest })));
-  const positionAt = ({ head }: (typeof cursors)[number]): string => (head ? text(head, "listedAt") : "");
+  const positionAt = ({ head }: (typeof cursors)[number]): string => (head ? stringAttribute(head, "listedAt") : "");
   for (;;) {
     const newest = cursors.reduce((best, cursor) => (positionAt(cursor) > positionAt(best) ? cursor : best));
     if (!newest.head) return;

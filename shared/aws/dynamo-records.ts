@@ -1,6 +1,6 @@
 import type { RecordKey, Records, RecordType, Stored } from "../engine/records.ts";
 import type { Table } from "./dynamo-table.ts";
-import { bodyOf, expiry, text, type Attributes } from "./run-attributes.ts";
+import { bodyOf, expiry, stringAttribute, type Attributes } from "./run-attributes.ts";
 import { FORMAT_VERSION, recordPrefix } from "./table.ts";
 
 export function dynamoRecords(table: Table, newRevision: () => string): Records {
@@ -45,5 +45,5 @@ function primaryKey(type: RecordType<unknown>, { group, name }: RecordKey): Attr
 function storedOf<Value>(_type: RecordType<Value>, group: string, attributes: Attributes): Stored<Value> {
   // Only `put` writes under this type's prefix, and it takes a `Value`.
   const value = bodyOf(attributes) as Value;
-  return { group, name: text(attributes, "sk"), revision: text(attributes, "revision"), value };
+  return { group, name: stringAttribute(attributes, "sk"), revision: stringAttribute(attributes, "revision"), value };
 }

@@ -1,7 +1,7 @@
 import type { Store } from "../engine/ports.ts";
 import { listRuns } from "./dynamo-list.ts";
 import type { Table } from "./dynamo-table.ts";
-import { attributesOf, duePartitionOf, itemOf, primaryKey, summaryOf, text } from "./run-attributes.ts";
+import { attributesOf, duePartitionOf, itemOf, primaryKey, summaryOf, stringAttribute } from "./run-attributes.ts";
 import { DUE_INDEX } from "./table.ts";
 
 export function dynamoStore(table: Table): Store {
@@ -22,7 +22,7 @@ export function dynamoStore(table: Table): Store {
           ...(dueBy !== undefined && { ":by": { N: String(dueBy) } }),
         },
       });
-      for await (const entry of entries) yield { ...summaryOf(entry), itemRevision: text(entry, "revision") };
+      for await (const entry of entries) yield { ...summaryOf(entry), itemRevision: stringAttribute(entry, "revision") };
     },
 
     list: (query) => listRuns(table, query),

@@ -7,7 +7,7 @@ import {
   type QueryCommandInput,
 } from "@aws-sdk/client-dynamodb";
 import { isAwsError } from "./client-options.ts";
-import { text, type Attributes } from "./run-attributes.ts";
+import { stringAttribute, type Attributes } from "./run-attributes.ts";
 
 /** The four calls that runs and records are both made of. */
 export interface Table {
@@ -34,7 +34,7 @@ export function dynamoTable(client: DynamoDBClient, TableName: string): Table {
         Item,
         ConditionExpression: `${before} OR revision = :fresh`,
         ExpressionAttributeValues: {
-          ":fresh": { S: text(Item, "revision") },
+          ":fresh": { S: stringAttribute(Item, "revision") },
           ...(expected !== undefined && { ":expected": { S: expected } }),
         },
       });

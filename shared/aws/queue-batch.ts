@@ -8,7 +8,7 @@ import { SECOND } from "../units/time.ts";
 /** Kept back from the reconciler, for the engine's write and sends. */
 const ENGINE_MARGIN = 10 * SECOND;
 /** With less time than this, a step would be blamed for the slowness of those before it. */
-const LEAST_STEP_TIME = 15 * SECOND;
+const MIN_STEP_TIME = 15 * SECOND;
 
 /** Handles one SQS batch, and names the messages that must be delivered again. */
 export async function handleBatch(
@@ -37,7 +37,7 @@ export async function handleBatch(
   await Promise.all(records.filter((record) => !isRetried(record)).map(deliver));
   // One of these may be what killed the function last time. Taken one at a time, only that one gets the strike.
   for (const record of records.filter(isRetried)) {
-    if (timeLeft() - ENGINE_MARGIN >= LEAST_STEP_TIME) await deliver(record);
+    if (timeLeft() - ENGINE_MARGIN >= MIN_STEP_TIME) await deliver(record);
     else failed.push(record);
   }
   return { batchItemFailures: failed.map(({ messageId }) => ({ itemIdentifier: messageId })) };

@@ -1,6 +1,6 @@
 import type { AttributeValue } from "@aws-sdk/client-dynamodb";
 import { digest } from "../digest.ts";
-import { attentionAt, isSettled, NewerFormat, type Item } from "../engine/item.ts";
+import { needsAttentionAt, isSettled, NewerFormat, type Item } from "../engine/item.ts";
 import { keyOf, type RunId, type RunKey } from "../kinds/run-id.ts";
 import type { RunSummary } from "../kinds/run.ts";
 import { truncate } from "../text.ts";
@@ -12,7 +12,7 @@ export type Attributes = Record<string, AttributeValue>;
 /** The due time of a run that waits for a poke. */
 const NEVER = 9_999_999_999_999;
 /** Keeps an index entry within one write unit. */
-const LONGEST_SUMMARY_MESSAGE = 300;
+const MAX_SUMMARY_MESSAGE_CHARS = 300;
 
 export function partitionOf({ kind, cluster, namespace, name }: Omit<RunKey, "occasion">): string {
   return `${runPrefix(kind)}${cluster}/${namespace}/${name}`;
@@ -35,7 +35,7 @@ export function primaryKey(id: RunId): Attributes {
 export function attributesOf(item: Item): Attributes {
   const { id, createdAt, endedAt, parent, owner, revision, status } = item.run;
   const { kind, cluster } = keyOf(id);
-  const message = status.message && truncate(status.message, LONGEST_SUMMARY_MESSAGE);
+  const message = status.message && truncate(status.message, MAX_SUMMARY_MESSAGE_CHARS);
   const summary: RunSummary = {
     id,
     createdAt,
@@ -55,7 +55,7 @@ export function attributesOf(item: Item): Attributes {
     listedAt: { S: `${timestamp(createdAt)}#${id}` },
     ...(isSettled(item)
       ? expiry(item.expireAt)
-      : { dueIn: { S: duePartitionOf(kind, cluster) }, dueAt: { N: String(Math.ceil(attentionAt(item) ?? NEVER)) } }),
+      : { dueIn: { S: duePartitionOf(kind, cluster) }, dueAt: { N: String(Math.ceil(needsAttentionAt(item) ?? NEVER)) } }),
   };
 }
 
@@ -73,18 +73,18 @@ export function bodyOf(attributes: Attributes): unknown {
   const version = Number(attributes.formatVersion?.N);
   if (version > FORMAT_VERSION) {
     throw new NewerFormat(
-      `${text(attributes, "pk")} has format ${version}, and this release reads up to ${FORMAT_VERSION}: upgrade podless`,
+      `${stringAttribute(attributes, "pk")} has format ${version}, and this release reads up to ${FORMAT_VERSION}: upgrade podless`,
     );
   }
-  return JSON.parse(text(attributes, "body"));
+  return JSON.parse(stringAttribute(attributes, "body"));
 }
 
 /** Later formats only add to a summary, so that a list still works after a rollback. */
 export function summaryOf(attributes: Attributes): RunSummary {
-  return JSON.parse(text(attributes, "summary")) as RunSummary;
+  return JSON.parse(stringAttribute(attributes, "summary")) as RunSummary;
 }
 
-export function text(attributes: Attributes, name: string): string {
+export function stringAttribute(attributes: Attributes, name: string): string {
   const value = attributes[name]?.S;
   if (value === undefined) throw new Error(`a stored item lacks its "${name}"`);
   return value;

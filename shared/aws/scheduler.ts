@@ -2,7 +2,7 @@ import { CreateScheduleCommand, SchedulerClient, type SchedulerClientConfig } fr
 import { digest } from "../digest.ts";
 import { SECOND, timestamp } from "../units/time.ts";
 import { isAwsError } from "./client-options.ts";
-import type { Schedule } from "./sqs-alarm.ts";
+import type { ScheduleWake } from "./sqs-alarm.ts";
 
 /** Scheduler may fire up to a minute late, so aim early and let the queue cover the rest. */
 const LEAD = 65 * SECOND;
@@ -13,7 +13,7 @@ interface SchedulerTarget {
   readonly roleArn: string;
 }
 
-export function scheduler(config: SchedulerClientConfig, { group, queueArn, roleArn }: SchedulerTarget): Schedule {
+export function scheduler(config: SchedulerClientConfig, { group, queueArn, roleArn }: SchedulerTarget): ScheduleWake {
   const client = new SchedulerClient(config);
   return async (wake, dueAt) => {
     // With the time too: a revision's wake moves later when a failing mirror recovers, and the first name is spent.

@@ -1,27 +1,27 @@
 import { SendMessageBatchCommand, SendMessageCommand, type SQSClient } from "@aws-sdk/client-sqs";
 import type { Wake } from "../engine/messages.ts";
-import type { Alarm } from "../engine/ports.ts";
+import type { WorkQueue } from "../engine/ports.ts";
 import { MINUTE, SECOND, type Instant } from "../units/time.ts";
 import { inBatches } from "../batches.ts";
 
 /** Longer waits go to Scheduler, which is precise only to a minute and must not be given a time that is near. */
-export const LONGEST_QUEUE_WAIT = 2 * MINUTE;
+export const MAX_QUEUE_DELAY = 2 * MINUTE;
 /** Lambda's loop detection is off for these functions, so nothing else would slow a run that wakes itself at once. */
-const SHORTEST_WAIT_SECONDS = 1;
+const MIN_DELAY_SECONDS = 1;
 
 /** Delivers a wake to the function's own queue, at `dueAt` or up to a minute and a bit before. */
-export type Schedule = (wake: Wake, dueAt: Instant) => Promise<void>;
+export type ScheduleWake = (wake: Wake, dueAt: Instant) => Promise<void>;
 
-interface SqsAlarmOptions {
+interface SqsWorkQueueOptions {
   readonly client: SQSClient;
   /** By kind. */
   readonly queueUrls: Readonly<Record<string, string>>;
   readonly now: () => Instant;
   /** Absent in a function that only pokes. */
-  readonly schedule?: Schedule;
+  readonly schedule?: ScheduleWake;
 }
 
-export function sqsAlarm({ client, queueUrls, now, schedule }: SqsAlarmOptions): Alarm {
+export function sqsWorkQueue({ client, queueUrls, now, schedule }: SqsWorkQueueOptions): WorkQueue {
   const urlOf = (kind: string): string => {
     const url = queueUrls[kind];
     if (url === undefined) throw new Error(`this function was given no queue for ${kind}`);
@@ -31,9 +31,9 @@ export function sqsAlarm({ client, queueUrls, now, schedule }: SqsAlarmOptions):
   return {
     async send(kind, message, at) {
       const wait = at === undefined ? undefined : at - now();
-      if (schedule && message.type === "wake" && at !== undefined && at - now() > LONGEST_QUEUE_WAIT)
+      if (schedule && message.type === "wake" && at !== undefined && at - now() > MAX_QUEUE_DELAY)
         return schedule(message, at);
-      const DelaySeconds = wait === undefined ? 0 : Math.max(SHORTEST_WAIT_SECONDS, Math.ceil(wait / SECOND));
+      const DelaySeconds = wait === undefined ? 0 : Math.max(MIN_DELAY_SECONDS, Math.ceil(wait / SECOND));
       await client.send(
         new SendMessageCommand({ QueueUrl: urlOf(kind), MessageBody: JSON.stringify(message), DelaySeconds }),
       );

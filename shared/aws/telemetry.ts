@@ -1,7 +1,7 @@
 import { Logger } from "@aws-lambda-powertools/logger";
 import { Metrics, MetricUnit } from "@aws-lambda-powertools/metrics";
 import type { Log, LogFields, Meter } from "../engine/ports.ts";
-import { METRICS } from "./metric-names.ts";
+import { METRIC_NAMES } from "./metric-names.ts";
 import { sourceFrames } from "./source-frames.ts";
 
 /** One JSON object a line. */
@@ -24,10 +24,10 @@ export function lambdaMeter(stack: string, functionName: string): { meter: Meter
     const key = `${dimension}=${value}`;
     let metrics = lines.get(key);
     if (!metrics) {
-      metrics = new Metrics({ namespace: METRICS.namespace });
+      metrics = new Metrics({ namespace: METRIC_NAMES.namespace });
       // Powertools adds a `service` dimension of its own.
       metrics.clearDefaultDimensions();
-      metrics.setDefaultDimensions({ [METRICS.stack]: stack, [dimension]: value });
+      metrics.setDefaultDimensions({ [METRIC_NAMES.stack]: stack, [dimension]: value });
       lines.set(key, metrics);
     }
     return metrics;
@@ -35,7 +35,7 @@ export function lambdaMeter(stack: string, functionName: string): { meter: Meter
 
   return {
     meter(name, value, cluster) {
-      const line = cluster === undefined ? lineFor(METRICS.function, functionName) : lineFor(METRICS.cluster, cluster);
+      const line = cluster === undefined ? lineFor(METRIC_NAMES.function, functionName) : lineFor(METRIC_NAMES.cluster, cluster);
       line.addMetric(name, name === "WakeLateness" ? MetricUnit.Milliseconds : MetricUnit.Count, value);
     },
     flush() {

@@ -31,7 +31,7 @@ export interface Login {
 }
 
 /** Runs whichever plugin or provider the login names, and reads its certificates. */
-export async function accessBy({ cluster, user }: Login, refreshAt: Instant): Promise<Access> {
+export async function accessFromLogin({ cluster, user }: Login, refreshAt: Instant): Promise<Access> {
   const kubeConfig = new KubeConfig();
   kubeConfig.loadFromString(
     JSON.stringify({

@@ -3,7 +3,7 @@ import type { Config } from "../config/config.ts";
 import { messageOf } from "../errors.ts";
 import { SECOND } from "../units/time.ts";
 import { ClusterError } from "./cluster.ts";
-import { configured } from "./connect.ts";
+import { requireCluster } from "./connect.ts";
 import { accessRoleName } from "./identity.ts";
 
 /** Options for an AWS client that acts in an EKS cluster's own account and Region. */
@@ -12,7 +12,7 @@ export interface ClusterAccount {
   readonly credentials: AwsCredentialIdentityProvider;
 }
 
-export interface Caller {
+export interface FunctionIdentity {
   readonly functionName: string;
   readonly env: Readonly<Record<string, string | undefined>>;
 }
@@ -20,8 +20,8 @@ export interface Caller {
 const STS_TIMEOUT_MS = 5 * SECOND;
 
 /** For a deployed function: its role from the cluster's access stack. An SDK client keeps what it is given. */
-export function clusterAccount(config: Config, name: string, { functionName, env }: Caller): ClusterAccount {
-  const { eks } = configured(config, name);
+export function clusterAccount(config: Config, name: string, { functionName, env }: FunctionIdentity): ClusterAccount {
+  const { eks } = requireCluster(config, name);
   if (!eks) throw new ClusterError(name, "NotConfigured", 'has no "eks" key, so its AWS account is not known');
   const region = eks.region ?? env.AWS_REGION;
   const account = eks.account ?? env.PODLESS_ACCOUNT;

@@ -1,10 +1,10 @@
 import { isDeepStrictEqual } from "node:util";
 import { isClusterError, type Cluster, type KubernetesObject, type ObjectName, type Resource } from "./cluster.ts";
-import { mergePatched } from "./merge-patch.ts";
+import { applyMergePatch } from "./merge-patch.ts";
 
-const MOST_TRIES = 5;
+const MAX_ATTEMPTS = 5;
 
-export type Amended =
+export type PatchResult =
   /** There is no such object, or only a namesake. */
   | { readonly outcome: "gone" }
   | { readonly outcome: "unchanged"; readonly object: KubernetesObject }
@@ -12,19 +12,19 @@ export type Amended =
 
 /** Whether a merge patch would change anything. A resync asks this of each object that it lists. */
 export function wouldChange(object: KubernetesObject, patch: object): boolean {
-  return !isDeepStrictEqual(mergePatched(object, JSON.parse(JSON.stringify(patch))), object);
+  return !isDeepStrictEqual(applyMergePatch(object, JSON.parse(JSON.stringify(patch))), object);
 }
 
 /**
  * Reads an object, and applies the merge patch that `patchFor` makes of it, on the condition that nobody has changed
  * it since. If somebody has, it starts over. A patch that is `undefined` or changes nothing is not sent.
  */
-export async function amendObject(
+export async function patchWithRetry(
   cluster: Cluster,
   resource: Resource,
   { namespace, name, uid }: ObjectName & { readonly uid: string },
   patchFor: (object: KubernetesObject) => object | undefined | Promise<object | undefined>,
-): Promise<Amended> {
+): Promise<PatchResult> {
   for (let tries = 1; ; tries++) {
     const before = await cluster.get(resource, { namespace, name });
     if (before?.metadata.uid !== uid) return { outcome: "gone" };
@@ -43,7 +43,7 @@ export async function amendObject(
       };
     } catch (error) {
       if (isClusterError(error, "NotFound")) return { outcome: "gone" };
-      if (!isClusterError(error, "Conflict") || tries >= MOST_TRIES) throw error;
+      if (!isClusterError(error, "Conflict") || tries >= MAX_ATTEMPTS) throw error;
     }
   }
 }

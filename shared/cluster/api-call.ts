@@ -3,15 +3,15 @@ import { isObject } from "../json.ts";
 import { SECOND } from "../units/time.ts";
 import { ClusterError, type RawRequest, type RawResponse } from "./cluster.ts";
 import type { Connection } from "./connection.ts";
-import { refusal } from "./refusal.ts";
+import { responseError } from "./refusal.ts";
 
 /** A longer wait is the engine's job: it costs nothing there. */
-const MOST_THROTTLED_MS = 4 * SECOND;
+const MAX_THROTTLED_MS = 4 * SECOND;
 
 export const JSON_TYPE = "application/json";
 
 /** A connection, for as long as one step lasts. */
-export interface Line {
+export interface BoundConnection {
   readonly connection: Connection;
   readonly signal: AbortSignal;
 }
@@ -22,8 +22,8 @@ export function metadataAs(kind: "PartialObjectMetadata" | "PartialObjectMetadat
 }
 
 /** Waits as a busy API server asks, for a little while. It has done nothing with a request that it throttles. */
-export async function sendPatiently(
-  { connection, signal }: Line,
+export async function sendWithThrottleRetry(
+  { connection, signal }: BoundConnection,
   action: string,
   request: RawRequest,
 ): Promise<RawResponse> {
@@ -31,20 +31,20 @@ export async function sendPatiently(
     const response = await connection.send(action, request, signal);
     const wait = Math.max(Number(response.headers["retry-after"] ?? 1) * SECOND, SECOND / 4);
     waited += wait;
-    if (response.status !== 429 || Number.isNaN(wait) || waited > MOST_THROTTLED_MS) return response;
+    if (response.status !== 429 || Number.isNaN(wait) || waited > MAX_THROTTLED_MS) return response;
     // If the signal ends the wait, the next try says so.
     await sleep(wait, undefined, { signal }).catch(() => undefined);
   }
 }
 
 /** The API server is trusted for the shape of its answers, once `field` shows that it was the one who answered. */
-export function answerOf(
-  { connection: { cluster } }: Line,
+export function parseResponse(
+  { connection: { cluster } }: BoundConnection,
   action: string,
   response: Pick<RawResponse, "status" | "body">,
   field: string,
 ): unknown {
-  if (response.status < 200 || response.status > 299) throw refusal(cluster, action, response);
+  if (response.status < 200 || response.status > 299) throw responseError(cluster, action, response);
   try {
     const value: unknown = JSON.parse(response.body);
     if (isObject(value) && field in value) return value;

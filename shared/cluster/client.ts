@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { answerOf, JSON_TYPE, sendPatiently, type Line } from "./api-call.ts";
+import { parseResponse, JSON_TYPE, sendWithThrottleRetry, type BoundConnection } from "./api-call.ts";
 import {
   isClusterError,
   type KubernetesObject,
@@ -13,7 +13,7 @@ import {
 } from "./cluster.ts";
 import { pagesOf } from "./pages.ts";
 import { apiPath, describeTarget, pathOf, type Target } from "./paths.ts";
-import { refusal } from "./refusal.ts";
+import { responseError } from "./refusal.ts";
 import { watchEvents } from "./watch-events.ts";
 
 const discovery = z.object({
@@ -21,13 +21,13 @@ const discovery = z.object({
 });
 
 /** A cluster for the length of one step. What outlives the step is in the connection. */
-export class Client implements WatchableCluster {
+export class KubernetesClient implements WatchableCluster {
   readonly name: string;
-  readonly #line: Line;
+  readonly #bound: BoundConnection;
 
-  constructor(line: Line) {
-    this.name = line.connection.cluster;
-    this.#line = line;
+  constructor(bound: BoundConnection) {
+    this.name = bound.connection.cluster;
+    this.#bound = bound;
   }
 
   async get(resource: Resource, { namespace, name }: ObjectName): Promise<KubernetesObject | undefined> {
@@ -40,7 +40,7 @@ export class Client implements WatchableCluster {
   }
 
   async *list(resource: Resource, selection: Selection = {}): AsyncIterable<KubernetesObject> {
-    for await (const { objects } of pagesOf(this.#line, resource, selection)) yield* objects;
+    for await (const { objects } of pagesOf(this.#bound, resource, selection)) yield* objects;
   }
 
   create(resource: Resource, namespace: string | undefined, object: object): Promise<KubernetesObject> {
@@ -73,24 +73,24 @@ export class Client implements WatchableCluster {
 
   async resource(apiVersion: string, kind: string): Promise<Resource | undefined> {
     const action = `discover ${apiVersion}`;
-    const response = await sendPatiently(this.#line, action, { method: "GET", path: apiPath(this.name, apiVersion) });
-    if (response.status === 404 && refusal(this.name, action, response).reason === "NotServed") return undefined;
-    const listed = discovery.safeParse(answerOf(this.#line, action, response, "kind")).data?.resources;
+    const response = await sendWithThrottleRetry(this.#bound, action, { method: "GET", path: apiPath(this.name, apiVersion) });
+    if (response.status === 404 && responseError(this.name, action, response).reason === "NotServed") return undefined;
+    const listed = discovery.safeParse(parseResponse(this.#bound, action, response, "kind")).data?.resources;
     const found = listed?.find((entry) => entry.kind === kind && !entry.name.includes("/"));
     return found && { apiVersion, kind, plural: found.name, namespaced: found.namespaced };
   }
 
   request(request: RawRequest): Promise<RawResponse> {
     // The query may hold a secret.
-    return this.#line.connection.send(
+    return this.#bound.connection.send(
       `${request.method} ${request.path.replace(/\?.*/s, "")}`,
       request,
-      this.#line.signal,
+      this.#bound.signal,
     );
   }
 
   watch(resource: Resource, selection: Selection, since?: string): AsyncIterable<WatchEvent> {
-    return watchEvents(this.#line, resource, selection, since);
+    return watchEvents(this.#bound, resource, selection, since);
   }
 
   async #call(
@@ -106,10 +106,10 @@ export class Client implements WatchableCluster {
       "content-type": verb === "patch" ? "application/merge-patch+json" : JSON_TYPE,
     };
     const request = { method, path: pathOf(this.name, resource, target), headers, body: body && JSON.stringify(body) };
-    return answerOf(
-      this.#line,
+    return parseResponse(
+      this.#bound,
       action,
-      await sendPatiently(this.#line, action, request),
+      await sendWithThrottleRetry(this.#bound, action, request),
       "metadata",
     ) as KubernetesObject;
   }

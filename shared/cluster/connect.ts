@@ -3,33 +3,33 @@ import { clusterConfig } from "../config/lookup.ts";
 import { suggestion } from "../parse.ts";
 import type { Access } from "./access.ts";
 import { ClusterError, type WatchableCluster } from "./cluster.ts";
-import type { Connection, Deadlines } from "./connection.ts";
+import type { Connection, Timeouts } from "./connection.ts";
 
 export type ConnectWatchable = (name: string, signal: AbortSignal) => Promise<WatchableCluster>;
 
 /** Ticks take each instance through the whole fleet, and Lambda allows it 1,024 open files. */
-const CLUSTERS_KEPT_OPEN = 50;
+const MAX_OPEN_CLUSTERS = 50;
 
 /** Keeps a connection to each configured cluster that is asked for. Until one is, the client is not even loaded. */
 export function connectWith(
   config: Config,
   access: (name: string, cluster: ClusterConfig, signal: AbortSignal) => Promise<Access>,
-  deadlines: Partial<Deadlines> = {},
+  timeouts: Partial<Timeouts> = {},
 ): ConnectWatchable {
   const connections = new Map<string, Connection>();
   const recent = new Set<Connection>();
   return async (name, signal) => {
-    const cluster = configured(config, name);
-    const [{ Client }, { Connection, DEADLINES }] = await Promise.all([
+    const cluster = requireCluster(config, name);
+    const [{ KubernetesClient }, { Connection, DEFAULT_TIMEOUTS }] = await Promise.all([
       import("./client.ts"),
       import("./connection.ts"),
     ]);
     const connection =
       connections.get(name) ??
-      new Connection(name, (deadline) => access(name, cluster, deadline), { ...DEADLINES, ...deadlines });
+      new Connection(name, (deadline) => access(name, cluster, deadline), { ...DEFAULT_TIMEOUTS, ...timeouts });
     connections.set(name, connection);
     keepOpen(recent, connection);
-    return new Client({ connection, signal });
+    return new KubernetesClient({ connection, signal });
   };
 }
 
@@ -37,12 +37,12 @@ export function connectWith(
 function keepOpen(recent: Set<Connection>, connection: Connection): void {
   recent.delete(connection);
   const [oldest] = recent.add(connection);
-  if (!oldest || recent.size <= CLUSTERS_KEPT_OPEN) return;
+  if (!oldest || recent.size <= MAX_OPEN_CLUSTERS) return;
   recent.delete(oldest);
-  oldest.rest();
+  oldest.closeIdleSockets();
 }
 
-export function configured(config: Config, name: string): ClusterConfig {
+export function requireCluster(config: Config, name: string): ClusterConfig {
   const cluster = clusterConfig(config, name);
   if (cluster) return cluster;
   const hint = suggestion(name, Object.keys(config.clusters));

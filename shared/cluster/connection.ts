@@ -5,34 +5,34 @@ import { kubernetesTimestamp, MINUTE, SECOND } from "../units/time.ts";
 import type { Access, AccessSource } from "./access.ts";
 import { Breaker } from "./breaker.ts";
 import { ClusterError, isClusterError, type ClusterErrorReason, type RawRequest, type RawResponse } from "./cluster.ts";
-import { Credentials } from "./credentials.ts";
+import { CredentialCache } from "./credentials.ts";
 import { deadlineWithin } from "./deadline.ts";
-import { refusal, statusIn } from "./refusal.ts";
+import { responseError, parseStatus } from "./refusal.ts";
 import { BodyTooLarge, closeIdleSockets, open, readBody, StaleSocket } from "./socket.ts";
 
-export interface Deadlines {
+export interface Timeouts {
   readonly callMs: number;
   readonly credentialsMs: number;
 }
 
-export const DEADLINES: Deadlines = { callMs: 10 * SECOND, credentialsMs: 10 * SECOND };
+export const DEFAULT_TIMEOUTS: Timeouts = { callMs: 10 * SECOND, credentialsMs: 10 * SECOND };
 const MAX_BYTES = 32 * 1024 * 1024;
 /** A NAT gateway forgets an idle connection, and a request on one that was forgotten may only hang. */
-const LONGEST_IDLE_MS = MINUTE;
+const MAX_IDLE_MS = MINUTE;
 const UNTRUSTED = /CERT_|SELF_SIGNED|UNABLE_TO_VERIFY|UNABLE_TO_GET_ISSUER|INVALID_CA/;
 
 /** What a process keeps of one cluster between steps: its credentials, its sockets, and how it has been answering. */
 export class Connection {
   readonly cluster: string;
-  readonly #deadlines: Deadlines;
-  readonly #credentials: Credentials;
+  readonly #timeouts: Timeouts;
+  readonly #credentials: CredentialCache;
   readonly #breaker = new Breaker();
   #usedAt = 0;
 
-  constructor(cluster: string, source: AccessSource, deadlines: Deadlines = DEADLINES) {
+  constructor(cluster: string, source: AccessSource, timeouts: Timeouts = DEFAULT_TIMEOUTS) {
     this.cluster = cluster;
-    this.#deadlines = deadlines;
-    this.#credentials = new Credentials(cluster, source, deadlines.credentialsMs);
+    this.#timeouts = timeouts;
+    this.#credentials = new CredentialCache(cluster, source, timeouts.credentialsMs);
   }
 
   /** One request and its whole response. `action` is for messages, and reads as in `list nodes`. */
@@ -45,7 +45,7 @@ export class Connection {
       return response;
     } catch (error) {
       // A failure that comes at once holds nothing up, so the next call may as well find out for itself.
-      const slow = Date.now() - startedAt >= this.#deadlines.callMs / 3;
+      const slow = Date.now() - startedAt >= this.#timeouts.callMs / 3;
       if (slow && isClusterError(error, "Unreachable", "NoCredentials")) this.#breaker.timedOut(error);
       else if (!isClusterError(error, "Interrupted")) this.#breaker.ended();
       throw error;
@@ -55,11 +55,11 @@ export class Connection {
   /** A response's text as it arrives, for a watch. Any status but 200 is an error. */
   async *stream(action: string, request: RawRequest, signal: AbortSignal): AsyncIterable<string> {
     const access = await this.#access(action, signal);
-    const deadline = deadlineWithin(signal, request.timeoutMs ?? this.#deadlines.callMs);
+    const deadline = deadlineWithin(signal, request.timeoutMs ?? this.#timeouts.callMs);
     try {
       const response = await this.#open(access, request, deadline.signal);
       if (response.statusCode === 401) this.#credentials.discard(access);
-      if (response.statusCode !== 200) throw refusal(this.cluster, action, await whole(response, MAX_BYTES));
+      if (response.statusCode !== 200) throw responseError(this.cluster, action, await readResponse(response, MAX_BYTES));
       yield* response.setEncoding("utf8") as AsyncIterable<string>;
     } catch (error) {
       throw this.#explain(action, error, access, signal);
@@ -69,7 +69,7 @@ export class Connection {
   }
 
   /** Gives up its idle sockets, and keeps its credentials. */
-  rest(): void {
+  closeIdleSockets(): void {
     this.#credentials.closeIdleSockets();
   }
 
@@ -78,9 +78,9 @@ export class Connection {
     const access = await this.#access(action, signal);
     try {
       const response = await this.#exchange(action, request, access, signal);
-      if (response.status !== 401 || !statusIn(response)) return response;
+      if (response.status !== 401 || !parseStatus(response)) return response;
       const { expiresAt = Infinity } = access;
-      if (expiresAt > Date.now()) throw refusal(this.cluster, action, response);
+      if (expiresAt > Date.now()) throw responseError(this.cluster, action, response);
       throw this.#error("Unauthorized", action, `our credentials expired at ${kubernetesTimestamp(expiresAt)}`);
     } catch (error) {
       if (!isClusterError(error, "Unauthorized", "UntrustedCertificate")) throw error;
@@ -99,10 +99,10 @@ export class Connection {
   }
 
   async #exchange(action: string, request: RawRequest, access: Access, signal: AbortSignal): Promise<RawResponse> {
-    const timeoutMs = request.timeoutMs ?? this.#deadlines.callMs;
+    const timeoutMs = request.timeoutMs ?? this.#timeouts.callMs;
     const deadline = deadlineWithin(signal, timeoutMs);
     try {
-      return await whole(await this.#open(access, request, deadline.signal), request.maxBytes ?? MAX_BYTES);
+      return await readResponse(await this.#open(access, request, deadline.signal), request.maxBytes ?? MAX_BYTES);
     } catch (error) {
       if (!deadline.signal.aborted || signal.aborted) throw this.#explain(action, error, access, signal);
       // A caller's own limit may be short, or be waiting for a slow Service. Neither makes the cluster unreachable.
@@ -114,7 +114,7 @@ export class Connection {
   }
 
   async #open(access: Access, request: RawRequest, signal: AbortSignal): Promise<IncomingMessage> {
-    if (Date.now() - this.#usedAt > LONGEST_IDLE_MS) closeIdleSockets(access);
+    if (Date.now() - this.#usedAt > MAX_IDLE_MS) closeIdleSockets(access);
     this.#usedAt = Date.now();
     try {
       return await open(access, request, signal);
@@ -149,7 +149,7 @@ export class Connection {
   }
 }
 
-async function whole(response: IncomingMessage, maxBytes: number): Promise<RawResponse> {
+async function readResponse(response: IncomingMessage, maxBytes: number): Promise<RawResponse> {
   const headers = Object.fromEntries(Object.entries(response.headers).map(([name, value]) => [name, String(value)]));
   return { status: response.statusCode ?? 0, headers, body: await readBody(response, maxBytes) };
 }

@@ -5,7 +5,7 @@ import { unlessAborted } from "./deadline.ts";
 import { closeIdleSockets } from "./socket.ts";
 
 /** Keeps one cluster's credentials until they are due or refused. Callers who ask together share one look-up. */
-export class Credentials {
+export class CredentialCache {
   readonly #cluster: string;
   readonly #source: AccessSource;
   readonly #timeoutMs: number;

@@ -1,6 +1,6 @@
 import type { Config } from "../config/config.ts";
 import { MINUTE } from "../units/time.ts";
-import { clusterAccount, type Caller } from "./account.ts";
+import { clusterAccount, type FunctionIdentity } from "./account.ts";
 import { ClusterError, type Connect } from "./cluster.ts";
 import { connectWith } from "./connect.ts";
 import { kubernetesGroup } from "./identity.ts";
@@ -9,7 +9,7 @@ import { kubernetesGroup } from "./identity.ts";
 const REREAD_SECRET_MS = 10 * MINUTE;
 
 /** How a function reaches clusters. Each way loads its SDK only when a cluster needs it. */
-export function connectDeployed(config: Config, caller: Caller): Connect {
+export function connectDeployed(config: Config, caller: FunctionIdentity): Connect {
   return connectWith(config, async (name, { eks, kubeconfig }, signal) => {
     if (eks) {
       const { eksAccess } = await import("./eks.ts");
@@ -18,7 +18,7 @@ export function connectDeployed(config: Config, caller: Caller): Connect {
     if (kubeconfig?.secret === undefined) {
       throw new ClusterError(name, "NotConfigured", 'a stack needs "eks" or "kubeconfig.secret" to reach it');
     }
-    const [{ readAwsSecret }, { storedLogin }, { accessBy }] = await Promise.all([
+    const [{ readAwsSecret }, { storedLogin }, { accessFromLogin: accessBy }] = await Promise.all([
       import("./secrets-manager.ts"),
       import("./stored-login.ts"),
       import("./access.ts"),

@@ -4,12 +4,12 @@ import type { Context } from "../engine/reconciler.ts";
 import { isClusterError, type Cluster, type KubernetesObject, type Resource, type Selection } from "./cluster.ts";
 import { isPathSegment } from "./paths.ts";
 import { groupOf, resourceName } from "./resources.ts";
-import { scopesOf } from "./rights.ts";
+import { namespacesToQuery } from "./rights.ts";
 
-type Reporter = Pick<Context, "config" | "log">;
+type LogContext = Pick<Context, "config" | "log">;
 
 /** A type in some namespaces, where `"*"` means all. A `Watch` is one. */
-interface Scope {
+interface ListScope {
   readonly resource: Resource;
   readonly namespaces: readonly string[];
 }
@@ -22,13 +22,13 @@ export function labelSelector(labels: Readonly<Record<string, string>> = {}): st
 /** The objects in all of a scope's namespaces, a page at a time. */
 export async function* listAcross(
   cluster: Cluster,
-  { resource, namespaces }: Scope,
+  { resource, namespaces }: ListScope,
   selection: Omit<Selection, "namespace"> = {},
 ): AsyncIterable<KubernetesObject> {
-  for (const namespace of scopesOf(resource, namespaces)) yield* cluster.list(resource, { ...selection, namespace });
+  for (const namespace of namespacesToQuery(resource, namespaces)) yield* cluster.list(resource, { ...selection, namespace });
 }
 
-interface Resync extends Omit<Selection, "namespace"> {
+interface ResyncSelection extends Omit<Selection, "namespace"> {
   /** Collects the namespaces that are forbidden, with "*" for the whole cluster. */
   readonly refused?: Set<string>;
 }
@@ -38,13 +38,13 @@ interface Resync extends Omit<Selection, "namespace"> {
  * forbidden does not keep the others from being listed: it is put in `refused`, or else its error is thrown at the end.
  */
 export async function* listServed(
-  context: Reporter,
+  context: LogContext,
   cluster: Cluster,
-  { resource, namespaces }: Scope,
-  { refused, ...selection }: Resync = {},
+  { resource, namespaces }: ListScope,
+  { refused, ...selection }: ResyncSelection = {},
 ): AsyncIterable<KubernetesObject> {
   let forbidden: Error | undefined;
-  for (const namespace of scopesOf(resource, namespaces)) {
+  for (const namespace of namespacesToQuery(resource, namespaces)) {
     try {
       yield* cluster.list(resource, { ...selection, namespace });
     } catch (error) {
@@ -58,18 +58,18 @@ export async function* listServed(
     }
   }
   if (forbidden && !refused) throw forbidden;
-  if (forbidden) passOver(context)(forbidden);
+  if (forbidden) skipAndLog(context)(forbidden);
 }
 
 /** For a `catch` in a resync. Whoever runs a namespace can make its objects refuse us, and that must cost no other. */
-export function passOver({ log }: Pick<Reporter, "log">): (error: unknown) => undefined {
+export function skipAndLog({ log }: Pick<LogContext, "log">): (error: unknown) => undefined {
   return (error) => {
     if (!isClusterError(error, "Forbidden", "Invalid", "Conflict")) throw error;
     log.warn("discovery passed something over", { error: error.message });
   };
 }
 
-interface Reading {
+interface ChangedObject {
   /** As it is now. `undefined` if there is none. */
   readonly object: KubernetesObject | undefined;
   /** The announced write is not stored yet, or was refused: ask for a `recheck`. */
@@ -78,11 +78,11 @@ interface Reading {
 
 /** Reads the object that a hint names. A hint about another type, or from outside the scope, gives `undefined`. */
 export async function readChanged(
-  context: Reporter,
+  context: LogContext,
   cluster: Cluster,
-  { resource, namespaces }: Scope,
+  { resource, namespaces }: ListScope,
   { object: { apiVersion, kind, namespace = "", name }, before }: Changed,
-): Promise<Reading | undefined> {
+): Promise<ChangedObject | undefined> {
   if (kind !== resource.kind || groupOf({ apiVersion }) !== groupOf(resource) || !isPathSegment(name)) return undefined;
   const inScope = isPathSegment(namespace) && (namespaces.includes("*") || namespaces.includes(namespace));
   if (resource.namespaced && !inScope) return undefined;
@@ -101,7 +101,7 @@ export async function readChanged(
 const reported = new WeakMap<Config, Set<string>>();
 
 /** Logs that a CRD is missing, once in a process rather than once a minute. */
-export function reportNotServed({ config, log }: Reporter, cluster: Pick<Cluster, "name">, resource: Resource): void {
+export function reportNotServed({ config, log }: LogContext, cluster: Pick<Cluster, "name">, resource: Resource): void {
   const known = reported.get(config) ?? new Set();
   const message = `cluster "${cluster.name}" does not serve ${resourceName(resource)}. Is its CRD installed?`;
   if (!known.has(message)) log.warn(message, { cluster: cluster.name });

@@ -1,7 +1,7 @@
 import { DescribeClusterCommand, EKSClient } from "@aws-sdk/client-eks";
 import { messageOf } from "../errors.ts";
 import { MINUTE } from "../units/time.ts";
-import { accessBy, type Access } from "./access.ts";
+import { accessFromLogin, type Access } from "./access.ts";
 import type { ClusterAccount } from "./account.ts";
 import { eksToken } from "./eks-token.ts";
 
@@ -38,7 +38,7 @@ export async function eksAccess(
       user: { token: await eksToken(eks.name, await client.config.region(), identity, now) },
     };
     // A token dies with the credentials that signed it.
-    return await accessBy(
+    return await accessFromLogin(
       login,
       Math.min(now + REFRESH_AFTER_MS, (identity.expiration?.getTime() ?? Infinity) - MINUTE),
     );

@@ -6,7 +6,7 @@ import type { HookKey } from "./hook-token.ts";
 const KEEP_MS = 5 * MINUTE;
 const RETRY_MS = 30 * SECOND;
 const READ_TIMEOUT_MS = 3 * SECOND;
-const SHORTEST_KEY = 32;
+const MIN_KEY_CHARS = 32;
 
 /** The stack's secret. Its age alone decides when it is read again, so wrong tokens cannot run up calls to AWS. */
 export function deployedHookKey(env: Variables): HookKey {
@@ -17,7 +17,7 @@ export function deployedHookKey(env: Variables): HookKey {
     try {
       const { readAwsSecret } = await import("./secrets-manager.ts");
       const key = await readAwsSecret(secretId, AbortSignal.timeout(READ_TIMEOUT_MS));
-      if (key.length < SHORTEST_KEY) throw new Error(`the webhooks' secret is shorter than ${SHORTEST_KEY} characters`);
+      if (key.length < MIN_KEY_CHARS) throw new Error(`the webhooks' secret is shorter than ${MIN_KEY_CHARS} characters`);
       held = { key, until: Date.now() + KEEP_MS };
     } catch (error) {
       if (!held) throw error;

@@ -1,7 +1,7 @@
 import { createHmac, timingSafeEqual } from "node:crypto";
 import type { Config } from "../config/config.ts";
 import { clusterConfig } from "../config/lookup.ts";
-import { Refusal, type WebRequest } from "../web/route.ts";
+import { ApiError, type WebRequest } from "../web/route.ts";
 
 /** Gives the installation's one secret. Every cluster's tokens derive from it, so a fleet needs no more storage. */
 export type HookKey = () => Promise<string>;
@@ -24,6 +24,6 @@ export async function authenticateHook(config: Config, key: HookKey, { params }:
     .map((accepted) => Buffer.from(accepted))
     .filter((accepted) => accepted.length === given.length && timingSafeEqual(accepted, given));
   // The same answer for an unknown cluster, so that it does not tell which ones exist.
-  if (matches.length === 0) throw new Refusal(401, "the token is not this cluster's");
+  if (matches.length === 0) throw new ApiError(401, "the token is not this cluster's");
   return cluster;
 }

@@ -2,7 +2,7 @@ import type { Context } from "../engine/reconciler.ts";
 import type { Kind } from "../kinds/kind.ts";
 import { keyOf } from "../kinds/run-id.ts";
 import type { Run, RunStatus } from "../kinds/run.ts";
-import { amendObject, type Amended } from "./amend.ts";
+import { patchWithRetry, type PatchResult } from "./amend.ts";
 import { isClusterError, type KubernetesObject, type Resource } from "./cluster.ts";
 
 /**
@@ -17,10 +17,10 @@ export async function mirrorRun<Spec, Status extends RunStatus>(
   { id, source }: Pick<Run, "id" | "source">,
   resource: Resource,
   patchFor: (latest: Run<Spec, Status>, object: KubernetesObject) => object | undefined,
-): Promise<Amended> {
+): Promise<PatchResult> {
   if (!source) return { outcome: "gone" };
   try {
-    return await amendObject(await context.cluster(keyOf(id).cluster), resource, source, async (object) => {
+    return await patchWithRetry(await context.cluster(keyOf(id).cluster), resource, source, async (object) => {
       const latest = await context.runs.get(kind, id);
       return latest && patchFor(latest, object);
     });

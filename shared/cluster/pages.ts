@@ -1,10 +1,10 @@
-import { answerOf, JSON_TYPE, metadataAs, sendPatiently, type Line } from "./api-call.ts";
+import { parseResponse, JSON_TYPE, metadataAs, sendWithThrottleRetry, type BoundConnection } from "./api-call.ts";
 import { isClusterError, type KubernetesObject, type Resource, type Selection } from "./cluster.ts";
 import { describeTarget, pathOf } from "./paths.ts";
-import { statusIn } from "./refusal.ts";
+import { parseStatus } from "./refusal.ts";
 
 const PAGE_SIZE = 250;
-const MOST_RESTARTS = 3;
+const MAX_RESTARTS = 3;
 
 interface ListAnswer {
   readonly metadata?: { readonly continue?: string; readonly resourceVersion?: string };
@@ -18,7 +18,7 @@ interface Page {
 }
 
 /** A list, with only one page of it in memory. */
-export async function* pagesOf(line: Line, resource: Resource, selection: Selection): AsyncIterable<Page> {
+export async function* pagesOf(bound: BoundConnection, resource: Resource, selection: Selection): AsyncIterable<Page> {
   const { namespace, labelSelector, fieldSelector, metadataOnly } = selection;
   const action = `list ${describeTarget(resource, { namespace })}`;
   const headers = { accept: metadataOnly ? metadataAs("PartialObjectMetadataList") : JSON_TYPE };
@@ -29,18 +29,18 @@ export async function* pagesOf(line: Line, resource: Resource, selection: Select
   let [limit, restarts] = [PAGE_SIZE, 0];
   for (let token: string | undefined; ;) {
     const query = { labelSelector, fieldSelector, limit, continue: token };
-    const path = pathOf(line.connection.cluster, resource, { namespace }, query);
-    const response = await sendPatiently(line, action, { method: "GET", path, headers }).catch((error: unknown) => {
+    const path = pathOf(bound.connection.cluster, resource, { namespace }, query);
+    const response = await sendWithThrottleRetry(bound, action, { method: "GET", path, headers }).catch((error: unknown) => {
       if (isClusterError(error, "TooLarge") && limit > 1) return undefined;
       throw error;
     });
     if (!response) {
       limit = Math.ceil(limit / 8);
-    } else if (response.status === 410 && restarts++ < MOST_RESTARTS) {
+    } else if (response.status === 410 && restarts++ < MAX_RESTARTS) {
       // The server usually offers a token that goes on from the same key. Without one, start over.
-      token = statusIn(response)?.metadata?.continue;
+      token = parseStatus(response)?.metadata?.continue;
     } else {
-      const { items, metadata } = answerOf(line, action, response, "items") as ListAnswer;
+      const { items, metadata } = parseResponse(bound, action, response, "items") as ListAnswer;
       // The items of a list of a built-in type do not say what they are.
       const type = { apiVersion: resource.apiVersion, kind: resource.kind };
       const objects = (items ?? []).filter(isNew).map((item) => ({ ...item, ...type }));

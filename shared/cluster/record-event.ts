@@ -1,12 +1,12 @@
 import { digest } from "../digest.ts";
-import type { ObjectIdentity } from "../kinds/run.ts";
+import type { ObjectReference } from "../kinds/run.ts";
 import { truncate } from "../text.ts";
 import { kubernetesTimestamp, type Instant } from "../units/time.ts";
 import { isClusterError, type Cluster } from "./cluster.ts";
 import { EVENTS } from "./resources.ts";
 
 export interface KubernetesEvent {
-  readonly about: ObjectIdentity;
+  readonly about: ObjectReference;
   readonly type: "Normal" | "Warning";
   readonly reason: string;
   readonly message: string;

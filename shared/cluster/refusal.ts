@@ -12,7 +12,7 @@ const statusSchema = z.object({
 });
 
 /** The API server's own account of a failure, as against that of a proxy or a proxied Service. */
-export function statusIn({ body }: Pick<RawResponse, "body">): z.output<typeof statusSchema> | undefined {
+export function parseStatus({ body }: Pick<RawResponse, "body">): z.output<typeof statusSchema> | undefined {
   try {
     return statusSchema.safeParse(JSON.parse(body)).data;
   } catch {
@@ -21,8 +21,8 @@ export function statusIn({ body }: Pick<RawResponse, "body">): z.output<typeof s
 }
 
 /** The error for a response that is no success. `action` reads as in `get secrets "token"`. */
-export function refusal(cluster: string, action: string, response: Pick<RawResponse, "status" | "body">): ClusterError {
-  const status = statusIn(response);
+export function responseError(cluster: string, action: string, response: Pick<RawResponse, "status" | "body">): ClusterError {
+  const status = parseStatus(response);
   const said = truncate(status?.message ?? `HTTP ${response.status}`, 1000);
   const refuse = (reason: ClusterErrorReason, cause = said): ClusterError =>
     new ClusterError(cluster, reason, `cannot ${action}: ${cause}`);

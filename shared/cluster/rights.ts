@@ -1,23 +1,23 @@
 import type { ClusterConfig, Config } from "../config/config.ts";
-import type { Definition, KubernetesRight, Place, Watch } from "../definition.ts";
+import type { Definition, KubernetesRight, NamespaceScope, Watch } from "../definition.ts";
 
 /** All of a function's rights in one cluster, including those for its work on other clusters. */
 export function rightsIn(config: Config, definition: Definition, cluster: string): KubernetesRight[] {
   // To RBAC an empty list of names means every name, which is the opposite of what it says.
-  return placedIn(config, definition, cluster, definition.kubernetes).filter(({ names }) => names?.length !== 0);
+  return scopedTo(config, definition, cluster, definition.kubernetes).filter(({ names }) => names?.length !== 0);
 }
 
 /** All that a function watches in one cluster, likewise. */
 export function watchesIn(config: Config, definition: Definition, cluster: string): Watch[] {
-  return placedIn(config, definition, cluster, definition.watches);
+  return scopedTo(config, definition, cluster, definition.watches);
 }
 
 /** Whether the function needs credentials for this cluster at all. */
-export function worksWith(config: Config, definition: Definition, cluster: string): boolean {
+export function needsCluster(config: Config, definition: Definition, cluster: string): boolean {
   return rightsIn(config, definition, cluster).length > 0;
 }
 
-function placedIn<Placed extends Place>(
+function scopedTo<Placed extends NamespaceScope>(
   config: Config,
   definition: Definition,
   cluster: string,
@@ -32,7 +32,7 @@ function placedIn<Placed extends Place>(
 }
 
 /** One entry for each request that it takes to cover a place. `undefined` is the request for all namespaces. */
-export function scopesOf(
+export function namespacesToQuery(
   resource: { readonly namespaced: boolean },
   namespaces: readonly string[],
 ): (string | undefined)[] {

@@ -1,14 +1,14 @@
 import { MINUTE, SECOND } from "../units/time.ts";
-import { answerOf, metadataAs, type Line } from "./api-call.ts";
+import { parseResponse, metadataAs, type BoundConnection } from "./api-call.ts";
 import type { KubernetesObject, Resource, Selection, WatchEvent } from "./cluster.ts";
 import { pagesOf } from "./pages.ts";
 import { describeTarget, pathOf } from "./paths.ts";
-import { refusal } from "./refusal.ts";
+import { responseError } from "./refusal.ts";
 
 const WATCH_MS = 5 * MINUTE;
 
 export async function* watchEvents(
-  line: Line,
+  bound: BoundConnection,
   resource: Resource,
   selection: Selection,
   since?: string,
@@ -16,14 +16,14 @@ export async function* watchEvents(
   let resourceVersion = since;
   if (since === undefined) {
     // A watch from no version would list too, but an API server refuses that on an etcd that is a little too old.
-    for await (const page of pagesOf(line, resource, { ...selection, metadataOnly: true })) {
+    for await (const page of pagesOf(bound, resource, { ...selection, metadataOnly: true })) {
       resourceVersion ??= page.resourceVersion;
       yield* page.objects.map(({ metadata: { namespace, name } }) => ({ changed: { namespace, name } }));
     }
     yield { resumeFrom: resourceVersion };
   }
 
-  const { connection, signal } = line;
+  const { connection, signal } = bound;
   const { namespace, labelSelector, fieldSelector } = selection;
   const action = `watch ${describeTarget(resource, { namespace })}`;
   const query = { watch: 1, allowWatchBookmarks: 1, timeoutSeconds: WATCH_MS / SECOND, resourceVersion };
@@ -33,12 +33,12 @@ export async function* watchEvents(
   const request = { method: "GET", path, headers, timeoutMs: WATCH_MS + 30 * SECOND } as const;
 
   for await (const body of linesOf(connection.stream(action, request, signal))) {
-    const { type, object } = answerOf(line, action, { status: 200, body }, "object") as {
+    const { type, object } = parseResponse(bound, action, { status: 200, body }, "object") as {
       type: string;
       object: KubernetesObject;
     };
     if (type === "ERROR")
-      throw refusal(connection.cluster, action, { status: Number(object.code), body: JSON.stringify(object) });
+      throw responseError(connection.cluster, action, { status: Number(object.code), body: JSON.stringify(object) });
     const { metadata } = object;
     const changed = type === "BOOKMARK" ? undefined : { namespace: metadata.namespace, name: metadata.name };
     yield { changed, resumeFrom: metadata.resourceVersion };

@@ -1,14 +1,14 @@
 import { equal } from "./compare.ts";
 import { ConditionError, unsupported } from "./condition-error.ts";
 import { formatValue, quoted } from "./format.ts";
-import type { Budget } from "./limits.ts";
+import type { CostBudget } from "./limits.ts";
 import { decodeUtf8, encodeUtf8 } from "./utf8.ts";
 import { asInteger, asText, Dictionary, List, NIL_LIST, typeNameOf, type Value } from "./values.ts";
 
 /** `base[key]`. A missing key gives nil, and an index out of range is an error. */
-export function member(base: Value, key: Value, budget: Budget): Value {
-  if (base instanceof Dictionary && (base.type.kind === "map" || base.entries.has(keyOf(key)))) {
-    return base.entries.get(keyOf(key)) ?? null;
+export function member(base: Value, key: Value, budget: CostBudget): Value {
+  if (base instanceof Dictionary && (base.type.kind === "map" || base.entries.has(mapKeyOf(key)))) {
+    return base.entries.get(mapKeyOf(key)) ?? null;
   }
   if (typeof base === "string" && typeof key !== "string") throw unsupported("indexing a string");
   if (!(base instanceof List) || typeof key === "string") {
@@ -21,12 +21,12 @@ export function member(base: Value, key: Value, budget: Budget): Value {
 }
 
 /** expr looks nil up as the empty string. */
-export function keyOf(key: Value): string {
+export function mapKeyOf(key: Value): string {
   return asText(key ?? "");
 }
 
 /** `base[from:to]`. A string is cut by bytes. */
-export function slice(base: Value, from: Value | undefined, to: Value | undefined, budget: Budget): Value {
+export function slice(base: Value, from: Value | undefined, to: Value | undefined, budget: CostBudget): Value {
   const [start, end] = [from, to].map((bound) => (bound === undefined ? undefined : Number(asInteger(bound))));
   if (typeof base === "string") {
     budget.spendOnText(base.length);
@@ -39,9 +39,9 @@ export function slice(base: Value, from: Value | undefined, to: Value | undefine
 }
 
 /** `needle in collection`: a list's values, or a map's keys. */
-export function includes(collection: Value, needle: Value, budget: Budget): boolean {
+export function includes(collection: Value, needle: Value, budget: CostBudget): boolean {
   if (collection === null) return false;
   if (collection instanceof List) return collection.items.some((item) => equal(item, needle, budget));
-  if (collection instanceof Dictionary) return collection.entries.has(keyOf(needle));
+  if (collection instanceof Dictionary) return collection.entries.has(mapKeyOf(needle));
   throw new ConditionError(`operator "in" not defined on ${typeNameOf(collection)}`);
 }

@@ -1,16 +1,16 @@
 import { refuseMisplacedSearch } from "./backward-search.ts";
 import { functionNamed, isFunctionName, methodNamed, unknownName } from "./builtins/builtins.ts";
 import { binaryType, branchType, unaryType } from "./check-operators.ts";
-import { ConditionError, located } from "./condition-error.ts";
-import { Budget } from "./limits.ts";
+import { ConditionError, withOffset } from "./condition-error.ts";
+import { CostBudget } from "./limits.ts";
 import { Patterns } from "./patterns.ts";
 import { constantOf } from "./shortcuts.ts";
-import type { Node, NodeOf } from "./tree.ts";
+import type { ExprNode, NodeOf } from "./tree.ts";
 import * as types from "./types.ts";
 import { ANY, BOOL, boxedListOf, elementOf, INT, isInteger, isOpen, typeName, UNKNOWN, type Type } from "./types.ts";
 import { typeOf } from "./values.ts";
 
-export type Types = ReadonlyMap<Node, Type>;
+export type Types = ReadonlyMap<ExprNode, Type>;
 
 /** Variables by name, and `#`, `#index` and `#acc` as they are written. */
 type Scope = ReadonlyMap<string, Type>;
@@ -19,7 +19,7 @@ type Scope = ReadonlyMap<string, Type>;
  * Refuses what expr would refuse before running, in every branch, and gives the type of each node.
  * Without `result` it checks a time expression, which has neither that nor Argo's functions on it.
  */
-export function check(tree: Node, result?: Type): Types {
+export function check(tree: ExprNode, result?: Type): Types {
   const checker = new Checker(result !== undefined);
   checker.visit(tree, new Map(result ? [["result", result]] : []));
   refuseMisplacedSearch(tree);
@@ -27,26 +27,26 @@ export function check(tree: Node, result?: Type): Types {
 }
 
 class Checker {
-  readonly types = new Map<Node, Type>();
-  readonly #patterns = new Patterns(new Budget());
+  readonly types = new Map<ExprNode, Type>();
+  readonly #patterns = new Patterns(new CostBudget());
   readonly #hasResult: boolean;
 
   constructor(hasResult: boolean) {
     this.#hasResult = hasResult;
   }
 
-  visit(node: Node, scope: Scope): Type {
+  visit(node: ExprNode, scope: Scope): Type {
     try {
       const type = this.#infer(node, scope);
       this.types.set(node, type);
       return type;
     } catch (error) {
-      throw located(error, node.at);
+      throw withOffset(error, node.at);
     }
   }
 
-  #infer(node: Node, scope: Scope): Type {
-    const visit = (child: Node): Type => this.visit(child, scope);
+  #infer(node: ExprNode, scope: Scope): Type {
+    const visit = (child: ExprNode): Type => this.visit(child, scope);
     switch (node.kind) {
       case "literal":
         return typeOf(node.value);
@@ -95,7 +95,7 @@ class Checker {
     }
   }
 
-  #checkPattern(pattern: Node): void {
+  #checkPattern(pattern: ExprNode): void {
     const source = constantOf(pattern);
     if (typeof source === "string") this.#patterns.compile(source);
   }
@@ -154,7 +154,7 @@ function listType(items: readonly Type[]): Type {
   return new Set(items.map(goKind)).size > 1 ? types.LIST : boxedListOf(items.at(-1) ?? UNKNOWN);
 }
 
-function memberType(base: Type, key: Type, keyNode: Node): Type {
+function memberType(base: Type, key: Type, keyNode: ExprNode): Type {
   if (isOpen(base)) return UNKNOWN;
   if (base.kind === "map") {
     if (key.kind === "string" || isOpen(key)) return ANY;

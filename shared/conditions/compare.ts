@@ -1,9 +1,9 @@
 import { ConditionError } from "./condition-error.ts";
-import type { Budget } from "./limits.ts";
+import type { CostBudget } from "./limits.ts";
 import { Dictionary, Duration, isNil, List, numericOf, Time, typeNameOf, type Value } from "./values.ts";
 
 /** Negative, zero or positive. NaN if either is NaN, which makes every comparison with zero false. */
-export function order(left: Value, right: Value, budget: Budget, operator = "<"): number {
+export function order(left: Value, right: Value, budget: CostBudget, operator = "<"): number {
   const [a, b] = [numericOf(left), numericOf(right)];
   if (a !== undefined && b !== undefined) return orderNumbers(a, b);
   if (typeof left === "string" && typeof right === "string") {
@@ -32,7 +32,7 @@ export function orderTexts(a: string, b: string): number {
 }
 
 /** `==`. An int equals a float, also inside lists, but not inside maps. */
-export function equal(left: Value, right: Value, budget: Budget): boolean {
+export function equal(left: Value, right: Value, budget: CostBudget): boolean {
   budget.spend(1);
   const [a, b] = [numericOf(left), numericOf(right)];
   if (a !== undefined && b !== undefined) return orderNumbers(a, b) === 0;
@@ -45,7 +45,7 @@ export function equal(left: Value, right: Value, budget: Budget): boolean {
 }
 
 /** Equal, and of the same type all the way down. */
-function identical(left: Value, right: Value, budget: Budget): boolean {
+function identical(left: Value, right: Value, budget: CostBudget): boolean {
   budget.spend(1);
   if (typeof left === "string" && typeof right === "string") budget.spendOnText(Math.min(left.length, right.length));
   if (left === right) return true;
@@ -68,7 +68,7 @@ function sameItems(left: List, right: List, same: (a: Value, b: Value) => boolea
   return left.items.length === right.items.length && left.items.every((item, i) => same(item, right.items[i] ?? null));
 }
 
-export function sortedBy(items: readonly Value[], keys: readonly Value[], direction: string, budget: Budget): List {
+export function sortedBy(items: readonly Value[], keys: readonly Value[], direction: string, budget: CostBudget): List {
   if (direction !== "asc" && direction !== "desc") {
     throw new ConditionError(`invalid order ${direction}, expected asc or desc`);
   }

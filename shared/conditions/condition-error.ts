@@ -16,7 +16,7 @@ export function unsupported(what: string, at?: number): ConditionError {
 }
 
 /** Gives an error its place, unless a smaller part of the expression already has. */
-export function located(error: unknown, at: number): unknown {
+export function withOffset(error: unknown, at: number): unknown {
   if (error instanceof ConditionError) error.at ??= at;
   return error;
 }

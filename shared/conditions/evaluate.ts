@@ -1,16 +1,16 @@
 import type { Instant } from "../units/time.ts";
-import { keyOf, member, slice } from "./access.ts";
+import { mapKeyOf, member, slice } from "./access.ts";
 import { negate } from "./arithmetic.ts";
-import type { Builtin, Context } from "./builtins/builtin.ts";
+import type { Builtin, BuiltinContext } from "./builtins/builtin.ts";
 import { functionNamed, methodNamed, unknownName } from "./builtins/builtins.ts";
 import type { Types } from "./check.ts";
-import { located } from "./condition-error.ts";
-import { Budget } from "./limits.ts";
+import { withOffset } from "./condition-error.ts";
+import { CostBudget } from "./limits.ts";
 import { RUN_LOOP } from "./loops.ts";
 import { operate } from "./operators.ts";
 import { Patterns } from "./patterns.ts";
 import { constantOf, withLoopsJoined } from "./shortcuts.ts";
-import type { Node, NodeOf } from "./tree.ts";
+import type { ExprNode, NodeOf } from "./tree.ts";
 import { asBoolean, asList, asText, Dictionary, expected, isNil, List, typeOf, type Value } from "./values.ts";
 
 interface Inputs {
@@ -26,38 +26,38 @@ type Scope = Readonly<
   { outer: Scope | undefined } & ({ name: string; value: Value } | { item: Value; index: number; accumulated: Value })
 >;
 
-export function evaluate(tree: Node, inputs: Inputs): Value {
+export function evaluate(tree: ExprNode, inputs: Inputs): Value {
   const { result } = inputs;
   const scope = result === undefined ? undefined : { outer: undefined, name: "result", value: result };
   return new Evaluator(inputs).value(tree, scope);
 }
 
 class Evaluator {
-  readonly #budget = new Budget();
+  readonly #budget = new CostBudget();
   readonly #patterns = new Patterns(this.#budget);
   readonly #inputs: Inputs;
-  readonly #context: Context;
+  readonly #context: BuiltinContext;
 
   constructor(inputs: Inputs) {
     this.#inputs = inputs;
     this.#context = { result: inputs.result ?? null, now: inputs.now, budget: this.#budget };
   }
 
-  value(node: Node, scope: Scope | undefined): Value {
+  value(node: ExprNode, scope: Scope | undefined): Value {
     return this.#reach(node, scope) ?? null;
   }
 
   /** Undefined where `?.` has met nil. */
-  #reach(node: Node, scope: Scope | undefined): Value | undefined {
+  #reach(node: ExprNode, scope: Scope | undefined): Value | undefined {
     try {
       this.#budget.spend(1);
       return this.#run(node, scope);
     } catch (error) {
-      throw located(error, node.at);
+      throw withOffset(error, node.at);
     }
   }
 
-  #run(node: Node, scope: Scope | undefined): Value | undefined {
+  #run(node: ExprNode, scope: Scope | undefined): Value | undefined {
     switch (node.kind) {
       case "literal":
         return node.value;
@@ -107,7 +107,7 @@ class Evaluator {
     }
   }
 
-  #values(nodes: readonly Node[], scope: Scope | undefined): Value[] {
+  #values(nodes: readonly ExprNode[], scope: Scope | undefined): Value[] {
     return nodes.map((node) => this.value(node, scope));
   }
 
@@ -146,7 +146,7 @@ class Evaluator {
     if (right.kind !== "list" || right.items.length === 0) return needle;
     const allAre = (type: string): boolean =>
       right.items.every((item) => item.kind === "literal" && typeof item.value === type);
-    if (allAre("string")) return keyOf(needle);
+    if (allAre("string")) return mapKeyOf(needle);
     const isSet = this.#inputs.types?.get(left)?.kind === "int" && allAre("bigint");
     return isSet && typeof needle !== "bigint" ? expected("int", needle) : needle;
   }
@@ -169,7 +169,7 @@ class Evaluator {
   }
 }
 
-function isConstant(node: Node): boolean {
+function isConstant(node: ExprNode): boolean {
   return constantOf(node) !== undefined;
 }
 

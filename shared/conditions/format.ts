@@ -1,7 +1,7 @@
 import { truncate } from "../text.ts";
 import { orderTexts } from "./compare.ts";
 import { ConditionError, unsupported } from "./condition-error.ts";
-import type { Budget } from "./limits.ts";
+import type { CostBudget } from "./limits.ts";
 import { type Dictionary, Int64, isMap, List, NIL_LIST, typeNameOf, type Value } from "./values.ts";
 
 /** For a message: a result's text may be long, and may hold control characters. */
@@ -18,7 +18,7 @@ export function formatFloat(float: number): string {
 }
 
 /** As Go's `%v` prints it: `[1 2]`, `map[a:1]`. */
-export function formatValue(value: Value, budget: Budget): string {
+export function formatValue(value: Value, budget: CostBudget): string {
   budget.spend(4);
   if (typeof value === "string") budget.spendOnText(value.length);
   if (value === null) return "<nil>";
@@ -32,7 +32,7 @@ export function formatValue(value: Value, budget: Budget): string {
 }
 
 /** As expr's `toJSON` prints it: indented, with sorted keys, and safe for HTML. */
-export function formatJson(value: Value, budget: Budget, indent = "\n"): string {
+export function formatJson(value: Value, budget: CostBudget, indent = "\n"): string {
   budget.spend(4);
   budget.spendOnText(indent.length + (typeof value === "string" ? value.length : 0));
   const inner = `${indent}  `;
@@ -57,7 +57,7 @@ export function htmlSafe(json: string): string {
   );
 }
 
-export function sortedEntries({ entries }: Dictionary, budget: Budget): [string, Value][] {
+export function sortedEntries({ entries }: Dictionary, budget: CostBudget): [string, Value][] {
   return [...entries].sort(([a], [b]) => {
     budget.spend(1);
     budget.spendOnText(Math.min(a.length, b.length));

@@ -7,13 +7,13 @@ import { explain } from "./explain.ts";
 import type { ResultShape } from "./result.ts";
 
 /** A message is stored with every measurement. */
-const LONGEST_QUOTE = 500;
+const MAX_QUOTE_CHARS = 500;
 
 /**
  * A measurement's phase. In `result` every number is a float, null is nil and a Date is a time.
  * Both conditions are evaluated, so a broken one is an Error whatever the other says. An empty one is absent.
  */
-export function judge(
+export function evaluateConditions(
   result: unknown,
   conditions: { readonly successCondition?: string; readonly failureCondition?: string },
   now: Instant,
@@ -27,10 +27,10 @@ export function judge(
       outcomes[field] = holds(condition, result, now, shape);
     } catch (error) {
       if (!(error instanceof ConditionError)) throw error;
-      const cause = truncate(explain(error, condition, result), LONGEST_QUOTE);
+      const cause = truncate(explain(error, condition, result), MAX_QUOTE_CHARS);
       return {
         phase: "Error",
-        message: `could not evaluate ${field} "${truncate(condition, LONGEST_QUOTE)}": ${cause}`,
+        message: `could not evaluate ${field} "${truncate(condition, MAX_QUOTE_CHARS)}": ${cause}`,
       };
     }
   }

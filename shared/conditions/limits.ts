@@ -1,6 +1,6 @@
 import { ConditionError } from "./condition-error.ts";
 
-export const LIMITS = {
+export const EXPR_LIMITS = {
   characters: 10_000,
   /** Of an expression, of a result, and of any value that an expression builds. */
   depth: 200,
@@ -15,17 +15,17 @@ const CHARACTERS_PER_STEP = 4;
 const COMPARISONS_PER_CHARACTER = 32;
 
 export function checkDepth(depth: number, what: string): void {
-  if (depth > LIMITS.depth) throw new ConditionError(`${what} is nested more than ${LIMITS.depth} levels deep`);
+  if (depth > EXPR_LIMITS.depth) throw new ConditionError(`${what} is nested more than ${EXPR_LIMITS.depth} levels deep`);
 }
 
 /** Counts work rather than time, so that a condition gets the same verdict on every machine. */
-export class Budget {
+export class CostBudget {
   #steps = 0;
   #entries = 0;
 
   spend(steps: number): void {
     this.#steps += steps;
-    if (this.#steps > LIMITS.steps) throw new ConditionError(`the expression needs more than ${LIMITS.steps} steps`);
+    if (this.#steps > EXPR_LIMITS.steps) throw new ConditionError(`the expression needs more than ${EXPR_LIMITS.steps} steps`);
   }
 
   spendOnText(characters: number): void {
@@ -39,7 +39,7 @@ export class Budget {
 
   allocate(entries: number): void {
     this.#entries += entries;
-    if (this.#entries >= LIMITS.entries) throw new ConditionError("memory budget exceeded");
+    if (this.#entries >= EXPR_LIMITS.entries) throw new ConditionError("memory budget exceeded");
     this.spend(entries);
   }
 }

@@ -1,7 +1,7 @@
 import { calculate } from "./arithmetic.ts";
 import { sortedBy } from "./compare.ts";
 import { ConditionError } from "./condition-error.ts";
-import type { Budget } from "./limits.ts";
+import type { CostBudget } from "./limits.ts";
 import type { LoopName } from "./tree.ts";
 import { asBoolean, asText, List, type Value } from "./values.ts";
 
@@ -10,7 +10,7 @@ interface Loop {
   /** The predicate's value for one item, or the item itself if there is no predicate. */
   readonly apply: (item: Value, index: number, accumulated?: Value) => Value;
   readonly extra: Value | undefined;
-  readonly budget: Budget;
+  readonly budget: CostBudget;
 }
 
 function test({ apply }: Loop): (item: Value, index: number) => boolean {

@@ -1,7 +1,7 @@
 import { includes } from "./access.ts";
 import { calculate } from "./arithmetic.ts";
 import { equal, order } from "./compare.ts";
-import type { Budget } from "./limits.ts";
+import type { CostBudget } from "./limits.ts";
 import type { Patterns } from "./patterns.ts";
 import type { BinaryOperator } from "./tree.ts";
 import { INT, listOf } from "./types.ts";
@@ -10,7 +10,7 @@ import { asInteger, asText, isNil, List, type Value } from "./values.ts";
 /** The operators that always evaluate both of their sides. */
 type EagerOperator = Exclude<BinaryOperator, "&&" | "||" | "??">;
 
-export function operate(operator: EagerOperator, left: Value, right: Value, budget: Budget, patterns: Patterns): Value {
+export function operate(operator: EagerOperator, left: Value, right: Value, budget: CostBudget, patterns: Patterns): Value {
   switch (operator) {
     case "==":
       return equal(left, right, budget);
@@ -46,7 +46,7 @@ export function operate(operator: EagerOperator, left: Value, right: Value, budg
   }
 }
 
-function range(first: bigint, last: bigint, budget: Budget): List {
+function range(first: bigint, last: bigint, budget: CostBudget): List {
   const length = Math.max(0, Number(last - first + 1n));
   budget.allocate(length);
   const items = Array.from({ length }, (_, index) => first + BigInt(index));

@@ -1,8 +1,8 @@
 import { ConditionError, unsupported } from "./condition-error.ts";
 import { Cursor } from "./cursor.ts";
-import { checkDepth, LIMITS } from "./limits.ts";
+import { checkDepth, EXPR_LIMITS } from "./limits.ts";
 import type { Token } from "./tokens.ts";
-import { childrenOf, isLoopName, LOOPS, type BinaryOperator, type Literal, type Node } from "./tree.ts";
+import { childrenOf, isLoopName, LOOPS, type BinaryOperator, type Literal, type ExprNode } from "./tree.ts";
 
 const PRECEDENCES: readonly (readonly [number, readonly BinaryOperator[]])[] = [
   [1, ["||"]],
@@ -25,7 +25,7 @@ const ORDERINGS = ["<", "<=", ">", ">="] as const;
 const CONSTANTS = new Map<string, Literal>(Object.entries({ true: true, false: false, nil: null }));
 
 /** Reads an expression. Names and types are left to `check`. The tree is within the limits, so it is safe to walk. */
-export function parse(text: string): Node {
+export function parseExpression(text: string): ExprNode {
   const cursor = new Cursor(text);
   const tree = new Parser(cursor).sequence();
   if (cursor.peek().kind !== "end") throw cursor.unexpected();
@@ -34,11 +34,11 @@ export function parse(text: string): Node {
 }
 
 /** A short text can still make a large tree: `a < b < c` and `b ?: c` both hold `b` twice. */
-function checkSize(tree: Node): void {
+function checkSize(tree: ExprNode): void {
   let nodes = 0;
-  const visit = (node: Node, depth: number): void => {
+  const visit = (node: ExprNode, depth: number): void => {
     checkDepth(depth, "the expression");
-    if (++nodes > LIMITS.nodes) throw new ConditionError(`the expression has more than ${LIMITS.nodes} parts`);
+    if (++nodes > EXPR_LIMITS.nodes) throw new ConditionError(`the expression has more than ${EXPR_LIMITS.nodes} parts`);
     for (const child of childrenOf(node)) visit(child, depth + 1);
   };
   visit(tree, 1);
@@ -52,7 +52,7 @@ class Parser {
     this.#in = cursor;
   }
 
-  sequence(): Node {
+  sequence(): ExprNode {
     let node = this.#expression();
     while (this.#in.accept(";") && this.#in.peek().kind !== "end") {
       node = { kind: "sequence", at: node.at, before: node, last: this.#expression() };
@@ -60,7 +60,7 @@ class Parser {
     return node;
   }
 
-  #expression(precedence = 0): Node {
+  #expression(precedence = 0): ExprNode {
     checkDepth(++this.#depth, "the expression");
     const node = precedence > 0 ? this.#operations(precedence) : this.#whole();
     this.#depth -= 1;
@@ -68,7 +68,7 @@ class Parser {
   }
 
   /** The forms that cannot be an operand without parentheses. */
-  #whole(): Node {
+  #whole(): ExprNode {
     const { at } = this.#in.peek();
     if (this.#in.accept("let")) {
       const name = this.#in.expectName().text;
@@ -90,14 +90,14 @@ class Parser {
     return { kind: "conditional", at, test, then, otherwise: this.#expression() };
   }
 
-  #block(): Node {
+  #block(): ExprNode {
     this.#in.expect("{");
     const node = this.sequence();
     this.#in.expect("}");
     return node;
   }
 
-  #operations(lowest: number): Node {
+  #operations(lowest: number): ExprNode {
     let left = this.#operand();
     let afterCoalescing = false;
     for (;;) {
@@ -126,7 +126,7 @@ class Parser {
   }
 
   /** The rest of `a < b < c`, given `a < b` and `b`. */
-  #chained(chain: Node, left: Node, precedence: number): Node {
+  #chained(chain: ExprNode, left: ExprNode, precedence: number): ExprNode {
     for (;;) {
       const operator = ORDERINGS.find((ordering) => this.#in.sees(ordering));
       if (operator === undefined) return chain;
@@ -137,7 +137,7 @@ class Parser {
     }
   }
 
-  #operand(): Node {
+  #operand(): ExprNode {
     const token = this.#in.peek();
     const { text, at } = token;
     if (this.#in.accept("!") || this.#in.accept("not")) {
@@ -150,11 +150,11 @@ class Parser {
     const constant = token.kind === "literal" ? token.value : CONSTANTS.get(text);
     if (constant === undefined) return this.#accesses(this.#primary());
     this.#in.next();
-    const literal: Node = { kind: "literal", at, value: constant };
+    const literal: ExprNode = { kind: "literal", at, value: constant };
     return typeof constant === "string" ? this.#accesses(literal) : literal;
   }
 
-  #primary(): Node {
+  #primary(): ExprNode {
     const { kind, text, at } = this.#in.peek();
     if (kind === "name") {
       const name = this.#in.next();
@@ -174,9 +174,9 @@ class Parser {
     return node;
   }
 
-  #entry(): [Node, Node] {
+  #entry(): [ExprNode, ExprNode] {
     const token = this.#in.peek();
-    let key: Node;
+    let key: ExprNode;
     if (token.kind === "name" || token.kind === "literal") {
       const value = token.kind === "literal" && typeof token.value === "string" ? token.value : token.text;
       key = { kind: "literal", at: this.#in.next().at, value };
@@ -186,7 +186,7 @@ class Parser {
     return [key, this.#expression()];
   }
 
-  #call({ text: name, at }: Token, piped: readonly Node[]): Node {
+  #call({ text: name, at }: Token, piped: readonly ExprNode[]): ExprNode {
     if (name === "groupBy") throw unsupported("the function groupBy", at);
     this.#in.expect("(");
     const written = this.#in.commaSeparated(")", (index) => {
@@ -204,7 +204,7 @@ class Parser {
     return { kind: "loop", at, name, list, predicate, extra };
   }
 
-  #accesses(base: Node): Node {
+  #accesses(base: ExprNode): ExprNode {
     for (;;) {
       const optional = this.#in.accept("?.");
       if (this.#in.sees("[")) base = this.#bracketed(base, optional);
@@ -213,7 +213,7 @@ class Parser {
     }
   }
 
-  #dotted(base: Node, optional: boolean): Node {
+  #dotted(base: ExprNode, optional: boolean): ExprNode {
     // A keyword may be a field's name.
     const { text: name, at } = /^[a-z]/.test(this.#in.peek().text) ? this.#in.next() : this.#in.expectName();
     const access = { at, base, optional, dotted: true };
@@ -221,7 +221,7 @@ class Parser {
     return { kind: "method", ...access, name, args: this.#in.commaSeparated(")", () => this.#expression()) };
   }
 
-  #bracketed(base: Node, optional: boolean): Node {
+  #bracketed(base: ExprNode, optional: boolean): ExprNode {
     const { at } = this.#in.next();
     const from = this.#in.sees(":") ? undefined : this.#expression();
     if (from && this.#in.accept("]")) return { kind: "member", at, base, key: from, optional, dotted: false };

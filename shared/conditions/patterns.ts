@@ -1,15 +1,15 @@
 import { RE2JS, RE2JSException } from "re2js";
 import { ConditionError } from "./condition-error.ts";
-import { LIMITS, type Budget } from "./limits.ts";
+import { EXPR_LIMITS, type CostBudget } from "./limits.ts";
 
 const STEPS_TO_COMPILE_AN_INSTRUCTION = 100;
 
 /** The regular expressions of one evaluation: RE2, each compiled once, and paid for from its budget. */
 export class Patterns {
   readonly #compiled = new Map<string, RE2JS>();
-  readonly #budget: Budget;
+  readonly #budget: CostBudget;
 
-  constructor(budget: Budget) {
+  constructor(budget: CostBudget) {
     this.#budget = budget;
   }
 
@@ -32,8 +32,8 @@ export class Patterns {
 }
 
 function compile(source: string): RE2JS {
-  if (source.length > LIMITS.patternCharacters) {
-    throw new ConditionError(`the regular expression is longer than ${LIMITS.patternCharacters} characters`);
+  if (source.length > EXPR_LIMITS.patternCharacters) {
+    throw new ConditionError(`the regular expression is longer than ${EXPR_LIMITS.patternCharacters} characters`);
   }
   try {
     return RE2JS.compile(source);

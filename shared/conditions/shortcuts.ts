@@ -1,10 +1,10 @@
 // expr rewrites an expression before it runs. These are the rewrites that can change its outcome.
 import { calculate, negate } from "./arithmetic.ts";
-import type { Node, NodeOf } from "./tree.ts";
+import type { ExprNode, NodeOf } from "./tree.ts";
 import { numericOf, type Value } from "./values.ts";
 
-function remembered<Answer>(work: (node: Node) => Answer): (node: Node) => Answer {
-  const answers = new WeakMap<Node, { answer: Answer }>();
+function remembered<Answer>(work: (node: ExprNode) => Answer): (node: ExprNode) => Answer {
+  const answers = new WeakMap<ExprNode, { answer: Answer }>();
   return (node) => {
     let known = answers.get(node);
     if (known === undefined) answers.set(node, (known = { answer: work(node) }));
@@ -16,7 +16,7 @@ function remembered<Answer>(work: (node: Node) => Answer): (node: Node) => Answe
  * The value that expr knows without running. `result[0] > 1 || true` is true even with no data, and an argument
  * can put such a constant there: `result[0] > 1 || "{{args.env}}" == "dev"`.
  */
-export const constantOf: (node: Node) => Value | undefined = remembered((node) => {
+export const constantOf: (node: ExprNode) => Value | undefined = remembered((node) => {
   if (node.kind === "literal") return node.value ?? undefined;
   if (node.kind === "binary") return constantOperation(node);
   if (node.kind !== "unary") return undefined;
@@ -55,7 +55,7 @@ const JOINED_BY = new Map(Object.entries({ all: "&&", none: "&&", any: "||" }));
  * `any(x, p) || any(x, q)` runs as one loop, `any(x, p || q)`, so `q` may meet an item, and fail on it, before
  * `p` finds its own. Likewise `all` and `none` joined by `&&`. Any other node is given back as it is.
  */
-export const withLoopsJoined: (node: Node) => Node = remembered((node) => {
+export const withLoopsJoined: (node: ExprNode) => ExprNode = remembered((node) => {
   if (node.kind !== "binary") return node;
   const [left, right] = [withLoopsJoined(node.left), withLoopsJoined(node.right)];
   if (left.kind !== "loop" || right.kind !== "loop" || !left.predicate || !right.predicate) return node;
@@ -65,7 +65,7 @@ export const withLoopsJoined: (node: Node) => Node = remembered((node) => {
   return { ...left, predicate: { ...node, operator, left: left.predicate, right: right.predicate } };
 });
 
-function spelling(node: Node): string {
+function spelling(node: ExprNode): string {
   return JSON.stringify(node, (key, value: unknown) => {
     if (key === "at" || key === "dotted") return undefined;
     return typeof value === "bigint" ? { integer: String(value) } : value;

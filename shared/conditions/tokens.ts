@@ -1,5 +1,5 @@
 import { ConditionError, unsupported } from "./condition-error.ts";
-import { LIMITS } from "./limits.ts";
+import { EXPR_LIMITS } from "./limits.ts";
 
 /** A symbol is an operator, a bracket or a keyword. `text` is as it was written. */
 export type Token = { readonly text: string; readonly at: number } & Readonly<
@@ -23,8 +23,8 @@ const TOKEN = new RegExp(
 );
 
 export function tokenize(text: string): Token[] {
-  if (text.length > LIMITS.characters) {
-    throw new ConditionError(`the expression is longer than ${LIMITS.characters} characters`);
+  if (text.length > EXPR_LIMITS.characters) {
+    throw new ConditionError(`the expression is longer than ${EXPR_LIMITS.characters} characters`);
   }
   const tokens: Token[] = [];
   let end = 0;

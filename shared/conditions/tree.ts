@@ -31,36 +31,36 @@ export function isLoopName(name: string): name is LoopName {
 }
 
 /** `optional` is `?.`. When that meets nil it also skips the `dotted` accesses after it, but not those in brackets. */
-interface Access {
-  readonly base: Node;
+interface AccessNode {
+  readonly base: ExprNode;
   readonly optional: boolean;
   readonly dotted: boolean;
 }
 
 /** `at` is an offset in the text. An integer is a bigint. `a < b < c` is parsed to `a < b && b < c`. */
-export type Node = { readonly at: number } & Readonly<
+export type ExprNode = { readonly at: number } & Readonly<
   | { kind: "literal"; value: Literal }
   | { kind: "name"; name: string }
   /** `#`, whose name is empty, `#index` or `#acc`. */
   | { kind: "pointer"; name: string }
-  | { kind: "list"; items: readonly Node[] }
-  | { kind: "map"; entries: readonly (readonly [key: Node, value: Node])[] }
-  | { kind: "unary"; operator: "!" | "-" | "+"; operand: Node }
-  | { kind: "binary"; operator: BinaryOperator; left: Node; right: Node }
-  | { kind: "conditional"; test: Node; then: Node; otherwise: Node }
-  | ({ kind: "member"; key: Node } & Access)
-  | ({ kind: "method"; name: string; args: readonly Node[] } & Access)
-  | { kind: "slice"; base: Node; from: Node | undefined; to: Node | undefined }
-  | { kind: "call"; name: string; args: readonly Node[] }
+  | { kind: "list"; items: readonly ExprNode[] }
+  | { kind: "map"; entries: readonly (readonly [key: ExprNode, value: ExprNode])[] }
+  | { kind: "unary"; operator: "!" | "-" | "+"; operand: ExprNode }
+  | { kind: "binary"; operator: BinaryOperator; left: ExprNode; right: ExprNode }
+  | { kind: "conditional"; test: ExprNode; then: ExprNode; otherwise: ExprNode }
+  | ({ kind: "member"; key: ExprNode } & AccessNode)
+  | ({ kind: "method"; name: string; args: readonly ExprNode[] } & AccessNode)
+  | { kind: "slice"; base: ExprNode; from: ExprNode | undefined; to: ExprNode | undefined }
+  | { kind: "call"; name: string; args: readonly ExprNode[] }
   /** `extra` is sortBy's order, or reduce's first value. */
-  | { kind: "loop"; name: LoopName; list: Node; predicate: Node | undefined; extra: Node | undefined }
-  | { kind: "let"; name: string; value: Node; body: Node }
-  | { kind: "sequence"; before: Node; last: Node }
+  | { kind: "loop"; name: LoopName; list: ExprNode; predicate: ExprNode | undefined; extra: ExprNode | undefined }
+  | { kind: "let"; name: string; value: ExprNode; body: ExprNode }
+  | { kind: "sequence"; before: ExprNode; last: ExprNode }
 >;
 
-export type NodeOf<Kind extends Node["kind"]> = Extract<Node, { kind: Kind }>;
+export type NodeOf<Kind extends ExprNode["kind"]> = Extract<ExprNode, { kind: Kind }>;
 
-export function childrenOf(node: Node): readonly Node[] {
+export function childrenOf(node: ExprNode): readonly ExprNode[] {
   switch (node.kind) {
     case "literal":
     case "name":

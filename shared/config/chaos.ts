@@ -83,7 +83,7 @@ const group = z
   });
 
 /** Longer than the function's timeout, so that a stalled step of one drill cannot evict a pod during the next. */
-const SHORTEST_COOL_DOWN = 2 * MINUTE;
+const MIN_COOL_DOWN = 2 * MINUTE;
 
 export const chaosConfig = z
   .strictObject({
@@ -99,7 +99,7 @@ export const chaosConfig = z
       .describe("Dates on which no drill begins."),
     timeZone: timeZone.optional().describe("For dates, and for windows that name none. By default UTC."),
     coolDown: durationText
-      .pipe(z.string().refine((text) => millisecondsOf(text) >= SHORTEST_COOL_DOWN, "must be at least 2m"))
+      .pipe(z.string().refine((text) => millisecondsOf(text) >= MIN_COOL_DOWN, "must be at least 2m"))
       .default("30m")
       .describe("The least time from the end of one drill to the start of the next."),
     drainTimeout: durationText.default("10m").describe("How long a drain may take before it is undone."),

@@ -47,10 +47,10 @@ const hookTokens = z
 /** How a cluster is reached, and how it reaches us. */
 export const accessFields = { eks: eks.optional(), kubeconfig: kubeconfig.optional(), hookTokens };
 
-type Access = z.output<z.ZodObject<typeof accessFields>>;
+type AccessConfig = z.output<z.ZodObject<typeof accessFields>>;
 
 /** For a cluster's schema: what no one field can check alone. */
-export function checkAccess({ value, issues }: z.core.ParsePayload<Access>): void {
+export function checkAccess({ value, issues }: z.core.ParsePayload<AccessConfig>): void {
   if (value.eks && value.kubeconfig?.secret !== undefined) {
     const message = 'a stack reaches a cluster by "eks" or by "kubeconfig.secret", so give only one of them';
     issues.push({ code: "custom", path: ["kubeconfig", "secret"], message, input: value });

@@ -2,11 +2,11 @@ import { rightsIn } from "../cluster/rights.ts";
 import type { Definition } from "../definition.ts";
 import type { Context, Reconciler } from "../engine/reconciler.ts";
 import { HOUR } from "../units/time.ts";
-import { attempt } from "./attempt.ts";
+import { tryCheck } from "./attempt.ts";
 import { checkConnection } from "./check-connection.ts";
 import { checkRights } from "./check-rights.ts";
 import { clusterConfig } from "../config/lookup.ts";
-import type { CheckContext, Finding } from "./finding.ts";
+import type { CheckContext, CheckResult } from "./finding.ts";
 import { probeGroup, PROBES } from "./probes.ts";
 
 /** Tries what this function needs of a cluster, with its own role and from its own network, and records the result. */
@@ -25,13 +25,13 @@ async function findingsOf(
   reconciler: Reconciler,
   name: string,
   context: Context,
-): Promise<Finding[]> {
+): Promise<CheckResult[]> {
   const rights = rightsIn(context.config, definition, name);
   if (rights.length === 0) return [];
   const connection = await checkConnection(context, name, true);
   if (connection.outcome !== "ok") return [connection];
   const others = await Promise.all([
-    attempt("rights", async () => checkRights(await context.cluster(name), rights)),
+    tryCheck("rights", async () => checkRights(await context.cluster(name), rights)),
     ownChecks(definition, reconciler, name, context),
   ]);
   return [connection, ...others.flat()];
@@ -42,8 +42,8 @@ export function ownChecks(
   reconciler: Reconciler,
   name: string,
   context: CheckContext,
-): Promise<Finding[]> {
+): Promise<CheckResult[]> {
   const settings = clusterConfig(context.config, name);
   const enabled = settings !== undefined && definition.enabled(settings);
-  return attempt(definition.name, async () => (enabled ? ((await reconciler.examine?.(name, context)) ?? []) : []));
+  return tryCheck(definition.name, async () => (enabled ? ((await reconciler.doctor?.(name, context)) ?? []) : []));
 }

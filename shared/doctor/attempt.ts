@@ -1,9 +1,9 @@
 import { isClusterError } from "../cluster/cluster.ts";
 import { messageOf } from "../errors.ts";
-import type { Finding } from "./finding.ts";
+import type { CheckResult } from "./finding.ts";
 
 /** A check that cannot be made says so, and does not keep the others from being made. */
-export async function attempt(check: string, work: () => Promise<Finding | readonly Finding[]>): Promise<Finding[]> {
+export async function tryCheck(check: string, work: () => Promise<CheckResult | readonly CheckResult[]>): Promise<CheckResult[]> {
   try {
     return [await work()].flat();
   } catch (error) {

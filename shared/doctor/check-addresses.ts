@@ -1,31 +1,31 @@
 import { namespacesOf } from "../config/lookup.ts";
-import { configured } from "../cluster/connect.ts";
-import type { Host } from "../engine/host.ts";
+import { requireCluster } from "../cluster/connect.ts";
+import type { Environment } from "../engine/host.ts";
 import { messageOf } from "../errors.ts";
 import { destinationsFor, type Destination } from "../http/egress.ts";
 import type { Http } from "../http/http.ts";
-import { Network } from "../http/network.ts";
+import { EgressClient } from "../http/network.ts";
 import { queryInstant } from "../prometheus/prometheus.ts";
 import { SECOND, type Instant } from "../units/time.ts";
-import type { CheckContext, Finding } from "./finding.ts";
+import type { CheckContext, CheckResult } from "./finding.ts";
 
 const TIMEOUT_MS = 8 * SECOND;
 
 /** Tries each address in a cluster's `egress` by the way that a run would take. */
-export function checkAddresses(host: Host, cluster: string, context: CheckContext): Promise<Finding[]> {
-  const [namespace = "default"] = namespacesOf(configured(context.config, cluster)).filter((name) => name !== "*");
-  const http = new Network(host).client({ cluster, namespace, context });
+export function checkAddresses(environment: Environment, cluster: string, context: CheckContext): Promise<CheckResult[]> {
+  const [namespace = "default"] = namespacesOf(requireCluster(context.config, cluster)).filter((name) => name !== "*");
+  const http = new EgressClient(environment).client({ cluster, namespace, context });
   const destinations = destinationsFor(context.config, cluster).filter(({ aws }) => aws?.service !== "monitoring");
-  return Promise.all(destinations.map((destination) => checkAddress(http, destination, host, context.now())));
+  return Promise.all(destinations.map((destination) => checkAddress(http, destination, environment, context.now())));
 }
 
 /** The list does not say which addresses are a Prometheus, so each is sent a query, and any answer tells something. */
 async function checkAddress(
   http: Http,
   { url, sigv4, service }: Destination,
-  host: Host,
+  environment: Environment,
   now: Instant,
-): Promise<Finding> {
+): Promise<CheckResult> {
   const check = "egress";
   const address = url.href.replace(/\/$/, "");
   let status: number | undefined;
@@ -44,7 +44,7 @@ async function checkAddress(
     if (status === undefined) {
       const remedy = service
         ? "Check the Service's name and port, that it has ready pods, and that the control plane may reach them on that port."
-        : `Check the address${host.deployed ? ', and that "vpc" in podless.yaml gives the functions a route to it' : ""}.`;
+        : `Check the address${environment.deployed ? ', and that "vpc" in podless.yaml gives the functions a route to it' : ""}.`;
       return { check, outcome: "failed", message, remedy };
     }
     if (status >= 500) return { check, outcome: "failed", message, remedy: "It is reached, but is not working." };

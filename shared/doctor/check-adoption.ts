@@ -1,5 +1,5 @@
 import type { Cluster, KubernetesObject } from "../cluster/cluster.ts";
-import { configured } from "../cluster/connect.ts";
+import { requireCluster } from "../cluster/connect.ts";
 import { labelSelector, listAcross } from "../cluster/discover.ts";
 import { ANALYSIS_RUNS } from "../cluster/resources.ts";
 import { namespacesOf, worksIn } from "../config/lookup.ts";
@@ -7,7 +7,7 @@ import { isObject } from "../json.ts";
 import { formatDuration } from "../units/duration.ts";
 import { MINUTE } from "../units/time.ts";
 import { missingRights } from "./check-rights.ts";
-import { listed, type CheckContext, type Finding } from "./finding.ts";
+import { bulletList, type CheckContext, type CheckResult } from "./finding.ts";
 
 /** Two resyncs. */
 const OVERDUE_MS = 2 * MINUTE;
@@ -17,9 +17,9 @@ export async function checkAdoption(
   name: string,
   labels: Readonly<Record<string, string>>,
   context: CheckContext,
-): Promise<Finding> {
+): Promise<CheckResult> {
   const check = "adoption";
-  const settings = configured(context.config, name);
+  const settings = requireCluster(context.config, name);
   const cluster = await context.cluster(name);
   if (!(await cluster.resource(ANALYSIS_RUNS.apiVersion, ANALYSIS_RUNS.kind))) {
     return { check, outcome: "skipped", message: "the cluster has no AnalysisRun CRD" };
@@ -39,7 +39,7 @@ export async function checkAdoption(
   return {
     check,
     outcome: waiting.some(({ stuck }) => stuck) ? "failed" : "warning",
-    message: `nobody has adopted these labelled AnalysisRuns:${listed(waiting.map(({ line }) => line))}`,
+    message: `nobody has adopted these labelled AnalysisRuns:${bulletList(waiting.map(({ line }) => line))}`,
     remedy: "List their namespaces, and see that the stack is deployed or `podless serve` is running.",
   };
 }

@@ -1,18 +1,18 @@
 import { isClusterError, type ClusterError } from "../cluster/cluster.ts";
-import { configured } from "../cluster/connect.ts";
-import { refusal } from "../cluster/refusal.ts";
-import { applyRbac, type CheckContext, type Finding } from "./finding.ts";
+import { requireCluster } from "../cluster/connect.ts";
+import { responseError } from "../cluster/refusal.ts";
+import { applyRbacCommand, type CheckContext, type CheckResult } from "./finding.ts";
 
 /** How the one who checks reaches the cluster, which decides what there is to mend. */
-type Way = "eks" | "secret" | "laptop";
+type AccessMethod = "eks" | "secret" | "laptop";
 
 /** Whether the API server can be reached, is who it says, and takes our credentials. */
-export async function checkConnection(context: CheckContext, name: string, deployed: boolean): Promise<Finding> {
+export async function checkConnection(context: CheckContext, name: string, deployed: boolean): Promise<CheckResult> {
   const check = "connection";
   try {
     // Unlike /version, this is not open to anonymous callers.
     const response = await (await context.cluster(name)).request({ method: "GET", path: "/api" });
-    if (response.status !== 200) throw refusal(name, "GET /api", response);
+    if (response.status !== 200) throw responseError(name, "GET /api", response);
     if (response.body.includes('"APIVersions"'))
       return { check, outcome: "ok", message: "the API server accepts the login" };
     return {
@@ -23,7 +23,7 @@ export async function checkConnection(context: CheckContext, name: string, deplo
     };
   } catch (error) {
     if (!isClusterError(error)) throw error;
-    const { eks, kubeconfig } = configured(context.config, name);
+    const { eks, kubeconfig } = requireCluster(context.config, name);
     const way = deployed && eks ? "eks" : deployed && kubeconfig?.secret ? "secret" : "laptop";
     const message = error.message.replace(`cluster "${name}": `, "").replace("cannot GET /api: ", "");
     return {
@@ -35,7 +35,7 @@ export async function checkConnection(context: CheckContext, name: string, deplo
   }
 }
 
-function remedyFor({ reason, cluster }: ClusterError, way: Way, accessStack: string): string | undefined {
+function remedyFor({ reason, cluster }: ClusterError, way: AccessMethod, accessStack: string): string | undefined {
   const deployAccess = `Deploy the access stack: npx cdk deploy ${accessStack}`;
   switch (reason) {
     case "NoCredentials":
@@ -61,7 +61,7 @@ function remedyFor({ reason, cluster }: ClusterError, way: Way, accessStack: str
       }[way];
     case "Forbidden":
       return way === "secret"
-        ? `The secret's user may not act as this function. Run: ${applyRbac(cluster)}`
+        ? `The secret's user may not act as this function. Run: ${applyRbacCommand(cluster)}`
         : "The login has no credentials, or not even the rights that every user has.";
     default:
       return undefined;

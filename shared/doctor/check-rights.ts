@@ -3,12 +3,12 @@ import * as z from "zod";
 import type { Cluster } from "../cluster/cluster.ts";
 import { describeTarget, type Target } from "../cluster/paths.ts";
 import { ACCESS_REVIEWS, groupOf, SELF_ACCESS_REVIEWS } from "../cluster/resources.ts";
-import { scopesOf } from "../cluster/rights.ts";
+import { namespacesToQuery } from "../cluster/rights.ts";
 import type { KubernetesRight } from "../definition.ts";
 import { truncate } from "../text.ts";
-import { applyRbac, listed, type Finding } from "./finding.ts";
+import { applyRbacCommand, bulletList, type CheckResult } from "./finding.ts";
 
-const AT_ONCE = 8;
+const CONCURRENCY = 8;
 const answer = z.object({ status: z.object({ allowed: z.boolean() }) });
 
 /** Asks the cluster's own authorizer about each right: for a function's group, or else for whoever is calling. */
@@ -17,7 +17,7 @@ export async function missingRights(
   rights: readonly KubernetesRight[],
   group?: string,
 ): Promise<string[]> {
-  const limit = pLimit(AT_ONCE);
+  const limit = pLimit(CONCURRENCY);
   const allows = async ({ resource }: KubernetesRight, verb: string, target: Target): Promise<boolean> => {
     const resourceAttributes = { verb, group: groupOf(resource), resource: resource.plural, ...target };
     const subject = group !== undefined && { user: group, groups: [group, "system:authenticated"] };
@@ -50,15 +50,15 @@ export async function checkRights(
   cluster: Cluster,
   rights: readonly KubernetesRight[],
   group?: string,
-): Promise<Finding> {
+): Promise<CheckResult> {
   const missing = await missingRights(cluster, rights, group);
   if (missing.length === 0) return { check: "rights", outcome: "ok", message: "it has every right that it needs" };
-  const remedy = `Its Role or RoleBinding is missing or out of date. Run: ${applyRbac(cluster.name)}`;
-  return { check: "rights", outcome: "failed", message: `it may not:${listed(missing)}`, remedy };
+  const remedy = `Its Role or RoleBinding is missing or out of date. Run: ${applyRbacCommand(cluster.name)}`;
+  return { check: "rights", outcome: "failed", message: `it may not:${bulletList(missing)}`, remedy };
 }
 
 function targetsOf({ resource, subresource, namespaces, names }: KubernetesRight): Target[] {
-  return scopesOf(resource, namespaces).flatMap((namespace) =>
+  return namespacesToQuery(resource, namespaces).flatMap((namespace) =>
     (names ?? [undefined]).map((name) => ({ namespace, name, subresource })),
   );
 }

@@ -5,53 +5,53 @@ import { isVerdict, stoppedStatus, type NewRun, type Run, type RunStatus } from 
 import { truncate } from "../text.ts";
 import { DAY, earliest, MINUTE, SECOND, type Instant } from "../units/time.ts";
 import { busEvent } from "./events.ts";
-import { hasEnded, type Item, type Outgoing } from "./item.ts";
+import { hasEnded, type Item, type OutboxEntry } from "./item.ts";
 import type { Engine } from "./platform.ts";
 import type { Step } from "./reconciler.ts";
 import { backOff } from "./strikes.ts";
 
-const REMEMBERED_CHILDREN = 200;
+const MAX_CHILDREN = 200;
 /** A child's poke can end in the dead-letter queue, and no tick would then know that the parent is due. */
-const LONGEST_WAIT_FOR_CHILDREN = 15 * MINUTE;
-const LONGEST_FAULT = 1000;
+const CHILD_POLL_INTERVAL = 15 * MINUTE;
+const MAX_FAULT_CHARS = 1000;
 
 /** The item after a step, under a fresh revision. Whatever the outbox still held is carried over. */
 export function advance(engine: Engine, item: Item, step: Step<RunStatus>): Item {
   const now = engine.now();
   const revision = engine.newRevision();
-  const status = permitted(item.run, step.status);
+  const status = enforceFinalVerdict(item.run, step.status);
   const ending = isVerdict(status.phase) && !hasEnded(item.run);
   const endedAt = ending ? now : item.run.endedAt;
   const run: Run = { ...item.run, status, endedAt, fault: item.unmirrored && item.run.fault };
 
   const starts = (step.start ?? []).filter(({ id }) => !item.children?.includes(id));
   for (const child of starts) checkDeclared(engine, child);
-  const children = [...(item.children ?? []), ...starts.map(({ id }) => id)].slice(-REMEMBERED_CHILDREN);
+  const children = [...(item.children ?? []), ...starts.map(({ id }) => id)].slice(-MAX_CHILDREN);
   const events = [...(step.events ?? []), ...(ending ? [{ type: status.phase, message: status.message ?? "" }] : [])];
 
   return {
     run,
     revision,
     writtenAt: now,
-    wakeAt: step.wakeAt ?? (children.length > 0 && endedAt === undefined ? now + LONGEST_WAIT_FOR_CHILDREN : undefined),
-    unmirrored: item.unmirrored && stillUnmirrored(item.unmirrored.since, now),
+    wakeAt: step.wakeAt ?? (children.length > 0 && endedAt === undefined ? now + CHILD_POLL_INTERVAL : undefined),
+    unmirrored: item.unmirrored && nextMirrorRetry(item.unmirrored.since, now),
     children: children.length > 0 ? children : undefined,
     outbox: [
       ...item.outbox,
-      ...events.map((event, index): Outgoing => ({
+      ...events.map((event, index): OutboxEntry => ({
         action: "publish",
         event: busEvent(run, event, now, [revision, index]),
       })),
-      ...starts.map((child): Outgoing => ({ action: "start", run: child })),
-      ...(step.stop ?? []).map(({ id, stop }): Outgoing => ({ action: "stop", id, stop })),
-      ...(ending ? farewells(run, children) : []),
+      ...starts.map((child): OutboxEntry => ({ action: "start", run: child })),
+      ...(step.stop ?? []).map(({ id, stop }): OutboxEntry => ({ action: "stop", id, stop })),
+      ...(ending ? notifyParentAndChildren(run, children) : []),
     ],
     expireAt: endedAt === undefined ? undefined : (step.expireAt ?? endedAt + engine.config.retentionDays * DAY),
   };
 }
 
 /** The item after a step that threw: the same run, with the fault on it and a later wake. */
-export function strike(engine: Engine, item: Item, error: unknown): Item {
+export function recordFailure(engine: Engine, item: Item, error: unknown): Item {
   const now = engine.now();
   const strikes = (item.strikes ?? 0) + 1;
   const comingWake = item.wakeAt !== undefined && item.wakeAt > now ? item.wakeAt : undefined;
@@ -61,18 +61,18 @@ export function strike(engine: Engine, item: Item, error: unknown): Item {
     revision: engine.newRevision(),
     writtenAt: now,
     wakeAt: earliest([comingWake, now + backOff(strikes)]),
-    unmirrored: item.unmirrored && stillUnmirrored(item.unmirrored.since, now),
+    unmirrored: item.unmirrored && nextMirrorRetry(item.unmirrored.since, now),
     unseen: undefined,
     strikes,
   };
 }
 
 export function withFault(run: Run, error: unknown): Run {
-  return { ...run, fault: truncate(messageOf(error), LONGEST_FAULT) };
+  return { ...run, fault: truncate(messageOf(error), MAX_FAULT_CHARS) };
 }
 
 /** A mirror is tried again after as long as it has been failing, within bounds. */
-export function stillUnmirrored(since: Instant, now: Instant): Item["unmirrored"] {
+export function nextMirrorRetry(since: Instant, now: Instant): Item["unmirrored"] {
   return { since, retryAt: now + Math.min(Math.max(now - since, 2 * SECOND), 15 * MINUTE) };
 }
 
@@ -93,15 +93,15 @@ export function sameJson(a: unknown, b: unknown): boolean {
 }
 
 /** Whatever a reconciler returns, a verdict is final and a stopped run does not pass. */
-function permitted(run: Run, status: RunStatus): RunStatus {
+function enforceFinalVerdict(run: Run, status: RunStatus): RunStatus {
   if (hasEnded(run)) return status.phase === run.status.phase ? status : run.status;
   return run.stop && status.phase === "Successful" ? { ...status, ...stoppedStatus(run.stop) } : status;
 }
 
 /** A run that ends tells its parent, and takes its children with it. */
-function farewells(run: Run, children: NonNullable<Item["children"]>): Outgoing[] {
+function notifyParentAndChildren(run: Run, children: NonNullable<Item["children"]>): OutboxEntry[] {
   const stop = { cause: "parent", message: `stopped because its parent ${run.id} ended` } as const;
-  const stops = children.map((id): Outgoing => ({ action: "stop", id, stop }));
+  const stops = children.map((id): OutboxEntry => ({ action: "stop", id, stop }));
   return run.parent ? [...stops, { action: "poke", id: run.parent }] : stops;
 }
 

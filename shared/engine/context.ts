@@ -2,12 +2,12 @@ import type { Kind } from "../kinds/kind.ts";
 import { keyOf, type RunId } from "../kinds/run-id.ts";
 import { isVerdict, type Run, type RunStatus } from "../kinds/run.ts";
 import { countingFaults } from "./cluster-faults.ts";
-import type { Platform } from "./platform.ts";
+import type { Runtime } from "./platform.ts";
 import type { Store } from "./ports.ts";
 import type { Context, RunReader } from "./reconciler.ts";
 
-export function contextFor(platform: Platform, cluster: string, signal: AbortSignal): Context {
-  const { now, log, config, records, store, connect, meter } = platform;
+export function contextFor(runtime: Runtime, cluster: string, signal: AbortSignal): Context {
+  const { now, log, config, records, store, connect, meter } = runtime;
   const connected = countingFaults(connect, meter);
   return {
     now,

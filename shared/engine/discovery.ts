@@ -7,13 +7,13 @@ import { MINUTE, SECOND } from "../units/time.ts";
 import { contextFor, inTime } from "./context.ts";
 import type { Changed, ClusterTick, Message, Tick } from "./messages.ts";
 import type { Delivery, Engine } from "./platform.ts";
-import type { Wanted } from "./reconciler.ts";
-import { amendRun, poke, startRun, stopRun } from "./requests.ts";
+import type { RunRequest } from "./reconciler.ts";
+import { updateRunSpec, poke, startRun, stopRun } from "./requests.ts";
 
 /** A run this late has lost its wake. One that is less late may only be waiting in the queue. */
 const OVERDUE_AFTER = MINUTE;
 /** For each cluster and tick, so that a backlog is not made worse. */
-const MOST_OVERDUE = 500;
+const MAX_OVERDUE = 500;
 /** A write that has not been stored after these waits was most likely refused. */
 const RECHECK_DELAYS = [SECOND / 4, SECOND, 3 * SECOND];
 
@@ -25,7 +25,7 @@ export async function onTick(engine: Engine, tick: Tick, delivery: Delivery): Pr
       ...Object.keys(engine.config.clusters).filter((name) => isEnabled(engine, name)),
       ...(kind.clusterOptional ? [NONE] : []),
     ];
-    return engine.alarm.sendAll(
+    return engine.workQueue.sendAll(
       kind.name,
       clusters.map((name) => ({ ...tick, cluster: name })),
     );
@@ -47,12 +47,12 @@ async function wakeOverdue(engine: Engine, cluster: string): Promise<void> {
   const { name } = engine.reconciler.kind;
   const wakes: Message[] = [];
   for await (const { id, itemRevision } of engine.store.unsettled(name, cluster, engine.now() - OVERDUE_AFTER)) {
-    if (wakes.push({ type: "wake", id, revision: itemRevision }) === MOST_OVERDUE) break;
+    if (wakes.push({ type: "wake", id, revision: itemRevision }) === MAX_OVERDUE) break;
   }
   if (wakes.length === 0) return;
   engine.meter("OverdueRuns", wakes.length);
   engine.log.warn("waking overdue runs", { count: wakes.length });
-  await engine.alarm.sendAll(name, wakes);
+  await engine.workQueue.sendAll(name, wakes);
 }
 
 async function discover(engine: Engine, hint: ClusterTick | Changed, { signal }: Delivery): Promise<void> {
@@ -60,14 +60,14 @@ async function discover(engine: Engine, hint: ClusterTick | Changed, { signal }:
   // A function may watch a cluster where it has no runs, as when Argo CD lives elsewhere.
   const watched = hint.type === "changed" && watchesIn(engine.config, engine.definition, hint.cluster).length > 0;
   if (!reconciler.discover || !(watched || isEnabled(engine, hint.cluster))) return;
-  const wishes = reconciler.discover(hint, contextFor(engine, hint.cluster, signal));
+  const requests = reconciler.discover(hint, contextFor(engine, hint.cluster, signal));
   // One run that cannot be started must not hide all that are listed after it.
   const failures: unknown[] = [];
   try {
     await inTime(signal, async () => {
-      for await (const wanted of wishes) {
+      for await (const request of requests) {
         if (signal.aborted) return;
-        await grant(engine, wanted, hint).catch((error: unknown) => failures.push(error));
+        await apply(engine, request, hint).catch((error: unknown) => failures.push(error));
       }
     });
   } catch (error) {
@@ -78,24 +78,24 @@ async function discover(engine: Engine, hint: ClusterTick | Changed, { signal }:
   if (failures.length > 0) throw failures[0];
 }
 
-async function grant(engine: Engine, wanted: Wanted, hint: ClusterTick | Changed): Promise<unknown> {
-  switch (wanted.action) {
+async function apply(engine: Engine, request: RunRequest, hint: ClusterTick | Changed): Promise<unknown> {
+  switch (request.action) {
     case "start":
-      return startRun(engine, engine.reconciler.kind, wanted.run);
+      return startRun(engine, engine.reconciler.kind, request.run);
     case "poke":
-      return poke(engine, wanted.id);
+      return poke(engine, request.id);
     case "stop":
-      return stopRun(engine, wanted.id, wanted.stop);
+      return stopRun(engine, request.id, request.stop);
     case "amend":
-      return amendRun(engine, wanted.id, wanted.spec);
+      return updateRunSpec(engine, request.id, request.spec);
     case "recheck":
       return hint.type === "changed" ? recheck(engine, hint) : undefined;
   }
 }
 
-async function recheck({ alarm, reconciler, now }: Engine, changed: Changed): Promise<void> {
+async function recheck({ workQueue, reconciler, now }: Engine, changed: Changed): Promise<void> {
   const rechecks = changed.rechecks ?? 0;
   const delay = RECHECK_DELAYS[rechecks];
   if (delay !== undefined)
-    await alarm.send(reconciler.kind.name, { ...changed, rechecks: rechecks + 1 }, now() + delay);
+    await workQueue.send(reconciler.kind.name, { ...changed, rechecks: rechecks + 1 }, now() + delay);
 }

@@ -8,7 +8,7 @@ import type { RunEvent } from "./reconciler.ts";
 
 export const EVENT_SOURCE = "podless";
 
-const LONGEST_MESSAGE = 2000;
+const MAX_MESSAGE_CHARS = 2000;
 
 /** `origin` tells this event from the run's others. The result is stored, so every delivery has the same id. */
 export function busEvent(run: Run, event: RunEvent, now: Instant, origin: readonly (string | number)[]): BusEvent {
@@ -21,7 +21,7 @@ export function busEvent(run: Run, event: RunEvent, now: Instant, origin: readon
     kind,
     name,
     phase: run.status.phase,
-    message: truncate(event.message, LONGEST_MESSAGE),
+    message: truncate(event.message, MAX_MESSAGE_CHARS),
     time: timestamp(now),
     parent: run.parent,
     owner: run.owner,

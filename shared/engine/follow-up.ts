@@ -1,6 +1,6 @@
 import { messageOf } from "../errors.ts";
 import { keyOf } from "../kinds/run-id.ts";
-import { stillUnmirrored, withFault } from "./advance.ts";
+import { nextMirrorRetry, withFault } from "./advance.ts";
 import { contextFor, inTime } from "./context.ts";
 import { dueAt, type Item } from "./item.ts";
 import { sendOutbox } from "./outbox.ts";
@@ -11,18 +11,18 @@ export async function followUp(engine: Engine, item: Item, delivery: Delivery): 
   await setWake(engine, item);
   const failure = await mirror(engine, item, delivery);
   await sendOutbox(engine, item);
-  await settle(engine, item, failure);
+  await recordFollowUp(engine, item, failure);
 }
 
 /** For a poke that changed nothing, which is how a resync asks for a repair. */
 export async function mirrorOnly(engine: Engine, item: Item, delivery: Delivery): Promise<void> {
-  await settle(engine, item, await mirror(engine, item, delivery));
+  await recordFollowUp(engine, item, await mirror(engine, item, delivery));
 }
 
-export async function setWake({ alarm }: Engine, item: Item): Promise<void> {
+export async function setWake({ workQueue }: Engine, item: Item): Promise<void> {
   const at = dueAt(item);
   if (at === undefined) return;
-  await alarm.send(keyOf(item.run.id).kind, { type: "wake", id: item.run.id, revision: item.revision }, at);
+  await workQueue.send(keyOf(item.run.id).kind, { type: "wake", id: item.run.id, revision: item.revision }, at);
 }
 
 interface Failure {
@@ -43,7 +43,7 @@ async function mirror(engine: Engine, { run }: Item, { signal }: Delivery): Prom
 }
 
 /** Stores that the outbox is sent and how the mirror fared. If the run has moved on, the winner carried both over. */
-async function settle(engine: Engine, item: Item, failure: Failure | undefined): Promise<void> {
+async function recordFollowUp(engine: Engine, item: Item, failure: Failure | undefined): Promise<void> {
   const now = engine.now();
   const sent = { ...item, outbox: [] };
   // A cluster that is gone for good must not keep its ended runs for ever.
@@ -51,7 +51,7 @@ async function settle(engine: Engine, item: Item, failure: Failure | undefined):
   if (owed && !item.unmirrored) {
     // The retry needs a wake of its own, and so a revision of its own.
     const run = withFault(item.run, failure.error);
-    const deferred = { ...sent, run, revision: engine.newRevision(), unmirrored: stillUnmirrored(now, now) };
+    const deferred = { ...sent, run, revision: engine.newRevision(), unmirrored: nextMirrorRetry(now, now) };
     if (await engine.store.write(deferred, item.revision)) await setWake(engine, deferred);
   } else if (!owed && item.unmirrored) {
     const run = item.strikes ? item.run : { ...item.run, fault: undefined };

@@ -1,5 +1,5 @@
 /** What a reconciler is built with: the little that differs between Lambda and a laptop. */
-export interface Host {
+export interface Environment {
   /** On Lambda a spec is someone else's input, and the guards on URLs and signing apply. */
   readonly deployed: boolean;
   /** The process's environment, for the variables that upstream tools also read. */

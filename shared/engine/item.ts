@@ -20,11 +20,11 @@ export interface Item {
   /** The children that it has started, so that none outlives it. */
   readonly children?: readonly RunId[];
   /** Stored with the step that decided on them, and sent afterwards. */
-  readonly outbox: readonly Outgoing[];
+  readonly outbox: readonly OutboxEntry[];
   readonly expireAt?: Instant;
 }
 
-export type Outgoing =
+export type OutboxEntry =
   | { readonly action: "publish"; readonly event: BusEvent }
   | { readonly action: "start"; readonly run: NewRun }
   | { readonly action: "stop"; readonly id: RunId; readonly stop: Stop }
@@ -41,13 +41,13 @@ export function dueAt({ run, unseen, writtenAt, wakeAt, unmirrored }: Item): Ins
 }
 
 /** From when a tick may wake it. An outbox is due at once, whenever the next step is. */
-export function attentionAt(item: Item): Instant | undefined {
+export function needsAttentionAt(item: Item): Instant | undefined {
   return earliest([dueAt(item), item.outbox.length > 0 ? item.writtenAt : undefined]);
 }
 
 /** Ended, with nothing left to send or do. Only then does it leave the due index, and only then may it expire. */
 export function isSettled(item: Item): boolean {
-  return hasEnded(item.run) && attentionAt(item) === undefined;
+  return hasEnded(item.run) && needsAttentionAt(item) === undefined;
 }
 
 /** A later release wrote this item. Rewriting it could lose what we do not understand. */
@@ -56,7 +56,7 @@ export class NewerFormat extends Error {
 }
 
 /** DynamoDB holds 400 KB. The rest is room for a fault, a stop and the last events. */
-const LARGEST_ITEM_BYTES = 340_000;
+const MAX_ITEM_BYTES = 340_000;
 
 /** Refuses what could not be stored, or would come back changed: JSON has no NaN. */
 export function checkStorable(item: Item): void {
@@ -66,6 +66,6 @@ export function checkStorable(item: Item): void {
     return value;
   });
   const bytes = Buffer.byteLength(text);
-  if (bytes > LARGEST_ITEM_BYTES)
-    throw new Error(`the run would take ${bytes} bytes, and the limit is ${LARGEST_ITEM_BYTES}`);
+  if (bytes > MAX_ITEM_BYTES)
+    throw new Error(`the run would take ${bytes} bytes, and the limit is ${MAX_ITEM_BYTES}`);
 }

@@ -16,4 +16,4 @@ export function errorFields(error: unknown): { error: string; frames?: string } 
   return { error: messageOf(error), frames: isBug ? error.stack?.match(/^ +at .*/gm)?.join("\n") : undefined };
 }
 
-export const SILENT: Log = { info: () => undefined, warn: () => undefined, error: () => undefined };
+export const SILENT_LOG: Log = { info: () => undefined, warn: () => undefined, error: () => undefined };

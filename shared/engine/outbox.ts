@@ -6,10 +6,10 @@ import { poke, startRun, stopRun } from "./requests.ts";
 /** Throws unless all of it was sent. A bus that is down does not hold back the runs, nor the other way round. */
 export async function sendOutbox(engine: Engine, item: Item): Promise<void> {
   const events = item.outbox.flatMap((entry) => (entry.action === "publish" ? [entry.event] : []));
-  await allOf([...(events.length > 0 ? [engine.publisher.publish(events)] : []), tellOtherRuns(engine, item)]);
+  await allOf([...(events.length > 0 ? [engine.publisher.publish(events)] : []), sendRunMessages(engine, item)]);
 }
 
-async function tellOtherRuns(engine: Engine, { run, outbox }: Item): Promise<void> {
+async function sendRunMessages(engine: Engine, { run, outbox }: Item): Promise<void> {
   // Starts go first: a stop that found no run would be lost.
   const starts = outbox.filter((entry) => entry.action === "start");
   await allOf(

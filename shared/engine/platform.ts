@@ -2,21 +2,21 @@ import type { Connect } from "../cluster/cluster.ts";
 import type { Config } from "../config/config.ts";
 import type { Definition } from "../definition.ts";
 import type { Instant } from "../units/time.ts";
-import type { Alarm, Log, Meter, Publisher, Store } from "./ports.ts";
+import type { WorkQueue, Log, Meter, Publisher, Store } from "./ports.ts";
 import type { Reconciler } from "./reconciler.ts";
 import type { Records } from "./records.ts";
 
 /** Enough to start and stop runs, which the API does without being a reconciler. */
-export interface Backplane {
+export interface RunClient {
   readonly config: Config;
   readonly store: Store;
-  readonly alarm: Alarm;
+  readonly workQueue: WorkQueue;
   readonly now: () => Instant;
   readonly newRevision: () => string;
 }
 
 /** Everything outside the engine: AWS, the embedded platform, or a simulation. */
-export interface Platform extends Backplane {
+export interface Runtime extends RunClient {
   readonly records: Records;
   readonly publisher: Publisher;
   readonly connect: Connect;
@@ -25,7 +25,7 @@ export interface Platform extends Backplane {
 }
 
 /** One reconciler on a platform: what a queue's messages are given to. */
-export interface Engine extends Platform {
+export interface Engine extends Runtime {
   readonly definition: Definition;
   readonly reconciler: Reconciler;
 }

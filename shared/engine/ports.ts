@@ -38,7 +38,7 @@ export interface RunPage {
   readonly next?: string;
 }
 
-export interface Alarm {
+export interface WorkQueue {
   /** Delivers to the queue of the kind's reconciler, at least once: now, or at `at`. A long wait may end early. */
   send(kind: string, message: Message, at?: Instant): Promise<void>;
   /** Many messages for now, in fewer calls. */

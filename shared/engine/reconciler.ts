@@ -1,6 +1,6 @@
 import type { Cluster } from "../cluster/cluster.ts";
 import type { Config } from "../config/config.ts";
-import type { CheckContext, Finding } from "../doctor/finding.ts";
+import type { CheckContext, CheckResult } from "../doctor/finding.ts";
 import type { Kind } from "../kinds/kind.ts";
 import type { RunId } from "../kinds/run-id.ts";
 import type { NewRun, Run, RunStatus, RunSummary, Stop } from "../kinds/run.ts";
@@ -28,11 +28,11 @@ export interface Reconciler<Spec = unknown, Status extends RunStatus = RunStatus
    */
   step(run: Run<Spec, Status>, context: Context): Promise<Step<Status>>;
   /** On a tick or a change: the runs that should exist, look again, or end. */
-  discover?(hint: ClusterTick | Changed, context: Context): AsyncIterable<Wanted<Spec>>;
+  discover?(hint: ClusterTick | Changed, context: Context): AsyncIterable<RunRequest<Spec>>;
   /** After each write and on each poke: brings the cluster's object up to date. If it throws, it is tried again. */
   mirror?(run: Run<Spec, Status>, context: Context): Promise<void>;
   /** For `doctor`: checks of its own on a cluster where it is enabled, such as of a Prometheus. */
-  examine?(cluster: string, context: CheckContext): Promise<Finding[]>;
+  doctor?(cluster: string, context: CheckContext): Promise<CheckResult[]>;
 }
 
 export interface Step<Status> {
@@ -57,7 +57,7 @@ export interface RunEvent {
   readonly data?: Readonly<Record<string, unknown>>;
 }
 
-export type Wanted<Spec = unknown> =
+export type RunRequest<Spec = unknown> =
   /** Costs one read and no write if the run exists. */
   | { readonly action: "start"; readonly run: NewRun<Spec> }
   | { readonly action: "poke"; readonly id: RunId }

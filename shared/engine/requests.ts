@@ -3,7 +3,7 @@ import { keyOf, type RunId } from "../kinds/run-id.ts";
 import type { NewRun, Run, Stop } from "../kinds/run.ts";
 import { sameJson } from "./advance.ts";
 import { checkStorable, hasEnded, type Item } from "./item.ts";
-import type { Backplane } from "./platform.ts";
+import type { RunClient } from "./platform.ts";
 
 // What others may do to a run. Each request writes first and pokes afterwards, and is safe to repeat. If the poke is
 // lost, the run is `unseen` and therefore due, so a repeat or a tick makes up for it.
@@ -12,52 +12,52 @@ const MOST_LOSSES = 10;
 
 /** Gives the stored run, which is an earlier one if the id was taken. */
 export async function startRun(
-  backplane: Backplane,
+  runClient: RunClient,
   kind: Kind,
-  wanted: NewRun,
+  newRun: NewRun,
   parent?: RunId,
 ): Promise<{ run: Run; created: boolean }> {
   // Reading first, because a write that fails its condition is paid for, and a resync would make one each minute.
-  let item = await backplane.store.read(wanted.id);
+  let item = await runClient.store.read(newRun.id);
   let created = false;
   if (!item) {
-    const now = backplane.now();
-    const run = { ...wanted, parent, status: kind.pending, createdAt: now };
-    const fresh: Item = { run, revision: backplane.newRevision(), writtenAt: now, unseen: true, outbox: [] };
+    const now = runClient.now();
+    const run = { ...newRun, parent, status: kind.pending, createdAt: now };
+    const fresh: Item = { run, revision: runClient.newRevision(), writtenAt: now, unseen: true, outbox: [] };
     checkStorable(fresh);
-    created = await backplane.store.write(fresh, undefined);
-    item = created ? fresh : await backplane.store.read(wanted.id);
-    if (!item) throw new Error(`${wanted.id} was there and is gone`);
+    created = await runClient.store.write(fresh, undefined);
+    item = created ? fresh : await runClient.store.read(newRun.id);
+    if (!item) throw new Error(`${newRun.id} was there and is gone`);
   }
-  if (item.unseen) await poke(backplane, wanted.id);
+  if (item.unseen) await poke(runClient, newRun.id);
   return { run: item.run, created };
 }
 
 /** Gives the run as it now is. One that has ended, or was already stopped, is left as it was. */
-export function stopRun(backplane: Backplane, id: RunId, stop: Stop): Promise<Run | undefined> {
-  return change(backplane, id, (run) => (run.stop || hasEnded(run) ? undefined : { ...run, stop }));
+export function stopRun(runClient: RunClient, id: RunId, stop: Stop): Promise<Run | undefined> {
+  return change(runClient, id, (run) => (run.stop || hasEnded(run) ? undefined : { ...run, stop }));
 }
 
-export function amendRun(backplane: Backplane, id: RunId, spec: unknown): Promise<Run | undefined> {
-  return change(backplane, id, (run) => (sameJson(run.spec, spec) ? undefined : { ...run, spec }));
+export function updateRunSpec(runClient: RunClient, id: RunId, spec: unknown): Promise<Run | undefined> {
+  return change(runClient, id, (run) => (sameJson(run.spec, spec) ? undefined : { ...run, spec }));
 }
 
-export function poke({ alarm }: Backplane, id: RunId): Promise<void> {
-  return alarm.send(keyOf(id).kind, { type: "poke", id });
+export function poke({ workQueue }: RunClient, id: RunId): Promise<void> {
+  return workQueue.send(keyOf(id).kind, { type: "poke", id });
 }
 
 /** The fresh revision makes a step that is under way lose its write, so it cannot pass a run that was just stopped. */
-async function change(backplane: Backplane, id: RunId, edit: (run: Run) => Run | undefined): Promise<Run | undefined> {
+async function change(runClient: RunClient, id: RunId, edit: (run: Run) => Run | undefined): Promise<Run | undefined> {
   for (let losses = 0; losses < MOST_LOSSES; losses++) {
-    const item = await backplane.store.read(id);
+    const item = await runClient.store.read(id);
     if (!item) return undefined;
     const run = edit(item.run);
     if (run) {
-      const next = { ...item, run, revision: backplane.newRevision(), writtenAt: backplane.now(), unseen: true };
+      const next = { ...item, run, revision: runClient.newRevision(), writtenAt: runClient.now(), unseen: true };
       if (run.spec !== item.run.spec) checkStorable(next);
-      if (!(await backplane.store.write(next, item.revision))) continue;
+      if (!(await runClient.store.write(next, item.revision))) continue;
     }
-    if (run ?? item.unseen) await poke(backplane, id);
+    if (run ?? item.unseen) await poke(runClient, id);
     return run ?? item.run;
   }
   throw new Error(`${id} keeps changing: lost ${MOST_LOSSES} writes in a row`);

@@ -1,12 +1,12 @@
 import { keyOf } from "../kinds/run-id.ts";
-import { advance, changesNothing, strike } from "./advance.ts";
+import { advance, changesNothing, recordFailure } from "./advance.ts";
 import { contextFor, inTime } from "./context.ts";
 import { followUp, mirrorOnly, setWake } from "./follow-up.ts";
 import { checkStorable, dueAt, hasEnded, type Item } from "./item.ts";
 import { errorFields } from "./log.ts";
 import type { Poke, Wake } from "./messages.ts";
 import type { Delivery, Engine } from "./platform.ts";
-import { lastResort, withDueStop } from "./strikes.ts";
+import { abandon, withDueStop } from "./strikes.ts";
 
 /** A message that loses this many writes in a row goes back to the queue. */
 const MOST_LOSSES = 5;
@@ -61,7 +61,7 @@ async function reconcile(
   const resting = hasEnded(run) && !item.unseen && (wakeAt === undefined || wakeAt > engine.now());
   if (resting) return mustWrite ? advance(engine, item, { status: run.status, wakeAt, expireAt }) : undefined;
 
-  const abandoned = lastResort(item);
+  const abandoned = abandon(item);
   if (abandoned) return advance(engine, item, abandoned);
 
   // A step that kills the function cannot report it, so a retry takes its strike in advance. Success clears it.
@@ -80,6 +80,6 @@ async function reconcile(
     engine.log.warn("a step failed", errorFields(error));
     // A run that is already backing off has its retry coming, and pokes must not use up its strikes.
     const backingOff = read.strikes !== undefined && wakeAt !== undefined && !mustWrite;
-    return backingOff ? undefined : strike(engine, item, error);
+    return backingOff ? undefined : recordFailure(engine, item, error);
   }
 }

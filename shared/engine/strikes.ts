@@ -5,9 +5,9 @@ import { hasEnded, type Item } from "./item.ts";
 import type { Step } from "./reconciler.ts";
 
 /** With the back-off below, about eight minutes of failing. */
-const STRIKES_TO_STOP = 8;
+const FAILURES_BEFORE_STOP = 8;
 /** Another hour, in which even cleaning up has failed. */
-const STRIKES_TO_ABANDON = 20;
+const FAILURES_BEFORE_ABANDON = 20;
 
 export function backOff(strikes: number): number {
   return Math.min(2 ** strikes * SECOND, 5 * MINUTE);
@@ -24,14 +24,14 @@ function dueStop({ run, strikes = 0 }: Item, now: Instant): Stop | undefined {
     const lastFault = run.fault ? `; its last step had failed: ${run.fault}` : "";
     return { cause: "timeout", message: `timed out after ${formatDuration(run.deadline - run.createdAt)}${lastFault}` };
   }
-  return strikes >= STRIKES_TO_STOP
+  return strikes >= FAILURES_BEFORE_STOP
     ? { cause: "fault", message: `its steps keep failing: ${causeOf(run.fault)}` }
     : undefined;
 }
 
 /** The step that the engine takes in the reconciler's place, once there is no hope of the reconciler taking one. */
-export function lastResort({ run, strikes = 0 }: Item): Step<RunStatus> | undefined {
-  if (strikes < STRIKES_TO_ABANDON) return undefined;
+export function abandon({ run, strikes = 0 }: Item): Step<RunStatus> | undefined {
+  if (strikes < FAILURES_BEFORE_ABANDON) return undefined;
   if (hasEnded(run)) return { status: run.status };
   return { status: { ...run.status, phase: "Error", message: `abandoned without cleaning up: ${causeOf(run.fault)}` } };
 }

@@ -3,9 +3,9 @@ import type { Path } from "../errors.ts";
 import { isObject } from "../json.ts";
 import { decodeText } from "./decode.ts";
 import { InvalidFile, located, type Position } from "./located.ts";
-import { MOST_ALIASED_VALUES, treeOf, type Fail } from "./yaml-tree.ts";
+import { MAX_ALIASED_VALUES, treeOf, type Fail } from "./yaml-tree.ts";
 
-export const LARGEST_FILE_BYTES = 4 * 1024 * 1024;
+export const MAX_FILE_BYTES = 4 * 1024 * 1024;
 
 /** One object from a YAML or JSON file. Check `value` inside `located(document, ...)`, and errors get their lines. */
 export interface Document {
@@ -27,9 +27,9 @@ export function parseDocuments(bytes: Uint8Array, file: string): Document[] {
     throw new InvalidFile([{ position: positionAt(offset), path: [], message }]);
   };
 
-  if (bytes.length > LARGEST_FILE_BYTES) fail(0, `the file is over the limit of ${LARGEST_FILE_BYTES / 2 ** 20} MiB`);
+  if (bytes.length > MAX_FILE_BYTES) fail(0, `the file is over the limit of ${MAX_FILE_BYTES / 2 ** 20} MiB`);
   const text = located({ locate: () => positionAt(0) }, () => decodeText(bytes));
-  const budget = { aliased: MOST_ALIASED_VALUES };
+  const budget = { aliased: MAX_ALIASED_VALUES };
   // Our own check of keys takes linear time, and the library's does not.
   const options = {
     lineCounter: lines,

@@ -1,6 +1,6 @@
 import { closeSync, openSync, readSync } from "node:fs";
 import { InvalidInput, messageOf } from "../errors.ts";
-import { LARGEST_FILE_BYTES, parseDocuments, type Document } from "./documents.ts";
+import { MAX_FILE_BYTES, parseDocuments, type Document } from "./documents.ts";
 
 const CAUSES: Readonly<Record<string, string>> = {
   EACCES: "permission denied",
@@ -16,7 +16,7 @@ export function readFileDocuments(file: string): Document[] {
 
 /** Stops just past the limit, since a pipe or a device has no size to ask for. */
 function readBounded(file: string): Uint8Array {
-  const buffer = Buffer.allocUnsafe(LARGEST_FILE_BYTES + 1);
+  const buffer = Buffer.allocUnsafe(MAX_FILE_BYTES + 1);
   let descriptor: number | undefined;
   try {
     descriptor = openSync(file, "r");

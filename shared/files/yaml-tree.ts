@@ -13,9 +13,9 @@ import {
 import type { Path } from "../errors.ts";
 import { scalarValue } from "./scalars.ts";
 
-const DEEPEST = 100;
+const MAX_DEPTH = 100;
 /** Values that aliases may add to one file. A few lines of nested aliases can otherwise stand for billions. */
-export const MOST_ALIASED_VALUES = 100_000;
+export const MAX_ALIASED_VALUES = 100_000;
 
 /** A fault at an offset in the file's text. */
 export type Fail = (offset: number, message: string) => never;
@@ -37,9 +37,9 @@ export function treeOf(document: Document.Parsed, budget: { aliased: number }, f
   const resolved = (node: unknown): unknown => (isAlias(node) ? targets.get(node) : node);
 
   function spend(node: unknown, depth: number, aliased: boolean): void {
-    if (depth > DEEPEST) fail(startOf(node), `nested more than ${DEEPEST} levels deep, or an alias refers to itself`);
+    if (depth > MAX_DEPTH) fail(startOf(node), `nested more than ${MAX_DEPTH} levels deep, or an alias refers to itself`);
     if (aliased && --budget.aliased < 0)
-      fail(startOf(node), `aliases expand to more than ${MOST_ALIASED_VALUES} values`);
+      fail(startOf(node), `aliases expand to more than ${MAX_ALIASED_VALUES} values`);
   }
 
   /** A mapping's own keys win over merged ones, and an earlier merge over a later one. */
@@ -103,7 +103,7 @@ function aliasTargets(document: Document.Parsed, fail: Fail): Map<Alias, Node> {
   const targets = new Map<Alias, Node>();
   visit(document, {
     Node(_, node, ancestors) {
-      if (ancestors.length > 2 * DEEPEST) fail(startOf(node), `nested more than ${DEEPEST} levels deep`);
+      if (ancestors.length > 2 * MAX_DEPTH) fail(startOf(node), `nested more than ${MAX_DEPTH} levels deep`);
       // An unquoted `!isNaN(x) && ...` reads as a tag and a shorter condition, which would then judge something else.
       if (node.tag?.startsWith("!")) fail(startOf(node), 'a value that starts with "!" must be in quotes');
       if (isAlias(node)) {

@@ -4,9 +4,9 @@ import { pathText } from "../errors.ts";
 import { findMembers, type Span } from "./json-members.ts";
 
 const MIB = 1024 * 1024;
-export const LARGEST_RELEASE_BYTES = 64 * MIB;
+export const MAX_RELEASE_BYTES = 64 * MIB;
 /** For each part that is parsed, which takes many times its size in memory. The hooks are the only large one. */
-const LARGEST_PART = 8 * MIB;
+const MAX_PART_CHARS = 8 * MIB;
 
 /** Release storage that cannot be used. Its message never quotes the payload, which holds the release's values. */
 export class UnreadableRelease extends Error {
@@ -89,11 +89,11 @@ function unpack(payload: string): string {
   const bytes = Buffer.from(payload, "base64");
   if (bytes.toString("hex", 0, 3) !== "1f8b08") return bytes.toString();
   try {
-    return gunzipSync(bytes, { maxOutputLength: LARGEST_RELEASE_BYTES }).toString();
+    return gunzipSync(bytes, { maxOutputLength: MAX_RELEASE_BYTES }).toString();
   } catch (error) {
     throw new UnreadableRelease(
       error instanceof RangeError
-        ? `it unpacks to more than the limit of ${LARGEST_RELEASE_BYTES / MIB} MiB`
+        ? `it unpacks to more than the limit of ${MAX_RELEASE_BYTES / MIB} MiB`
         : "its gzip data is corrupt",
     );
   }
@@ -106,8 +106,8 @@ function membersOf(text: string, names: readonly string[], within?: Span): Map<s
 }
 
 function parsePart(text: string, name: string, { start, end }: Span): unknown {
-  if (end - start > LARGEST_PART) {
-    throw new UnreadableRelease(`its "${name}" is larger than the limit of ${LARGEST_PART / MIB} MiB`);
+  if (end - start > MAX_PART_CHARS) {
+    throw new UnreadableRelease(`its "${name}" is larger than the limit of ${MAX_PART_CHARS / MIB} MiB`);
   }
   try {
     return JSON.parse(text.slice(start, end));

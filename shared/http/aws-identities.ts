@@ -2,7 +2,7 @@ import type { AwsCredentialIdentity } from "@smithy/types";
 import { messageOf } from "../errors.ts";
 import { HOUR, MINUTE, type Instant } from "../units/time.ts";
 import type { Destination } from "./egress.ts";
-import { Expiring } from "./expiring.ts";
+import { TtlCache } from "./expiring.ts";
 import { HttpError } from "./http.ts";
 
 /** Who to sign as. With neither a profile nor a role, it is whoever the process is. */
@@ -27,11 +27,11 @@ export function allowedRole(listed: readonly Destination[], host: string, wanted
 
 /** Credentials for each identity, kept while they last. The SDK is loaded by the first call. */
 export class AwsIdentities {
-  readonly #kept: Expiring<AwsCredentialIdentity>;
+  readonly #kept: TtlCache<AwsCredentialIdentity>;
   readonly #clock: () => Instant;
 
   constructor(clock: () => Instant) {
-    this.#kept = new Expiring(clock);
+    this.#kept = new TtlCache(clock);
     this.#clock = clock;
   }
 

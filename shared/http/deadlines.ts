@@ -1,13 +1,13 @@
 import { formatDuration } from "../units/duration.ts";
 import { HOUR, MINUTE, SECOND, type Instant } from "../units/time.ts";
-import { Expiring } from "./expiring.ts";
+import { TtlCache } from "./expiring.ts";
 import { HttpError } from "./http.ts";
 
 const TIMEOUTS_IN_A_ROW = 3;
 const REST = 30 * SECOND;
 const MEMORY = 10 * MINUTE;
 /** Beyond 24 days a timer would fire at once. */
-const LONGEST_TIMEOUT = HOUR;
+const MAX_TIMEOUT = HOUR;
 
 interface Call {
   /** Whose patience this is: one namespace's slow queries must not shut another out. */
@@ -19,11 +19,11 @@ interface Call {
 
 /** Ends calls on time. A host that keeps timing out is left alone for a while, so that it cannot hold every step. */
 export class Deadlines {
-  readonly #timeouts: Expiring<{ readonly count: number; readonly last: Instant }>;
+  readonly #timeouts: TtlCache<{ readonly count: number; readonly last: Instant }>;
   readonly #clock: () => Instant;
 
   constructor(clock: () => Instant) {
-    this.#timeouts = new Expiring(clock);
+    this.#timeouts = new TtlCache(clock);
     this.#clock = clock;
   }
 
@@ -53,7 +53,7 @@ export class Deadlines {
     const onAbort = (): void => giveUp(stepOver);
     const timer = setTimeout(
       () => giveUp(`${origin} did not answer within ${formatDuration(timeoutMs)}`),
-      Math.min(timeoutMs, LONGEST_TIMEOUT),
+      Math.min(timeoutMs, MAX_TIMEOUT),
     );
     signal.addEventListener("abort", onAbort);
     try {

@@ -44,10 +44,10 @@ export function covers(listed: Destination, url: URL, namespace: string): boolea
     ? named?.name === listed.service.name && (named.namespace ?? namespace) === (listed.service.namespace ?? namespace)
     : listed.url.hostname === url.hostname;
   const prefix = listed.url.pathname.replace(/\/?$/, "/");
-  return sameHost && (prefix === "/" || (`${url.pathname}/`.startsWith(prefix) && !climbs(url)));
+  return sameHost && (prefix === "/" || (`${url.pathname}/`.startsWith(prefix) && !hasPathTraversal(url)));
 }
 
 /** Parsing removes a plain `..`, but a server may decode a disguised one and then follow it. */
-export function climbs(url: URL): boolean {
+export function hasPathTraversal(url: URL): boolean {
   return /(\/|%2f|%5c)(\.|%2e){2}($|\/|%2f|%5c|;)|%25(2e|2f|5c)/i.test(url.pathname);
 }

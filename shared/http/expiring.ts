@@ -1,9 +1,9 @@
 import type { Instant } from "../units/time.ts";
 
-const MOST_ENTRIES = 1000;
+const MAX_ENTRIES = 1000;
 
 /** A map that forgets. Its keys come from specs, so it is bounded too. */
-export class Expiring<Value> {
+export class TtlCache<Value> {
   readonly #entries = new Map<string, { readonly value: Value; readonly until: Instant }>();
   readonly #clock: () => Instant;
 
@@ -20,7 +20,7 @@ export class Expiring<Value> {
     this.#entries.delete(key);
     this.#entries.set(key, { value, until: this.#clock() + forMs });
     const [oldest] = this.#entries.keys();
-    if (this.#entries.size > MOST_ENTRIES && oldest !== undefined) this.#entries.delete(oldest);
+    if (this.#entries.size > MAX_ENTRIES && oldest !== undefined) this.#entries.delete(oldest);
   }
 
   delete(key: string): void {

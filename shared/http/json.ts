@@ -14,7 +14,7 @@ export function countValues(text: string): number {
 }
 
 /** `undefined` if the text is not JSON. */
-export function jsonOf(text: string): unknown {
+export function tryParseJson(text: string): unknown {
   try {
     return JSON.parse(text);
   } catch {
@@ -36,7 +36,7 @@ export function statusError({ status, body, quote }: HttpResponse, retryAfterMs?
 export function readJson<Schema extends z.ZodType>(response: HttpResponse, schema: Schema): z.output<Schema> {
   if (!isSuccess(response)) throw statusError(response);
   if (response.body.trim() === "") throw new HttpError("the reply is empty");
-  const json = jsonOf(response.body);
+  const json = tryParseJson(response.body);
   if (json === undefined) throw new HttpError(`the reply is not JSON: ${response.quote(response.body)}`);
   // Parsing lists every fault, which for a large reply could take all the memory. Validating stops at the first.
   if (schema.validate(json)) return schema.parse(json);

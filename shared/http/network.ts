@@ -1,5 +1,5 @@
 import { lookup } from "node:dns/promises";
-import type { Host } from "../engine/host.ts";
+import type { Environment } from "../engine/host.ts";
 import { messageOf } from "../errors.ts";
 import type { Instant } from "../units/time.ts";
 import type { Resolve } from "./addresses.ts";
@@ -8,13 +8,13 @@ import { Deadlines } from "./deadlines.ts";
 import { awsEndpoint, covers, destinationsFor } from "./egress.ts";
 import { HttpError, type Authentication, type Http, type HttpRequest, type HttpResponse } from "./http.ts";
 import { countValues, statusError } from "./json.ts";
-import type { Limits, Outgoing, Reply, Send } from "./message.ts";
+import type { RequestLimits, WireRequest, WireResponse, Send } from "./message.ts";
 import { OAuth2 } from "./oauth2.ts";
 import { Redaction } from "./redaction.ts";
 import { followingRedirects } from "./redirects.ts";
-import { decoded, httpUrl, outgoing } from "./request.ts";
+import { decoded, httpUrl, toWireRequest } from "./request.ts";
 import { retryAfter } from "./retry-after.ts";
-import { routeOf, type Caller } from "./route.ts";
+import { resolveRoute, type Caller } from "./route.ts";
 import { throughServiceProxy } from "./service-proxy.ts";
 import { Sockets } from "./sockets.ts";
 
@@ -22,27 +22,27 @@ const MAX_BYTES = 8 * 2 ** 20;
 /** So 8 MiB may hold half a million values, which fit a function's memory several times over. */
 const BYTES_PER_VALUE = 16;
 
-export interface NetworkOptions {
+export interface EgressOptions {
   readonly resolve?: Resolve;
   /** The real time, even in a replay: tokens and signatures expire by it. */
   readonly clock?: () => Instant;
 }
 
 /** Holds what outlives a step: sockets, tokens, and which hosts keep timing out. Make one for a process. */
-export class Network {
-  readonly #host: Host;
+export class EgressClient {
+  readonly #environment: Environment;
   readonly #clock: () => Instant;
   readonly #sockets: { readonly guarded: Sockets; readonly trusted: Sockets };
   readonly #deadlines: Deadlines;
   readonly #oauth2: OAuth2;
   readonly #aws: AwsIdentities;
 
-  constructor(host: Host, { resolve = (name) => lookup(name, { all: true }), clock = Date.now }: NetworkOptions = {}) {
-    this.#host = host;
+  constructor(environment: Environment, { resolve = (name) => lookup(name, { all: true }), clock = Date.now }: EgressOptions = {}) {
+    this.#environment = environment;
     this.#clock = clock;
     this.#sockets = {
       guarded: new Sockets(resolve, { publicOnly: true }),
-      trusted: new Sockets(resolve, { publicOnly: false, env: host.env }),
+      trusted: new Sockets(resolve, { publicOnly: false, env: environment.env }),
     };
     this.#deadlines = new Deadlines(clock);
     this.#oauth2 = new OAuth2(clock);
@@ -71,7 +71,7 @@ export class Network {
     } = request;
     redaction.add(...(caller.secrets ?? []), basicAuth?.password, oauth2?.clientSecret);
     redaction.add(decoded(httpUrl(request.url).password));
-    const first = outgoing(request);
+    const first = toWireRequest(request);
     const owner = `${caller.cluster}/${caller.namespace}`;
     const { origin } = first.url;
 
@@ -89,9 +89,9 @@ export class Network {
     return response;
   }
 
-  async #exchange(request: Outgoing, caller: Caller, limits: Limits, redaction: Redaction): Promise<Reply> {
+  async #exchange(request: WireRequest, caller: Caller, limits: RequestLimits, redaction: Redaction): Promise<WireResponse> {
     redaction.addHeaders(request.headers);
-    const route = await routeOf(request.url, caller, this.#host.deployed);
+    const route = await resolveRoute(request.url, caller, this.#environment.deployed);
     const reply =
       route.via === "cluster"
         ? await throughServiceProxy(route.cluster, route.service, request, limits)
@@ -103,13 +103,13 @@ export class Network {
   }
 
   async #signed(
-    request: Outgoing,
+    request: WireRequest,
     wanted: NonNullable<Authentication["sigv4"]>,
     caller: Caller,
     signal: AbortSignal,
-  ): Promise<Outgoing> {
+  ): Promise<WireRequest> {
     const { url } = request;
-    const { deployed, env } = this.#host;
+    const { deployed, env } = this.#environment;
     const region = wanted.region || awsEndpoint(url)?.region || env.AWS_REGION || env.AWS_DEFAULT_REGION || "";
     // It becomes a part of STS's host name.
     if (!/^[a-z]+(-[a-z]+)+-\d+$/.test(region)) throw new HttpError('SigV4 needs a region, such as "eu-west-1"');

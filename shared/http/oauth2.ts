@@ -1,15 +1,15 @@
 import * as z from "zod";
 import { digest } from "../digest.ts";
 import { MINUTE, SECOND, type Instant } from "../units/time.ts";
-import { Expiring } from "./expiring.ts";
+import { TtlCache } from "./expiring.ts";
 import { HttpError, type Authentication } from "./http.ts";
-import { isSuccess, jsonOf } from "./json.ts";
-import type { Outgoing, Reply, Send } from "./message.ts";
+import { isSuccess, tryParseJson } from "./json.ts";
+import type { WireRequest, WireResponse, Send } from "./message.ts";
 import type { Redaction } from "./redaction.ts";
 import { basicAuthorization, httpUrl } from "./request.ts";
 import { retryAfter } from "./retry-after.ts";
 
-type Client = NonNullable<Authentication["oauth2"]>;
+type OAuth2Client = NonNullable<Authentication["oauth2"]>;
 
 /** A token must still be good when the request arrives. */
 const MARGIN = 30 * SECOND;
@@ -19,24 +19,24 @@ const grantSchema = z.object({
   access_token: z.string().regex(/^[ -~]+$/),
   expires_in: z.coerce.number().positive().optional().catch(undefined),
 });
-const refusalSchema = z.object({ error: z.string(), error_description: z.string().optional() });
+const errorSchema = z.object({ error: z.string(), error_description: z.string().optional() });
 
 /** OAuth2's client credentials grant. A token is kept for as long as it lasts. */
 export class OAuth2 {
-  readonly #tokens: Expiring<string>;
+  readonly #tokens: TtlCache<string>;
   readonly #clock: () => Instant;
 
   constructor(clock: () => Instant) {
-    this.#tokens = new Expiring(clock);
+    this.#tokens = new TtlCache(clock);
     this.#clock = clock;
   }
 
   /** Tokens are kept apart by `owner`, since what one caller may reach another may not. */
-  async send(request: Outgoing, client: Client, owner: string, send: Send, redaction: Redaction): Promise<Reply> {
+  async send(request: WireRequest, client: OAuth2Client, owner: string, send: Send, redaction: Redaction): Promise<WireResponse> {
     if (!client.clientId || !client.clientSecret) {
       throw new HttpError("missing mandatory parameter in metric for OAuth2 setup: it needs clientId and clientSecret");
     }
-    const sendWith = (token: string): Promise<Reply> =>
+    const sendWith = (token: string): Promise<WireResponse> =>
       send({ ...request, headers: { ...request.headers, authorization: `Bearer ${token}` } });
 
     const key = digest([owner, JSON.stringify(client)]);
@@ -51,10 +51,10 @@ export class OAuth2 {
     return sendWith(token);
   }
 
-  async #grant(client: Client, send: Send, redaction: Redaction): Promise<z.output<typeof grantSchema>> {
+  async #grant(client: OAuth2Client, send: Send, redaction: Redaction): Promise<z.output<typeof grantSchema>> {
     const { tokenUrl = "", clientId = "", clientSecret = "", scopes = [] } = client;
     const url = httpUrl(tokenUrl, "the OAuth2 tokenUrl");
-    const post = (headers: Record<string, string>, fields: Record<string, string>): Promise<Reply> =>
+    const post = (headers: Record<string, string>, fields: Record<string, string>): Promise<WireResponse> =>
       send({
         method: "POST",
         url,
@@ -75,11 +75,11 @@ export class OAuth2 {
       reply = await post({}, { client_id: clientId, client_secret: clientSecret });
     }
 
-    const body = jsonOf(reply.body) ?? Object.fromEntries(new URLSearchParams(reply.body));
+    const body = tryParseJson(reply.body) ?? Object.fromEntries(new URLSearchParams(reply.body));
     const grant = grantSchema.safeParse(body).data;
     if (grant && isSuccess(reply)) return grant;
     // The body is not quoted whole: it could hold a token in a shape that we do not know.
-    const refusal = refusalSchema.safeParse(body).data;
+    const refusal = errorSchema.safeParse(body).data;
     const reason = refusal ? `: ${redaction.quote(`${refusal.error} ${refusal.error_description ?? ""}`)}` : "";
     throw new HttpError(`${url.origin} answered ${reply.status} and gave no OAuth2 token${reason}`, {
       retryAfterMs: retryAfter(reply, this.#clock()),

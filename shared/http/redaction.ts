@@ -4,7 +4,7 @@ const QUOTED_LENGTH = 300;
 /** Only the start of a reply is quoted, but a secret that begins there must be seen whole. */
 const SEARCHED_LENGTH = 64 * 1024;
 /** Hiding every "1" or "on" would hide no secret, and would garble the message. */
-const SHORTEST_SECRET = 4;
+const MIN_SECRET_CHARS = 4;
 
 /** The credentials of one call. A server may echo them in an error, and errors are stored on the run. */
 export class Redaction {
@@ -12,7 +12,7 @@ export class Redaction {
 
   add(...secrets: readonly (string | undefined)[]): void {
     for (const secret of secrets.map((given) => given?.trim() ?? "")) {
-      if (secret.length < SHORTEST_SECRET) continue;
+      if (secret.length < MIN_SECRET_CHARS) continue;
       const inForm = new URLSearchParams({ _: secret }).toString().slice("_=".length);
       for (const form of [secret, JSON.stringify(secret).slice(1, -1), inForm]) this.#secrets.add(form);
     }

@@ -1,25 +1,25 @@
 import { HttpError } from "./http.ts";
-import type { Outgoing, Reply } from "./message.ts";
+import type { WireRequest, WireResponse } from "./message.ts";
 
-const MOST_REDIRECTS = 10;
+const MAX_REDIRECTS = 10;
 const REDIRECTS = [301, 302, 303, 307, 308];
 
 /** Follows redirects as Go does, except that no header and no body goes on to another origin. */
 export async function followingRedirects(
-  first: Outgoing,
-  exchange: (request: Outgoing) => Promise<Reply>,
-): Promise<Reply> {
+  first: WireRequest,
+  exchange: (request: WireRequest) => Promise<WireResponse>,
+): Promise<WireResponse> {
   let request = first;
-  for (let followed = 0; followed <= MOST_REDIRECTS; followed++) {
+  for (let followed = 0; followed <= MAX_REDIRECTS; followed++) {
     const reply = await exchange(request);
     const { location } = reply.headers;
     if (!REDIRECTS.includes(reply.status) || typeof location !== "string") return reply;
     request = redirected(request, reply.status, location);
   }
-  throw new HttpError(`${first.url.origin} redirected more than ${MOST_REDIRECTS} times`);
+  throw new HttpError(`${first.url.origin} redirected more than ${MAX_REDIRECTS} times`);
 }
 
-function redirected(request: Outgoing, status: number, location: string): Outgoing {
+function redirected(request: WireRequest, status: number, location: string): WireRequest {
   const from = request.url.origin;
   const url = URL.canParse(location, request.url.href) ? new URL(location, request.url) : undefined;
   if (!url || !/^https?:$/.test(url.protocol)) throw new HttpError(`${from} redirected to something that is not HTTP`);

@@ -1,5 +1,5 @@
 import { HttpError, type HttpRequest } from "./http.ts";
-import type { Outgoing } from "./message.ts";
+import type { WireRequest } from "./message.ts";
 
 const TOKEN = /^[\w!#$%&'*+.^`|~-]+$/;
 /** These describe the connection, which is ours to manage. A spec's `Host` is ignored by Argo too. */
@@ -29,7 +29,7 @@ export function basicAuthorization(username: string, password: string): string {
 }
 
 /** Checks a request, and puts its user and password, however they were given, into a header. */
-export function outgoing({ method, url: address, headers = {}, body, authentication }: HttpRequest): Outgoing {
+export function toWireRequest({ method, url: address, headers = {}, body, authentication }: HttpRequest): WireRequest {
   if (!TOKEN.test(method) || method.toUpperCase() === "CONNECT") {
     throw new HttpError(`${JSON.stringify(method)} is not an HTTP method that can be used`);
   }

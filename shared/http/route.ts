@@ -17,12 +17,12 @@ export interface Caller {
   readonly secrets?: readonly string[];
 }
 
-type Route =
+type EgressRoute =
   | { readonly via: "cluster"; readonly cluster: Cluster; readonly service: Required<Service> }
   | { readonly via: "network"; readonly publicOnly: boolean };
 
 /** How a URL is reached. When deployed, the configuration alone decides, and what it does not list must be public. */
-export async function routeOf(url: URL, caller: Caller, deployed: boolean): Promise<Route> {
+export async function resolveRoute(url: URL, caller: Caller, deployed: boolean): Promise<EgressRoute> {
   const { config } = caller.context;
   const home = caller.namespace === NONE ? "default" : caller.namespace;
   const listed = destinationsFor(config, caller.cluster).find((entry) => covers(entry, url, home));
@@ -39,14 +39,14 @@ export async function routeOf(url: URL, caller: Caller, deployed: boolean): Prom
   if (caller.cluster !== NONE && named) {
     const service = { ...named, namespace: named.namespace ?? home };
     const cluster =
-      listed || named.certain ? await caller.context.cluster(caller.cluster) : await holder(url, service, caller);
+      listed || named.certain ? await caller.context.cluster(caller.cluster) : await clusterWithService(url, service, caller);
     if (cluster) return { via: "cluster", cluster, service };
   }
   return { via: "network", publicOnly: false };
 }
 
 /** The cluster, unless it has no such Service. As in a pod, a Service comes before a host of the same name. */
-async function holder(url: URL, service: Required<Service>, caller: Caller): Promise<Cluster | undefined> {
+async function clusterWithService(url: URL, service: Required<Service>, caller: Caller): Promise<Cluster | undefined> {
   // A bare name cannot be a stranger's, so DNS may have it when the cluster cannot say.
   const bare = !url.hostname.includes(".");
   try {

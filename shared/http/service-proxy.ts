@@ -1,10 +1,10 @@
 import type { Cluster } from "../cluster/cluster.ts";
 import { pathOf } from "../cluster/paths.ts";
-import { statusIn } from "../cluster/refusal.ts";
+import { parseStatus } from "../cluster/refusal.ts";
 import { SERVICES } from "../cluster/resources.ts";
-import { climbs } from "./egress.ts";
+import { hasPathTraversal } from "./egress.ts";
 import { HttpError } from "./http.ts";
-import type { Limits, Outgoing, Reply } from "./message.ts";
+import type { RequestLimits, WireRequest, WireResponse } from "./message.ts";
 import { proxyName, type Service } from "./service.ts";
 
 /** The API server would read these as being about its own caller, and would not pass them on. */
@@ -15,15 +15,15 @@ const METHODS = ["GET", "POST", "PUT"] as const;
 export async function throughServiceProxy(
   cluster: Cluster,
   service: Required<Service>,
-  { method, url, headers, body }: Outgoing,
-  { timeoutMs, maxBytes }: Limits,
-): Promise<Reply> {
+  { method, url, headers, body }: WireRequest,
+  { timeoutMs, maxBytes }: RequestLimits,
+): Promise<WireResponse> {
   const refuse = (why: string): HttpError =>
     new HttpError(`${url.origin} is reached through the API server of cluster "${cluster.name}", which ${why}`);
 
   const identity = Object.keys(headers).find((name) => IDENTITY_HEADER.test(name));
   if (identity !== undefined) throw refuse(`cannot pass on the ${identity} header. Give it an address in a network`);
-  if (climbs(url)) throw refuse('cannot be given a path with ".." in it');
+  if (hasPathTraversal(url)) throw refuse('cannot be given a path with ".." in it');
   const verb = METHODS.find((known) => known === method);
   if (!verb) throw refuse(`is sent only ${METHODS.join(", ")}`);
 
@@ -31,7 +31,7 @@ export async function throughServiceProxy(
   const path = root + url.pathname + url.search;
   const reply = await cluster.request({ method: verb, path, headers, body, timeoutMs, maxBytes });
 
-  const failure = reply.status >= 400 && reply.status !== 429 && statusIn(reply);
+  const failure = reply.status >= 400 && reply.status !== 429 && parseStatus(reply);
   if (failure) throw refuse(`answered ${reply.status}: ${failure.message}`);
 
   // The API server rewrites a redirect to point into itself.

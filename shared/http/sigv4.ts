@@ -2,7 +2,7 @@ import { Sha256 } from "@aws-crypto/sha256-js";
 import { SignatureV4 } from "@smithy/signature-v4";
 import type { AwsCredentialIdentity } from "@smithy/types";
 import type { Instant } from "../units/time.ts";
-import type { Outgoing } from "./message.ts";
+import type { WireRequest } from "./message.ts";
 
 interface Signing {
   readonly service: string;
@@ -11,7 +11,7 @@ interface Signing {
   readonly at: Instant;
 }
 
-export async function signed(request: Outgoing, { at, ...signing }: Signing): Promise<Outgoing> {
+export async function signed(request: WireRequest, { at, ...signing }: Signing): Promise<WireRequest> {
   const { method, url, body } = request;
   const query = Object.fromEntries([...url.searchParams.keys()].map((name) => [name, url.searchParams.getAll(name)]));
   const { headers } = await new SignatureV4({ ...signing, sha256: Sha256, applyChecksum: false }).sign(

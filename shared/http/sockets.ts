@@ -2,12 +2,12 @@ import * as http from "node:http";
 import * as https from "node:https";
 import { promisify } from "node:util";
 import { gunzip } from "node:zlib";
-import type { Host } from "../engine/host.ts";
+import type { Environment } from "../engine/host.ts";
 import { messageOf } from "../errors.ts";
 import { SECOND } from "../units/time.ts";
 import { checkedLookup, refusePrivateLiteral, type Resolve } from "./addresses.ts";
 import { HttpError } from "./http.ts";
-import type { Limits, Outgoing, Reply } from "./message.ts";
+import type { RequestLimits, WireRequest, WireResponse } from "./message.ts";
 
 /**
  * Sends requests over sockets that it keeps open. Sockets that may be to private addresses need a `Sockets` of their
@@ -20,7 +20,7 @@ export class Sockets {
   readonly #publicOnly: boolean;
 
   /** `env` is for `HTTPS_PROXY` and the like. A proxy looks names up by itself, so it cannot go with `publicOnly`. */
-  constructor(resolve: Resolve, options: { publicOnly: true } | { publicOnly: false; env: Host["env"] }) {
+  constructor(resolve: Resolve, options: { publicOnly: true } | { publicOnly: false; env: Environment["env"] }) {
     const pool = {
       keepAlive: true,
       timeout: 60 * SECOND,
@@ -32,7 +32,7 @@ export class Sockets {
     this.#publicOnly = options.publicOnly;
   }
 
-  async exchange(request: Outgoing, limits: Limits): Promise<Reply> {
+  async exchange(request: WireRequest, limits: RequestLimits): Promise<WireResponse> {
     if (this.#publicOnly) refusePrivateLiteral(request.url);
     try {
       const response = await this.#open(request, limits);
@@ -43,7 +43,7 @@ export class Sockets {
     }
   }
 
-  #open(request: Outgoing, limits: Limits): Promise<http.IncomingMessage> {
+  #open(request: WireRequest, limits: RequestLimits): Promise<http.IncomingMessage> {
     const { method, url, headers, body } = request;
     const secure = url.protocol === "https:";
     return new Promise((resolve, reject) => {
@@ -74,7 +74,7 @@ export class Sockets {
 }
 
 /** Node reads these from 22.21 and 24.5 on. As in Go, loopback never goes by proxy, and a proxy needs no scheme. */
-function proxyEnv(env: Host["env"]): Host["env"] {
+function proxyEnv(env: Environment["env"]): Environment["env"] {
   const setting = (name: string): string | undefined => env[name] || env[name.toLowerCase()];
   const proxy = (name: string): string | undefined => setting(name)?.replace(/^(?!\w+:\/\/)(?=.)/, "http://");
   const direct = [setting("NO_PROXY"), "localhost", "127.0.0.0-127.255.255.255", "::1", "[::1]"].filter(Boolean).join();
@@ -83,7 +83,7 @@ function proxyEnv(env: Host["env"]): Host["env"] {
 
 const UTF8 = new TextDecoder();
 
-async function read(response: http.IncomingMessage, { maxBytes }: Limits): Promise<string> {
+async function read(response: http.IncomingMessage, { maxBytes }: RequestLimits): Promise<string> {
   const chunks: Buffer[] = [];
   let size = 0;
   // A response without an encoding set yields Buffers.
@@ -102,7 +102,7 @@ function codeOf(error: unknown): string {
   return error instanceof Error && "code" in error ? String(error.code) : "";
 }
 
-function explain(error: unknown, { maxBytes }: Limits): string {
+function explain(error: unknown, { maxBytes }: RequestLimits): string {
   const code = codeOf(error);
   if (code === "ERR_BUFFER_TOO_LARGE") return `sent a reply of more than ${maxBytes / 2 ** 20} MiB`;
   if (code === "ECONNREFUSED") return "refused the connection";

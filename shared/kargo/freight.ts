@@ -11,7 +11,7 @@ export const freightSchema = z.object({
 export type Freight = z.output<typeof freightSchema>;
 
 /** What a Stage holds: one piece of Freight from each of its Warehouses. */
-export interface Holding {
+export interface FreightCollection {
   /** Kargo's id of the collection, or the name of the one Freight in a Stage that predates collections. */
   readonly id: string;
   readonly freight: readonly Freight[];

@@ -2,7 +2,7 @@ import * as z from "zod";
 import { parse } from "../parse.ts";
 import { truncate } from "../text.ts";
 import { listOf, section, text } from "./fields.ts";
-import { freightSchema, type Freight, type Holding } from "./freight.ts";
+import { freightSchema, type Freight, type FreightCollection } from "./freight.ts";
 
 const stageSchema = z.object({
   spec: section({
@@ -36,7 +36,7 @@ type Fields = z.output<typeof stageSchema>;
 type Promotion = NonNullable<Fields["status"]["lastPromotion"]>;
 
 /** One Application that a Stage answers for. */
-export interface Expectation {
+export interface ExpectedApplication {
   /** Empty for Argo CD's own. */
   readonly namespace: string;
   readonly name: string;
@@ -49,19 +49,19 @@ export interface Expectation {
     | { readonly from: "user"; readonly revision?: string };
 }
 
-export type Standing =
+export type StageState =
   /** `final` if no Promotion would change that. */
   | { readonly is: "without-health"; readonly reason: string; readonly why: string; readonly final: boolean }
   | { readonly is: "unsettled"; readonly reason: string; readonly why: string }
   /** `issues` are the checks that cannot be made. */
-  | { readonly is: "promoted"; readonly applications: readonly Expectation[]; readonly issues: readonly string[] };
+  | { readonly is: "promoted"; readonly applications: readonly ExpectedApplication[]; readonly issues: readonly string[] };
 
 /** A Stage of any era, as "these Applications, at these revisions". */
 export interface Stage {
   /** `legacy` is before Kargo 1.0, with `promotionMechanisms`. */
   readonly era: "legacy" | "current";
-  readonly standing: Standing;
-  readonly holding?: Holding;
+  readonly state: StageState;
+  readonly collection?: FreightCollection;
   /** The Freight that the last Promotion brought. */
   readonly promoted?: Freight;
   readonly promotion?: string;
@@ -71,39 +71,39 @@ export interface Stage {
 export function readStage(object: unknown): Stage {
   const fields = parse(stageSchema, object);
   const { lastPromotion } = fields.status;
-  const holding = holdingOf(fields.status);
-  const promoted = holding?.freight.find(({ name }) => name === lastPromotion?.freight.name) ?? holding?.freight[0];
-  const common = { holding, promoted, promotion: lastPromotion?.name };
+  const collection = collectionOf(fields.status);
+  const promoted = collection?.freight.find(({ name }) => name === lastPromotion?.freight.name) ?? collection?.freight[0];
+  const common = { collection, promoted, promotion: lastPromotion?.name };
   return fields.spec.promotionMechanisms
-    ? { ...common, era: "legacy", standing: legacyStanding(fields, holding) }
-    : { ...common, era: "current", standing: currentStanding(fields, holding) };
+    ? { ...common, era: "legacy", state: legacyState(fields, collection) }
+    : { ...common, era: "current", state: currentState(fields, collection) };
 }
 
-function holdingOf({ freightHistory: [newest], currentFreight }: Fields["status"]): Holding | undefined {
+function collectionOf({ freightHistory: [newest], currentFreight }: Fields["status"]): FreightCollection | undefined {
   if (newest) return { id: newest.id, freight: Object.values(newest.items ?? {}) };
   return currentFreight ? { id: currentFreight.name, freight: [currentFreight] } : undefined;
 }
 
-const NO_FREIGHT: Standing = {
+const NO_FREIGHT: StageState = {
   is: "without-health",
   reason: "NoFreight",
   why: "nothing has been promoted to it",
   final: false,
 };
 
-function legacyStanding({ spec, status }: Fields, holding: Holding | undefined): Standing {
+function legacyState({ spec, status }: Fields, collection: FreightCollection | undefined): StageState {
   const updates = spec.promotionMechanisms?.argoCDAppUpdates ?? [];
   if (updates.length === 0) {
     return { is: "without-health", reason: "NoApplications", why: "it has no argoCDAppUpdates", final: true };
   }
   if (status.currentPromotion) return underWay(status.currentPromotion);
-  if (!holding) return NO_FREIGHT;
-  const wants = { from: "freight", freight: holding.freight } as const;
+  if (!collection) return NO_FREIGHT;
+  const wants = { from: "freight", freight: collection.freight } as const;
   const applications = updates.map(({ appName, appNamespace }) => ({ name: appName, namespace: appNamespace, wants }));
   return { is: "promoted", applications, issues: [] };
 }
 
-function currentStanding({ spec, status }: Fields, holding: Holding | undefined): Standing {
+function currentState({ spec, status }: Fields, collection: FreightCollection | undefined): StageState {
   if (spec.promotionTemplate.spec.steps.length === 0) {
     const why = "it is a control-flow Stage, with no promotion steps";
     return { is: "without-health", reason: "ControlFlow", why, final: true };
@@ -117,19 +117,19 @@ function currentStanding({ spec, status }: Fields, holding: Holding | undefined)
     return { is: "unsettled", reason: `LastPromotion${phase}`, why };
   }
   // The checks would be those of one Freight, and the verdict would bear the name of another.
-  if (last.freight.name !== "" && !holding?.freight.some(({ name }) => name === last.freight.name)) {
+  if (last.freight.name !== "" && !collection?.freight.some(({ name }) => name === last.freight.name)) {
     const why = `its history does not yet show the Freight of its last Promotion, "${last.name}"`;
     return { is: "unsettled", reason: "WaitingForHealthCheck", why };
   }
   return checksOf(last);
 }
 
-function underWay({ name }: { name: string }): Standing {
+function underWay({ name }: { name: string }): StageState {
   return { is: "unsettled", reason: "ActivePromotion", why: `Promotion "${name}" is under way` };
 }
 
-function checksOf({ status }: Promotion): Standing {
-  const applications: Expectation[] = [];
+function checksOf({ status }: Promotion): StageState {
+  const applications: ExpectedApplication[] = [];
   const issues: string[] = [];
   for (const [index, { uses, config }] of status.healthChecks.entries()) {
     const { data } = argoCheckSchema.safeParse(config);

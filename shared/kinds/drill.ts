@@ -30,17 +30,17 @@ export const drillKind: Kind<DrillSpec, DrillStatus> = {
 /** Times are RFC 3339. */
 export interface DrillStatus extends RunStatus {
   /** With the verdict: how it came about. */
-  readonly outcome?: Outcome;
+  readonly outcome?: DrillOutcome;
   /** The checks that refused it. */
   readonly refusals?: readonly Refusal[];
   readonly victim?: Victim;
   /** Present while there is something to do, which can be so after the verdict. */
-  readonly progress?: Progress;
-  readonly timeline: readonly Moment[];
+  readonly progress?: DrillProgress;
+  readonly timeline: readonly TimelineEntry[];
   /** The pods that were evicted, or in a dry run would be. */
   readonly pods?: readonly MovedPod[];
   /** Those pods' controllers, each with the Ready pods that it must have again. */
-  readonly workloads?: readonly Workload[];
+  readonly workloads?: readonly EvictedWorkload[];
   readonly guard?: GuardStatus;
   /** From the cordon until the last pod had gone. */
   readonly drainSeconds?: number;
@@ -48,7 +48,7 @@ export interface DrillStatus extends RunStatus {
   readonly recoverySeconds?: number;
 }
 
-export type Outcome = "DryRun" | "Refused" | "Aborted" | "NotRecovered" | "Recovered";
+export type DrillOutcome = "DryRun" | "Refused" | "Aborted" | "NotRecovered" | "Recovered";
 
 export interface Refusal {
   readonly check:
@@ -85,27 +85,27 @@ export interface Victim {
   readonly groupSize: number;
 }
 
-export type Progress = { readonly since: string; readonly deadline: string } & Stage;
+export type DrillProgress = { readonly since: string; readonly deadline: string } & DrillStage;
 
-export type Stage =
+export type DrillStage =
   /** Each is an intent: stored by one step, carried out by a later one, and void after its deadline. */
   | { readonly stage: "locking" | "guarding" | "cordoning" | "draining" | "drained" | "removing" | "confirming" }
   /** Called off while the removal may have been on its way. Only time will tell whether it was. */
-  | { readonly stage: "settling"; readonly ending: Ending }
+  | { readonly stage: "settling"; readonly ending: DrillVerdict }
   /** An aborted drill is still watched, since only recovery frees the lock. */
-  | { readonly stage: "recovering"; readonly ending?: Ending }
-  | { readonly stage: "releasing"; readonly ending: Ending; readonly after: Stage["stage"] };
+  | { readonly stage: "recovering"; readonly ending?: DrillVerdict }
+  | { readonly stage: "releasing"; readonly ending: DrillVerdict; readonly after: DrillStage["stage"] };
 
 /** The verdict that the drill will have once it has cleaned up. */
-export interface Ending {
+export interface DrillVerdict {
   readonly phase: Verdict;
-  readonly outcome: Outcome;
+  readonly outcome: DrillOutcome;
   readonly message: string;
   /** Whether it pauses chaos in the cluster. */
   readonly pauses?: boolean;
 }
 
-export interface Moment {
+export interface TimelineEntry {
   readonly at: string;
   readonly event:
     | "Chosen"
@@ -130,7 +130,7 @@ export interface MovedPod {
   readonly moved?: boolean;
 }
 
-export interface Workload {
+export interface EvictedWorkload {
   readonly kind: string;
   readonly namespace: string;
   readonly name: string;

@@ -6,13 +6,13 @@ import { durationText } from "../units/duration.ts";
 export const TIMEOUT_ANNOTATION = `${PREFIX}timeout`;
 
 /** Labels go into every event, and both go into every write of the run. */
-const LARGEST_MAP = 8192;
+const MAX_MAP_CHARS = 8192;
 
 const textMap = z
   .record(z.string(), z.string())
   // kubectl keeps a second copy of the whole object there.
   .transform(({ "kubectl.kubernetes.io/last-applied-configuration": _copy, ...rest }) => rest)
-  .refine((map) => JSON.stringify(map).length <= LARGEST_MAP, `must take no more than ${LARGEST_MAP} characters`);
+  .refine((map) => JSON.stringify(map).length <= MAX_MAP_CHARS, `must take no more than ${MAX_MAP_CHARS} characters`);
 
 /** A request for a run. What `kubectl get` adds, such as `status` and `uid`, is accepted and ignored. */
 export const manifestSchema = z.strictObject({

@@ -37,7 +37,7 @@ export function stoppedStatus(stop: Stop): { readonly phase: Verdict; readonly m
 }
 
 /** An object in a cluster. The UID tells it from a namesake. */
-export interface ObjectIdentity {
+export interface ObjectReference {
   readonly apiVersion: string;
   readonly kind: string;
   readonly namespace?: string;
@@ -59,7 +59,7 @@ export interface NewRun<Spec = unknown> {
   /** An IAM principal, a local user, or what in the cluster or the configuration asked for it. */
   readonly startedBy: string;
   /** The object that the run stands for and is mirrored to. Only discovery sets it, never a request. */
-  readonly source?: ObjectIdentity;
+  readonly source?: ObjectReference;
   readonly owner?: Owner;
   /** The revision of the owner that is being judged. */
   readonly revision?: string;

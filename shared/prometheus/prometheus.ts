@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { HttpError, type Authentication, type Http, type HttpResponse } from "../http/http.ts";
-import { isSuccess, jsonOf, readJson } from "../http/json.ts";
+import { isSuccess, tryParseJson, readJson } from "../http/json.ts";
 import { endpoint } from "../http/request.ts";
 import { SECOND, type Instant } from "../units/time.ts";
 
@@ -99,7 +99,7 @@ async function ask(
 }
 
 function answerOf(response: HttpResponse): Answer {
-  const refusal = !isSuccess(response) && failure.safeParse(jsonOf(response.body)).data;
+  const refusal = !isSuccess(response) && failure.safeParse(tryParseJson(response.body)).data;
   if (refusal) throw new HttpError(response.quote(`${refusal.errorType}: ${refusal.error} (HTTP ${response.status})`));
 
   const { data, warnings } = readJson(response, success);

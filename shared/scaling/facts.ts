@@ -4,7 +4,7 @@ import { LIMIT_RANGES, RESOURCE_QUOTAS } from "../cluster/resources.ts";
 import { parse } from "../parse.ts";
 import { ownerKey } from "../workload/identity.ts";
 import { quantityText, RESOURCES } from "./amounts.ts";
-import type { Autoscaled, LimitRule, NamespaceFacts } from "./records.ts";
+import type { Autoscaled, LimitRule, NamespaceConstraints } from "./records.ts";
 
 export const AUTOSCALERS: Resource = {
   apiVersion: "autoscaling/v2",
@@ -14,9 +14,9 @@ export const AUTOSCALERS: Resource = {
 };
 
 /** The types that a namespace's facts are drawn from. */
-export const CONSTRAINTS = [LIMIT_RANGES, RESOURCE_QUOTAS, AUTOSCALERS] as const;
+export const CONSTRAINT_RESOURCES = [LIMIT_RANGES, RESOURCE_QUOTAS, AUTOSCALERS] as const;
 
-export const NO_FACTS: NamespaceFacts = { limits: [], hasQuota: false, autoscaled: [] };
+export const NO_CONSTRAINTS: NamespaceConstraints = { limits: [], hasQuota: false, autoscaled: [] };
 
 const amounts = z.object({ cpu: quantityText.optional(), memory: quantityText.optional() }).optional();
 const rule = z.object({
@@ -38,7 +38,7 @@ const autoscaler = z.object({
 });
 
 /** The facts, with what one more object says. An object of any other kind says nothing. */
-export function withObject(facts: NamespaceFacts, kind: string | undefined, object: unknown): NamespaceFacts {
+export function withObject(facts: NamespaceConstraints, kind: string | undefined, object: unknown): NamespaceConstraints {
   switch (kind) {
     case LIMIT_RANGES.kind:
       return { ...facts, limits: [...facts.limits, ...rulesOf(object)] };

@@ -44,7 +44,7 @@ export interface Autoscaled {
 }
 
 /** What in a namespace bears on a pod's resources. */
-export interface NamespaceFacts {
+export interface NamespaceConstraints {
   readonly limits: readonly LimitRule[];
   readonly hasQuota: boolean;
   readonly autoscaled: readonly Autoscaled[];
@@ -60,7 +60,7 @@ interface ClusterFacts {
 /** The group of each of these is the cluster. This one is named by its workload's key. */
 export const RECOMMENDATIONS: RecordType<Recommendation> = { name: "recommendation" };
 /** Named by the namespace. Only one that has opted in has a record. */
-export const NAMESPACE_FACTS: RecordType<NamespaceFacts> = { name: "namespace-facts" };
+export const NAMESPACE_CONSTRAINTS: RecordType<NamespaceConstraints> = { name: "namespace-facts" };
 export const CLUSTER_FACTS: RecordType<ClusterFacts> = { name: "cluster-facts" };
 /** Up to when all use has been digested. `basis` stands for the settings that decide which use that is. */
 export const COVERAGE: RecordType<{ readonly until: Instant; readonly basis: string }> = { name: "usage-coverage" };
@@ -80,6 +80,6 @@ export interface RecommendationList {
     readonly coveredUntil?: string;
     readonly settings: Omit<PodScalerConfig, "prometheus">;
     /** Of the namespace that was asked for, if it has opted in. */
-    readonly facts?: NamespaceFacts;
+    readonly facts?: NamespaceConstraints;
   };
 }

@@ -12,7 +12,7 @@ export interface Policy extends IdentityRules {
 }
 
 /** How use becomes a recommendation, likewise. Times are in milliseconds. */
-export interface Method {
+export interface RecommenderSettings {
   readonly cpuQuantile: number;
   /** Absent for the peak. */
   readonly memoryQuantile?: number;
@@ -20,7 +20,7 @@ export interface Method {
   readonly history: number;
   readonly interval: number;
   readonly resolution: number;
-  readonly leastSamples: number;
+  readonly minSamples: number;
 }
 
 export function policyOf(config: PodScalerConfig): Policy {
@@ -36,7 +36,7 @@ export function policyOf(config: PodScalerConfig): Policy {
   };
 }
 
-export function methodOf(config: PodScalerConfig): Method {
+export function recommenderSettings(config: PodScalerConfig): RecommenderSettings {
   const ci = config.profile === "ci";
   const memoryQuantile = config.memory?.quantile ?? (ci ? 0.8 : undefined);
   const resolution = millisecondsOf(config.resolution ?? "1m");
@@ -46,7 +46,7 @@ export function methodOf(config: PodScalerConfig): Method {
     memoryMargin: config.memory?.margin ?? (memoryQuantile === undefined ? 0.15 : 0),
     // A CI job may run only now and then, and briefly.
     history: millisecondsOf(config.history ?? (ci ? "28d" : "8d")),
-    leastSamples: Math.ceil(millisecondsOf(config.minimumData ?? (ci ? "10m" : "30m")) / resolution),
+    minSamples: Math.ceil(millisecondsOf(config.minimumData ?? (ci ? "10m" : "30m")) / resolution),
     interval: millisecondsOf(config.interval ?? "2h"),
     resolution,
   };

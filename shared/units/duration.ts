@@ -13,7 +13,7 @@ const UNITS = new Map([
 ]);
 const UNITS_WITH_DAYS = new Map([...UNITS, ["d", DAY]]);
 /** Go keeps a duration in 63 bits of nanoseconds. */
-const LONGEST = 2 ** 63 / 1e6;
+const MAX_DURATION = 2 ** 63 / 1e6;
 
 /** Its message is Go's, which Argo's messages quote. `advice` is for our own. */
 export class InvalidDuration extends Error {
@@ -58,7 +58,7 @@ export function parseDuration(text: string, { days = false } = {}): number {
     }
     total += Number(number) * scale;
   }
-  if (total > LONGEST) throw invalid();
+  if (total > MAX_DURATION) throw invalid();
   return text.startsWith("-") ? -total : total;
 }
 

@@ -16,30 +16,30 @@ export const MEBI = 2n ** 20n * ONE;
 
 const DECIMAL = ["n", "u", "m", "", "k", "M", "G", "T", "P", "E"];
 const BINARY = ["", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];
-const LARGEST_BINARY = (2n ** 63n - 1n) * ONE;
+const MAX_BINARY_NANO = (2n ** 63n - 1n) * ONE;
 /** Kubernetes has no such bounds, but a dozen characters could otherwise ask for a number of gigabytes. */
-const LONGEST_TEXT = 100;
-const LARGEST_EXPONENT = 1000;
+const MAX_TEXT_CHARS = 100;
+const MAX_EXPONENT = 1000;
 const FORM = /^([+-]?)(\d*)(?:\.(\d*))?(?:[eE]([+-]?\d+)|([A-Za-z]*))$/;
 
 /** Reads text as the API server does, rounding away from zero to `1n`. */
 export function parseQuantity(given: string): Quantity {
   const text = given.trim();
-  if (text.length > LONGEST_TEXT) throw new InvalidQuantity(`a quantity has at most ${LONGEST_TEXT} characters`);
+  if (text.length > MAX_TEXT_CHARS) throw new InvalidQuantity(`a quantity has at most ${MAX_TEXT_CHARS} characters`);
   const [matched, sign, whole = "", fraction = "", exponent, suffix = ""] = FORM.exec(text) ?? [];
   const [decimal, binary] = [DECIMAL.indexOf(suffix), BINARY.indexOf(suffix)];
   if (!matched || (decimal < 0 && binary < 0)) {
     throw new InvalidQuantity(`${JSON.stringify(text)} is not a quantity such as "250m", "2" or "512Mi"`);
   }
-  if (Math.abs(Number(exponent ?? 0)) > LARGEST_EXPONENT) {
-    throw new InvalidQuantity(`the exponent of ${JSON.stringify(text)} is over ${LARGEST_EXPONENT}`);
+  if (Math.abs(Number(exponent ?? 0)) > MAX_EXPONENT) {
+    throw new InvalidQuantity(`the exponent of ${JSON.stringify(text)} is over ${MAX_EXPONENT}`);
   }
 
   const format = exponent !== undefined ? "exponent" : binary > 0 ? "binary" : "decimal";
   const digits = BigInt(whole + fraction) * 1024n ** BigInt(Math.max(binary, 0));
   const power = (format === "decimal" ? 3 * decimal : 9 + Number(exponent ?? 0)) - fraction.length;
   const exact = power >= 0 ? digits * 10n ** BigInt(power) : divideUp(digits, 10n ** BigInt(-power));
-  const size = format === "binary" && exact > LARGEST_BINARY ? LARGEST_BINARY : exact;
+  const size = format === "binary" && exact > MAX_BINARY_NANO ? MAX_BINARY_NANO : exact;
   return { nano: sign === "-" ? -size : size, format };
 }
 

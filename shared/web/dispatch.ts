@@ -1,7 +1,7 @@
 import { errorFields } from "../engine/log.ts";
 import type { Log } from "../engine/ports.ts";
 import { InvalidInput } from "../errors.ts";
-import { Refusal, type Endpoint, type WebRequest, type WebResponse } from "./route.ts";
+import { ApiError, type Endpoint, type WebRequest, type WebResponse } from "./route.ts";
 
 /** A request before it is matched to a route. `path` is still escaped. */
 interface Incoming extends Omit<WebRequest, "params"> {
@@ -15,10 +15,10 @@ export async function dispatch(endpoints: readonly Endpoint[], incoming: Incomin
   try {
     const { endpoint, params } = match(endpoints, method, path);
     const limit = endpoint.maxBodyBytes ?? 0;
-    if (Buffer.byteLength(request.body) > limit) throw new Refusal(413, `the body is over the limit of ${limit} bytes`);
+    if (Buffer.byteLength(request.body) > limit) throw new ApiError(413, `the body is over the limit of ${limit} bytes`);
     return await endpoint.answer({ ...request, params });
   } catch (error) {
-    if (error instanceof Refusal) return { status: error.status, body: { message: error.message } };
+    if (error instanceof ApiError) return { status: error.status, body: { message: error.message } };
     if (error instanceof InvalidInput)
       return { status: 400, body: { message: error.message, problems: error.problems } };
     // Not the path, which may hold a token.
@@ -39,7 +39,7 @@ function match(
     if (params && endpoint.method === method) return { endpoint, params };
     otherMethod ||= params !== undefined;
   }
-  throw otherMethod ? new Refusal(405, `${method} is not allowed here`) : new Refusal(404, "no such route");
+  throw otherMethod ? new ApiError(405, `${method} is not allowed here`) : new ApiError(404, "no such route");
 }
 
 /** Segments are taken as they stand. No id or token needs escaping, and decoding could slip one past an IAM grant. */

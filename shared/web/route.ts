@@ -32,7 +32,7 @@ export interface Endpoint extends Route {
 }
 
 /** Throw it from `answer` to refuse a request with a reason. */
-export class Refusal extends Error {
+export class ApiError extends Error {
   override readonly name = "Refusal";
   readonly status: number;
 
@@ -47,6 +47,6 @@ export function jsonBody({ body }: WebRequest): unknown {
     return JSON.parse(body.replace(/^\uFEFF/, ""));
   } catch (cause) {
     // The parser's own message quotes the body.
-    throw new Refusal(400, "the body is not JSON", { cause });
+    throw new ApiError(400, "the body is not JSON", { cause });
   }
 }

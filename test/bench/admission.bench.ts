@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { json } from "node:stream/consumers";
 import { hookTokens } from "../../shared/cluster/hook-token.ts";
 import { configSchema } from "../../shared/config/config.ts";
-import { NO_FACTS } from "../../shared/scaling/facts.ts";
+import { NO_CONSTRAINTS } from "../../shared/scaling/facts.ts";
 import { HOOK_KEY, podOf, reviewOf } from "../functions/admission/webhook.ts";
 import { eventually } from "../lab/eventually.ts";
 import { startHttpServer } from "../lab/http-server.ts";
@@ -38,7 +38,7 @@ function podOfSixKilobytes() {
 /** DynamoDB and Secrets Manager, for the few reads that fill the cache. */
 async function startAws() {
   const containers = NAMES.map((name) => ({ name, cpu: { recommended: "350m" }, memory: { recommended: "524Mi" } }));
-  const values: Record<string, object> = { "-": { checkedAt: Date.now() }, shop: NO_FACTS };
+  const values: Record<string, object> = { "-": { checkedAt: Date.now() }, shop: NO_CONSTRAINTS };
   return startHttpServer(async ({ body }) => {
     const { Key } = JSON.parse(body);
     if (!Key) return { json: { SecretString: await HOOK_KEY() } };

@@ -5,7 +5,7 @@ import type { Deployment } from "./harness/deploy.ts";
 import { createOperator } from "./harness/operator.ts";
 import { scanTables } from "./harness/storage.ts";
 import type { Stack } from "./harness/template.ts";
-import { openVenue, type RehearsalOptions, type Venue } from "./harness/venue.ts";
+import { openTestbed, type RehearsalOptions, type Testbed } from "./harness/venue.ts";
 import { waiting } from "./harness/waiting.ts";
 
 /** For `describe.skipIf(lacks(...REHEARSAL))`. */
@@ -21,9 +21,9 @@ export type Rehearsal = ReturnType<typeof controls> & {
 
 /** Synthesizes the stacks for a configuration, and runs them on loopback. See docs/testing.md. */
 export async function startRehearsal(options: RehearsalOptions): Promise<Rehearsal> {
-  const venue = await openVenue(options);
+  const testbed = await openTestbed(options);
   async function rehearse(edit?: (stack: Stack) => void): Promise<Rehearsal> {
-    const rehearsal = controls(venue, await venue.deploy(edit));
+    const rehearsal = controls(testbed, await testbed.deploy(edit));
     return Object.assign(rehearsal, {
       async redeploy(next?: (stack: Stack) => void) {
         await rehearsal.settle();
@@ -35,11 +35,11 @@ export async function startRehearsal(options: RehearsalOptions): Promise<Rehears
   return rehearse();
 }
 
-function controls(venue: Venue, deployment: Deployment) {
-  const { stage, functions, scheduler, queues } = deployment;
-  const { timeline } = stage;
+function controls(testbed: Testbed, deployment: Deployment) {
+  const { harness, functions, scheduler, queues } = deployment;
+  const { timeline } = harness;
   const operator = createOperator(deployment);
-  const takeProblems = async () => [...deployment.problems.splice(0), ...(await venue.refusals())];
+  const takeProblems = async () => [...deployment.problems.splice(0), ...(await testbed.refusals())];
 
   function named(name: string) {
     const found = functions.find((each) => each.name === name);
@@ -48,7 +48,7 @@ function controls(venue: Venue, deployment: Deployment) {
   }
 
   function cluster() {
-    if (venue.kube) return venue.kube;
+    if (testbed.kube) return testbed.kube;
     throw new Error("This rehearsal was started without `kubernetes`.");
   }
 
@@ -56,15 +56,15 @@ function controls(venue: Venue, deployment: Deployment) {
     ...operator,
     ...waiting(deployment, takeProblems),
     url: deployment.apiUrl,
-    configFile: venue.configFile,
-    moto: stage.moto,
+    configFile: testbed.configFile,
+    moto: harness.moto,
     get kube() {
       return cluster();
     },
     /** The templates' resources, resolved, as in `resources("Events::EventBus")`. */
-    resources: stage.resources,
+    resources: harness.resources,
     /** From here on the API server calls the webhooks. Until then, only a tick finds a change. */
-    installWebhooks: (name: string) => applyWebhooks(cluster(), deployment, operator, name, venue.configFile),
+    installWebhooks: (name: string) => applyWebhooks(cluster(), deployment, operator, name, testbed.configFile),
 
     /** The functions' time. */
     now: timeline.now,
@@ -88,14 +88,14 @@ function controls(venue: Venue, deployment: Deployment) {
     /** The functions' calls to AWS, in order: all, or those of one action such as "sqs:SendMessage". */
     calls: (action?: string) => deployment.calls.filter((call) => action === undefined || call.action === action),
     logs: (name?: string) => (name === undefined ? functions : [named(name)]).map((each) => each.logs()).join(""),
-    items: () => scanTables(stage),
+    items: () => scanTables(harness),
     /** What would have gone wrong on AWS, and what RBAC refused. A test that expects one takes it. */
     takeProblems,
 
     /** Fails if any problem is left. */
     async stop() {
       await deployment.stop();
-      failOn(await takeProblems().finally(venue.close));
+      failOn(await takeProblems().finally(testbed.close));
     },
   };
 }

@@ -11,7 +11,7 @@ import {
   type Resource,
   type Selection,
 } from "../../shared/cluster/cluster.ts";
-import { mergePatched } from "../../shared/cluster/merge-patch.ts";
+import { applyMergePatch } from "../../shared/cluster/merge-patch.ts";
 import { describeTarget, pathOf, type Target } from "../../shared/cluster/paths.ts";
 import * as wellKnown from "../../shared/cluster/resources.ts";
 import { kubernetesTimestamp } from "../../shared/units/time.ts";
@@ -110,7 +110,7 @@ export class FakeCluster implements Cluster {
   /** Applies a merge patch. */
   edit(resource: Resource, name: ObjectName, patch: object): KubernetesObject {
     const before = this.#existing("patch", resource, name);
-    return this.#replace(resource, before, mergePatched(before, copy(patch)));
+    return this.#replace(resource, before, applyMergePatch(before, copy(patch)));
   }
 
   /** At once, whatever its finalizers. */

@@ -1,11 +1,11 @@
 import { ClusterError, type Cluster, type Connect } from "../../shared/cluster/cluster.ts";
-import type { Platform } from "../../shared/engine/platform.ts";
+import type { Runtime } from "../../shared/engine/platform.ts";
 import type { CallOptions, Invocation } from "./invocation.ts";
 
-type Ports = Pick<Platform, "store" | "records" | "alarm" | "publisher" | "connect">;
+type Ports = Pick<Runtime, "store" | "records" | "workQueue" | "publisher" | "connect">;
 
 /** The same ports, with every call made through an invocation, where it takes time and can go wrong. */
-export function faultyPorts({ store, records, alarm, publisher, connect }: Ports, invocation: Invocation): Ports {
+export function faultyPorts({ store, records, workQueue, publisher, connect }: Ports, invocation: Invocation): Ports {
   const aws = <Result>(effect: () => Promise<Result>) => invocation.call(effect, { repeats: true });
   return {
     store: {
@@ -21,9 +21,9 @@ export function faultyPorts({ store, records, alarm, publisher, connect }: Ports
       put: (...args) => invocation.call(() => records.put(...args)),
       delete: (...args) => aws(() => records.delete(...args)),
     },
-    alarm: {
-      send: (...args) => aws(() => alarm.send(...args)),
-      sendAll: (...args) => aws(() => alarm.sendAll(...args)),
+    workQueue: {
+      send: (...args) => aws(() => workQueue.send(...args)),
+      sendAll: (...args) => aws(() => workQueue.sendAll(...args)),
     },
     publisher: { publish: (events) => aws(() => publisher.publish(events)) },
     connect: faultyConnect(connect, invocation),

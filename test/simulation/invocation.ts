@@ -3,7 +3,7 @@ import type { Clock } from "./clock.ts";
 /** The engine's share of a function's time, as on Lambda. */
 const ENGINE_MARGIN = 10_000;
 
-interface Weather {
+interface FaultModel {
   readonly clock: Clock;
   readonly random: () => number;
   /** The chance that any one call meets a fault. */
@@ -21,7 +21,7 @@ const FAULTS = ["crash before", "crash after", "refused", "reply lost", "repeate
 
 /** One run of a function. Each of its calls takes virtual time, and may be the one at which something goes wrong. */
 export class Invocation {
-  readonly #weather: Weather;
+  readonly #faults: FaultModel;
   readonly #killedAt: number;
   readonly #onDeath: () => void;
   readonly #abort = new AbortController();
@@ -29,9 +29,9 @@ export class Invocation {
   waiting = 0;
   alive = true;
 
-  constructor(weather: Weather, timeoutSeconds: number, onDeath: () => void) {
-    const { clock } = weather;
-    this.#weather = weather;
+  constructor(faults: FaultModel, timeoutSeconds: number, onDeath: () => void) {
+    const { clock } = faults;
+    this.#faults = faults;
     this.#onDeath = onDeath;
     this.#killedAt = clock.now + timeoutSeconds * 1000;
   }
@@ -48,7 +48,7 @@ export class Invocation {
 
   /** A dead invocation's calls never return. One that was already sent may still land. */
   call<Result>(effect: () => Promise<Result>, options: CallOptions = {}): Promise<Result> {
-    const { clock, random, faultRate } = this.#weather;
+    const { clock, random, faultRate } = this.#faults;
     const { error = () => new Error("simulated fault"), repeats = false } = options;
     const fault = random() < faultRate() ? FAULTS[Math.floor(random() * FAULTS.length)] : undefined;
     if (fault === "crash before") this.die();
@@ -84,7 +84,7 @@ export class Invocation {
 
   /** Nothing lands later than the function's timeout. The deadlines on the way are met only by those who wait so long. */
   #after(wait: number, action: () => unknown) {
-    const { clock } = this.#weather;
+    const { clock } = this.#faults;
     const at = Math.min(clock.now + wait, this.#killedAt);
     const abortAt = this.#killedAt - ENGINE_MARGIN;
     if (at >= abortAt) clock.at(abortAt, () => this.alive && this.#abort.abort());

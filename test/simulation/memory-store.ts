@@ -1,4 +1,4 @@
-import { attentionAt, isSettled, type Item } from "../../shared/engine/item.ts";
+import { needsAttentionAt, isSettled, type Item } from "../../shared/engine/item.ts";
 import type { Store } from "../../shared/engine/ports.ts";
 import type { RecordKey, Records, RecordType, Stored } from "../../shared/engine/records.ts";
 import { keyOf, type RunId } from "../../shared/kinds/run-id.ts";
@@ -28,7 +28,7 @@ export class MemoryStore implements Store {
   }
 
   async *unsettled(kind: string, cluster: string, dueBy = Infinity) {
-    const urgency = (item: Item) => attentionAt(item) ?? Number.MAX_SAFE_INTEGER;
+    const urgency = (item: Item) => needsAttentionAt(item) ?? Number.MAX_SAFE_INTEGER;
     const entries = [...this.items]
       .filter(([id]) => keyOf(id).kind === kind && keyOf(id).cluster === cluster)
       .flatMap(([id, item]) => this.indexed(item, this.#before.get(id)) ?? [])

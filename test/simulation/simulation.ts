@@ -4,9 +4,9 @@ import { configSchema, type Config, type ConfigInput } from "../../shared/config
 import type { Definition } from "../../shared/definition.ts";
 import { handle } from "../../shared/engine/handle.ts";
 import { isSettled } from "../../shared/engine/item.ts";
-import { SILENT } from "../../shared/engine/log.ts";
+import { SILENT_LOG } from "../../shared/engine/log.ts";
 import type { Message } from "../../shared/engine/messages.ts";
-import type { Delivery, Engine, Platform } from "../../shared/engine/platform.ts";
+import type { Delivery, Engine, Runtime } from "../../shared/engine/platform.ts";
 import type { BusEvent } from "../../shared/engine/ports.ts";
 import type { Context, Reconciler } from "../../shared/engine/reconciler.ts";
 import { startRun, stopRun } from "../../shared/engine/requests.ts";
@@ -45,7 +45,7 @@ export class Simulation {
   /** The messages that are waiting or being handled. */
   readonly queued = new Set<{ kind: string; message: Message }>();
   /** The ports without faults, for the test's own use. */
-  readonly platform: Platform;
+  readonly runtime: Runtime;
   /** Set it to 0 for calm weather. */
   faultRate: number;
   /** Throws if anything that the engine promises for every kind was broken. Call it once the runs have settled. */
@@ -61,18 +61,18 @@ export class Simulation {
     this.clock = new Clock(options.start ?? Date.parse("2030-01-01T00:00:00Z"));
     this.config = configSchema.parse(options.config ?? {});
     this.faultRate = options.faultRate ?? 0;
-    this.platform = {
+    this.runtime = {
       config: this.config,
       store: this.store,
       records: this.records,
-      alarm: {
+      workQueue: {
         send: async (kind, message, at) => this.send(kind, message, at),
         sendAll: async (kind, messages) => messages.forEach((message) => this.send(kind, message)),
       },
       publisher: { publish: async (events) => void this.published.push(...JSON.parse(JSON.stringify(events))) },
       connect:
         options.connect ?? ((name) => Promise.reject(new ClusterError(name, "NotConfigured", "is not simulated"))),
-      log: SILENT,
+      log: SILENT_LOG,
       meter: () => undefined,
       now: this.now,
       newRevision: () => `v${++this.#revisions}`,
@@ -90,14 +90,14 @@ export class Simulation {
   }
 
   async start(run: Omit<NewRun, "startedBy"> & { startedBy?: string }) {
-    await startRun(this.platform, this.#functionOf(keyOf(run.id).kind).reconciler.kind, {
+    await startRun(this.runtime, this.#functionOf(keyOf(run.id).kind).reconciler.kind, {
       startedBy: "the test",
       ...run,
     });
   }
 
   async stop(id: RunId) {
-    await stopRun(this.platform, id, { cause: "user", message: "stopped by the test" });
+    await stopRun(this.runtime, id, { cause: "user", message: "stopped by the test" });
   }
 
   run(id: RunId): Run<any, any> | undefined {
@@ -174,13 +174,13 @@ export class Simulation {
       if (handled || (this.#options.ticks && receives === 5)) this.queued.delete(entry);
       else this.after(this.random() * 6 * definition.timeoutSeconds * SECOND, () => this.#deliver(entry, receives + 1));
     };
-    const weather = { clock: this.clock, random: this.random, faultRate: () => this.faultRate };
-    const invocation: Invocation = new Invocation(weather, definition.timeoutSeconds, () => end(false));
+    const faults = { clock: this.clock, random: this.random, faultRate: () => this.faultRate };
+    const invocation: Invocation = new Invocation(faults, definition.timeoutSeconds, () => end(false));
     this.#invocations.set(invocation.signal, invocation);
 
     const { sabotage = (...unchanged) => unchanged } = this.#options;
     const [engine, delivery] = sabotage(
-      { ...this.platform, definition, reconciler },
+      { ...this.runtime, definition, reconciler },
       { retried: receives > 1, signal: invocation.signal },
     );
     handle({ ...engine, ...faultyPorts(engine, invocation) }, entry.message, delivery).then(

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { isDeepStrictEqual } from "node:util";
 import { INDEXES } from "../../shared/aws/table.ts";
-import { attentionAt } from "../../shared/engine/item.ts";
+import { needsAttentionAt } from "../../shared/engine/item.ts";
 import { isVerdict } from "../../shared/kinds/run.ts";
 import { SECOND } from "../../shared/units/time.ts";
 import type { Check, StoredRun } from "./soak.ts";
@@ -33,7 +33,7 @@ export const INVARIANTS: Record<string, Check> = {
         const { id, spec, status, fault }: StoredRun = item.run;
         // A Stage's follower never ends, and a run that has ended may still have a last clean-up to come.
         const isDone = isVerdict(status.phase) || spec.follow;
-        const isOverdue = (attentionAt(item) ?? Infinity) < Date.now() - 10 * SECOND;
+        const isOverdue = (needsAttentionAt(item) ?? Infinity) < Date.now() - 10 * SECOND;
         const owes = item.outbox.length > 0 || item.unmirrored || item.unseen || fault;
         return isDone && !isOverdue && !owes ? [] : `${id} is ${status.phase}: ${fault ?? status.message}`;
       }),

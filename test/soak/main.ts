@@ -14,7 +14,7 @@ import { INVARIANTS } from "./invariants.ts";
 import { snapshotOf, type Snapshot } from "./snapshot.ts";
 import type { Check, Soak } from "./soak.ts";
 import { keepBusy } from "./users/users.ts";
-import { openVenue } from "./venue.ts";
+import { openTestbed } from "./venue.ts";
 
 /** A stranded run waits up to two minutes for its tick, and its parent may have been stranded too. */
 const LONGEST_SETTLING = 5 * MINUTE;
@@ -68,7 +68,7 @@ function keepEvidence({ served, items }: Snapshot) {
 
 await prepare();
 const faults = new Faults(seed);
-const { soak, close } = await openVenue(() => faults.ofStoreCall());
+const { soak, close } = await openTestbed(() => faults.ofStoreCall());
 try {
   console.error(`seed ${seed}: ${minutes} minutes of faults`);
   const calm = new AbortController();

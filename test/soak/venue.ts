@@ -28,7 +28,7 @@ function configFor({ kube, prometheus, counterUrl }: Servers) {
 }
 
 /** Starts the servers, and then `podless serve` with every capability on. */
-export async function openVenue(fault: () => StoreFault | undefined) {
+export async function openTestbed(fault: () => StoreFault | undefined) {
   const asked = new Map<string, number>();
   const [kube, prometheus, counter] = await Promise.all([
     startCluster(),

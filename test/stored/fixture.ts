@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { join } from "node:path";
 import { openDatabase, TABLE_NAME } from "../../cli/local/database.ts";
-import { recover } from "../../cli/local/recover.ts";
+import { repairIndexes } from "../../cli/local/recover.ts";
 import { dynamoRecords } from "../../shared/aws/dynamo-records.ts";
 import { dynamoStore } from "../../shared/aws/dynamo-store.ts";
 import { dynamoTable } from "../../shared/aws/dynamo-table.ts";
@@ -16,7 +16,7 @@ export const fixtureFolder = (version: number) => join(ROOT, `test/fixtures/stor
 /** As `serve` opens it. The items in it are the very ones that a stack keeps in DynamoDB. */
 export async function openStore(folder: string) {
   const database = await openDatabase(folder);
-  const unsettled = await recover(database.client);
+  const unsettled = await repairIndexes(database.client);
   const table = dynamoTable(database.client, TABLE_NAME);
   return { database, unsettled, store: dynamoStore(table), records: dynamoRecords(table, randomUUID) };
 }

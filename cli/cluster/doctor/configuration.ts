@@ -1,13 +1,13 @@
-import { worksWith } from "../../../shared/cluster/rights.ts";
+import { needsCluster } from "../../../shared/cluster/rights.ts";
 import type { Definition } from "../../../shared/definition.ts";
-import type { Finding } from "../../../shared/doctor/finding.ts";
+import type { CheckResult } from "../../../shared/doctor/finding.ts";
 import type { Configuration } from "../../configuration.ts";
 import { isForStack } from "./from-here.ts";
 
 const check = "configuration";
 
 /** What is valid, and still unlikely to be meant. What is invalid has been refused by now, with its line. */
-export function checkConfiguration({ config, file }: Configuration, definitions: readonly Definition[]): Finding[] {
+export function checkConfiguration({ config, file }: Configuration, definitions: readonly Definition[]): CheckResult[] {
   const names = Object.keys(config.clusters);
   if (names.length === 0) {
     const message =
@@ -16,12 +16,12 @@ export function checkConfiguration({ config, file }: Configuration, definitions:
       { check, outcome: "warning", message, remedy: "Only runs that need no cluster will work. Try: podless init" },
     ];
   }
-  const doubts = names.flatMap((cluster): Finding[] => {
+  const doubts = names.flatMap((cluster): CheckResult[] => {
     if (isForStack({ config, cluster }) && !config.clusters[cluster]?.namespaces) {
       const remedy = `Set clusters.${cluster}.namespaces, if only to ["*"].`;
       return [{ check, outcome: "failed", message: `a stack needs the namespaces of "${cluster}"`, remedy }];
     }
-    if (definitions.some((definition) => worksWith(config, definition, cluster))) return [];
+    if (definitions.some((definition) => needsCluster(config, definition, cluster))) return [];
     return [
       {
         check,
@@ -39,7 +39,7 @@ export function checkConfiguration({ config, file }: Configuration, definitions:
 export function checkDeployed(
   { config, file }: Configuration,
   deployed: { readonly instanceId: string; readonly clusters: readonly string[] },
-): Finding[] {
+): CheckResult[] {
   if (file === undefined) return [];
   if (deployed.instanceId !== config.instanceId) {
     const message = `the URL leads to the installation "${deployed.instanceId}", but ${file} is for "${config.instanceId}"`;

@@ -1,24 +1,24 @@
 import type { Cluster, KubernetesObject } from "../../../shared/cluster/cluster.ts";
 import { NAMESPACES } from "../../../shared/cluster/resources.ts";
 import { OWN_NAMESPACE } from "../../../shared/config/names.ts";
-import { applyRbac, listed, type Finding } from "../../../shared/doctor/finding.ts";
+import { applyRbacCommand, bulletList, type CheckResult } from "../../../shared/doctor/finding.ts";
 import { isObject } from "../../../shared/json.ts";
-import { INSTANCE_LABEL, type Installation, type Manifest } from "../manifests/manifest.ts";
+import { INSTALLATION_LABEL, type ClusterInstallation, type ClusterManifest } from "../manifests/manifest.ts";
 import { manifestsFor, TYPES, type Part } from "../manifests/manifests.ts";
 
 /** How what is in a cluster differs from what `podless manifests` would print now. */
 interface Drift {
   readonly present: number;
-  readonly missing: readonly Manifest[];
-  readonly outdated: readonly Manifest[];
+  readonly missing: readonly ClusterManifest[];
+  readonly outdated: readonly ClusterManifest[];
   /** `kubectl apply` removes nothing, so a capability that was switched off leaves these behind. */
-  readonly leftOver: readonly Manifest[];
+  readonly leftOver: readonly ClusterManifest[];
   /** Where applying again would not help. */
   readonly absentNamespaces: readonly string[];
 }
 
-export async function driftOf(cluster: Cluster, installation: Installation, part: Part): Promise<Drift> {
-  const labelSelector = `${INSTANCE_LABEL}=${installation.config.instanceId}`;
+export async function driftOf(cluster: Cluster, installation: ClusterInstallation, part: Part): Promise<Drift> {
+  const labelSelector = `${INSTALLATION_LABEL}=${installation.config.instanceId}`;
   const stored = new Map<string, KubernetesObject>();
   for (const type of TYPES[part]) {
     for await (const object of cluster.list(type, { labelSelector })) stored.set(nameOf(object), object);
@@ -39,17 +39,17 @@ export async function driftOf(cluster: Cluster, installation: Installation, part
   };
 }
 
-export function rbacFindings(cluster: string, drift: Drift): Finding[] {
+export function rbacFindings(cluster: string, drift: Drift): CheckResult[] {
   const check = "rbac";
-  const findings: Finding[] = [];
+  const findings: CheckResult[] = [];
   if (drift.absentNamespaces.length > 0) {
-    const message = `these namespaces do not exist:${listed(drift.absentNamespaces)}`;
+    const message = `these namespaces do not exist:${bulletList(drift.absentNamespaces)}`;
     findings.push({ check, outcome: "failed", message, remedy: "Create them, or take them out of the configuration." });
   }
   const lines = [...said(drift.missing, "is missing"), ...said(drift.outdated, "is out of date")];
   if (lines.length > 0) {
-    const message = drift.present === 0 ? "the RBAC has not been applied" : `the RBAC differs:${listed(lines)}`;
-    findings.push({ check, outcome: "failed", message, remedy: `Run: ${applyRbac(cluster)}` });
+    const message = drift.present === 0 ? "the RBAC has not been applied" : `the RBAC differs:${bulletList(lines)}`;
+    findings.push({ check, outcome: "failed", message, remedy: `Run: ${applyRbacCommand(cluster)}` });
   }
   findings.push(...leftOverFindings(check, drift.leftOver));
   return findings.length > 0
@@ -58,13 +58,13 @@ export function rbacFindings(cluster: string, drift: Drift): Finding[] {
 }
 
 /** A webhook that is missing or wrong only makes a change wait for the resync, or leaves a pod as it is. */
-export function webhookFindings(cluster: string, { present, missing, outdated, leftOver }: Drift): Finding[] {
+export function webhookFindings(cluster: string, { present, missing, outdated, leftOver }: Drift): CheckResult[] {
   const check = "webhooks";
   const lines = [...said(missing, "is missing"), ...said(outdated, "is out of date, or has another token")];
   if (lines.length === 0 && leftOver.length === 0) {
     return present === 0 ? [] : [{ check, outcome: "ok", message: "the webhooks are what the configuration asks for" }];
   }
-  const message = `changes may wait for the next minute's resync:${listed(lines)}`;
+  const message = `changes may wait for the next minute's resync:${bulletList(lines)}`;
   const remedy = `Run: podless manifests ${cluster} --only webhooks --url URL | kubectl apply -f -`;
   return [
     ...(lines.length > 0 ? [{ check, outcome: "warning", message, remedy } as const] : []),
@@ -72,7 +72,7 @@ export function webhookFindings(cluster: string, { present, missing, outdated, l
   ];
 }
 
-function leftOverFindings(check: string, leftOver: readonly Manifest[]): Finding[] {
+function leftOverFindings(check: string, leftOver: readonly ClusterManifest[]): CheckResult[] {
   if (leftOver.length === 0) return [];
   const commands = leftOver.map(({ kind, metadata: { name, namespace } }) => {
     // Anyone who may make a Role can give it our label and any name, and this line is made to be pasted.
@@ -80,19 +80,19 @@ function leftOverFindings(check: string, leftOver: readonly Manifest[]): Finding
     return `kubectl delete ${namespace === undefined ? "" : `-n ${namespace} `}${kind.toLowerCase()} ${quoted}`;
   });
   const message = `the configuration no longer asks for ${leftOver.length} of the objects that were applied`;
-  return [{ check, outcome: "failed", message, remedy: `Remove them:${listed(commands)}` }];
+  return [{ check, outcome: "failed", message, remedy: `Remove them:${bulletList(commands)}` }];
 }
 
-function said(objects: readonly Manifest[], what: string): string[] {
+function said(objects: readonly ClusterManifest[], what: string): string[] {
   return objects.map((object) => `${nameOf(object)} ${what}`);
 }
 
-function nameOf({ kind, metadata: { name, namespace } }: Manifest): string {
+function nameOf({ kind, metadata: { name, namespace } }: ClusterManifest): string {
   return `${kind} ${namespace === undefined ? "" : `${namespace}/`}${name}`;
 }
 
 /** The API server adds defaults, so a stored object may have more fields than were printed, but not longer lists. */
-function satisfies(stored: unknown, wanted: unknown, installation: Installation): boolean {
+function satisfies(stored: unknown, wanted: unknown, installation: ClusterInstallation): boolean {
   if (Array.isArray(wanted)) {
     const sameLength = Array.isArray(stored) && stored.length === wanted.length;
     return sameLength && wanted.every((item, index) => satisfies(stored[index], item, installation));

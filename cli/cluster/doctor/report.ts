@@ -1,13 +1,13 @@
 import { paint, plain, plainLines } from "../../terminal/text.ts";
-import type { Result } from "./from-here.ts";
+import type { FunctionCheckResult } from "./from-here.ts";
 
 const COLOURS = { ok: paint.green, skipped: paint.dim, warning: paint.yellow, failed: paint.red };
 const OUTCOME_WIDTH = "warning".length;
 
 /** A heading and its results, each with its remedy under it. */
-export function section(heading: string, results: readonly Result[]): string[] {
+export function section(heading: string, results: readonly FunctionCheckResult[]): string[] {
   if (results.length === 0) return [];
-  const subjectOf = (result: Result): string => plain([result.function, result.check].filter(Boolean).join(" "));
+  const subjectOf = (result: FunctionCheckResult): string => plain([result.function, result.check].filter(Boolean).join(" "));
   const width = Math.max(...results.map((result) => subjectOf(result).length));
   const indent = " ".repeat(OUTCOME_WIDTH + width + 6);
   const lines = results.flatMap((result) => {
@@ -18,8 +18,8 @@ export function section(heading: string, results: readonly Result[]): string[] {
   return [paint.bold(plain(heading)), ...lines, ""];
 }
 
-export function summary(results: readonly Result[]): string {
-  const count = (outcome: Result["outcome"]): number => results.filter((result) => result.outcome === outcome).length;
+export function summary(results: readonly FunctionCheckResult[]): string {
+  const count = (outcome: FunctionCheckResult["outcome"]): number => results.filter((result) => result.outcome === outcome).length;
   const counts = [
     [count("failed"), "failed"],
     [count("warning"), "with a warning"],

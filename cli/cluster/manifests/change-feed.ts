@@ -3,11 +3,11 @@ import { groupOf, resourceName, SECRETS, VALIDATING_WEBHOOKS } from "../../../sh
 import { watchesIn } from "../../../shared/cluster/rights.ts";
 import type { Watch } from "../../../shared/definition.ts";
 import { digest } from "../../../shared/digest.ts";
-import { manifest, type Installation, type Manifest } from "./manifest.ts";
+import { manifest, type ClusterInstallation, type ClusterManifest } from "./manifest.ts";
 import { inNamespaces, webhookBasics } from "./webhook.ts";
 
 /** A webhook for each thing that is watched, since selectors belong to a webhook and each should be narrow. */
-export function changeFeed(installation: Installation): Manifest[] {
+export function changeFeed(installation: ClusterInstallation): ClusterManifest[] {
   const { config, definitions, cluster, hooks } = installation;
   if (!hooks) return [];
   const watches = definitions

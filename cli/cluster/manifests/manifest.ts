@@ -4,9 +4,9 @@ import { PREFIX } from "../../../shared/config/names.ts";
 import type { Definition } from "../../../shared/definition.ts";
 
 /** On all that is printed for one installation, so that it can be found, pruned and removed. */
-export const INSTANCE_LABEL = `${PREFIX}instance`;
+export const INSTALLATION_LABEL = `${PREFIX}instance`;
 
-export interface Manifest {
+export interface ClusterManifest {
   readonly apiVersion: string;
   readonly kind: string;
   readonly metadata: {
@@ -18,7 +18,7 @@ export interface Manifest {
 }
 
 /** One installation in one cluster: what manifests are made from. */
-export interface Installation {
+export interface ClusterInstallation {
   readonly config: Config;
   readonly definitions: readonly Definition[];
   readonly cluster: string;
@@ -35,11 +35,11 @@ export interface Hooks {
 }
 
 export function manifest(
-  { config }: Installation,
+  { config }: ClusterInstallation,
   { apiVersion, kind }: Resource,
   { name, namespace }: { readonly name: string; readonly namespace?: string },
   fields: object = {},
-): Manifest {
-  const labels = { [INSTANCE_LABEL]: config.instanceId };
+): ClusterManifest {
+  const labels = { [INSTALLATION_LABEL]: config.instanceId };
   return { apiVersion, kind, metadata: { name, ...(namespace !== undefined && { namespace }), labels }, ...fields };
 }

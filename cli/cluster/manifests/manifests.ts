@@ -1,9 +1,9 @@
 import type { Resource } from "../../../shared/cluster/cluster.ts";
-import { configured } from "../../../shared/cluster/connect.ts";
+import { requireCluster } from "../../../shared/cluster/connect.ts";
 import * as types from "../../../shared/cluster/resources.ts";
 import { OWN_NAMESPACE } from "../../../shared/config/names.ts";
 import { changeFeed } from "./change-feed.ts";
-import type { Installation, Manifest } from "./manifest.ts";
+import type { ClusterInstallation, ClusterManifest } from "./manifest.ts";
 import { podScaler } from "./pod-scaler.ts";
 import { functionRoles, loginAccount } from "./rbac.ts";
 
@@ -11,7 +11,7 @@ import { functionRoles, loginAccount } from "./rbac.ts";
 export const PARTS = ["rbac", "webhooks"] as const;
 export type Part = (typeof PARTS)[number];
 
-const MAKERS: Readonly<Record<Part, readonly ((installation: Installation) => Manifest[])[]>> = {
+const MAKERS: Readonly<Record<Part, readonly ((installation: ClusterInstallation) => ClusterManifest[])[]>> = {
   rbac: [loginAccount, functionRoles],
   webhooks: [changeFeed, podScaler],
 };
@@ -23,8 +23,8 @@ export const TYPES: Readonly<Record<Part, readonly Resource[]>> = {
 };
 
 /** All that a cluster needs, in an order that `kubectl apply` can follow. */
-export function manifestsFor(installation: Installation, parts: readonly Part[] = PARTS): Manifest[] {
-  configured(installation.config, installation.cluster);
+export function manifestsFor(installation: ClusterInstallation, parts: readonly Part[] = PARTS): ClusterManifest[] {
+  requireCluster(installation.config, installation.cluster);
   const manifests = parts.flatMap((part) => MAKERS[part].flatMap((make) => make(installation)));
   // Installations share the namespace, so it has no label by which one of them would remove it.
   const namespace = { apiVersion: "v1", kind: "Namespace", metadata: { name: OWN_NAMESPACE } };

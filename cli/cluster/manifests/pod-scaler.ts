@@ -1,15 +1,15 @@
-import { configured } from "../../../shared/cluster/connect.ts";
+import { requireCluster } from "../../../shared/cluster/connect.ts";
 import { MUTATING_WEBHOOKS, PRIORITY_CLASSES } from "../../../shared/cluster/resources.ts";
 import { namespacesOf } from "../../../shared/config/lookup.ts";
 import { ENABLED_LABEL } from "../../../shared/config/names.ts";
 import { policyOf } from "../../../shared/scaling/settings.ts";
-import { manifest, type Installation, type Manifest } from "./manifest.ts";
+import { manifest, type ClusterInstallation, type ClusterManifest } from "./manifest.ts";
 import { inNamespaces, webhookBasics } from "./webhook.ts";
 
 /** The webhook that sizes pods, and the priority class that the ci profile gives to large ones. */
-export function podScaler(installation: Installation): Manifest[] {
+export function podScaler(installation: ClusterInstallation): ClusterManifest[] {
   const { config, cluster, hooks } = installation;
-  const settings = configured(config, cluster);
+  const settings = requireCluster(config, cluster);
   if (!hooks || !settings.podScaler) return [];
 
   const webhook = {

@@ -1,4 +1,4 @@
-import { configured } from "../../../shared/cluster/connect.ts";
+import { requireCluster } from "../../../shared/cluster/connect.ts";
 import { kubernetesGroup } from "../../../shared/cluster/identity.ts";
 import {
   CLUSTER_ROLE_BINDINGS,
@@ -8,10 +8,10 @@ import {
   ROLES,
   SERVICE_ACCOUNTS,
 } from "../../../shared/cluster/resources.ts";
-import { rightsIn, scopesOf, worksWith } from "../../../shared/cluster/rights.ts";
+import { rightsIn, namespacesToQuery, needsCluster } from "../../../shared/cluster/rights.ts";
 import { OWN_NAMESPACE } from "../../../shared/config/names.ts";
 import type { KubernetesRight } from "../../../shared/definition.ts";
-import { manifest, type Installation, type Manifest } from "./manifest.ts";
+import { manifest, type ClusterInstallation, type ClusterManifest } from "./manifest.ts";
 
 const RBAC_GROUP = groupOf(ROLES);
 
@@ -23,12 +23,12 @@ interface Rule {
 }
 
 /** For each function, a role and its binding in each namespace where it has rights, and one pair for the cluster. */
-export function functionRoles(installation: Installation): Manifest[] {
+export function functionRoles(installation: ClusterInstallation): ClusterManifest[] {
   const { config, definitions, cluster } = installation;
   return definitions.flatMap((definition) => {
     const name = kubernetesGroup(config.instanceId, definition.name);
     const rights = rightsIn(config, definition, cluster);
-    const scopes = (right: KubernetesRight): (string | undefined)[] => scopesOf(right.resource, right.namespaces);
+    const scopes = (right: KubernetesRight): (string | undefined)[] => namespacesToQuery(right.resource, right.namespaces);
     return [...new Set(rights.flatMap(scopes))].flatMap((namespace) => {
       const rules = rulesOf(rights.filter((right) => scopes(right).includes(namespace)));
       return granted(installation, { name, namespace }, rules, { apiGroup: RBAC_GROUP, kind: "Group", name });
@@ -37,13 +37,13 @@ export function functionRoles(installation: Installation): Manifest[] {
 }
 
 /** For a cluster reached by a stored kubeconfig: the account that it logs in as, which may only become the functions. */
-export function loginAccount(installation: Installation): Manifest[] {
+export function loginAccount(installation: ClusterInstallation): ClusterManifest[] {
   const { config, definitions, cluster } = installation;
   const resourceNames = definitions
-    .filter((definition) => worksWith(config, definition, cluster))
+    .filter((definition) => needsCluster(config, definition, cluster))
     .map(({ name }) => kubernetesGroup(config.instanceId, name));
   // To RBAC, no names would mean all names.
-  if (configured(config, cluster).kubeconfig?.secret === undefined || resourceNames.length === 0) return [];
+  if (requireCluster(config, cluster).kubeconfig?.secret === undefined || resourceNames.length === 0) return [];
   const account = { name: config.instanceId, namespace: OWN_NAMESPACE };
   const rule = { apiGroups: [""], resources: ["users", "groups"], resourceNames, verbs: ["impersonate"] };
   return [
@@ -53,11 +53,11 @@ export function loginAccount(installation: Installation): Manifest[] {
 }
 
 function granted(
-  installation: Installation,
+  installation: ClusterInstallation,
   named: { readonly name: string; readonly namespace?: string },
   rules: readonly Rule[],
   subject: object,
-): Manifest[] {
+): ClusterManifest[] {
   const [role, binding] =
     named.namespace === undefined ? [CLUSTER_ROLES, CLUSTER_ROLE_BINDINGS] : [ROLES, ROLE_BINDINGS];
   const roleRef = { apiGroup: RBAC_GROUP, kind: role.kind, name: named.name };

@@ -1,7 +1,7 @@
 import { readPod } from "../../../functions/admission/rules/pod.ts";
 import { RESOURCES } from "../../../shared/scaling/amounts.ts";
 import type { LimitRule } from "../../../shared/scaling/records.ts";
-import type { Candidate } from "./pods.ts";
+import type { PodInFile } from "./pods.ts";
 
 type Amounts = Record<string, unknown>;
 interface StatedContainer {
@@ -9,7 +9,7 @@ interface StatedContainer {
 }
 
 /** The pod as the webhook would get it: the API server first fills in a LimitRange's defaults. */
-export function withDefaults(candidate: Candidate, rules: readonly LimitRule[]): Candidate {
+export function withDefaults(candidate: PodInFile, rules: readonly LimitRule[]): PodInFile {
   const object = jsonCopy(candidate.object);
   fillDefaults(object, rules);
   const { namespace, controller } = candidate.pod;

@@ -7,7 +7,7 @@ import { located } from "../../../shared/files/located.ts";
 import { parse } from "../../../shared/parse.ts";
 import { quantityAmount } from "../../../shared/scaling/amounts.ts";
 import { withObject } from "../../../shared/scaling/facts.ts";
-import type { NamespaceFacts } from "../../../shared/scaling/records.ts";
+import type { NamespaceConstraints } from "../../../shared/scaling/records.ts";
 import type { Labels } from "../../../shared/workload/ci.ts";
 import { readDocuments } from "../../input/read-documents.ts";
 import { namespaceIn } from "./pods.ts";
@@ -33,10 +33,10 @@ export async function readRecommended(file: string): Promise<Recommended> {
 
 /** LimitRanges, quotas and autoscalers that come with a pod count as if they had been applied. */
 export function withDocuments(
-  facts: NamespaceFacts,
+  facts: NamespaceConstraints,
   documents: readonly Document[],
   namespace: string,
-): NamespaceFacts {
+): NamespaceConstraints {
   return documents
     .filter((document) => (namespaceIn(document) ?? namespace) === namespace)
     .reduce((known, document) => located(document, () => withObject(known, document.kind, document.value)), facts);

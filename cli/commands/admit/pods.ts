@@ -1,21 +1,21 @@
-import { readPod, type Pod } from "../../../functions/admission/rules/pod.ts";
+import { readPod, type IncomingPod } from "../../../functions/admission/rules/pod.ts";
 import type { Document } from "../../../shared/files/documents.ts";
 import { located } from "../../../shared/files/located.ts";
 import { isObject } from "../../../shared/json.ts";
 import { ownerBehind, type Controller } from "../../../shared/workload/identity.ts";
 
 /** A pod in a user's file, or one that a workload there would make. */
-export interface Candidate {
+export interface PodInFile {
   /** As in `Deployment checkout`. */
   readonly title: string;
   readonly object: object;
-  readonly pod: Pod;
+  readonly pod: IncomingPod;
 }
 
 const TEMPLATES = [["spec", "template"], ["spec", "jobTemplate", "spec", "template"], ["template"]] as const;
 
 /** `undefined` for an object that is no Pod and has no pod template. */
-export function candidateIn(document: Document, namespace: string): Candidate | undefined {
+export function candidateIn(document: Document, namespace: string): PodInFile | undefined {
   const { value, kind = "" } = document;
   const name = textAt(value, "metadata", "name") ?? textAt(value, "metadata", "generateName") ?? "";
   const at = kind === "Pod" ? [] : TEMPLATES.find((path) => valueAt(value, ...path, "spec") !== undefined);

@@ -1,14 +1,14 @@
 import jsonPatch from "fast-json-patch";
-import type { Considered } from "../../../functions/admission/consider.ts";
+import type { PlannedPod } from "../../../functions/admission/consider.ts";
 import { changesOf, shortfallsOf, shortfallText } from "../../../functions/admission/rules/explain.ts";
-import type { LeftAlone } from "../../../functions/admission/rules/opt-out.ts";
+import type { SkippedPod } from "../../../functions/admission/rules/opt-out.ts";
 import { patchOf } from "../../../functions/admission/rules/patch.ts";
 import type { Plan } from "../../../functions/admission/rules/plan.ts";
 import { paint, plain, table } from "../../terminal/text.ts";
-import type { Candidate } from "./pods.ts";
+import type { PodInFile } from "./pods.ts";
 
-export interface Admitted extends Candidate {
-  readonly outcome: Considered | LeftAlone;
+export interface Admitted extends PodInFile {
+  readonly outcome: PlannedPod | SkippedPod;
 }
 
 /** The pod as `mode: enforce` would admit it. */

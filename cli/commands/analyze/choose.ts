@@ -4,19 +4,19 @@ import type { Session } from "../../session.ts";
 import type { Files } from "./files.ts";
 import { fromRun } from "./from-run.ts";
 import { fromTemplates } from "./from-templates.ts";
-import type { Subject } from "./subject.ts";
+import type { PreparedAnalysis } from "./subject.ts";
 
-export interface Choice {
+export interface AnalysisChoice {
   readonly template?: readonly string[];
   readonly arg?: readonly Argument[];
 }
 
 /** Running only some of what the files hold would pass a release on part of its checks, so that takes a flag. */
-export async function chooseSubject(
+export async function chooseAnalysis(
   { runs, templates }: Files,
-  options: Choice,
+  options: AnalysisChoice,
   session: Pick<Session, "place" | "cluster">,
-): Promise<Subject> {
+): Promise<PreparedAnalysis> {
   const { template: names = [], arg: given = [] } = options;
   const [run, ...otherRuns] = runs;
   if (!run || names.length > 0) return fromTemplates(templates, names, given, session);

@@ -17,23 +17,23 @@ import { NONE } from "../../../shared/kinds/run-id.ts";
 import { suggestion } from "../../../shared/parse.ts";
 import type { Session } from "../../session.ts";
 import type { AnalysisFile } from "./files.ts";
-import { checkArguments, refusal, type Subject, type WhereIs } from "./subject.ts";
+import { checkArguments, locatedError, type PreparedAnalysis, type Locate } from "./subject.ts";
 
-type Reach = Pick<Session, "place" | "cluster">;
+type ClusterLookup = Pick<Session, "place" | "cluster">;
 
 /** Merges the templates that `names` has, or else all those in the files. The files come before the cluster. */
 export async function fromTemplates(
   files: readonly AnalysisFile[],
   names: readonly string[],
   given: readonly Argument[],
-  session: Reach,
-): Promise<Subject> {
+  session: ClusterLookup,
+): Promise<PreparedAnalysis> {
   const byTitle = titled(files);
   const chosen = names.length > 0 ? files.filter(({ name }) => names.includes(name)) : files;
   const placement = session.place(analysisRunKind, namespaceOf(chosen));
   const lookup = lookupIn(byTitle, placement, session);
   const within =
-    (ref: TemplateRef): WhereIs =>
+    (ref: TemplateRef): Locate =>
     (path) =>
       byTitle.get(templateTitle(ref))?.document.locate(path) ?? templateTitle(ref);
 
@@ -46,13 +46,13 @@ export async function fromTemplates(
     );
     const { spec, annotations, originOf } = mergeTemplates(templates, given);
     const name = roots[0]?.templateName ?? "";
-    const whereIs: WhereIs = (path) => {
+    const whereIs: Locate = (path) => {
       const origin = originOf(path);
       return origin ? within(origin.template)(origin.path) : name;
     };
     return { name, placement, spec, annotations, whereIs };
   } catch (error) {
-    throw error instanceof InvalidTemplate ? refusal(error.problems, within(error.template)) : error;
+    throw error instanceof InvalidTemplate ? locatedError(error.problems, within(error.template)) : error;
   }
 }
 
@@ -86,7 +86,7 @@ function namespaceOf(files: readonly AnalysisFile[]): string | undefined {
   return namespace;
 }
 
-function lookupIn(files: ReadonlyMap<string, AnalysisFile>, placement: Placement, session: Reach): TemplateLookup {
+function lookupIn(files: ReadonlyMap<string, AnalysisFile>, placement: Placement, session: ClusterLookup): TemplateLookup {
   return async (ref) => {
     const file = files.get(templateTitle(ref));
     if (file) {

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import pLimit from "p-limit";
-import { inquirer } from "../../../functions/analysis/providers/inquiry.ts";
-import { checkReplayable, REACHED_THE_PRESENT, replay, type Stage } from "../../../functions/analysis/replay/replay.ts";
+import { providerContextFactory } from "../../../functions/analysis/providers/inquiry.ts";
+import { checkReplayable, REACHED_THE_PRESENT, replay, type ReplayContext } from "../../../functions/analysis/replay/replay.ts";
 import type { FileSecret } from "../../../shared/engine/host.ts";
 import { InvalidInput } from "../../../shared/errors.ts";
 import { analysisRunKind, type AnalysisRun } from "../../../shared/kinds/analysis-run/kind.ts";
@@ -14,18 +14,18 @@ import { MINUTE, timestamp, type Instant } from "../../../shared/units/time.ts";
 import { EXIT, EXIT_OF_PHASE, exitWith } from "../../exit.ts";
 import { onInterrupt } from "../../interrupt.ts";
 import type { OutputOptions } from "../../options.ts";
-import type { Reach } from "../../session.ts";
+import type { LocalAccess } from "../../session.ts";
 import { isTerminal, liveRegion } from "../../terminal/live.ts";
 import { note, print, printData } from "../../terminal/output.ts";
 import { analysisView } from "../../views/analysis.ts";
 import { backtestLines, backtestSummary } from "../../views/backtest.ts";
 import { resultLines } from "../../views/show-run.ts";
-import { refusal, type Subject } from "./subject.ts";
+import { locatedError, type PreparedAnalysis } from "./subject.ts";
 
-const MOST_STARTS = 10_000;
+const MAX_STARTS = 10_000;
 /** Replays at once, and so about as many queries. The provider is someone's production system. */
 const CONCURRENCY = 6;
-const LONGEST_PAUSE = 2 * MINUTE;
+const MAX_PAUSE = 2 * MINUTE;
 
 export interface ReplayOptions extends OutputOptions {
   readonly at?: Instant;
@@ -36,20 +36,20 @@ export interface ReplayOptions extends OutputOptions {
 
 /** `--at` alone replays one start. `--since` backtests a start at each `--every`, up to `--at` or the present. */
 export async function replayHistory(
-  subject: Subject,
-  reach: Reach,
+  analysis: PreparedAnalysis,
+  access: LocalAccess,
   secrets: readonly FileSecret[],
   options: ReplayOptions,
 ): Promise<void> {
-  await checkReplayable(subject).catch((error: unknown) => {
-    throw error instanceof InvalidInput ? refusal(error.problems, subject.whereIs) : error;
+  await checkReplayable(analysis).catch((error: unknown) => {
+    throw error instanceof InvalidInput ? locatedError(error.problems, analysis.whereIs) : error;
   });
   const present = Date.now();
   if (options.since === undefined) {
     const [run] = await replayAll(
       [options.at ?? present],
-      subject,
-      stageFor(reach, subject, secrets, present),
+      analysis,
+      replayContextFor(access, analysis, secrets, present),
       options,
     );
     if (run && options.output) await printData(runObject(run, analysisRunKind.apiVersion), options.output);
@@ -57,11 +57,11 @@ export async function replayHistory(
     return;
   }
 
-  if (options.timeout === undefined && !endsByItself(subject)) {
+  if (options.timeout === undefined && !endsByItself(analysis)) {
     throw new InvalidInput("this analysis may never end by itself: say how long a release would last, with --timeout");
   }
   const starts = startsOf(options.at ?? present, millisecondsOf(options.since), millisecondsOf(options.every ?? "1h"));
-  const runs = await replayAll(starts, subject, stageFor(reach, subject, secrets, present), options);
+  const runs = await replayAll(starts, analysis, replayContextFor(access, analysis, secrets, present), options);
   if (!options.output) {
     print(...backtestLines(runs));
     return;
@@ -74,8 +74,8 @@ export async function replayHistory(
 
 function startsOf(end: Instant, since: number, every: number): Instant[] {
   const count = Math.ceil(since / every);
-  if (count > MOST_STARTS)
-    throw new InvalidInput(`that would be ${count} starts, and the limit is ${MOST_STARTS}: raise --every`);
+  if (count > MAX_STARTS)
+    throw new InvalidInput(`that would be ${count} starts, and the limit is ${MAX_STARTS}: raise --every`);
   const first = Math.floor((end - since) / MINUTE) * MINUTE;
   return Array.from({ length: count }, (_, index) => Math.round(first + index * every));
 }
@@ -83,18 +83,18 @@ function startsOf(end: Instant, since: number, every: number): Instant[] {
 /** Exits by the worst verdict. Of several starts, those too recent to have ended are left out. */
 async function replayAll(
   starts: readonly Instant[],
-  subject: Subject,
-  stage: Omit<Stage, "signal" | "pause">,
+  analysis: PreparedAnalysis,
+  replayContext: Omit<ReplayContext, "signal" | "pause">,
   { timeout }: ReplayOptions,
 ): Promise<AnalysisRun[]> {
   using interrupt = onInterrupt();
   const halt = new AbortController();
   void interrupt.promise.then(() => halt.abort());
   const pause = async (wait: number): Promise<void> => {
-    if (wait > 0) await sleep(Math.min(wait, LONGEST_PAUSE), undefined, { signal: halt.signal }).catch(() => undefined);
+    if (wait > 0) await sleep(Math.min(wait, MAX_PAUSE), undefined, { signal: halt.signal }).catch(() => undefined);
   };
 
-  const { name, placement, spec, labels, annotations } = subject;
+  const { name, placement, spec, labels, annotations } = analysis;
   const draw = isTerminal() ? liveRegion() : undefined;
   let done = 0;
   note(`Replaying ${starts.length === 1 ? "" : `${starts.length} starts `}from ${timestamp(starts[0] ?? 0)}`);
@@ -103,7 +103,7 @@ async function replayAll(
     const id = runId({ ...placement, kind: analysisRunKind.name, name, occasion: `replay-${start}` });
     const wanted = { id, spec, labels, annotations, startedBy: "a replay" };
     const run = await replay(wanted, start, timeout === undefined ? undefined : millisecondsOf(timeout), {
-      ...stage,
+      ...replayContext,
       signal: halt.signal,
       pause,
     });
@@ -121,18 +121,18 @@ async function replayAll(
   return runs;
 }
 
-function stageFor(
-  reach: Reach,
-  { placement }: Subject,
+function replayContextFor(
+  access: LocalAccess,
+  { placement }: PreparedAnalysis,
   secrets: readonly FileSecret[],
   present: Instant,
-): Omit<Stage, "signal" | "pause"> {
-  const host = { deployed: false, env: reach.env, secrets };
+): Omit<ReplayContext, "signal" | "pause"> {
+  const environment = { deployed: false, env: access.env, secrets };
   return {
-    host,
-    inquire: inquirer(host),
-    config: reach.config,
-    cluster: (name = placement.cluster) => reach.cluster(name),
+    environment,
+    newProviderContext: providerContextFactory(environment),
+    config: access.config,
+    cluster: (name = placement.cluster) => access.cluster(name),
     present,
   };
 }

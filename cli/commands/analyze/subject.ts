@@ -7,18 +7,18 @@ import type { Placement } from "../../../shared/kinds/placement.ts";
 import { suggestion } from "../../../shared/parse.ts";
 
 /** A place in a file, or the title of a template that came from the cluster. */
-export type WhereIs = (path: Path) => Position | string;
+export type Locate = (path: Path) => Position | string;
 
 /** What `analyze` is about to run: valid, and able to say where each part of it was written. */
-export interface Subject extends Analysis {
+export interface PreparedAnalysis extends Analysis {
   readonly name: string;
   readonly placement: Placement;
   readonly labels?: Readonly<Record<string, string>>;
-  readonly whereIs: WhereIs;
+  readonly whereIs: Locate;
 }
 
 /** The problems as one error, each at its place. */
-export function refusal(problems: readonly Problem[], whereIs: WhereIs): Error {
+export function locatedError(problems: readonly Problem[], whereIs: Locate): Error {
   const inFiles = problems.flatMap(({ path, message }) => {
     const position = whereIs(path);
     // The line says where, and in a merged spec the path is not the file's.
@@ -35,18 +35,18 @@ export function withField(path: Path, message: string): string {
 }
 
 /** Runs `check`, and gives any `InvalidInput` from it its places. */
-export function locatedIn<Result>(whereIs: WhereIs, check: () => Result): Result {
+export function locatedIn<Result>(whereIs: Locate, check: () => Result): Result {
   try {
     return check();
   } catch (error) {
-    throw error instanceof InvalidInput ? refusal(error.problems, whereIs) : error;
+    throw error instanceof InvalidInput ? locatedError(error.problems, whereIs) : error;
   }
 }
 
 /** Every `--arg` must be declared, since a mistyped one would leave a default in force, and every argument filled. */
 export function checkArguments(
   given: readonly Argument[],
-  declarers: readonly { readonly args?: readonly Argument[]; readonly whereIs: WhereIs }[],
+  declarers: readonly { readonly args?: readonly Argument[]; readonly whereIs: Locate }[],
 ): void {
   const declared = declarers.flatMap(({ args = [] }) => args);
   const names = [...new Set(declared.map(({ name }) => name))];
@@ -64,6 +64,6 @@ export function checkArguments(
         ? []
         : { path: ["spec", "args", index], message: `args.${name} was not resolved. Give it with --arg ${name}=VALUE` },
     );
-    if (unfilled.length > 0) throw refusal(unfilled, whereIs);
+    if (unfilled.length > 0) throw locatedError(unfilled, whereIs);
   }
 }

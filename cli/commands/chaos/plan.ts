@@ -1,15 +1,15 @@
-import { planOf, type GroupPlan } from "../../../functions/chaos/plan.ts";
-import { HORIZON_DAYS, shown } from "../../../functions/chaos/rules/windows.ts";
+import { fetchPlan, type GroupPlan } from "../../../functions/chaos/plan.ts";
+import { HORIZON_DAYS, formatLocalTime } from "../../../functions/chaos/rules/windows.ts";
 import type { ChaosConfig } from "../../../shared/config/chaos.ts";
 import type { OutputOptions, SessionOptions } from "../../options.ts";
 import { note, print, printData } from "../../terminal/output.ts";
 import { paint, plain, table } from "../../terminal/text.ts";
-import { chosenSite, directConfiguration } from "./sites.ts";
+import { connectChosenCluster, directConfiguration } from "./sites.ts";
 
 export async function plan(options: SessionOptions & OutputOptions): Promise<void> {
-  const { configuration, site } = await chosenSite(await directConfiguration(options), options);
-  const { chaos, cluster } = site;
-  const items = await planOf(site);
+  const { configuration, target } = await connectChosenCluster(await directConfiguration(options), options);
+  const { chaos, cluster } = target;
+  const items = await fetchPlan(target);
   if (options.output) return printData({ cluster: cluster.name, dryRun: chaos.dryRun, items }, options.output);
 
   if (configuration.file === undefined) note("There is no podless.yaml, so this shows every pool found, as a dry run.");
@@ -38,7 +38,7 @@ function reasonLines(items: readonly GroupPlan[]): string[] {
 }
 
 function rowOf({ group, pool, period, ready, nextChance, nextRoll }: GroupPlan, chaos: ChaosConfig): string[] {
-  const when = (time: string): string => (Date.parse(time) <= Date.now() ? "now" : shown(chaos, Date.parse(time)));
+  const when = (time: string): string => (Date.parse(time) <= Date.now() ? "now" : formatLocalTime(chaos, Date.parse(time)));
   return [
     plain(group),
     pool.kind,

@@ -13,7 +13,7 @@ import { withSession } from "../../session.ts";
 import { note } from "../../terminal/output.ts";
 import { plain } from "../../terminal/text.ts";
 import { drillView } from "../../views/drill.ts";
-import { chosenSite } from "./sites.ts";
+import { connectChosenCluster } from "./sites.ts";
 
 interface Options extends SessionOptions, OutputOptions {
   readonly yes?: boolean;
@@ -21,7 +21,7 @@ interface Options extends SessionOptions, OutputOptions {
   readonly timeout?: string;
 }
 
-interface Prepared {
+interface PreparedDrill {
   readonly configuration: Configuration;
   /** Whether the drill is sure to touch nothing. */
   readonly harmless: boolean;
@@ -33,7 +33,7 @@ export async function runDrill(group: string, options: Options): Promise<void> {
   if (!groupName.safeParse(group).success)
     throw new InvalidInput(`${JSON.stringify(group)} cannot be a group's name. "podless chaos plan" lists the names`);
   const given = await readConfiguration(options);
-  const { configuration, harmless, reach }: Prepared = options.url
+  const { configuration, harmless, reach }: PreparedDrill = options.url
     ? { configuration: given, harmless: false }
     : await prepare(group, given, options);
   const dryRun = harmless || options.dryRun === true;
@@ -69,12 +69,12 @@ export async function runDrill(group: string, options: Options): Promise<void> {
 }
 
 /** Reads first, so that a cluster out of reach is an error at once, and nobody is asked to confirm a misspelt group. */
-async function prepare(group: string, given: Configuration, options: Options): Promise<Prepared> {
-  const { configuration, site } = await chosenSite(given, options);
-  await readLease(site.cluster);
-  const cluster = site.cluster.name;
+async function prepare(group: string, given: Configuration, options: Options): Promise<PreparedDrill> {
+  const { configuration, target } = await connectChosenCluster(given, options);
+  await readLease(target.cluster);
+  const cluster = target.cluster.name;
   const context = await contextOf(configuration.config, cluster, { env: given.env, context: options.context });
-  const harmless = site.chaos.dryRun || Array.isArray(await findGroup(group, site));
+  const harmless = target.chaos.dryRun || Array.isArray(await findGroup(group, target));
   return { configuration, harmless, reach: { cluster, context } };
 }
 

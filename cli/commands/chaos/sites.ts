@@ -1,11 +1,11 @@
 import { listIfServed } from "../../../functions/chaos/groups.ts";
 import { connectAws } from "../../../functions/chaos/pools/aws.ts";
 import { MACHINE_DEPLOYMENTS, NODE_POOLS } from "../../../functions/chaos/resources.ts";
-import { siteOf, type Site } from "../../../functions/chaos/site.ts";
+import { connectChaosCluster, type ChaosCluster } from "../../../functions/chaos/site.ts";
 import type { Cluster } from "../../../shared/cluster/cluster.ts";
-import { configured } from "../../../shared/cluster/connect.ts";
+import { requireCluster } from "../../../shared/cluster/connect.ts";
 import { chaosConfig, nameOfGroup, type GroupConfig } from "../../../shared/config/chaos.ts";
-import { SILENT } from "../../../shared/engine/log.ts";
+import { SILENT_LOG } from "../../../shared/engine/log.ts";
 import { InvalidInput } from "../../../shared/errors.ts";
 import { drillKind } from "../../../shared/kinds/drill.ts";
 import { checkPlacement } from "../../../shared/kinds/placement.ts";
@@ -32,27 +32,27 @@ export function directConfiguration({ url, ...options }: SessionOptions): Promis
 }
 
 /** The chosen cluster. With no file, chaos is on for it as a dry run, in every pool that it shows. */
-export async function chosenSite(
+export async function connectChosenCluster(
   given: Configuration,
   { url: _url, ...options }: SessionOptions,
-): Promise<{ configuration: Configuration; site: Site }> {
+): Promise<{ configuration: Configuration; target: ChaosCluster }> {
   const name = chosenCluster(given, options);
   const connect = connectAsUser(given, options);
   let { config } = given;
   if (given.file === undefined) {
     const chaos = { ...chaosConfig.parse({}), groups: await poolsIn(await connect(name, NEVER)) };
-    config = { ...config, clusters: { [name]: { ...configured(config, name), chaos } } };
+    config = { ...config, clusters: { [name]: { ...requireCluster(config, name), chaos } } };
   }
   checkPlacement(config, drillKind, { cluster: name, namespace: NONE });
   const context = {
     now: Date.now,
     signal: NEVER,
-    log: SILENT,
+    log: SILENT_LOG,
     config,
     cluster: (other = name) => connect(other, NEVER),
   };
-  const site = await siteOf(name, context, connectAws({ deployed: false, env: given.env }));
-  return { configuration: { ...given, config }, site };
+  const target = await connectChaosCluster(name, context, connectAws({ deployed: false, env: given.env }));
+  return { configuration: { ...given, config }, target };
 }
 
 async function poolsIn(cluster: Cluster): Promise<GroupConfig[]> {

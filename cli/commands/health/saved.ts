@@ -1,8 +1,8 @@
 import * as z from "zod";
 import { readApplication } from "../../../functions/stage-health/rules/application.ts";
-import { judge } from "../../../functions/stage-health/rules/judge.ts";
-import { progress } from "../../../functions/stage-health/rules/progress.ts";
-import { applicationKey, applicationSubject, stageSubject } from "../../../functions/stage-health/rules/subject.ts";
+import { assessHealth } from "../../../functions/stage-health/rules/judge.ts";
+import { nextStep } from "../../../functions/stage-health/rules/progress.ts";
+import { applicationKey, applicationTarget, stageTarget } from "../../../functions/stage-health/rules/subject.ts";
 import type { Resource } from "../../../shared/cluster/cluster.ts";
 import { groupOf } from "../../../shared/cluster/resources.ts";
 import { clusterConfig } from "../../../shared/config/lookup.ts";
@@ -52,12 +52,12 @@ export async function judgeSaved(
   const runs = chosen.map((stage): StageHealthRun => {
     const spec = { ...asked, stage: stage?.name };
     const accepted = stageHealthKind.accept?.(spec);
-    const subject = stage ? stageSubject(stage.value, spec, argoNamespace) : applicationSubject(spec, argoNamespace);
-    const judgement = judge(
-      subject,
+    const target = stage ? stageTarget(stage.value, spec, argoNamespace) : applicationTarget(spec, argoNamespace);
+    const assessment = assessHealth(
+      target,
       (each) => applications.get(applicationKey(each))?.value ?? "was not found in the files",
     );
-    const { status } = progress({ spec, status: stageHealthKind.pending, createdAt: now }, subject, judgement, now);
+    const { status } = nextStep({ spec, status: stageHealthKind.pending, createdAt: now }, target, assessment, now);
     const place = { cluster: NONE, namespace: stage?.namespace ?? NONE, name: stage?.name ?? spec.app ?? NONE };
     const id = runId({ ...place, kind: stageHealthKind.name, occasion: "saved" });
     return { ...accepted, id, spec, status, startedBy: localUser(), createdAt: now, endedAt: now };

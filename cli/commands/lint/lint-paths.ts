@@ -1,9 +1,9 @@
 import { readdirSync, readFileSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { invalid, lintRun, lintTemplate } from "../../../functions/analysis/lint/as-written.ts";
+import { problemFinding, lintRun, lintTemplate } from "../../../functions/analysis/lint/as-written.ts";
 import { RULES, type Finding } from "../../../functions/analysis/lint/finding.ts";
 import { InvalidInput, pathText } from "../../../shared/errors.ts";
-import { LARGEST_FILE_BYTES, type Document } from "../../../shared/files/documents.ts";
+import { MAX_FILE_BYTES, type Document } from "../../../shared/files/documents.ts";
 import { InvalidFile, type Position } from "../../../shared/files/located.ts";
 import { parseRunSpec, parseTemplateSpec } from "../../../shared/kinds/analysis-run/spec.ts";
 import { templateTitle, type Template, type TemplateLookup } from "../../../shared/kinds/analysis-run/templates.ts";
@@ -39,7 +39,7 @@ export async function lintPaths(paths: readonly string[]): Promise<{ findings: P
     try {
       return [await work()];
     } catch (error) {
-      const as = document ? invalid : unreadable;
+      const as = document ? problemFinding : unreadable;
       if (error instanceof InvalidFile) for (const problem of error.problems) add(problem.position, as(problem));
       else if (error instanceof InvalidInput && document)
         for (const problem of error.problems) add(document.locate(problem.path), as(problem));
@@ -116,7 +116,7 @@ function filesAt(path: string): string[] {
 /** A folder also has charts and other files that are no YAML of ours, and that nobody asked about. */
 function mayHoldAnalysis(file: string): boolean {
   const stats = statSync(file, { throwIfNoEntry: false });
-  if (!stats?.isFile() || stats.size > 16 * LARGEST_FILE_BYTES) return false;
+  if (!stats?.isFile() || stats.size > 16 * MAX_FILE_BYTES) return false;
   // Without its zeros, UTF-16 reads as ASCII.
   const text = readFileSync(file, "latin1").replaceAll("\0", "");
   return /kind["']?\s{0,40}:\s{0,40}["']?(?:cluster)?ana?l[yi]/i.test(text);

@@ -4,9 +4,9 @@ import { configSchema } from "../../../shared/config/config.ts";
 import { clusterConfig } from "../../../shared/config/lookup.ts";
 import { dnsLabel } from "../../../shared/config/names.ts";
 import { podScalerConfig } from "../../../shared/config/pod-scaler.ts";
-import { SILENT } from "../../../shared/engine/log.ts";
+import { SILENT_LOG } from "../../../shared/engine/log.ts";
 import { InvalidInput, messageOf } from "../../../shared/errors.ts";
-import { Network } from "../../../shared/http/network.ts";
+import { EgressClient } from "../../../shared/http/network.ts";
 import { isObject } from "../../../shared/json.ts";
 import { recommendationRunKind, RUN_NAME } from "../../../shared/kinds/recommendation-run.ts";
 import { NONE } from "../../../shared/kinds/run-id.ts";
@@ -29,7 +29,7 @@ export interface ScalerOptions extends SessionOptions {
   readonly profile?: "ci";
 }
 
-const FIRST_ANSWER = 15 * SECOND;
+const PROMETHEUS_CHECK_TIMEOUT = 15 * SECOND;
 
 export function scalerOptions(): Option[] {
   return [
@@ -91,10 +91,10 @@ async function reachPrometheus(session: Session, cluster: string): Promise<void>
       "there is no Prometheus to read use from: give --prometheus URL, set podScaler.prometheus.address, or ask a stack with --url",
     );
   }
-  const signal = AbortSignal.timeout(FIRST_ANSWER);
-  const context = { config, signal, now: Date.now, log: SILENT, cluster: () => session.cluster(cluster) };
+  const signal = AbortSignal.timeout(PROMETHEUS_CHECK_TIMEOUT);
+  const context = { config, signal, now: Date.now, log: SILENT_LOG, cluster: () => session.cluster(cluster) };
   try {
-    const open = prometheusSource(new Network({ deployed: false, env, secrets: [] }));
+    const open = prometheusSource(new EgressClient({ deployed: false, env, secrets: [] }));
     await (await open(cluster, prometheus, context)).instant("vector(1)", Date.now());
   } catch (cause) {
     throw new Error(`cannot query Prometheus: ${messageOf(cause)}`, { cause });

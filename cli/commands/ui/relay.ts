@@ -4,7 +4,7 @@ import { ROUTES } from "../../../functions/api/routes.ts";
 import { messageOf } from "../../../shared/errors.ts";
 import { isObject } from "../../../shared/json.ts";
 import { NONE, runId } from "../../../shared/kinds/run-id.ts";
-import { Refusal, type Endpoint, type Route, type WebRequest, type WebResponse } from "../../../shared/web/route.ts";
+import { ApiError, type Endpoint, type Route, type WebRequest, type WebResponse } from "../../../shared/web/route.ts";
 import type { Transport } from "../../api-client.ts";
 import { httpTransport } from "../../remote/transport.ts";
 
@@ -31,9 +31,9 @@ async function relay(transport: Transport, route: Route, { params, query }: WebR
   const path = route.path.replace(/\{(\w+)\}/g, (_, name: string) => params[name] ?? NONE);
   const response = await transport({ method: "GET", path, query: Object.fromEntries(query) }).catch(
     (cause: unknown) => {
-      throw new Refusal(502, messageOf(cause), { cause });
+      throw new ApiError(502, messageOf(cause), { cause });
     },
   );
-  if (!isObject(response.body)) throw new Refusal(502, "the reply is not from podless. Is the URL right?");
+  if (!isObject(response.body)) throw new ApiError(502, "the reply is not from podless. Is the URL right?");
   return response;
 }

@@ -1,6 +1,6 @@
 import type { FileSecret } from "../../../shared/engine/host.ts";
 import { located, refuseAt } from "../../../shared/files/located.ts";
-import { planOf as metricsOf } from "../../../shared/kinds/analysis-run/plan.ts";
+import { planMetrics as metricsOf } from "../../../shared/kinds/analysis-run/plan.ts";
 import { templateTitle } from "../../../shared/kinds/analysis-run/templates.ts";
 import { analysisOf, clusterTemplates, templatePath } from "../../../shared/kinds/verification/analysis.ts";
 import type { WrittenVerification } from "../../../shared/kinds/verification/documents.ts";
@@ -10,7 +10,7 @@ import type { Session } from "../../session.ts";
 import { note } from "../../terminal/output.ts";
 import { plain } from "../../terminal/text.ts";
 import { preflight } from "../analyze/preflight.ts";
-import type { WhereIs } from "../analyze/subject.ts";
+import type { Locate } from "../analyze/subject.ts";
 
 /** Holds an analysis step to all that `analyze` checks before it starts: its templates, conditions and Secrets. */
 export async function checkAnalysis(
@@ -26,7 +26,7 @@ export async function checkAnalysis(
       throw error;
     }),
   );
-  const whereIs: WhereIs = (path) => {
+  const whereIs: Locate = (path) => {
     const origin = analysis.originOf(path);
     const at = origin && templatePath(written.spec, origin.template);
     if (!origin) return written.locate(planned.path);
@@ -42,17 +42,17 @@ export async function checkAnalysis(
 }
 
 /** The drill would refuse a misspelt group too, but only after every step before it. */
-export async function checkGroup(
+export async function checkChaosStep(
   { step, path }: PlannedStep,
   written: WrittenVerification,
   session: Session,
   options: SessionOptions,
 ): Promise<void> {
-  const [{ chosenSite }, { findGroup }] = await Promise.all([
+  const [{ connectChosenCluster }, { findGroup }] = await Promise.all([
     import("../chaos/sites.ts"),
     import("../../../functions/chaos/checks/checks.ts"),
   ]);
-  const found = await findGroup(step.chaos?.group ?? "", (await chosenSite(session, options)).site);
+  const found = await findGroup(step.chaos?.group ?? "", (await connectChosenCluster(session, options)).target);
   const [refusal] = Array.isArray(found) ? found : [];
   if (refusal) refuseAt(written, [...path, "chaos", "group"], `${refusal.message} (step "${step.name}")`);
 }

@@ -5,16 +5,16 @@ import type { Placement } from "../../../shared/kinds/placement.ts";
 import { NONE } from "../../../shared/kinds/run-id.ts";
 import type { WrittenVerification } from "../../../shared/kinds/verification/documents.ts";
 import { verificationKind } from "../../../shared/kinds/verification/kind.ts";
-import { planOf, type PlannedStep } from "../../../shared/kinds/verification/plan.ts";
+import { planVerification, type PlannedStep } from "../../../shared/kinds/verification/plan.ts";
 import { listSteps } from "../../../shared/kinds/verification/spec.ts";
 import { namedNamespace, placementFor } from "../../configuration.ts";
 import type { SessionOptions } from "../../options.ts";
 import type { Session } from "../../session.ts";
 import { note } from "../../terminal/output.ts";
-import { checkAnalysis, checkGroup } from "./preflight.ts";
+import { checkAnalysis, checkChaosStep } from "./preflight.ts";
 
 /** A Verification that is ready to start on one cluster. */
-export interface Prepared {
+export interface PreparedVerification {
   readonly name: string;
   readonly placement: Placement;
   readonly manifest: Manifest;
@@ -27,7 +27,7 @@ export async function prepare(
   session: Session,
   options: SessionOptions,
   secrets: readonly FileSecret[],
-): Promise<Prepared> {
+): Promise<PreparedVerification> {
   const written = { ...given, spec: { ...given.spec, namespace: namespaceOf(given, session, options) } };
   const { metadata, spec } = written;
   const clusterOptional = listSteps(spec).every(({ type }) => type === "analysis");
@@ -38,12 +38,12 @@ export async function prepare(
   // Behind a URL the configuration is the stack's, and so are the credentials.
   if (session.url) note(...remoteNotices(written, cluster));
   else {
-    const plan = located(written, () => planOf(spec, { config: session.config, cluster }));
+    const plan = located(written, () => planVerification(spec, { config: session.config, cluster }));
     // A run would try for minutes, which nobody at a terminal wants to sit through.
     if (!clusterOptional) await (await session.cluster(cluster)).request({ method: "GET", path: "/api" });
     for (const planned of plan) {
       if (planned.type === "analysis") await checkAnalysis(planned, written, session, secrets);
-      if (planned.type === "chaos") await checkGroup(planned, written, session, { ...options, cluster });
+      if (planned.type === "chaos") await checkChaosStep(planned, written, session, { ...options, cluster });
     }
     note(...plan.flatMap((planned) => noticeOf(planned, session)));
   }

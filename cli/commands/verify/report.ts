@@ -4,7 +4,7 @@ import { stepDuration, type StepStatus } from "../../../shared/kinds/verificatio
 import { formatDuration } from "../../../shared/units/duration.ts";
 import type { TestCase, TestSuite } from "../../reports/junit.ts";
 import { code, codeBlock, markdownTable } from "../../reports/markdown.ts";
-import type { Result } from "./results.ts";
+import type { VerificationResult } from "./results.ts";
 
 const MARKS = { Successful: "✅", Failed: "❌", Error: "💥", Inconclusive: "⚠️" } as const;
 
@@ -12,7 +12,7 @@ const MARKS = { Successful: "✅", Failed: "❌", Error: "💥", Inconclusive: "
 export const UNFINISHED_SUMMARY = [`## ${MARKS.Error} Verification: Error`, "podless ended before it had a verdict."];
 
 /** A case for each step, and one for the run where the steps alone would make it look better than it was. */
-export function suiteOf({ name, cluster, status, run }: Result): TestSuite {
+export function suiteOf({ name, cluster, status, run }: VerificationResult): TestSuite {
   const cases = (status.steps ?? []).map(caseOf);
   const shows = cases.some(({ result }) => result === "failure" || result === "error");
   if (status.phase !== "Successful" && !shows)
@@ -35,7 +35,7 @@ function caseOf(step: StepStatus): TestCase {
 }
 
 /** Markdown blocks: the worst verdict, and then each cluster's steps. */
-export function summaryOf(results: readonly Result[]): string[] {
+export function summaryOf(results: readonly VerificationResult[]): string[] {
   const verdict = results.map(verdictOf).reduce(worse);
   const [first] = results;
   const revision = first?.run?.revision;
@@ -50,11 +50,11 @@ export function summaryOf(results: readonly Result[]): string[] {
 }
 
 /** A run that has not ended has not passed. */
-function verdictOf({ status: { phase } }: Result): Verdict {
+function verdictOf({ status: { phase } }: VerificationResult): Verdict {
   return isVerdict(phase) ? phase : "Inconclusive";
 }
 
-function blocksOf({ status: { steps = [], message = "" }, run }: Result): string[] {
+function blocksOf({ status: { steps = [], message = "" }, run }: VerificationResult): string[] {
   const rows = steps.map((step) => {
     const { name, type, phase } = step;
     const duration = stepDuration(step, Date.now());

@@ -3,17 +3,17 @@ import type { Verification } from "../../../shared/kinds/verification/kind.ts";
 import type { VerificationSpec } from "../../../shared/kinds/verification/spec.ts";
 import type { VerificationStatus } from "../../../shared/kinds/verification/status.ts";
 import { EXIT, type ExitCode } from "../../exit.ts";
-import type { Outcome } from "../../follow.ts";
+import type { FollowedRun } from "../../follow.ts";
 import type { OutputOptions } from "../../options.ts";
 import type { Session } from "../../session.ts";
 import { note, print, printData } from "../../terminal/output.ts";
 import { paint, painted, plain, table } from "../../terminal/text.ts";
 import { showRun } from "../../views/show-run.ts";
 import { verificationView } from "../../views/verification.ts";
-import type { Prepared } from "./prepare.ts";
+import type { PreparedVerification } from "./prepare.ts";
 
 /** How a Verification fared on one cluster. */
-export interface Result {
+export interface VerificationResult {
   readonly name: string;
   readonly cluster: string;
   readonly status: VerificationStatus;
@@ -25,28 +25,28 @@ export interface Result {
 
 const WORST_FIRST = [EXIT.interrupted, EXIT.failed, EXIT.error, EXIT.usage, EXIT.inconclusive, EXIT.ok];
 
-export function resultOf(
-  { name, placement: { cluster } }: Prepared,
-  { run, object, exit }: Outcome<VerificationSpec, VerificationStatus>,
-): Result {
+export function verificationResult(
+  { name, placement: { cluster } }: PreparedVerification,
+  { run, object, exit }: FollowedRun<VerificationSpec, VerificationStatus>,
+): VerificationResult {
   return { name, cluster, run, object, status: run.status, exit: run.status.refused ? EXIT.usage : exit };
 }
 
 export function withoutRun(
-  { name, placement: { cluster } }: Prepared,
+  { name, placement: { cluster } }: PreparedVerification,
   cause: "interrupted" | "usage" | "error",
   message: string,
-): Result {
+): VerificationResult {
   const phase = cause === "interrupted" ? "Inconclusive" : "Error";
   return { name, cluster, status: { phase, message }, exit: EXIT[cause] };
 }
 
-export function exitOf(results: readonly Result[]): ExitCode {
+export function exitOf(results: readonly VerificationResult[]): ExitCode {
   return WORST_FIRST.find((code) => results.some(({ exit }) => exit === code)) ?? EXIT.error;
 }
 
 /** One cluster's run is printed as any run is. Several are a list, or end with a line for each. */
-export async function showResults(session: Session, results: readonly Result[], options: OutputOptions): Promise<void> {
+export async function showResults(session: Session, results: readonly VerificationResult[], options: OutputOptions): Promise<void> {
   const [only] = results;
   if (results.length === 1 && only?.object) return showRun(session.api, only.object, verificationView, options);
 

@@ -1,5 +1,5 @@
 import type { AnalysisRun } from "../../../shared/kinds/analysis-run/kind.ts";
-import { plansOf, type MetricPlan } from "../../../shared/kinds/analysis-run/plan.ts";
+import { planMetricsIfValid, type MetricPlan } from "../../../shared/kinds/analysis-run/plan.ts";
 import {
   resultOf,
   wasCutShort,
@@ -23,7 +23,7 @@ export interface ShownMetric {
 
 /** A run's metrics, with those that kept it from passing first. A spec that was refused has none. */
 export function metricsOf(run: AnalysisRun): ShownMetric[] {
-  const metrics = plansOf(run).map((plan): ShownMetric => {
+  const metrics = planMetricsIfValid(run).map((plan): ShownMetric => {
     const result = resultOf(run.status, plan.name);
     if (!result) return { plan, state: isVerdict(run.status.phase) ? "Not started" : "Pending", isCulprit: false };
     const state = wasCutShort(result) ? "Cut short" : result.phase;

@@ -6,8 +6,8 @@ import type { Instant } from "../../../shared/units/time.ts";
 import { thresholdsOf, type Threshold } from "./thresholds.ts";
 import { numbersAt, numberText, pathText, type ValuePath } from "./values.ts";
 
-const MOST_PLOTS = 4;
-const LONGEST_BRIEF = 60;
+const MAX_PLOTS = 4;
+const MAX_BRIEF_CHARS = 60;
 
 /** One measurement on a chart. */
 export interface Point {
@@ -37,7 +37,7 @@ export function plotsOf(metric: Metric, measurements: readonly Measurement[]): P
     return { subject, thresholds: own, points: finished.map((measurement) => pointOf(measurement, path, own)) };
   };
   const plots = paths.size > 0 ? [...paths].map(([subject, path]) => plot(subject, path)) : [plot("result", [])];
-  return plots.filter(({ points }) => points.some(({ number }) => number !== undefined)).slice(0, MOST_PLOTS);
+  return plots.filter(({ points }) => points.some(({ number }) => number !== undefined)).slice(0, MAX_PLOTS);
 }
 
 function pointOf({ startedAt, phase, value }: Measurement, path: ValuePath, thresholds: readonly Threshold[]): Point {
@@ -66,7 +66,7 @@ export function briefOf(metric: Metric, measurement: Measurement): string | unde
     }),
   );
   if (parts.length > 0) return parts.join(", ");
-  return measurement.value === undefined ? undefined : truncate(textOf(measurement.value), LONGEST_BRIEF);
+  return measurement.value === undefined ? undefined : truncate(textOf(measurement.value), MAX_BRIEF_CHARS);
 }
 
 function textOf(value: string): string {

@@ -1,19 +1,19 @@
 import { ConditionError } from "../../../shared/conditions/condition-error.ts";
-import { parse } from "../../../shared/conditions/parse.ts";
-import type { Node, NodeOf } from "../../../shared/conditions/tree.ts";
+import { parseExpression } from "../../../shared/conditions/parse.ts";
+import type { ExprNode, NodeOf } from "../../../shared/conditions/tree.ts";
 import type { Metric } from "../../../shared/kinds/analysis-run/spec.ts";
 import { EVERY, type ValuePath } from "./values.ts";
 
 type Comparison = "<" | "<=" | ">" | ">=" | "==" | "!=";
 
 /** A part of the result, and which of its numbers decides if it has several. */
-interface Subject {
+interface ResultPart {
   readonly path: ValuePath;
   readonly deciding?: "highest" | "lowest";
 }
 
 /** A number that a condition compares a part of the result with. */
-export interface Threshold extends Subject {
+export interface Threshold extends ResultPart {
   readonly value: number;
   /** As in "needs ≥ 0.95". */
   readonly label: string;
@@ -22,7 +22,7 @@ export interface Threshold extends Subject {
 }
 
 /** A comparison that speaks for the condition being `true`. It is `needed` if the condition cannot be without it. */
-interface Bound extends Subject {
+interface Bound extends ResultPart {
   readonly operator: Comparison;
   readonly value: number;
   readonly needed: boolean;
@@ -70,14 +70,14 @@ export function thresholdsOf({ successCondition, failureCondition }: Omit<Metric
 
 function boundsOf(condition: string | undefined, negated: boolean): Bound[] {
   try {
-    return condition ? boundsIn(parse(condition), { negated, needed: true }) : [];
+    return condition ? boundsIn(parseExpression(condition), { negated, needed: true }) : [];
   } catch (error) {
     if (error instanceof ConditionError) return [];
     throw error;
   }
 }
 
-function boundsIn(node: Node, scope: Scope): Bound[] {
+function boundsIn(node: ExprNode, scope: Scope): Bound[] {
   if (node.kind === "unary" && node.operator === "!")
     return boundsIn(node.operand, { ...scope, negated: !scope.negated });
   if (node.kind === "loop") return boundsInLoop(node, scope);
@@ -85,7 +85,7 @@ function boundsIn(node: Node, scope: Scope): Bound[] {
   const { operator, left, right } = node;
   if (operator === "&&" || operator === "||") {
     const both = (operator === "&&") !== scope.negated;
-    const beside = (other: Node): Scope => ({ ...scope, needed: scope.needed && (both || isGuard(other)) });
+    const beside = (other: ExprNode): Scope => ({ ...scope, needed: scope.needed && (both || isGuard(other)) });
     return [...boundsIn(left, beside(right)), ...boundsIn(right, beside(left))];
   }
   if (!isComparison(operator)) return [];
@@ -100,7 +100,7 @@ function boundsInLoop({ name, list, predicate }: NodeOf<"loop">, scope: Scope): 
   return boundsIn(predicate, { ...scope, negated, loop });
 }
 
-function compared(left: Node, written: Comparison, right: Node, scope: Scope): Bound[] {
+function compared(left: ExprNode, written: Comparison, right: ExprNode, scope: Scope): Bound[] {
   const [subject, value] = [subjectOf(left, scope), numberOf(right)];
   if (!subject || value === undefined) return [];
   const operator = scope.negated ? OPERATORS[written].not : written;
@@ -108,7 +108,7 @@ function compared(left: Node, written: Comparison, right: Node, scope: Scope): B
   return [{ path: subject.path, deciding: subject.deciding ?? inLoop, operator, value, needed: scope.needed }];
 }
 
-function subjectOf(node: Node, scope: Scope): Subject | undefined {
+function subjectOf(node: ExprNode, scope: Scope): ResultPart | undefined {
   switch (node.kind) {
     case "name":
       return node.name === "result" ? { path: [] } : undefined;
@@ -133,14 +133,14 @@ function subjectOf(node: Node, scope: Scope): Subject | undefined {
   }
 }
 
-function numberOf(node: Node): number | undefined {
+function numberOf(node: ExprNode): number | undefined {
   if (node.kind === "literal") return ["number", "bigint"].includes(typeof node.value) ? Number(node.value) : undefined;
   const inner = node.kind === "unary" && node.operator === "-" ? numberOf(node.operand) : undefined;
   return inner === undefined ? undefined : -inner;
 }
 
 /** Such as `len(result) == 0`: about whether there is a number, and not about its size. */
-function isGuard(node: Node): boolean {
+function isGuard(node: ExprNode): boolean {
   if (node.kind === "call") return ["len", "isNaN", "isInf", "isNil"].includes(node.name);
   if (node.kind === "unary") return isGuard(node.operand);
   if (node.kind !== "binary") return node.kind === "literal" && node.value === null;

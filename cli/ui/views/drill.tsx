@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import type { Drill, DrillSpec, DrillStatus, Moment, Outcome } from "../../../shared/kinds/drill.ts";
+import type { Drill, DrillSpec, DrillStatus, TimelineEntry, DrillOutcome } from "../../../shared/kinds/drill.ts";
 import { SECOND } from "../../../shared/units/time.ts";
 import { Card, Facts } from "../parts/layout.tsx";
 import { LongText } from "../parts/text.tsx";
@@ -10,7 +10,7 @@ import { elapsed } from "../rules/words.ts";
 import { ChildRow } from "./child-row.tsx";
 import type { View } from "./view.ts";
 
-const HEADLINES: Readonly<Record<Outcome, string>> = {
+const HEADLINES: Readonly<Record<DrillOutcome, string>> = {
   Recovered: "Recovered",
   NotRecovered: "The cluster did not recover in time",
   Aborted: "The drill was called off",
@@ -18,7 +18,7 @@ const HEADLINES: Readonly<Record<Outcome, string>> = {
   DryRun: "A dry run: no node was touched",
 };
 
-const TONES: Partial<Record<Moment["event"], Tone>> = {
+const TONES: Partial<Record<TimelineEntry["event"], Tone>> = {
   Removed: "busy",
   Recovered: "good",
   Aborted: "bad",

@@ -7,8 +7,8 @@ import { LongText } from "../parts/text.tsx";
 import { useRun } from "../use-polled.ts";
 import { viewOf } from "./views.ts";
 
-const MOST_CAUSES = 3;
-const LONGEST_HEADLINE = 110;
+const MAX_CAUSES = 3;
+const MAX_HEADLINE_CHARS = 110;
 
 interface ReasonProps {
   readonly run: Run;
@@ -31,13 +31,13 @@ function Causes({ run, quoted = "" }: ReasonProps): VNode {
   const causes = view.causes?.(run) ?? [];
   return (
     <>
-      {causes.slice(0, MOST_CAUSES).map(({ headline, detail }) => (
+      {causes.slice(0, MAX_CAUSES).map(({ headline, detail }) => (
         <div key={headline} class="cause">
           <h2>{headline}</h2>
           {detail && <p>{detail}</p>}
         </div>
       ))}
-      {causes.length > MOST_CAUSES && <p>And {causes.length - MOST_CAUSES} more.</p>}
+      {causes.length > MAX_CAUSES && <p>And {causes.length - MAX_CAUSES} more.</p>}
       {view.culprits?.(run).map((id) => (
         <Culprit key={id} id={id} quoted={message} />
       ))}
@@ -48,7 +48,7 @@ function Causes({ run, quoted = "" }: ReasonProps): VNode {
 
 function Message({ text, leads }: { text: string | undefined; leads: boolean }): VNode | null {
   if (!text) return null;
-  if (leads && text.length <= LONGEST_HEADLINE) return <h2>{text}</h2>;
+  if (leads && text.length <= MAX_HEADLINE_CHARS) return <h2>{text}</h2>;
   return (
     <p class={leads ? "message leads" : "message"}>
       <LongText text={text} />

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { InvalidInput } from "../../../shared/errors.ts";
 import { CI_LABELS, type Labels } from "../../../shared/workload/ci.ts";
-import type { Pod } from "./pod.ts";
+import type { IncomingPod } from "./pod.ts";
 
 /** Labels to set on a pod. */
 export type NewLabels = Readonly<Record<string, string>>;
@@ -14,12 +14,12 @@ const variables = z.array(z.object({ name: z.string(), value: z.string().optiona
 const entrypoint = z.object({ args: z.array(z.string()).nullish() });
 
 /** The Build that a pod runs, if it runs one. */
-export function buildOf(pod: Pod): string | undefined {
+export function buildOf(pod: IncomingPod): string | undefined {
   return pod.annotations[CI_LABELS.build];
 }
 
 /** OpenShift does not pass a Build's labels on to its pod. */
-export function labelsFromBuild(pod: Pod, build: Labels): NewLabels {
+export function labelsFromBuild(pod: IncomingPod, build: Labels): NewLabels {
   const missing = FROM_BUILD.flatMap((name): [string, string][] => {
     const value = build[name];
     return value === undefined || pod.labels[name] !== undefined ? [] : [[name, value]];
@@ -31,10 +31,10 @@ export function labelsFromBuild(pod: Pod, build: Labels): NewLabels {
  * A rehearsal's labels name the repository of job definitions, and should name the one that is tested. Throws
  * `InvalidInput` if that cannot be told.
  */
-export async function labelsForRehearsal(pod: Pod): Promise<NewLabels> {
+export async function labelsForRehearsal(pod: IncomingPod): Promise<NewLabels> {
   const spec = pod.labels[REHEARSAL] === undefined ? undefined : configSpecOf(pod);
   if (spec === undefined) return {};
-  const { org, repo, branch } = (await import("./config-spec.ts")).sourceOf(spec);
+  const { org, repo, branch } = (await import("./config-spec.ts")).repositoryOf(spec);
   const labels = {
     [CI_LABELS.prowContext]: pod.labels[`${REHEARSAL}.context`] ?? "",
     [CI_LABELS.prowOrg]: org,
@@ -48,7 +48,7 @@ export async function labelsForRehearsal(pod: Pod): Promise<NewLabels> {
 }
 
 /** `undefined` for a job that does not run ci-operator, and so has none. */
-function configSpecOf(pod: Pod): string | undefined {
+function configSpecOf(pod: IncomingPod): string | undefined {
   const test = pod.containers.find(({ name, role }) => name === "test" && role === "main");
   if (!test) throw new InvalidInput('it is a rehearsal with no container "test"');
   const env = new Map(variables.parse(test.env).map(({ name, value }) => [name, value]));

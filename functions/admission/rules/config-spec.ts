@@ -3,11 +3,11 @@ import { InvalidInput } from "../../../shared/errors.ts";
 
 const KEY = "zz_generated_metadata";
 /** Parsing cannot be interrupted, and more would not end inside the webhook's deadline. */
-const LONGEST = 256 * 1024;
+const MAX_SPEC_CHARS = 256 * 1024;
 
 /** The repository that a ci-operator configuration is for. */
-export function sourceOf(text: string): Readonly<Record<"org" | "repo" | "branch", string>> {
-  if (text.length > LONGEST) throw new InvalidInput(`its CONFIG_SPEC is over ${LONGEST / 1024} KiB`);
+export function repositoryOf(text: string): Readonly<Record<"org" | "repo" | "branch", string>> {
+  if (text.length > MAX_SPEC_CHARS) throw new InvalidInput(`its CONFIG_SPEC is over ${MAX_SPEC_CHARS / 1024} KiB`);
   // Every scalar stays text, or the branch 4.10 would become 4.1.
   const document = parseDocument(text, { schema: "failsafe", uniqueKeys: false, prettyErrors: false });
   // The parser's own message quotes the text.

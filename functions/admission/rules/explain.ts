@@ -2,7 +2,7 @@ import { amountText, isTenfold, type Amount, type ResourceName } from "../../../
 import { CI_LABELS } from "../../../shared/workload/ci.ts";
 import { buildOf } from "./ci-labels.ts";
 import type { Plan } from "./plan.ts";
-import type { Pod } from "./pod.ts";
+import type { IncomingPod } from "./pod.ts";
 import type { Sized } from "./size.ts";
 
 /** One field that changes, or that would have if nothing held it. */
@@ -102,7 +102,7 @@ export function shortfallText({ container, resource, configured, determined }: S
   return `container ${container} requests ${configured} of ${resource} and needs ${determined}, over ten times as much`;
 }
 
-function typeOf(pod: Pod): string {
+function typeOf(pod: IncomingPod): string {
   if (buildOf(pod) !== undefined) return "build";
   if (pod.labels[CI_LABELS.prowJob] !== undefined) return "prowjob";
   return pod.labels[CI_LABELS.step] === undefined ? "undefined" : "step";

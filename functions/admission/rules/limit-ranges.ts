@@ -4,7 +4,7 @@ import { MILLI } from "../../../shared/units/quantity.ts";
 import type { Container } from "./pod.ts";
 
 /** One resource of a container, or of a whole pod. */
-export interface Share {
+export interface RequestAndLimit {
   readonly request?: Amount;
   readonly limit?: Amount;
 }
@@ -58,7 +58,7 @@ export function ceilingOf(bounds: readonly Bound[]): Amount | undefined {
 }
 
 /** Whether the API server's LimitRanger would let these through. */
-export function withinBounds(bounds: readonly Bound[], shares: readonly (Share & Pick<Container, "role">)[]): boolean {
+export function withinBounds(bounds: readonly Bound[], shares: readonly (RequestAndLimit & Pick<Container, "role">)[]): boolean {
   return bounds.every((bound) =>
     bound.type === "Pod"
       ? satisfies(bound, { request: total(shares, "request"), limit: total(shares, "limit") })
@@ -66,7 +66,7 @@ export function withinBounds(bounds: readonly Bound[], shares: readonly (Share &
   );
 }
 
-function satisfies({ min, max, ratio }: Bound, { request, limit }: Share): boolean {
+function satisfies({ min, max, ratio }: Bound, { request, limit }: RequestAndLimit): boolean {
   if (min !== undefined && (request === undefined || smaller(request, limit) < min)) return false;
   if (max !== undefined && (limit === undefined || larger(limit, request ?? 0n) > max)) return false;
   if (ratio === undefined) return true;
@@ -76,7 +76,7 @@ function satisfies({ min, max, ratio }: Bound, { request, limit }: Share): boole
 }
 
 /** Sidecars and main containers run together. An init container runs beside the sidecars that started before it. */
-function total(shares: readonly (Share & Pick<Container, "role">)[], field: keyof Share): Amount | undefined {
+function total(shares: readonly (RequestAndLimit & Pick<Container, "role">)[], field: keyof RequestAndLimit): Amount | undefined {
   if (shares.every((share) => share[field] === undefined)) return undefined;
   let [running, peak] = [0n, 0n];
   for (const { role, [field]: amount = 0n } of shares) {

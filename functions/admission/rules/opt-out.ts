@@ -1,6 +1,6 @@
 import { PREFIX } from "../../../shared/config/names.ts";
 import { truncate } from "../../../shared/text.ts";
-import type { Pod } from "./pod.ts";
+import type { IncomingPod } from "./pod.ts";
 
 const SCALE_ANNOTATION = `${PREFIX}scale`;
 const ANNOTATIONS = [SCALE_ANNOTATION, "ci-workload-autoscaler.openshift.io/scale"];
@@ -10,13 +10,13 @@ const TRUE = /^(1|t|T|true|True|TRUE)$/;
 const FALSE = /^(0|f|F|false|False|FALSE)$/;
 
 /** Why a pod is admitted as it came. */
-export interface LeftAlone {
+export interface SkippedPod {
   readonly leftAlone: string;
   /** Whether its author should be warned. */
   readonly mistake?: boolean;
 }
 
-export function optOut({ namespace, annotations }: Pod): LeftAlone | undefined {
+export function optOut({ namespace, annotations }: IncomingPod): SkippedPod | undefined {
   if (namespace === "kube-system") return { leftAlone: "no pod in kube-system is ever changed" };
   for (const name of ANNOTATIONS) {
     const value = annotations[name];

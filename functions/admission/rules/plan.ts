@@ -1,13 +1,13 @@
 import { RESOURCES } from "../../../shared/scaling/amounts.ts";
 import type { Policy } from "../../../shared/scaling/settings.ts";
-import type { Surroundings } from "../knowledge.ts";
+import type { SizingConstraints } from "../knowledge.ts";
 import type { NewLabels } from "./ci-labels.ts";
-import type { Pod } from "./pod.ts";
+import type { IncomingPod } from "./pod.ts";
 import { size, type Recommended, type Sized } from "./size.ts";
 
 /** All that we would change in a pod. */
 export interface Plan {
-  readonly pod: Pod;
+  readonly pod: IncomingPod;
   readonly labels: NewLabels;
   /** For each container, its CPU and then its memory. */
   readonly sized: readonly Sized[];
@@ -16,12 +16,12 @@ export interface Plan {
   readonly remarks: readonly string[];
 }
 
-interface Known extends Surroundings {
+interface Known extends SizingConstraints {
   readonly labels: NewLabels;
   readonly recommended: Recommended;
 }
 
-export function planFor(pod: Pod, known: Known, policy: Policy): Plan {
+export function planFor(pod: IncomingPod, known: Known, policy: Policy): Plan {
   const labels = Object.fromEntries(Object.entries(known.labels).filter(([name, value]) => pod.labels[name] !== value));
   if (pod.hasPodResources) {
     return { pod, labels, sized: [], remarks: ["The pod has resources of its own, which its containers must fit."] };
@@ -32,7 +32,7 @@ export function planFor(pod: Pod, known: Known, policy: Policy): Plan {
 }
 
 function priorityFor(
-  pod: Pod,
+  pod: IncomingPod,
   sized: readonly Sized[],
   known: Known,
   { priorityClass }: Policy,

@@ -22,7 +22,7 @@ export interface Container extends Requirements {
 }
 
 /** The little of a pod that we read. The rest is never parsed, so no field can be lost or misread. */
-export interface Pod extends PodTraits {
+export interface IncomingPod extends PodTraits {
   /** For messages: the name, or the start of the one that will be generated. */
   readonly shownName: string;
   readonly hasLabels: boolean;
@@ -70,10 +70,10 @@ const podSchema = z.object({
 });
 
 /** Keeps the work on one pod far inside the webhook's deadline. */
-const MOST_CONTAINERS = 500;
+const MAX_CONTAINERS = 500;
 
 /** Throws `InvalidInput`, with paths that start with `at`. */
-export function readPod(object: unknown, namespace: string, at: readonly string[] = []): Pod {
+export function readPod(object: unknown, namespace: string, at: readonly string[] = []): IncomingPod {
   const { metadata, spec } = parse(podSchema, object, at);
   const containers = [
     ...(spec.initContainers ?? []).map((stated, index) =>
@@ -81,7 +81,7 @@ export function readPod(object: unknown, namespace: string, at: readonly string[
     ),
     ...spec.containers.map((stated, index) => containerOf(stated, `/spec/containers/${index}`, "main")),
   ];
-  if (containers.length > MOST_CONTAINERS) throw new InvalidInput(`it has over ${MOST_CONTAINERS} containers`);
+  if (containers.length > MAX_CONTAINERS) throw new InvalidInput(`it has over ${MAX_CONTAINERS} containers`);
   return {
     namespace,
     name: metadata.name ?? "",

@@ -1,5 +1,5 @@
 import { larger, smaller, type Amount, type ResourceName } from "../../../shared/scaling/amounts.ts";
-import type { NamespaceFacts } from "../../../shared/scaling/records.ts";
+import type { NamespaceConstraints } from "../../../shared/scaling/records.ts";
 import type { Policy } from "../../../shared/scaling/settings.ts";
 import { MEBI, roundUp } from "../../../shared/units/quantity.ts";
 import { standsBehind } from "../../../shared/workload/identity.ts";
@@ -10,15 +10,15 @@ import {
   mayCrowdOut,
   withinBounds,
   type Bound,
-  type Share,
+  type RequestAndLimit,
 } from "./limit-ranges.ts";
-import type { Container, Pod, Requirements } from "./pod.ts";
+import type { Container, IncomingPod, Requirements } from "./pod.ts";
 
 /** By container name. */
 export type Recommended = ReadonlyMap<string, Requirements>;
 
 /** What becomes of one resource of one container. */
-export interface Sized extends Share, Pick<Container, "role"> {
+export interface Sized extends RequestAndLimit, Pick<Container, "role"> {
   readonly container: Container;
   readonly resource: ResourceName;
   readonly recommended?: Amount;
@@ -26,7 +26,7 @@ export interface Sized extends Share, Pick<Container, "role"> {
   readonly heldBy?: "cap" | "limit" | "limitRange" | "autoscaler";
 }
 
-interface Room {
+interface SizeBounds {
   readonly cap: Amount;
   /** Whether the cap also lowers what was asked for. */
   readonly lowers: boolean;
@@ -39,15 +39,15 @@ interface Room {
  * of fixed ones, and never a multiple of what came in, so a second pass changes nothing.
  */
 export function size(
-  pod: Pod,
+  pod: IncomingPod,
   resource: ResourceName,
   recommended: Recommended,
-  facts: NamespaceFacts,
+  facts: NamespaceConstraints,
   policy: Policy,
 ): Sized[] {
   const bounds = boundsOn(resource, facts.limits);
   const autoscaled = autoscaledIn(pod, resource, facts);
-  const attempt = (limits: Room["limits"]): Sized[] => {
+  const attempt = (limits: SizeBounds["limits"]): Sized[] => {
     const room = { cap: policy.caps[resource], lowers: policy.ci, bounds, limits };
     return pod.containers.map((container) => {
       const ours = recommended.get(container.name);
@@ -58,7 +58,7 @@ export function size(
   };
 
   const isUnsafe = mayCrowdOut(bounds) || pod.containers.some((one) => awaitsDefault(resource, facts.limits, one));
-  for (const limits of isUnsafe ? [] : treatments(resource, bounds, policy)) {
+  for (const limits of isUnsafe ? [] : limitStrategies(resource, bounds, policy)) {
     const sized = attempt(limits);
     if (withinBounds(bounds, sized)) return sized;
   }
@@ -69,7 +69,7 @@ export function size(
 }
 
 /** What to do with limits, in order of preference. */
-function treatments(resource: ResourceName, bounds: readonly Bound[], { mutateLimits }: Policy): Room["limits"][] {
+function limitStrategies(resource: ResourceName, bounds: readonly Bound[], { mutateLimits }: Policy): SizeBounds["limits"][] {
   if (!mutateLimits) return ["keep"];
   // A LimitRange would bring a dropped limit back, perhaps below the request, or refuse the pod for lacking one.
   if (resource === "cpu") return bounds.length === 0 ? ["drop"] : ["keep"];
@@ -83,7 +83,7 @@ function untouched(container: Container, resource: ResourceName, ours: Requireme
   return { container, role, resource, recommended, request: requests[resource], limit: limits[resource] };
 }
 
-function sizeOne(container: Container, resource: ResourceName, ours: Requirements | undefined, room: Room): Sized {
+function sizeOne(container: Container, resource: ResourceName, ours: Requirements | undefined, room: SizeBounds): Sized {
   const before = untouched(container, resource, ours);
   const { request: theirs = 0n, recommended = 0n } = before;
   const rounded = resource === "memory" ? roundUp(recommended, MEBI) : recommended;
@@ -103,7 +103,7 @@ function limitFor(
   theirs: Amount | undefined,
   request: Amount,
   ours = 0n,
-  { limits, bounds }: Room,
+  { limits, bounds }: SizeBounds,
 ): Amount | undefined {
   if (limits === "drop") return undefined;
   // No limit, or one of zero, is the largest there is.
@@ -112,7 +112,7 @@ function limitFor(
 }
 
 /** An autoscaler divides use by the request, so a raise would change the number of replicas. */
-function autoscaledIn(pod: Pod, resource: ResourceName, facts: NamespaceFacts): (container: Container) => boolean {
+function autoscaledIn(pod: IncomingPod, resource: ResourceName, facts: NamespaceConstraints): (container: Container) => boolean {
   const { controller } = pod;
   const scaled = facts.autoscaled.filter(
     (entry) => entry.resource === resource && controller && standsBehind(entry.owner, controller),

@@ -16,7 +16,7 @@ import { lint } from "./lint.ts";
 const TAG = /\{\{ {0,20}args\.([^{} ]{0,253}) {0,20}\}\}/g;
 
 /** A fault that validation or a schema found, as a finding. */
-export function invalid({ path, message }: Problem): Finding {
+export function problemFinding({ path, message }: Problem): Finding {
   if (message.includes("unknown field"))
     return { rule: "unknown-field", path, message, remedy: "Correct or remove it." };
   if (message.startsWith("failed to resolve"))
@@ -30,7 +30,7 @@ export async function lintRun(analysis: Analysis): Promise<Finding[]> {
     return await lint(analysis);
   } catch (error) {
     if (!(error instanceof InvalidInput)) throw error;
-    const faults = error.problems.map(invalid);
+    const faults = error.problems.map(problemFinding);
     const [, list, index, field] = faults[0]?.path ?? [];
     const faulty = list === "metrics" && typeof index === "number" && field !== "name" && analysis.spec.metrics[index];
     const harmless = faulty && { name: faulty.name, provider: { job: { spec: {} } } };
@@ -85,7 +85,7 @@ function clashesOf(template: Template, included: readonly Template[]): Finding[]
   } catch (error) {
     if (!(error instanceof InvalidTemplate)) throw error;
     const isOwn = error.template === template;
-    return error.problems.map((problem) => invalid(isOwn ? problem : { ...problem, path: ["spec", "templates"] }));
+    return error.problems.map((problem) => problemFinding(isOwn ? problem : { ...problem, path: ["spec", "templates"] }));
   }
 }
 

@@ -6,7 +6,7 @@ import { typeHint } from "../../../shared/conditions/explain.ts";
 import { resultValue } from "../../../shared/conditions/result.ts";
 import { isOpen, typeName, UNKNOWN } from "../../../shared/conditions/types.ts";
 import { typeOf } from "../../../shared/conditions/values.ts";
-import type { Description, ResultType } from "../providers/provider.ts";
+import type { ProviderDescription, ResultType } from "../providers/provider.ts";
 import { analysable } from "./conditions.ts";
 import type { Finding } from "./finding.ts";
 
@@ -20,7 +20,7 @@ const SAMPLES: Readonly<Record<Exclude<ResultType, "nil">, unknown>> = {
 };
 
 /** A condition that fits none of the results that its provider can give, such as `result > 0.9` on a vector. */
-export function conditionType({ metric }: MetricPlan, { results, shape }: Description): Finding[] {
+export function conditionType({ metric }: MetricPlan, { results, shape }: ProviderDescription): Finding[] {
   const types = results.filter((type) => type !== "nil");
   const conditions = analysable(metric);
   return CONDITION_FIELDS.flatMap((field): Finding[] => {

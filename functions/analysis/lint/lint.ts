@@ -1,5 +1,5 @@
 import { argumentValues, SECRET_PLACEHOLDER, substituteIn } from "../../../shared/kinds/analysis-run/arguments.ts";
-import { planOf, type Analysis } from "../../../shared/kinds/analysis-run/plan.ts";
+import { planMetrics, type Analysis } from "../../../shared/kinds/analysis-run/plan.ts";
 import { providerOf } from "../providers/providers.ts";
 import { brokenCondition } from "./broken-condition.ts";
 import { conditionType } from "./condition-type.ts";
@@ -22,7 +22,7 @@ const METRIC_RULES: readonly MetricRule[] = [
   alwaysErrors,
 ];
 
-const TERMINATED: Finding = {
+const TERMINATED_FINDING: Finding = {
   rule: "terminated",
   path: ["spec", "terminate"],
   message: "terminate is true, so the run passes without measuring anything",
@@ -32,8 +32,8 @@ const TERMINATED: Finding = {
 /** Looks at an analysis without running it. Throws `InvalidInput` if it is not valid. */
 export async function lint(analysis: Analysis): Promise<Finding[]> {
   const { spec } = analysis;
-  const plans = planOf(analysis);
-  const findings = [...(spec.terminate ? [TERMINATED] : []), ...dryRuns(spec, plans)];
+  const plans = planMetrics(analysis);
+  const findings = [...(spec.terminate ? [TERMINATED_FINDING] : []), ...dryRuns(spec, plans)];
   // What is not known yet stays a tag, of which a provider's description assumes nothing.
   const known = new Map(
     [...argumentValues(spec.args)].map(([name, value]) => [

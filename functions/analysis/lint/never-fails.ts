@@ -1,13 +1,13 @@
 import type { MetricPlan } from "../../../shared/kinds/analysis-run/plan.ts";
-import { parse } from "../../../shared/conditions/parse.ts";
+import { parseExpression } from "../../../shared/conditions/parse.ts";
 import { constantOf } from "../../../shared/conditions/shortcuts.ts";
 import { counted } from "../../../shared/text.ts";
-import type { Description } from "../providers/provider.ts";
+import type { ProviderDescription } from "../providers/provider.ts";
 import { analysable } from "./conditions.ts";
 import type { Finding } from "./finding.ts";
 
 /** A metric that no value can make Failed, by its limits or its conditions. */
-export function neverFails({ metric, count, failureLimit, noData }: MetricPlan, provider: Description): Finding[] {
+export function neverFails({ metric, count, failureLimit, noData }: MetricPlan, provider: ProviderDescription): Finding[] {
   const warning = (field: string, cause: string, remedy: string): Finding[] => [
     { rule: "never-fails", path: [field], message: `can never fail: ${cause}`, remedy },
   ];
@@ -20,7 +20,7 @@ export function neverFails({ metric, count, failureLimit, noData }: MetricPlan, 
       : (["successCondition", true] as const);
     const deciding = conditions[field];
     if (!deciding) return warning("name", "it has no condition", "Add a successCondition or a failureCondition.");
-    if (constantOf(parse(deciding)) === harmless) {
+    if (constantOf(parseExpression(deciding)) === harmless) {
       return warning(field, `its ${field} is ${String(harmless)} whatever the result`, "Make it depend on result.");
     }
   }

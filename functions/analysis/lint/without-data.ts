@@ -1,24 +1,24 @@
 import { CONDITION_FIELDS } from "../../../shared/kinds/analysis-run/conditions.ts";
 import { NO_DATA_ANNOTATION } from "../../../shared/kinds/analysis-run/no-data.ts";
 import type { MetricPlan } from "../../../shared/kinds/analysis-run/plan.ts";
-import { judge } from "../../../shared/conditions/judge.ts";
-import { parse } from "../../../shared/conditions/parse.ts";
-import { childrenOf, type Node } from "../../../shared/conditions/tree.ts";
+import { evaluateConditions } from "../../../shared/conditions/judge.ts";
+import { parseExpression } from "../../../shared/conditions/parse.ts";
+import { childrenOf, type ExprNode } from "../../../shared/conditions/tree.ts";
 import type { ResultType } from "../providers/provider.ts";
 import type { ConfiguredProvider } from "../providers/providers.ts";
 import { analysable } from "./conditions.ts";
 import type { Finding } from "./finding.ts";
 
-interface Nothing {
+interface EmptyResult {
   readonly type: ResultType;
   readonly result: unknown;
   readonly when: string;
 }
 
-const NO_SERIES: Nothing = { type: "list of numbers", result: [], when: "when there is no data" };
+const NO_SERIES: EmptyResult = { type: "list of numbers", result: [], when: "when there is no data" };
 
 /** What each provider gives its conditions when it has nothing. The others make an Error of that by themselves. */
-const NOTHINGS: Readonly<Record<string, readonly Nothing[]>> = {
+const EMPTY_RESULTS: Readonly<Record<string, readonly EmptyResult[]>> = {
   prometheus: [
     NO_SERIES,
     { type: "list of numbers", result: [NaN], when: "on NaN, which a ratio is when there is no traffic" },
@@ -40,9 +40,9 @@ export function withoutData({ metric, noData }: MetricPlan, provider: Configured
   const [field] = fields;
   if (!conditions || !field || noData) return [];
 
-  const nothings = (NOTHINGS[provider.name] ?? []).filter(({ type }) => provider.results.includes(type));
-  const first = (phase: string, among = nothings): Nothing | undefined =>
-    among.find(({ result }) => judge(result, conditions, 0, provider.shape).phase === phase);
+  const nothings = (EMPTY_RESULTS[provider.name] ?? []).filter(({ type }) => provider.results.includes(type));
+  const first = (phase: string, among = nothings): EmptyResult | undefined =>
+    among.find(({ result }) => evaluateConditions(result, conditions, 0, provider.shape).phase === phase);
   const policy = `say what no data means with the annotation ${NO_DATA_ANNOTATION}`;
   const findings: Finding[] = [];
 
@@ -51,7 +51,7 @@ export function withoutData({ metric, noData }: MetricPlan, provider: Configured
     const remedy = `Write a successCondition that needs a value, or ${policy}.`;
     findings.push({ rule: "passes-without-data", path: [field], message: `passes ${passing.when}`, remedy });
   }
-  const indexing = fields.find((name) => hasIndex(parse(conditions[name] ?? "")));
+  const indexing = fields.find((name) => hasIndex(parseExpression(conditions[name] ?? "")));
   const emptyLists = nothings.filter(({ type, when }) => type.startsWith("list") && when === NO_SERIES.when);
   if (indexing && first("Error", emptyLists)) {
     const message = "takes an element without a guard, which is an Error when there is no data";
@@ -65,7 +65,7 @@ export function withoutData({ metric, noData }: MetricPlan, provider: Configured
   return findings;
 }
 
-function hasIndex(node: Node): boolean {
+function hasIndex(node: ExprNode): boolean {
   const isIndex = node.kind === "member" && !(node.key.kind === "literal" && typeof node.key.value === "string");
   return isIndex || childrenOf(node).some(hasIndex);
 }

@@ -12,13 +12,13 @@ import { millisecondsOf } from "../../../shared/units/duration.ts";
 import type { Instant } from "../../../shared/units/time.ts";
 import { QUERY_CLUSTER_ANNOTATION } from "../rules/query-cluster.ts";
 import { shortMessage } from "../rules/trim.ts";
-import { controllerOf, identityOf } from "./ours.ts";
+import { argoOwnerOf, identityOf } from "./ours.ts";
 
 const STAGE_LABEL = "kargo.akuity.io/stage";
 const REVISION_ANNOTATION = "rollout.argoproj.io/revision";
 /** Labels go into every event, and Kubernetes does not limit their number. */
-const MOST_LABELS = 24;
-const LONGEST_ANNOTATION = 8192;
+const MAX_LABELS = 24;
+const MAX_ANNOTATION_CHARS = 8192;
 
 /** The UID is the occasion, so an object made again under the same name is another run. */
 export function runIdOf(cluster: string, { metadata: { namespace = NONE, name, uid } }: KubernetesObject): RunId {
@@ -33,7 +33,7 @@ export function runFor(cluster: string, object: KubernetesObject, now: Instant):
   const kept = (key: string, length: number): string | undefined =>
     annotations[key] && truncate(annotations[key], length);
   const settings = [NO_DATA_ANNOTATION, QUERY_CLUSTER_ANNOTATION].flatMap((key) => {
-    const value = kept(key, LONGEST_ANNOTATION);
+    const value = kept(key, MAX_ANNOTATION_CHARS);
     return value === undefined ? [] : [[key, value] as const];
   });
   return {
@@ -43,7 +43,7 @@ export function runFor(cluster: string, object: KubernetesObject, now: Instant):
     source: identityOf(object),
     owner,
     revision: kept(REVISION_ANNOTATION, 63),
-    labels: Object.fromEntries(Object.entries(labels).slice(0, MOST_LABELS)),
+    labels: Object.fromEntries(Object.entries(labels).slice(0, MAX_LABELS)),
     annotations: Object.fromEntries(settings),
     deadline: timeout === undefined ? undefined : now + millisecondsOf(timeout),
   };
@@ -66,7 +66,7 @@ export function specOf(object: KubernetesObject): AnalysisSpec {
 
 function ownerOf(object: KubernetesObject): Owner | undefined {
   const { namespace, labels } = object.metadata;
-  const controller = controllerOf(object);
+  const controller = argoOwnerOf(object);
   if (controller) return { kind: controller.kind, namespace, name: truncate(controller.name, 253) };
   const stage = labels?.[STAGE_LABEL];
   return stage ? { kind: "Stage", namespace, name: stage } : undefined;

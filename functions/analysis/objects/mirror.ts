@@ -2,7 +2,7 @@ import { mirrorRun } from "../../../shared/cluster/mirror.ts";
 import { ANALYSIS_RUNS } from "../../../shared/cluster/resources.ts";
 import type { Context } from "../../../shared/engine/reconciler.ts";
 import { analysisRunKind, type AnalysisRun } from "../../../shared/kinds/analysis-run/kind.ts";
-import { announce, isAnnounced } from "./announce.ts";
+import { notifyOwner, isOwnerNotified } from "./announce.ts";
 import { statusPatch } from "./object-status.ts";
 import { isOurs } from "./ours.ts";
 
@@ -12,5 +12,5 @@ export async function mirror(run: AnalysisRun, context: Context): Promise<void> 
     isOurs(object, context.config) ? statusPatch(latest.status, object) : undefined,
   );
   if (mirrored.outcome === "gone" || !isOurs(mirrored.object, context.config)) return;
-  if (!isAnnounced(mirrored.object)) await announce(mirrored.object, context);
+  if (!isOwnerNotified(mirrored.object)) await notifyOwner(mirrored.object, context);
 }

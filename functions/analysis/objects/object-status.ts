@@ -1,6 +1,6 @@
 import * as z from "zod";
 import type { KubernetesObject } from "../../../shared/cluster/cluster.ts";
-import { replacing } from "../../../shared/cluster/merge-patch.ts";
+import { replacementPatch } from "../../../shared/cluster/merge-patch.ts";
 import type { AnalysisStatus } from "../../../shared/kinds/analysis-run/status.ts";
 import { PHASES } from "../../../shared/kinds/run.ts";
 import { kubernetesTimestamp } from "../../../shared/units/time.ts";
@@ -8,7 +8,7 @@ import { kubernetesTimestamp } from "../../../shared/units/time.ts";
 const phase = z.enum(PHASES).catch("Pending");
 
 /** Anyone who can write the object can write its status, so what cannot be read counts as not there. */
-const outline = z
+const statusSchema = z
   .object({
     phase,
     completedAt: z.iso.datetime({ offset: true }).optional().catch(undefined),
@@ -17,13 +17,13 @@ const outline = z
   .catch({ phase: "Pending", metricResults: [] });
 
 /** What an object's status says of the run and its metrics. */
-export function outlineOf(object: KubernetesObject): z.output<typeof outline> {
-  return outline.parse(object.status);
+export function readStatus(object: KubernetesObject): z.output<typeof statusSchema> {
+  return statusSchema.parse(object.status);
 }
 
 /** The merge patch that gives the object this status. The CRD has no status subresource. */
 export function statusPatch(status: AnalysisStatus, object: KubernetesObject): object {
-  return { status: replacing(object.status, inWholeSeconds(status)) };
+  return { status: replacementPatch(object.status, inWholeSeconds(status)) };
 }
 
 /** Go would rewrite a finer time whenever it updates the object, and the two would never agree. */

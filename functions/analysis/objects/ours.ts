@@ -4,10 +4,10 @@ import type { ClusterConfig, Config } from "../../../shared/config/config.ts";
 import { namespacesOf } from "../../../shared/config/lookup.ts";
 import type { Watch } from "../../../shared/definition.ts";
 import { INSTANCE_LABEL } from "../../../shared/kinds/analysis-run/ownership.ts";
-import type { ObjectIdentity } from "../../../shared/kinds/run.ts";
+import type { ObjectReference } from "../../../shared/kinds/run.ts";
 
 /** The AnalysisRun objects that one installation looks after in a cluster. */
-export function ourObjects(cluster: ClusterConfig, { instanceId }: Config): Watch {
+export function labelledAnalysisRuns(cluster: ClusterConfig, { instanceId }: Config): Watch {
   return { resource: ANALYSIS_RUNS, namespaces: namespacesOf(cluster), labels: { [INSTANCE_LABEL]: instanceId } };
 }
 
@@ -16,12 +16,12 @@ export function isOurs({ metadata }: KubernetesObject, { instanceId }: Config): 
   return metadata.labels?.[INSTANCE_LABEL] === instanceId && metadata.deletionTimestamp === undefined;
 }
 
-export function identityOf({ metadata: { namespace, name, uid } }: KubernetesObject): ObjectIdentity {
+export function identityOf({ metadata: { namespace, name, uid } }: KubernetesObject): ObjectReference {
   return { apiVersion: ANALYSIS_RUNS.apiVersion, kind: ANALYSIS_RUNS.kind, namespace, name, uid };
 }
 
 /** The Rollout or Experiment that made the object, if one did. */
-export function controllerOf({ metadata }: KubernetesObject): OwnerReference | undefined {
+export function argoOwnerOf({ metadata }: KubernetesObject): OwnerReference | undefined {
   return metadata.ownerReferences?.find(
     (owner) =>
       owner.controller && groupOf(owner) === groupOf(ANALYSIS_RUNS) && ["Rollout", "Experiment"].includes(owner.kind),

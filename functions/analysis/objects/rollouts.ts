@@ -1,18 +1,18 @@
 import * as z from "zod";
-import { amendObject } from "../../../shared/cluster/amend.ts";
+import { patchWithRetry } from "../../../shared/cluster/amend.ts";
 import type { Cluster, KubernetesObject } from "../../../shared/cluster/cluster.ts";
-import { listServed, passOver } from "../../../shared/cluster/discover.ts";
+import { listServed, skipAndLog } from "../../../shared/cluster/discover.ts";
 import { ANALYSIS_RUNS, ROLLOUTS } from "../../../shared/cluster/resources.ts";
 import { clusterConfig, namespacesOf } from "../../../shared/config/lookup.ts";
 import { PREFIX } from "../../../shared/config/names.ts";
-import type { Context, Wanted } from "../../../shared/engine/reconciler.ts";
+import type { Context, RunRequest } from "../../../shared/engine/reconciler.ts";
 import type { RunId } from "../../../shared/kinds/run-id.ts";
 import { isVerdict, type Phase } from "../../../shared/kinds/run.ts";
 import { kubernetesTimestamp, MINUTE, type Instant } from "../../../shared/units/time.ts";
 import { runIdOf } from "./adopt.ts";
-import { outlineOf } from "./object-status.ts";
-import { controllerOf, isOurs } from "./ours.ts";
-import { remove, versionOf, type Version } from "./remove.ts";
+import { readStatus } from "./object-status.ts";
+import { argoOwnerOf, isOurs } from "./ours.ts";
+import { deleteIfUnchanged, versionOf, type ObjectVersion } from "./remove.ts";
 
 // Argo's controller sees a run of ours only while the Rollout's status names it. So it neither ends nor deletes the
 // others, and we do both in its place.
@@ -39,7 +39,7 @@ const rolloutSchema = z.object({
 type Rollout = z.output<typeof rolloutSchema>;
 
 /** The little that is kept of each of a Rollout's runs while a resync goes on. */
-export interface OwnedRun extends Version {
+export interface OwnedRun extends ObjectVersion {
   readonly id: RunId;
   readonly rollout: { readonly name: string; readonly uid: string };
   readonly phase: Phase;
@@ -49,7 +49,7 @@ export interface OwnedRun extends Version {
 
 /** One entry if a Rollout made the object, else none. */
 export function ownedRunOf(cluster: string, object: KubernetesObject): OwnedRun[] {
-  const owner = controllerOf(object);
+  const owner = argoOwnerOf(object);
   if (owner?.kind !== ROLLOUTS.kind) return [];
   const { creationTimestamp = "", annotations } = object.metadata;
   return [
@@ -57,7 +57,7 @@ export function ownedRunOf(cluster: string, object: KubernetesObject): OwnedRun[
       ...versionOf(object),
       id: runIdOf(cluster, object),
       rollout: { name: owner.name, uid: owner.uid },
-      phase: outlineOf(object).phase,
+      phase: readStatus(object).phase,
       createdAt: Date.parse(creationTimestamp),
       unnamedSince: Date.parse(annotations?.[UNNAMED_ANNOTATION] ?? "") || undefined,
     },
@@ -65,11 +65,11 @@ export function ownedRunOf(cluster: string, object: KubernetesObject): OwnedRun[
 }
 
 /** Stops the runs that their Rollouts have forgotten, and deletes the finished ones beyond the history limits. */
-export async function* tendRollouts(
+export async function* reconcileRolloutRuns(
   cluster: Cluster,
   runs: readonly OwnedRun[],
   context: Context,
-): AsyncIterable<Wanted<never>> {
+): AsyncIterable<RunRequest<never>> {
   if (runs.length === 0) return;
   const refused = new Set<string>();
   const rollouts = await rolloutsIn(cluster, context, refused);
@@ -85,7 +85,7 @@ export async function* tendRollouts(
       const place = (kept.get(history) ?? 0) + 1;
       kept.set(history, place);
       if (rollout && place > historyLimit(rollout, run.phase) && run.createdAt + GRACE <= context.now()) {
-        await remove(cluster, run).catch(passOver(context));
+        await deleteIfUnchanged(cluster, run).catch(skipAndLog(context));
       }
     } else if (run.unnamedSince === undefined) {
       await markUnnamed(run, kubernetesTimestamp(context.now()), context);
@@ -118,7 +118,7 @@ function historyLimit({ spec }: Rollout, phase: Phase): number {
 }
 
 async function markUnnamed(run: OwnedRun, since: string | null, context: Context): Promise<void> {
-  await amendObject(await context.cluster(), ANALYSIS_RUNS, run, (object) =>
+  await patchWithRetry(await context.cluster(), ANALYSIS_RUNS, run, (object) =>
     isOurs(object, context.config) ? { metadata: { annotations: { [UNNAMED_ANNOTATION]: since } } } : undefined,
-  ).catch(passOver(context));
+  ).catch(skipAndLog(context));
 }

@@ -1,12 +1,12 @@
 import { destinationsFor } from "../../../shared/http/egress.ts";
-import type { Inquiry } from "./provider.ts";
+import type { ProviderContext } from "./provider.ts";
 
 /** A spec cannot name a Region. It is the one whose CloudWatch the run's `egress` lists, or else the ambient one. */
 export async function cloudWatchEndpoint({
   via,
   context,
-  host: { env },
-}: Inquiry): Promise<{ url: string; region: string }> {
+  environment: { env },
+}: ProviderContext): Promise<{ url: string; region: string }> {
   const listed = destinationsFor(context.config, via).find(({ aws }) => aws?.service === "monitoring");
   const region = listed?.aws?.region ?? (env.AWS_REGION || env.AWS_DEFAULT_REGION || (await profileRegion()));
   const standard = `https://monitoring.${region}.amazonaws.com${region.startsWith("cn-") ? ".cn" : ""}`;

@@ -6,13 +6,13 @@ import { SECOND } from "../../../shared/units/time.ts";
 import { formatFloat } from "../../../shared/conditions/format.ts";
 import { cloudWatchEndpoint } from "./cloud-watch-endpoint.ts";
 import { reading } from "./outcomes.ts";
-import type { Inquiry, Provider } from "./provider.ts";
+import type { ProviderContext, Provider } from "./provider.ts";
 import { durationProblems, hasArgument, problems } from "./settings.ts";
 
 type Config = ProviderConfig<"cloudWatch">;
 
 /** A page holds up to 100,800 points. */
-const MOST_PAGES = 10;
+const MAX_PAGES = 10;
 
 const messages = z.array(z.object({ Code: z.string().default(""), Value: z.string().default("") })).nullish();
 const seriesSchema = z.object({
@@ -29,7 +29,7 @@ const pageSchema = z.object({
   Messages: messages,
 });
 
-type Series = z.output<typeof seriesSchema>;
+type MetricDataResult = z.output<typeof seriesSchema>;
 type Page = z.output<typeof pageSchema>;
 
 export const cloudWatch: Provider<Config> = {
@@ -49,8 +49,8 @@ export const cloudWatch: Provider<Config> = {
     ],
   }),
 
-  async measure(config, inquiry) {
-    const pages = await allPages(config, inquiry);
+  async measure(config, providerContext) {
+    const pages = await allPages(config, providerContext);
     const series = joined(pages);
     const unfinished = pages.flatMap((page) => page.MetricDataResults.filter((one) => isIncomplete(one, page)));
     const said = [...pages, ...series]
@@ -67,9 +67,9 @@ export const cloudWatch: Provider<Config> = {
   },
 };
 
-async function allPages({ interval, metricDataQueries }: Config, inquiry: Inquiry): Promise<Page[]> {
-  const { url, region } = await cloudWatchEndpoint(inquiry);
-  const now = inquiry.context.now();
+async function allPages({ interval, metricDataQueries }: Config, providerContext: ProviderContext): Promise<Page[]> {
+  const { url, region } = await cloudWatchEndpoint(providerContext);
+  const now = providerContext.context.now();
   const request = {
     MetricDataQueries: metricDataQueries.map(queryOf),
     StartTime: Math.floor((now - parseDuration(interval || "5m")) / SECOND),
@@ -77,9 +77,9 @@ async function allPages({ interval, metricDataQueries }: Config, inquiry: Inquir
   };
   const pages: Page[] = [];
   do {
-    if (pages.length === MOST_PAGES)
-      throw new Error(`the reply has more than ${MOST_PAGES} pages. Use a longer period`);
-    const response = await inquiry.http({
+    if (pages.length === MAX_PAGES)
+      throw new Error(`the reply has more than ${MAX_PAGES} pages. Use a longer period`);
+    const response = await providerContext.http({
       method: "POST",
       url,
       headers: {
@@ -116,8 +116,8 @@ function queryOf({
 }
 
 /** A series goes on over pages under its id and label. One query can give many, and in one page all are distinct. */
-function joined(pages: readonly Page[]): Series[] {
-  const all = new Map<string, Series>();
+function joined(pages: readonly Page[]): MetricDataResult[] {
+  const all = new Map<string, MetricDataResult>();
   for (const page of pages) {
     const namesakes = new Map<string, number>();
     for (const part of page.MetricDataResults) {
@@ -131,7 +131,7 @@ function joined(pages: readonly Page[]): Series[] {
   return [...all.values()];
 }
 
-function isIncomplete({ StatusCode, Messages }: Series, page: Page): boolean {
+function isIncomplete({ StatusCode, Messages }: MetricDataResult, page: Page): boolean {
   if (StatusCode !== "PartialData") return StatusCode !== "Complete";
   // Metric math also says "partial" when it drops a minute in which it divided by zero.
   return !page.NextToken && !Messages?.some(({ Code }) => Code === "ArithmeticError");

@@ -1,10 +1,10 @@
 import * as z from "zod";
 import { SECRETS } from "../../../shared/cluster/resources.ts";
 import { clusterConfig } from "../../../shared/config/lookup.ts";
-import type { Host } from "../../../shared/engine/host.ts";
+import type { Environment } from "../../../shared/engine/host.ts";
 import type { Caller } from "../../../shared/http/route.ts";
 import { NONE } from "../../../shared/kinds/run-id.ts";
-import type { Credentials } from "./provider.ts";
+import type { ReadCredentials } from "./provider.ts";
 
 /** Where Argo's manifests install its controller, and so where its providers' Secrets usually are. */
 const ARGO_NAMESPACE = "argo-rollouts";
@@ -17,18 +17,18 @@ type Reader = Pick<Caller, "cluster" | "context">;
 type SecretData = Readonly<Record<string, string>>;
 
 /** Values are trimmed, as they often end in a newline that nobody meant. */
-export function credentialsFor(caller: Caller, host: Host): Credentials {
+export function credentialsFor(caller: Caller, environment: Environment): ReadCredentials {
   return async (name, from = "configured") => {
     const configured = clusterConfig(caller.context.config, caller.cluster)?.analysis?.credentialsNamespace;
     const namespace = from === "run" ? caller.namespace : (configured ?? ARGO_NAMESPACE);
-    if (from === "configured" && host.deployed && configured === undefined) {
+    if (from === "configured" && environment.deployed && configured === undefined) {
       throw new Error(`Secret "${name}" cannot be read: the run needs a cluster with analysis.credentialsNamespace`);
     }
-    const data = await readSecret(caller, host, { namespace, name });
+    const data = await readSecret(caller, environment, { namespace, name });
     const entries = Object.entries(data).map(([key, value]) => [key, value.trim()] as const);
     // A bare name is a Service in the run's namespace, whose owner would then be sent everyone's keys.
     const [bare] = entries.find(([, value]) => BARE_ADDRESS.test(value)) ?? [];
-    if (bare !== undefined && from === "configured" && host.deployed) {
+    if (bare !== undefined && from === "configured" && environment.deployed) {
       throw new Error(`the ${bare} in Secret "${name}" must name its Service's namespace, as in http://name.namespace`);
     }
     return Object.fromEntries(entries);
@@ -38,11 +38,11 @@ export function credentialsFor(caller: Caller, host: Host): Credentials {
 /** A Secret's decoded data. One that was given as a file comes before the cluster's, whatever its namespace. */
 export async function readSecret(
   { cluster, context }: Reader,
-  host: Host,
+  environment: Environment,
   { namespace: given, name }: { readonly namespace: string; readonly name: string },
 ): Promise<SecretData> {
   const namespace = given === NONE ? "default" : given;
-  const files = host.secrets.filter((secret) => secret.name === name);
+  const files = environment.secrets.filter((secret) => secret.name === name);
   const file =
     files.find((secret) => secret.namespace === namespace) ?? files.find((secret) => !secret.namespace) ?? files[0];
   if (file) return file.data;

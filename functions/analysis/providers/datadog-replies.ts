@@ -5,7 +5,7 @@ import { plainFloat } from "./go-format.ts";
 import { reading } from "./outcomes.ts";
 import type { Metadata, Reading } from "./provider.ts";
 
-const MOST_GROUPS_SHOWN = 100;
+const MAX_GROUPS_SHOWN = 100;
 
 // Datadog reports a bad query inside a 200. Taking that for "no data" would pass `default(result, 0) < 1`.
 const timeseriesReply = z.union([
@@ -62,9 +62,9 @@ export function scalars(response: HttpResponse): Reading {
 
 /** Of many groups, the lowest and the highest: either end could be the bad one. */
 function groupsOf(rows: readonly { readonly name: string; readonly value: number }[]): Metadata {
-  if (rows.length <= MOST_GROUPS_SHOWN) return { groups: JSON.stringify(rows) };
+  if (rows.length <= MAX_GROUPS_SHOWN) return { groups: JSON.stringify(rows) };
   const ends = rows
     .toSorted((a, b) => a.value - b.value)
-    .toSpliced(MOST_GROUPS_SHOWN / 2, rows.length - MOST_GROUPS_SHOWN);
+    .toSpliced(MAX_GROUPS_SHOWN / 2, rows.length - MAX_GROUPS_SHOWN);
   return { groups: JSON.stringify(ends), groups_truncated: "true" };
 }

@@ -5,7 +5,7 @@ import { parseDuration } from "../../../shared/units/duration.ts";
 import { SECOND } from "../../../shared/units/time.ts";
 import { required } from "./credentials.ts";
 import { lastPoint, scalars } from "./datadog-replies.ts";
-import type { Inquiry, Provider } from "./provider.ts";
+import type { ProviderContext, Provider } from "./provider.ts";
 import { durationProblems, problems } from "./settings.ts";
 
 type Config = ProviderConfig<"datadog">;
@@ -43,9 +43,9 @@ export const datadog: Provider<Config> = {
     };
   },
 
-  async measure(config, inquiry) {
-    const { address, apiKey, appKey } = await accountOf(config, inquiry);
-    const to = Math.floor(inquiry.context.now() / SECOND);
+  async measure(config, providerContext) {
+    const { address, apiKey, appKey } = await accountOf(config, providerContext);
+    const to = Math.floor(providerContext.context.now() / SECOND);
     const from = to - Math.floor(parseDuration(config.interval || "5m") / SECOND);
     const common = {
       headers: { "content-type": "application/json", "dd-api-key": apiKey, "dd-application-key": appKey },
@@ -53,10 +53,10 @@ export const datadog: Provider<Config> = {
     };
     if (config.apiVersion === "v2") {
       const url = endpoint(address, "/api/v2/query/scalar");
-      return scalars(await inquiry.http({ ...common, method: "POST", url, body: scalarRequest(config, from, to) }));
+      return scalars(await providerContext.http({ ...common, method: "POST", url, body: scalarRequest(config, from, to) }));
     }
     const url = endpoint(address, "/api/v1/query", { from: String(from), query: config.query ?? "", to: String(to) });
-    return lastPoint(await inquiry.http({ ...common, method: "GET", url }));
+    return lastPoint(await providerContext.http({ ...common, method: "GET", url }));
   },
 };
 
@@ -80,16 +80,16 @@ function scalarRequest(
 }
 
 /** The keys and the address always come from one place, so that a spec cannot send the keys elsewhere. */
-async function accountOf({ secretRef }: Config, { host, credentials }: Inquiry): Promise<Account> {
+async function accountOf({ secretRef }: Config, { environment, credentials }: ProviderContext): Promise<Account> {
   const fromSecret = async (name: string, from?: "run"): Promise<Account> => {
     const data = await credentials(name, from);
     const address = data.address || DEFAULT_ADDRESS;
     return { address, apiKey: required(data, name, "api-key"), appKey: required(data, name, "app-key") };
   };
   if (secretRef?.name) return fromSecret(secretRef.name, secretRef.namespaced ? "run" : undefined);
-  if (host.deployed) return fromSecret("datadog");
+  if (environment.deployed) return fromSecret("datadog");
 
-  const { DD_ADDRESS: address, DD_API_KEY: apiKey, DD_APP_KEY: appKey } = host.env;
+  const { DD_ADDRESS: address, DD_API_KEY: apiKey, DD_APP_KEY: appKey } = environment.env;
   if (address !== undefined && apiKey && appKey) return { address: address || DEFAULT_ADDRESS, apiKey, appKey };
   return fromSecret("datadog").catch((error: unknown) => {
     throw new Error(`DD_API_KEY, DD_APP_KEY and DD_ADDRESS are not all set, and ${messageOf(error)}`, { cause: error });

@@ -1,7 +1,7 @@
 import { formatFloat, htmlSafe } from "../../../shared/conditions/format.ts";
 
 /** Real replies are a few levels deep, and whatever walks a result recurses. */
-const DEEPEST = 200;
+const MAX_DEPTH = 200;
 
 /** As `strconv.FormatFloat(value, 'f', -1, 64)`: the shortest digits, and never an exponent. */
 export function plainFloat(value: number): string {
@@ -28,7 +28,7 @@ export function goJson(value: unknown): string {
 
 function sortedJson(value: unknown, depth: number): string {
   if (typeof value !== "object" || value === null) return JSON.stringify(value);
-  if (depth === DEEPEST) throw new Error(`the reply is nested more than ${DEEPEST} levels deep`);
+  if (depth === MAX_DEPTH) throw new Error(`the reply is nested more than ${MAX_DEPTH} levels deep`);
   if (Array.isArray(value)) return `[${value.map((item) => sortedJson(item, depth + 1)).join(",")}]`;
   const members = Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1));
   return `{${members.map(([key, member]) => `${JSON.stringify(key)}:${sortedJson(member, depth + 1)}`).join(",")}}`;

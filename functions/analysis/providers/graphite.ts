@@ -4,7 +4,7 @@ import { endpoint } from "../../../shared/http/request.ts";
 import type { ProviderConfig } from "../../../shared/kinds/analysis-run/providers.ts";
 import { SECOND } from "../../../shared/units/time.ts";
 import { fixedFloat } from "./go-format.ts";
-import { missing, reading } from "./outcomes.ts";
+import { noDataError, reading } from "./outcomes.ts";
 import type { Provider } from "./provider.ts";
 import { addressProblems, problems } from "./settings.ts";
 
@@ -34,7 +34,7 @@ export const graphite: Provider<ProviderConfig<"graphite">> = {
     parameters.set("format", "json");
     const url = endpoint(address, "/render", parameters);
     const [first, ...others] = readJson(await http({ method: "GET", url, timeoutMs: 10 * SECOND }), rendered);
-    if (!first || first.datapoints.length === 0) return missing("no values found");
+    if (!first || first.datapoints.length === 0) return noDataError("no values found");
 
     const values = first.datapoints.flatMap(([point]) => point ?? []);
     const warnings = `only the first of ${others.length + 1} series is judged`;

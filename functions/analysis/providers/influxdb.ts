@@ -6,7 +6,7 @@ import type { ProviderConfig } from "../../../shared/kinds/analysis-run/provider
 import { SECOND, timestamp } from "../../../shared/units/time.ts";
 import { formatFloat } from "../../../shared/conditions/format.ts";
 import { required } from "./credentials.ts";
-import { missing, reading } from "./outcomes.ts";
+import { noDataError, reading } from "./outcomes.ts";
 import type { Provider } from "./provider.ts";
 import { problems } from "./settings.ts";
 
@@ -37,7 +37,7 @@ export const influxdb: Provider<ProviderConfig<"influxdb">> = {
     });
     if (!isSuccess(response)) throw statusError(response);
     const cells = valueColumn(response);
-    if (cells.length === 0) return missing("no results returned from flux query");
+    if (cells.length === 0) return noDataError("no results returned from flux query");
     return reading(
       cells.map(({ value }) => value),
       `[${cells.map(({ text }) => text).join(" ")}]`,

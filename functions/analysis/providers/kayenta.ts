@@ -4,7 +4,7 @@ import { endpoint } from "../../../shared/http/request.ts";
 import type { ProviderConfig } from "../../../shared/kinds/analysis-run/providers.ts";
 import { parseDuration } from "../../../shared/units/duration.ts";
 import { kubernetesTimestamp, SECOND, type Instant } from "../../../shared/units/time.ts";
-import type { InFlight, Inquiry, Metadata, Provider } from "./provider.ts";
+import type { InFlight, ProviderContext, Metadata, Provider } from "./provider.ts";
 import { addressProblems, problems } from "./settings.ts";
 
 type Config = ProviderConfig<"kayenta">;
@@ -43,21 +43,21 @@ export const kayenta: Provider<Config> = {
     ],
   }),
 
-  async measure(config, inquiry) {
+  async measure(config, providerContext) {
     const { address, application, metricsAccountName, configurationAccountName, storageAccountName } = config;
-    const body = JSON.stringify({ scopes: scopesOf(config, inquiry), thresholds: config.threshold });
-    const id = await canaryConfigId(config, inquiry);
+    const body = JSON.stringify({ scopes: scopesOf(config, providerContext), thresholds: config.threshold });
+    const id = await canaryConfigId(config, providerContext);
     const accounts = { application, metricsAccountName, configurationAccountName, storageAccountName };
     const url = endpoint(address, `/canary/${encodeURIComponent(id)}`, accounts);
     const headers = { "content-type": "application/json" };
-    return inFlight(inquiry, readJson(await inquiry.http({ method: "POST", url, headers, body, timeoutMs }), started));
+    return inFlight(providerContext, readJson(await providerContext.http({ method: "POST", url, headers, body, timeoutMs }), started));
   },
 
-  async resume({ address, threshold }, inquiry, metadata) {
+  async resume({ address, threshold }, providerContext, metadata) {
     const url = endpoint(address, `/canary/${encodeURIComponent(metadata.canaryExecutionId ?? "")}`);
-    const response = await inquiry.http({ method: "GET", url, timeoutMs });
+    const response = await providerContext.http({ method: "GET", url, timeoutMs });
     const { complete, result, exception } = readJson(response, execution);
-    if (!complete) return inFlight(inquiry, metadata);
+    if (!complete) return inFlight(providerContext, metadata);
 
     const { score, results } = result?.judgeResult ?? {};
     if (!score)
@@ -71,13 +71,13 @@ export const kayenta: Provider<Config> = {
   },
 };
 
-function inFlight({ context }: Inquiry, metadata: Metadata): InFlight {
+function inFlight({ context }: ProviderContext, metadata: Metadata): InFlight {
   return { type: "inFlight", resumeAt: context.now() + POLL_EVERY, metadata };
 }
 
 async function canaryConfigId(
   { address, application, storageAccountName, canaryConfigName }: Config,
-  { http }: Inquiry,
+  { http }: ProviderContext,
 ): Promise<string> {
   // Argo looks in the storage account, so that is where the configs of existing templates are found.
   const url = endpoint(address, "/canaryConfig", { application, configurationAccountName: storageAccountName });
@@ -87,7 +87,7 @@ async function canaryConfigId(
   return found.id;
 }
 
-function scopesOf({ scopes, lookback }: Config, { run, metric, context }: Inquiry): object {
+function scopesOf({ scopes, lookback }: Config, { run, metric, context }: ProviderContext): object {
   const now = context.now();
   const since = (): Instant => {
     if (lookback) return run.status.startedAt === undefined ? now : Date.parse(run.status.startedAt);

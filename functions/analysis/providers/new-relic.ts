@@ -3,7 +3,7 @@ import type { ProviderConfig } from "../../../shared/kinds/analysis-run/provider
 import { SECOND } from "../../../shared/units/time.ts";
 import { required } from "./credentials.ts";
 import { graphql } from "./graphql.ts";
-import { documentReading, missing } from "./outcomes.ts";
+import { documentReading, noDataError } from "./outcomes.ts";
 import type { Provider } from "./provider.ts";
 import { problems } from "./settings.ts";
 
@@ -50,7 +50,7 @@ export const newRelic: Provider<ProviderConfig<"newRelic">> = {
     };
     const { results } = (await graphql(http, operation, data)).actor.account.nrql;
     const result = results.length > 1 ? results : results[0];
-    if (!result || Object.keys(result).length === 0) return missing("no results returned from NRQL query");
+    if (!result || Object.keys(result).length === 0) return noDataError("no results returned from NRQL query");
     return documentReading(result);
   },
 };

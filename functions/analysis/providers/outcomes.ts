@@ -1,12 +1,12 @@
 import { goJson } from "./go-format.ts";
-import type { Judged, Metadata, Reading } from "./provider.ts";
+import type { ProviderVerdict, Metadata, Reading } from "./provider.ts";
 
 export function reading(result: unknown, value: string, metadata?: Metadata): Reading {
   return { type: "reading", result, value, noData: isNoData(result), ...(metadata && { metadata }) };
 }
 
 /** No data, from a provider for which Argo makes that an Error. */
-export function missing(message: string, metadata?: Metadata): Judged {
+export function noDataError(message: string, metadata?: Metadata): ProviderVerdict {
   return { type: "judged", phase: "Error", message, noData: true, ...(metadata && { metadata }) };
 }
 

@@ -6,7 +6,7 @@ import { SECOND, type Instant } from "../../../shared/units/time.ts";
 import { evaluateTime } from "../../../shared/conditions/time-expression.ts";
 import { plainFloat } from "./go-format.ts";
 import { reading } from "./outcomes.ts";
-import type { Inquiry, Provider, ResultType } from "./provider.ts";
+import type { ProviderContext, Provider, ResultType } from "./provider.ts";
 import { addressProblems, durationProblems, headersOf, problems, readingProblems } from "./settings.ts";
 
 type Config = ProviderConfig<"prometheus">;
@@ -36,13 +36,13 @@ export const prometheus: Provider<Config> = {
     ],
   }),
 
-  async measure(config, inquiry) {
+  async measure(config, providerContext) {
     const { query = "", rangeQuery } = config;
-    const server = serverOf(config, inquiry);
-    const now = inquiry.context.now();
+    const server = serverOf(config, providerContext);
+    const now = providerContext.context.now();
     const { type, series, warnings } = rangeQuery
-      ? await queryRange(inquiry.http, server, query, rangeOf(rangeQuery, now))
-      : await queryInstant(inquiry.http, server, query, now);
+      ? await queryRange(providerContext.http, server, query, rangeOf(rangeQuery, now))
+      : await queryInstant(providerContext.http, server, query, now);
 
     const values = series.flatMap(({ samples }) => samples.map(({ value }) => value));
     const text = values.map(plainFloat).join(",");
@@ -59,9 +59,9 @@ function resultsOf(query: string): ResultType[] {
 
 function serverOf(
   { timeout, insecure, headers, authentication, ...config }: Config,
-  { host }: Inquiry,
+  { environment }: ProviderContext,
 ): PrometheusServer {
-  const address = config.address || host.env.ARGO_ROLLOUTS_PROMETHEUS_ADDRESS;
+  const address = config.address || environment.env.ARGO_ROLLOUTS_PROMETHEUS_ADDRESS;
   if (!address) throw new Error("address is not configured, and nor is ARGO_ROLLOUTS_PROMETHEUS_ADDRESS");
   // Argo's rule. The API server prints `sigv4: {}` on every template, so its presence alone says nothing.
   const signs = address.includes("aps-workspaces") && Object.values(authentication?.sigv4 ?? {}).some(Boolean);

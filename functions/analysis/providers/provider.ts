@@ -1,4 +1,4 @@
-import type { Host } from "../../../shared/engine/host.ts";
+import type { Environment } from "../../../shared/engine/host.ts";
 import type { Context } from "../../../shared/engine/reconciler.ts";
 import type { Http } from "../../../shared/http/http.ts";
 import type { Run, RunStatus, Verdict } from "../../../shared/kinds/run.ts";
@@ -12,18 +12,18 @@ export type Metadata = Readonly<Record<string, string>>;
  * A fault is thrown, and becomes an Error measurement.
  */
 export interface Provider<Config> {
-  describe(config: Config): Description;
-  measure(config: Config, inquiry: Inquiry): Promise<Outcome>;
+  describe(config: Config): ProviderDescription;
+  measure(config: Config, providerContext: ProviderContext): Promise<ProviderResult>;
   /** Looks again at a measurement in flight, given the metadata that it was left with. */
-  resume?(config: Config, inquiry: Inquiry, metadata: Metadata): Promise<Outcome>;
+  resume?(config: Config, providerContext: ProviderContext, metadata: Metadata): Promise<ProviderResult>;
   /** Cancels a measurement in flight. Without this there is nothing to cancel. */
-  terminate?(config: Config, inquiry: Inquiry, metadata: Metadata): Promise<Judged>;
+  terminate?(config: Config, providerContext: ProviderContext, metadata: Metadata): Promise<ProviderVerdict>;
   /** Removes what measurements left behind, once they are trimmed from the status. */
-  cleanUp?(config: Config, inquiry: Inquiry, trimmed: readonly Metadata[]): Promise<void>;
+  cleanUp?(config: Config, providerContext: ProviderContext, trimmed: readonly Metadata[]): Promise<void>;
 }
 
 /** What can be said without measuring, even of a config that still has `{{args.x}}` in it. */
-export interface Description {
+export interface ProviderDescription {
   /** Whether it answers for `context.now()` when that is in the past. */
   readonly history: boolean;
   /** What `result` may be. Empty for a provider that judges by itself, and so ignores conditions. */
@@ -41,23 +41,23 @@ export interface Description {
 export type ResultType = "nil" | "number" | "list of numbers" | "map" | "list of maps" | "list" | "any";
 
 /** All that one measurement may use. The time is `context.now()`, which in a replay is not the present. */
-export interface Inquiry {
+export interface ProviderContext {
   readonly metric: { readonly name: string; readonly interval?: string };
   /** The metric's measurements that have ended so far, errors included. */
   readonly taken: number;
   readonly run: Run<unknown, RunStatus & { readonly startedAt?: string }>;
   readonly context: Context;
-  readonly host: Host;
+  readonly environment: Environment;
   /** The cluster whose `egress` and Services `http` uses. */
   readonly via: string;
   readonly http: Http;
-  readonly credentials: Credentials;
+  readonly credentials: ReadCredentials;
 }
 
 /** A Secret's decoded data, from the configured namespace or else from the run's own. Throws if there is none. */
-export type Credentials = (secret: string, from?: "configured" | "run") => Promise<Readonly<Record<string, string>>>;
+export type ReadCredentials = (secret: string, from?: "configured" | "run") => Promise<Readonly<Record<string, string>>>;
 
-export type Outcome = Reading | Judged | InFlight;
+export type ProviderResult = Reading | ProviderVerdict | InFlight;
 
 /** A value for the metric's conditions to judge. */
 export interface Reading {
@@ -71,7 +71,7 @@ export interface Reading {
 }
 
 /** The provider's own phase. Where Argo makes an Error of no data, that is one of these with `noData`. */
-export interface Judged {
+export interface ProviderVerdict {
   readonly type: "judged";
   readonly phase: Verdict;
   readonly message?: string;

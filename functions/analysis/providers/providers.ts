@@ -5,16 +5,16 @@ import { COMPARE_PLUGIN } from "../../../shared/kinds/analysis-run/providers-com
 import { providerNames, type ProviderSpec } from "../../../shared/kinds/analysis-run/providers.ts";
 import { once } from "../../../shared/once.ts";
 import { suggestion } from "../../../shared/parse.ts";
-import type { Description, Inquiry, Judged, Metadata, Outcome, Provider } from "./provider.ts";
+import type { ProviderDescription, ProviderContext, ProviderVerdict, Metadata, ProviderResult, Provider } from "./provider.ts";
 
 /** A provider together with one metric's config for it. What it throws starts with its name. */
-export interface ConfiguredProvider extends Description {
+export interface ConfiguredProvider extends ProviderDescription {
   readonly name: string;
-  measure(inquiry: Inquiry): Promise<Outcome>;
-  resume(inquiry: Inquiry, metadata: Metadata): Promise<Outcome>;
+  measure(providerContext: ProviderContext): Promise<ProviderResult>;
+  resume(providerContext: ProviderContext, metadata: Metadata): Promise<ProviderResult>;
   /** `undefined` if there was nothing to cancel. */
-  terminate(inquiry: Inquiry, metadata: Metadata): Promise<Judged | undefined>;
-  cleanUp(inquiry: Inquiry, trimmed: readonly Metadata[]): Promise<void>;
+  terminate(providerContext: ProviderContext, metadata: Metadata): Promise<ProviderVerdict | undefined>;
+  cleanUp(providerContext: ProviderContext, trimmed: readonly Metadata[]): Promise<void>;
 }
 
 type Configs = Required<Omit<ProviderSpec, "plugin">>;
@@ -84,17 +84,17 @@ function configured<Config>(name: string, provider: Provider<Config>, config: Co
       throw new Error(`${name}: ${messageOf(error)}`, { cause: error });
     }
   };
-  const measure = (inquiry: Inquiry): Promise<Outcome> => {
+  const measure = (providerContext: ProviderContext): Promise<ProviderResult> => {
     const [problem] = description.problems ?? [];
     if (problem !== undefined) throw new Error(problem);
-    return provider.measure(config, inquiry);
+    return provider.measure(config, providerContext);
   };
   return {
     ...description,
     name,
-    measure: (inquiry) => named(() => measure(inquiry)),
-    resume: (inquiry, metadata) => named(() => provider.resume?.(config, inquiry, metadata) ?? measure(inquiry)),
-    terminate: (inquiry, metadata) => named(() => provider.terminate?.(config, inquiry, metadata)),
-    cleanUp: (inquiry, trimmed) => named(() => provider.cleanUp?.(config, inquiry, trimmed)),
+    measure: (providerContext) => named(() => measure(providerContext)),
+    resume: (providerContext, metadata) => named(() => provider.resume?.(config, providerContext, metadata) ?? measure(providerContext)),
+    terminate: (providerContext, metadata) => named(() => provider.terminate?.(config, providerContext, metadata)),
+    cleanUp: (providerContext, trimmed) => named(() => provider.cleanUp?.(config, providerContext, trimmed)),
   };
 }

@@ -4,7 +4,7 @@ import type { ProviderConfig } from "../../../shared/kinds/analysis-run/provider
 import { parseDuration } from "../../../shared/units/duration.ts";
 import { SECOND, timestamp, type Instant } from "../../../shared/units/time.ts";
 import { graphql } from "./graphql.ts";
-import { documentReading, missing } from "./outcomes.ts";
+import { documentReading, noDataError } from "./outcomes.ts";
 import type { Provider } from "./provider.ts";
 import { addressProblems, durationProblems, problems } from "./settings.ts";
 
@@ -27,7 +27,7 @@ export const skywalking: Provider<ProviderConfig<"skywalking">> = {
     const duration = { start: minuteOf(now - parseDuration(interval)), end: minuteOf(now), step: "MINUTE" };
     const operation = { url: endpoint(address, "/graphql"), timeoutMs: 30 * SECOND, query, variables: { duration } };
     const result = await graphql(http, operation, data);
-    return result ? documentReading(result) : missing("no results returned from SkyWalking query");
+    return result ? documentReading(result) : noDataError("no results returned from SkyWalking query");
   },
 };
 

@@ -5,7 +5,7 @@ import type { ProviderConfig } from "../../../shared/kinds/analysis-run/provider
 import { SECOND } from "../../../shared/units/time.ts";
 import { required } from "./credentials.ts";
 import { fixedFloat } from "./go-format.ts";
-import { missing, reading } from "./outcomes.ts";
+import { noDataError, reading } from "./outcomes.ts";
 import type { Provider } from "./provider.ts";
 import { problems } from "./settings.ts";
 
@@ -50,7 +50,7 @@ export const wavefront: Provider<ProviderConfig<"wavefront">> = {
       ({ data }) => data?.toSorted((a, b) => distance(a) - distance(b))[0] ?? [],
     );
     const warned = warnings ? { warnings: response.quote(warnings) } : undefined;
-    if (points.length === 0) return missing("No TimeSeries found in response from Wavefront", warned);
+    if (points.length === 0) return noDataError("No TimeSeries found in response from Wavefront", warned);
 
     // Whether `result` is a list must not depend on which series happen to have a point.
     const single = timeseries?.length === 1;

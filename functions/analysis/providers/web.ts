@@ -1,13 +1,13 @@
 import { messageOf } from "../../../shared/errors.ts";
 import type { HttpResponse } from "../../../shared/http/http.ts";
-import { isSuccess, jsonOf, statusError } from "../../../shared/http/json.ts";
+import { isSuccess, tryParseJson, statusError } from "../../../shared/http/json.ts";
 import type { ProviderConfig } from "../../../shared/kinds/analysis-run/providers.ts";
 import { SECOND } from "../../../shared/units/time.ts";
 import { goJson } from "./go-format.ts";
 import { findAll } from "./jsonpath/find.ts";
 import { parseTemplate } from "./jsonpath/parse.ts";
-import { missing, reading } from "./outcomes.ts";
-import type { Outcome, Provider } from "./provider.ts";
+import { noDataError, reading } from "./outcomes.ts";
+import type { ProviderResult, Provider } from "./provider.ts";
 import { addressProblems, headersOf, problems, readingProblems } from "./settings.ts";
 
 const WHOLE_BODY = "{$}";
@@ -44,12 +44,12 @@ export const web: Provider<ProviderConfig<"web">> = {
       authentication: { basicAuth: authentication?.basicAuth, oauth2: authentication?.oauth2 },
     });
     if (!isSuccess(response)) throw statusError(response);
-    const json = jsonOf(response.body);
+    const json = tryParseJson(response.body);
     return json === undefined ? textOf(response, jsonPath || WHOLE_BODY) : firstMatch(json, jsonPath || WHOLE_BODY);
   },
 };
 
-function firstMatch(json: unknown, jsonPath: string): Outcome {
+function firstMatch(json: unknown, jsonPath: string): ProviderResult {
   const template = parseTemplate(jsonPath);
   let matches: unknown[];
   try {
@@ -57,7 +57,7 @@ function firstMatch(json: unknown, jsonPath: string): Outcome {
   } catch (error) {
     throw new Error(`Could not find JSONPath in body: ${messageOf(error)}`, { cause: error });
   }
-  if (matches.length === 0) return missing("result of web metric produced no value");
+  if (matches.length === 0) return noDataError("result of web metric produced no value");
   const [first] = matches;
   if (!jsonPath.startsWith("{")) {
     return reading(first, goJson(first), {
@@ -72,7 +72,7 @@ function firstMatch(json: unknown, jsonPath: string): Outcome {
 }
 
 /** Other text is judged as it is, as in Argo. But broken JSON, or a proxy's page, would pass `result != "down"`. */
-function textOf({ body, quote }: HttpResponse, jsonPath: string): Outcome {
+function textOf({ body, quote }: HttpResponse, jsonPath: string): ProviderResult {
   const selects = jsonPath !== WHOLE_BODY;
   if (selects && /^\s*[[{]/.test(body)) throw new Error(`the reply is malformed JSON: ${quote(body)}`);
   if (selects && /^\s*</.test(body)) throw new Error(`the reply is not JSON, which jsonPath needs: ${quote(body)}`);

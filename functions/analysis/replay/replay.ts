@@ -1,24 +1,24 @@
 import type { Context } from "../../../shared/engine/reconciler.ts";
-import { SILENT } from "../../../shared/engine/log.ts";
+import { SILENT_LOG } from "../../../shared/engine/log.ts";
 import { refuse } from "../../../shared/errors.ts";
 import { analysisRunKind, type AnalysisRun } from "../../../shared/kinds/analysis-run/kind.ts";
-import { planOf, type Analysis } from "../../../shared/kinds/analysis-run/plan.ts";
+import { planMetrics, type Analysis } from "../../../shared/kinds/analysis-run/plan.ts";
 import type { AnalysisSpec } from "../../../shared/kinds/analysis-run/spec.ts";
 import type { AnalysisStatus } from "../../../shared/kinds/analysis-run/status.ts";
 import { isVerdict, type NewRun, type Stop } from "../../../shared/kinds/run.ts";
 import { formatDuration } from "../../../shared/units/duration.ts";
 import type { Instant } from "../../../shared/units/time.ts";
 import { providerOf } from "../providers/providers.ts";
-import { step, type Tools } from "../step.ts";
+import { step, type AnalysisDependencies } from "../step.ts";
 
 /** A week at 30 s. An endless metric with a tiny interval would otherwise query for ever. */
-const MOST_STEPS = 25_000;
+const MAX_STEPS = 25_000;
 
 export const REACHED_THE_PRESENT: Stop = { cause: "timeout", message: "the schedule runs past the present" };
-const TOO_LONG: Stop = { cause: "timeout", message: `a replay takes no more than ${MOST_STEPS} steps` };
+const TOO_LONG: Stop = { cause: "timeout", message: `a replay takes no more than ${MAX_STEPS} steps` };
 const INTERRUPTED: Stop = { cause: "user", message: "interrupted" };
 
-export interface Stage extends Tools, Pick<Context, "config" | "cluster" | "signal"> {
+export interface ReplayContext extends AnalysisDependencies, Pick<Context, "config" | "cluster" | "signal"> {
   /** History ends here. */
   readonly present: Instant;
   /** Really waits, for a provider's rate limit, which no virtual clock can get around. */
@@ -27,7 +27,7 @@ export interface Stage extends Tools, Pick<Context, "config" | "cluster" | "sign
 
 /** Throws for a metric whose provider would answer for the present, whatever time it is asked about. */
 export async function checkReplayable(analysis: Analysis): Promise<void> {
-  for (const { name, index, metric } of planOf(analysis)) {
+  for (const { name, index, metric } of planMetrics(analysis)) {
     const provider = await providerOf(metric.provider);
     if (provider.history) continue;
     const message = `metric ${JSON.stringify(name)} cannot be replayed: the ${provider.name} provider cannot be asked about the past`;
@@ -40,25 +40,25 @@ export async function replay(
   wanted: NewRun<AnalysisSpec>,
   start: Instant,
   timeout: number | undefined,
-  stage: Stage,
+  replayContext: ReplayContext,
 ): Promise<AnalysisRun> {
   const deadline = start + (timeout ?? Infinity);
-  const end = Math.min(deadline, stage.present);
+  const end = Math.min(deadline, replayContext.present);
   const atEnd: Stop =
-    deadline <= stage.present
+    deadline <= replayContext.present
       ? { cause: "timeout", message: `timed out after ${formatDuration(deadline - start)}` }
       : REACHED_THE_PRESENT;
 
   let now = start;
   let run: AnalysisRun = { ...wanted, createdAt: start, status: analysisRunKind.pending };
-  const context = storeless(stage, () => now);
+  const context = contextWithoutStore(replayContext, () => now);
   for (let steps = 1; ; steps++) {
-    const { status, wakeAt = end } = await step(run, context, stage);
-    if (isVerdict(status.phase) && (run.stop || !stage.signal.aborted)) return { ...run, status, endedAt: now };
-    await stage.pause(rateLimitWait(status, now));
+    const { status, wakeAt = end } = await step(run, context, replayContext);
+    if (isVerdict(status.phase) && (run.stop || !replayContext.signal.aborted)) return { ...run, status, endedAt: now };
+    await replayContext.pause(rateLimitWait(status, now));
     // What an interrupted step measured may be only the interruption.
-    run = stage.signal.aborted ? { ...run, stop: INTERRUPTED } : { ...run, status };
-    if (wakeAt >= end || steps >= MOST_STEPS) run = { ...run, stop: run.stop ?? (wakeAt >= end ? atEnd : TOO_LONG) };
+    run = replayContext.signal.aborted ? { ...run, stop: INTERRUPTED } : { ...run, status };
+    if (wakeAt >= end || steps >= MAX_STEPS) run = { ...run, stop: run.stop ?? (wakeAt >= end ? atEnd : TOO_LONG) };
     now = Math.min(wakeAt, end);
   }
 }
@@ -71,10 +71,10 @@ function rateLimitWait({ metricResults = [] }: AnalysisStatus, now: Instant): nu
   return Math.max(0, ...waits);
 }
 
-function storeless({ config, cluster, signal }: Stage, now: Context["now"]): Context {
+function contextWithoutStore({ config, cluster, signal }: ReplayContext, now: Context["now"]): Context {
   const refuse = (): never => {
     throw new Error("a replay has no store");
   };
   const records = { get: refuse, list: refuse, put: refuse, delete: refuse };
-  return { config, cluster, signal, now, log: SILENT, runs: { get: refuse, live: refuse }, records };
+  return { config, cluster, signal, now, log: SILENT_LOG, runs: { get: refuse, live: refuse }, records };
 }

@@ -3,14 +3,14 @@ import { CUT_SHORT, inFlight, type MetricResult } from "../../../shared/kinds/an
 import { isVerdict, type Verdict } from "../../../shared/kinds/run.ts";
 import { counted } from "../../../shared/text.ts";
 
-interface Judgement {
+interface MetricVerdict {
   readonly phase: Verdict;
   /** The limit that was broken or missed, in Argo's words. */
   readonly reason?: string;
 }
 
 /** What a metric's counters amount to, if they are enough to end it. The order is Argo's. */
-export function judgementOf(plan: MetricPlan, result: MetricResult): Judgement | undefined {
+export function metricVerdictOf(plan: MetricPlan, result: MetricResult): MetricVerdict | undefined {
   const { count = 0, failed = 0, inconclusive = 0, consecutiveError = 0, consecutiveSuccess = 0 } = result;
   const { failureLimit, inconclusiveLimit, consecutiveErrorLimit, consecutiveSuccessLimit } = plan;
 
@@ -36,7 +36,7 @@ export function judgementOf(plan: MetricPlan, result: MetricResult): Judgement |
 
 /** Ends the metric if its own measurements say so. A phase that is a verdict is final. */
 export function assessMetric(plan: MetricPlan, result: MetricResult): MetricResult {
-  const judgement = isVerdict(result.phase) || inFlight(result) ? undefined : judgementOf(plan, result);
+  const judgement = isVerdict(result.phase) || inFlight(result) ? undefined : metricVerdictOf(plan, result);
   if (!judgement) return result;
   const { phase, reason } = judgement;
   const message =

@@ -7,7 +7,7 @@ import { SECOND, type Instant } from "../../../shared/units/time.ts";
 export const RETRY_INTERVAL = 10 * SECOND;
 
 /** When the metric is next measured, or its measurement in flight looked at. `undefined` once it has ended. */
-export function dueAt(plan: MetricPlan, status: AnalysisStatus): Instant | undefined {
+export function metricDueAt(plan: MetricPlan, status: AnalysisStatus): Instant | undefined {
   const result = resultOf(status, plan.name);
   if (status.startedAt === undefined || isVerdict(status.phase) || isVerdict(result?.phase)) return undefined;
   const last = result?.measurements.at(-1);

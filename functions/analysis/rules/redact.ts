@@ -3,14 +3,14 @@ import type { Measurement } from "../../../shared/kinds/analysis-run/status.ts";
 import { htmlSafe } from "../../../shared/conditions/format.ts";
 
 export const MASK = "*****";
-const SHORTEST_STUMP = 8;
+const MIN_SECRET_PREFIX_CHARS = 8;
 
 /** Masks secrets in every text that a provider or a condition had a hand in. Argo masks only the message. */
 export function redacted(measurement: Measurement, secrets: readonly string[]): Measurement {
   if (secrets.length === 0) return measurement;
   const redaction = new Redaction();
   redaction.add(...secrets.flatMap(encodings));
-  const hide = (text: string): string => secrets.reduce(withoutStump, redaction.hide(text));
+  const hide = (text: string): string => secrets.reduce(maskTruncatedSecret, redaction.hide(text));
   const { value, message, metadata } = measurement;
   return {
     ...measurement,
@@ -21,9 +21,9 @@ export function redacted(measurement: Measurement, secrets: readonly string[]): 
 }
 
 /** A quotation that was shortened may end in the first part of a secret. */
-function withoutStump(text: string, secret: string): string {
-  const start = secret.trim().slice(0, SHORTEST_STUMP);
-  const from = start.length === SHORTEST_STUMP ? text.indexOf(start) : -1;
+function maskTruncatedSecret(text: string, secret: string): string {
+  const start = secret.trim().slice(0, MIN_SECRET_PREFIX_CHARS);
+  const from = start.length === MIN_SECRET_PREFIX_CHARS ? text.indexOf(start) : -1;
   const to = text.indexOf("…", from);
   const isStump = from >= 0 && to >= 0 && secret.trim().startsWith(text.slice(from, to));
   return isStump ? text.slice(0, from) + MASK + text.slice(to) : text;

@@ -16,7 +16,7 @@ export const COUNTERS = {
 } as const satisfies Record<Verdict, keyof MetricResult>;
 
 /** A measurement that a step took, resumed or cancelled. */
-export interface Taken {
+export interface NewMeasurement {
   readonly metric: string;
   readonly measurement: Measurement;
   /** What the provider says of the metric as a whole, such as its query. */
@@ -27,14 +27,14 @@ export interface Taken {
 export function withMeasurements(
   plans: readonly MetricPlan[],
   status: AnalysisStatus,
-  taken: readonly Taken[],
+  taken: readonly NewMeasurement[],
 ): AnalysisStatus {
   const metricResults = plans.flatMap(({ name, dryRun }) => {
     const result = resultOf(status, name);
     const added = taken.find(({ metric }) => metric === name);
     if (!added) return result ?? [];
     const { measurement, metadata } = added;
-    return counted(
+    return withMeasurement(
       result ?? { name, phase: "Running", ...(dryRun && { dryRun }), metadata, measurements: [] },
       measurement,
     );
@@ -42,7 +42,7 @@ export function withMeasurements(
   return { ...status, metricResults };
 }
 
-function counted(result: MetricResult, measurement: Measurement): MetricResult {
+function withMeasurement(result: MetricResult, measurement: Measurement): MetricResult {
   const measurements = [...(inFlight(result) ? result.measurements.slice(0, -1) : result.measurements), measurement];
   const { phase } = measurement;
   if (!isVerdict(phase)) return { ...result, measurements };

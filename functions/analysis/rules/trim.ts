@@ -8,12 +8,12 @@ import {
 } from "../../../shared/kinds/analysis-run/status.ts";
 import { truncate } from "../../../shared/text.ts";
 
-const LONGEST_TEXT = 2048;
+const MAX_TEXT_CHARS = 2048;
 /** Texts are cut down to this before any measurement is dropped for room. */
 const SHORT_TEXT = 256;
-const MOST_METADATA_KEYS = 16;
+const MAX_METADATA_KEYS = 16;
 /** For the run's own message, times and summaries. A character can take six bytes as JSON. */
-const RESERVED_BYTES = 6 * LONGEST_TEXT + 1000;
+const RESERVED_BYTES = 6 * MAX_TEXT_CHARS + 1000;
 
 /** Keeps each metric's newest measurements, as many as its retention allows and its share of the stored size holds. */
 export function trim(plans: readonly MetricPlan[], status: AnalysisStatus): AnalysisStatus {
@@ -32,11 +32,11 @@ export function dropped({ name }: MetricPlan, whole: AnalysisStatus, trimmed: An
 }
 
 export function shortMessage(message: string): string {
-  return truncate(message, LONGEST_TEXT);
+  return truncate(message, MAX_TEXT_CHARS);
 }
 
 function fit(result: MetricResult, bytes: number): MetricResult {
-  for (let length = LONGEST_TEXT; length >= 2; length /= 2) {
+  for (let length = MAX_TEXT_CHARS; length >= 2; length /= 2) {
     const cut = cutTexts(result, length);
     const shorter = length > SHORT_TEXT ? cut : dropOldest(cut, bytes);
     if (jsonBytes(shorter) <= bytes) return shorter;
@@ -58,7 +58,7 @@ function cutTexts(result: MetricResult, length: number): MetricResult {
   const text = (value?: string): string | undefined => (length > 0 ? value && truncate(value, length) : undefined);
   const metadata = (all: Measurement["metadata"]): Measurement["metadata"] => {
     if (!all || length === 0) return undefined;
-    const kept = Object.entries(all).slice(0, MOST_METADATA_KEYS);
+    const kept = Object.entries(all).slice(0, MAX_METADATA_KEYS);
     return Object.fromEntries(kept.map(([key, value]) => [truncate(key, SHORT_TEXT), truncate(value, length)]));
   };
   return {

@@ -2,19 +2,19 @@ import { POD_DISRUPTION_BUDGETS } from "../../../shared/cluster/resources.ts";
 import { digest } from "../../../shared/digest.ts";
 import type { Refusal } from "../../../shared/kinds/drill.ts";
 import type { Machine } from "../pools/pool.ts";
-import { budgetObjection, budgetOf, type Budget } from "../rules/budgets.ts";
+import { budgetBlocker, budgetOf, type DisruptionBudget } from "../rules/budgets.ts";
 import type { Node } from "../rules/nodes.ts";
 import type { Pod } from "../rules/pods.ts";
-import { refusing } from "../rules/wording.ts";
-import type { Site } from "../site.ts";
+import { refusalsFor } from "../rules/wording.ts";
+import type { ChaosCluster } from "../site.ts";
 import { localVolumes } from "./local-volumes.ts";
 import { nodePodsReader } from "./node-pods.ts";
 import type { Member } from "./survey.ts";
 
 /** Each costs a list of pods. The next drill tries others. */
-const MOST_EXAMINED = 25;
+const MAX_NODES_EXAMINED = 25;
 
-export interface Candidate {
+export interface VictimCandidate {
   readonly node: Node;
   readonly machine: Machine;
   readonly pods: readonly Pod[];
@@ -24,14 +24,14 @@ export interface Candidate {
 export async function pickCandidate(
   members: readonly Member[],
   seed: string,
-  site: Site,
-): Promise<Candidate | Refusal[]> {
+  target: ChaosCluster,
+): Promise<VictimCandidate | Refusal[]> {
   const shuffled = members
     .map((member) => ({ member, rank: digest([seed, member.node.uid], 12) }))
     .sort((a, b) => (a.rank < b.rank ? -1 : 1));
-  const podsOn = nodePodsReader(site);
-  const budgetsIn = budgetReader(site);
-  const volumeOn = await localVolumes(site.cluster);
+  const podsOn = nodePodsReader(target);
+  const budgetsIn = budgetReader(target);
+  const volumeOn = await localVolumes(target.cluster);
   const reasons = { protected: [] as string[], budget: [] as string[] };
   let examined = 0;
 
@@ -42,13 +42,13 @@ export async function pickCandidate(
       reasons.protected.push(protection ?? `node ${node.name} has no machine to remove`);
       continue;
     }
-    if (examined++ === MOST_EXAMINED) break;
+    if (examined++ === MAX_NODES_EXAMINED) break;
     const { toEvict: pods, protections } = await podsOn(node.name);
-    const objection = protections[0] ?? budgetObjection(pods, await budgetsIn(pods));
+    const objection = protections[0] ?? budgetBlocker(pods, await budgetsIn(pods));
     if (objection === undefined) return { node, machine, pods };
     reasons[protections.length > 0 ? "protected" : "budget"].push(`on ${node.name}, ${objection}`);
   }
-  return [...refusing("budget", reasons.budget), ...refusing("protected", reasons.protected)];
+  return [...refusalsFor("budget", reasons.budget), ...refusalsFor("protected", reasons.protected)];
 }
 
 export function protectionOf({ node, machine }: Member): string | undefined {
@@ -56,12 +56,12 @@ export function protectionOf({ node, machine }: Member): string | undefined {
   return machine?.protection && `the machine of node ${node.name} ${machine.protection}`;
 }
 
-function budgetReader({ cluster }: Site): (pods: readonly Pod[]) => Promise<Budget[]> {
-  const known = new Map<string, Budget[]>();
+function budgetReader({ cluster }: ChaosCluster): (pods: readonly Pod[]) => Promise<DisruptionBudget[]> {
+  const known = new Map<string, DisruptionBudget[]>();
   return async (pods) => {
     const namespaces = [...new Set(pods.map(({ namespace }) => namespace))];
     for (const namespace of namespaces.filter((name) => !known.has(name))) {
-      const budgets: Budget[] = [];
+      const budgets: DisruptionBudget[] = [];
       for await (const object of cluster.list(POD_DISRUPTION_BUDGETS, { namespace })) budgets.push(budgetOf(object));
       known.set(namespace, budgets);
     }

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import type { ObjectMeta } from "../../../shared/cluster/cluster.ts";
 import { ANALYSIS_RUNS, NODES } from "../../../shared/cluster/resources.ts";
-import { scopesOf } from "../../../shared/cluster/rights.ts";
+import { namespacesToQuery } from "../../../shared/cluster/rights.ts";
 import type { ChaosConfig } from "../../../shared/config/chaos.ts";
 import { namespacesOf } from "../../../shared/config/lookup.ts";
 import type { RunReader } from "../../../shared/engine/reconciler.ts";
@@ -16,19 +16,19 @@ import { listIfServed } from "../groups.ts";
 import type { Lease } from "../lease.ts";
 import { DECKHOUSE_NAMESPACE, DECKHOUSE_VICTIM, VICTIM } from "../names.ts";
 import { DECKHOUSE_MACHINES } from "../resources.ts";
-import { shown } from "../rules/windows.ts";
-import { refusing } from "../rules/wording.ts";
-import type { Site } from "../site.ts";
+import { formatLocalTime } from "../rules/windows.ts";
+import { refusalsFor } from "../rules/wording.ts";
+import type { ChaosCluster } from "../site.ts";
 
 /** The drill that asks, if one does. What is its own does not stand in its way. */
-export interface Asker {
+export interface Requester {
   readonly holder?: string;
   readonly parent?: RunId;
   readonly runs?: RunReader;
 }
 
 export function pauseRefusals({ paused }: Lease): Refusal[] {
-  return refusing("pause", paused === undefined ? [] : [`chaos is paused${paused ? ` (${paused})` : ""}`]);
+  return refusalsFor("pause", paused === undefined ? [] : [`chaos is paused${paused ? ` (${paused})` : ""}`]);
 }
 
 export function leaseRefusals(lease: Lease, chaos: ChaosConfig, now: Instant, holder?: string): Refusal[] {
@@ -38,8 +38,8 @@ export function leaseRefusals(lease: Lease, chaos: ChaosConfig, now: Instant, ho
   const rested = coolDownEnd(lease, chaos);
   return [
     ...pauseRefusals(lease),
-    ...refusing("lock", lease.holder === undefined || lease.holder === holder ? [] : [locked]),
-    ...refusing("cool-down", rested > now ? [`the cool-down lasts until ${shown(chaos, rested)}`] : []),
+    ...refusalsFor("lock", lease.holder === undefined || lease.holder === holder ? [] : [locked]),
+    ...refusalsFor("cool-down", rested > now ? [`the cool-down lasts until ${formatLocalTime(chaos, rested)}`] : []),
   ];
 }
 
@@ -48,14 +48,14 @@ export function coolDownEnd({ coolingSince = "" }: Lease, { coolDown }: ChaosCon
 }
 
 /** What else is going on in the cluster, in whichever group. */
-export async function activityRefusals(site: Site, asker: Asker): Promise<Refusal[]> {
+export async function activityRefusals(target: ChaosCluster, requester: Requester): Promise<Refusal[]> {
   return [
-    ...refusing("victim", await otherVictims(site, asker), "there is a victim already: "),
-    ...refusing("analysis", await analyses(site, asker), "a release is being judged by "),
+    ...refusalsFor("victim", await otherVictims(target, requester), "there is a victim already: "),
+    ...refusalsFor("analysis", await analyses(target, requester), "a release is being judged by "),
   ];
 }
 
-async function otherVictims({ cluster, chaos }: Site, { holder }: Asker): Promise<string[]> {
+async function otherVictims({ cluster, chaos }: ChaosCluster, { holder }: Requester): Promise<string[]> {
   const markOf = ({ labels = {}, annotations = {} }: ObjectMeta): string | undefined =>
     holder !== undefined && annotations[VICTIM] === holder
       ? undefined
@@ -78,7 +78,7 @@ async function otherVictims({ cluster, chaos }: Site, { holder }: Asker): Promis
 const phaseSchema = z.object({ phase: z.string().optional() }).optional();
 
 /** From the cluster as well as from the store, since a laptop does not see the stack's runs. */
-async function analyses({ cluster, settings, context }: Site, { runs, parent }: Asker): Promise<string[]> {
+async function analyses({ cluster, settings, context }: ChaosCluster, { runs, parent }: Requester): Promise<string[]> {
   if (!settings.analysis) return [];
   const found = new Set<string>();
   for await (const run of runs?.live(analysisRunKind, cluster.name) ?? []) {
@@ -87,7 +87,7 @@ async function analyses({ cluster, settings, context }: Site, { runs, parent }: 
     found.add(`AnalysisRun ${keyOf(run.id).namespace}/${keyOf(run.id).name}`);
   }
   const labelSelector = `${INSTANCE_LABEL}=${context.config.instanceId}`;
-  for (const namespace of scopesOf(ANALYSIS_RUNS, namespacesOf(settings))) {
+  for (const namespace of namespacesToQuery(ANALYSIS_RUNS, namespacesOf(settings))) {
     for await (const { metadata, status } of listIfServed(cluster, ANALYSIS_RUNS, { namespace, labelSelector })) {
       if (!isVerdict(phaseSchema.parse(status)?.phase))
         found.add(`AnalysisRun ${metadata.namespace ?? ""}/${metadata.name}`);

@@ -5,8 +5,8 @@ import { counted } from "../../../shared/text.ts";
 import { machineFinder, type Machine, type PoolState } from "../pools/pool.ts";
 import { poolOf } from "../pools/pools.ts";
 import { faultOf, nodeOf, type Node } from "../rules/nodes.ts";
-import { refusing } from "../rules/wording.ts";
-import type { Site } from "../site.ts";
+import { refusalsFor } from "../rules/wording.ts";
+import type { ChaosCluster } from "../site.ts";
 
 export interface Member {
   readonly node: Node;
@@ -14,12 +14,12 @@ export interface Member {
 }
 
 /** A group as its pool and its Nodes show it. `faults` is empty only if both say that it is whole. */
-interface Survey extends PoolState {
+interface GroupState extends PoolState {
   readonly members: readonly Member[];
 }
 
-export async function surveyOf(ref: PoolRef, site: Site, holder?: string): Promise<Survey> {
-  const pool = poolOf(ref, site);
+export async function fetchGroupState(ref: PoolRef, target: ChaosCluster, holder?: string): Promise<GroupState> {
+  const pool = poolOf(ref, target);
   const state = await pool.inspect().catch((error: unknown): PoolState => {
     if (!isClusterError(error, "NotServed")) throw error;
     return { machines: [], faults: [error.message], freezes: [] };
@@ -28,7 +28,7 @@ export async function surveyOf(ref: PoolRef, site: Site, holder?: string): Promi
 
   const machineOf = machineFinder(state.machines);
   const members: Member[] = [];
-  for await (const object of site.cluster.list(NODES, { labelSelector: pool.nodeSelector })) {
+  for await (const object of target.cluster.list(NODES, { labelSelector: pool.nodeSelector })) {
     const node = nodeOf(object);
     const machine = machineOf(node);
     if (machine ?? pool.nodeSelector) members.push({ node, machine });
@@ -43,13 +43,13 @@ export async function surveyOf(ref: PoolRef, site: Site, holder?: string): Promi
   return { ...state, members, faults };
 }
 
-export function surveyRefusals({ size, members, faults, freezes }: Survey): Refusal[] {
-  if (size === undefined) return refusing("group", faults);
+export function groupStateRefusals({ size, members, faults, freezes }: GroupState): Refusal[] {
+  if (size === undefined) return refusalsFor("group", faults);
   const tooSmall = faults.length === 0 && members.length < 2;
   return [
-    ...refusing("freeze", freezes),
-    ...refusing("whole", faults, "the group is not whole: "),
-    ...refusing(
+    ...refusalsFor("freeze", freezes),
+    ...refusalsFor("whole", faults, "the group is not whole: "),
+    ...refusalsFor(
       "whole",
       tooSmall ? [`the group has ${counted(members.length, "node")}, and needs two to spare one`] : [],
     ),

@@ -1,14 +1,14 @@
 import type { AutoScalingGroup, Instance } from "@aws-sdk/client-auto-scaling";
 import type { PoolRef } from "../../../shared/kinds/drill.ts";
 import { clusterTag } from "../names.ts";
-import type { Site } from "../site.ts";
+import type { ChaosCluster } from "../site.ts";
 import type { Machine, Pool, PoolState } from "./pool.ts";
 
 const ENDED_REFRESHES = ["Successful", "Failed", "Cancelled", "RollbackFailed", "RollbackSuccessful"];
 
 /** An Auto Scaling group: a self-managed one, or the one behind an EKS managed node group. */
-export function autoScalingPool({ kind, name }: PoolRef, site: Site): Pool {
-  const aws = site.aws(site.cluster.name, site.context);
+export function autoScalingPool({ kind, name }: PoolRef, target: ChaosCluster): Pool {
+  const aws = target.aws(target.cluster.name, target.context);
   const managed = kind === "eks";
   const missing = (fault: string): PoolState => ({ machines: [], faults: [fault], freezes: [] });
 
@@ -35,7 +35,7 @@ export function autoScalingPool({ kind, name }: PoolRef, site: Site): Pool {
     nodeSelector: managed ? `eks.amazonaws.com/nodegroup=${name}` : undefined,
 
     async inspect() {
-      const eksName = site.settings.eks?.name;
+      const eksName = target.settings.eks?.name;
       if (eksName === undefined) return missing('the cluster needs an "eks" key, to say where its groups are in AWS');
       if (!managed) return inspectGroup(name, eksName);
 

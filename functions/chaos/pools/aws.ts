@@ -1,9 +1,9 @@
 import type { AutoScalingGroup } from "@aws-sdk/client-auto-scaling";
 import type { Nodegroup } from "@aws-sdk/client-eks";
 import { clusterAccount } from "../../../shared/cluster/account.ts";
-import { configured } from "../../../shared/cluster/connect.ts";
+import { requireCluster } from "../../../shared/cluster/connect.ts";
 import type { CheckContext } from "../../../shared/doctor/finding.ts";
-import type { Host } from "../../../shared/engine/host.ts";
+import type { Environment } from "../../../shared/engine/host.ts";
 
 /** The calls that a drill makes in an EKS cluster's account. What does not exist is `undefined`. */
 export interface Aws {
@@ -18,7 +18,7 @@ export interface Aws {
 export type ConnectAws = (cluster: string, context: CheckContext) => Aws;
 
 /** Deployed, through the cluster's access role. On a laptop, with the user's own credentials. */
-export function connectAws({ deployed, env }: Pick<Host, "deployed" | "env">): ConnectAws {
+export function connectAws({ deployed, env }: Pick<Environment, "deployed" | "env">): ConnectAws {
   const accounts = new Map<string, (signal: AbortSignal) => Aws>();
   return (cluster, { config, signal }) => {
     // Only a pool in AWS needs these clients loaded.
@@ -29,7 +29,7 @@ export function connectAws({ deployed, env }: Pick<Host, "deployed" | "env">): C
         callsIn(
           deployed
             ? clusterAccount(config, cluster, { functionName: "chaos", env })
-            : { region: configured(config, cluster).eks?.region ?? config.region },
+            : { region: requireCluster(config, cluster).eks?.region ?? config.region },
         );
       accounts.set(cluster, made);
       return made(signal);

@@ -1,9 +1,9 @@
 import * as z from "zod";
 import { isClusterError, type Cluster, type KubernetesObject } from "../../../shared/cluster/cluster.ts";
 import type { PoolRef } from "../../../shared/kinds/drill.ts";
-import { split } from "../names.ts";
+import { splitName } from "../names.ts";
 import { CAPI_CLUSTERS, CAPI_MACHINES, MACHINE_DEPLOYMENTS } from "../resources.ts";
-import type { Site } from "../site.ts";
+import type { ChaosCluster } from "../site.ts";
 import type { Machine, Pool } from "./pool.ts";
 
 const PAUSED = "cluster.x-k8s.io/paused";
@@ -30,10 +30,10 @@ const machineSchema = z.object({
 });
 
 /** A MachineDeployment, which may live in a management cluster apart from its Nodes. */
-export function clusterApiPool(ref: PoolRef, site: Site): Pool {
-  const { namespace, name } = split(ref.name);
+export function clusterApiPool(ref: PoolRef, target: ChaosCluster): Pool {
+  const { namespace, name } = splitName(ref.name);
   const title = `MachineDeployment ${ref.name}`;
-  const management = (): Promise<Cluster> => site.context.cluster(ref.managementCluster ?? site.cluster.name);
+  const management = (): Promise<Cluster> => target.context.cluster(ref.managementCluster ?? target.cluster.name);
   return {
     async inspect() {
       const cluster = await management();

@@ -1,9 +1,9 @@
 import * as z from "zod";
-import { amendObject } from "../../../shared/cluster/amend.ts";
+import { patchWithRetry } from "../../../shared/cluster/amend.ts";
 import type { PoolRef } from "../../../shared/kinds/drill.ts";
 import { DECKHOUSE_NAMESPACE as namespace, DECKHOUSE_VICTIM, VICTIM } from "../names.ts";
 import { DECKHOUSE_MACHINES, NODE_GROUPS } from "../resources.ts";
-import type { Site } from "../site.ts";
+import type { ChaosCluster } from "../site.ts";
 import type { Machine, Pool } from "./pool.ts";
 
 const count = z.number().default(0);
@@ -13,7 +13,7 @@ const nodeGroupSchema = z.object({
 });
 
 /** A NodeGroup, whose Machines the machine controller manager replaces. */
-export function deckhousePool({ name }: PoolRef, { cluster }: Site): Pool {
+export function deckhousePool({ name }: PoolRef, { cluster }: ChaosCluster): Pool {
   const marks = (value: string | null, holder: string | null): object => ({
     metadata: { labels: { [DECKHOUSE_VICTIM]: value }, annotations: { [DECKHOUSE_VICTIM]: value, [VICTIM]: holder } },
   });
@@ -38,12 +38,12 @@ export function deckhousePool({ name }: PoolRef, { cluster }: Site): Pool {
 
     async remove(machine, holder) {
       // The label also keeps Deckhouse's own hook from taking a node while this one is going.
-      await amendObject(cluster, DECKHOUSE_MACHINES, { ...machine, namespace }, () => marks("", holder));
+      await patchWithRetry(cluster, DECKHOUSE_MACHINES, { ...machine, namespace }, () => marks("", holder));
       await cluster.delete(DECKHOUSE_MACHINES, { namespace, name: machine.name }, { uid: machine.uid });
     },
 
     async spare(machine, holder) {
-      await amendObject(cluster, DECKHOUSE_MACHINES, { ...machine, namespace }, ({ metadata }) =>
+      await patchWithRetry(cluster, DECKHOUSE_MACHINES, { ...machine, namespace }, ({ metadata }) =>
         metadata.annotations?.[VICTIM] === holder ? marks(null, null) : undefined,
       );
     },

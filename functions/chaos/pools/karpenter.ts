@@ -5,7 +5,7 @@ import { parseDuration } from "../../../shared/units/duration.ts";
 import type { Instant } from "../../../shared/units/time.ts";
 import { NODE_CLAIMS, NODE_POOLS } from "../resources.ts";
 import { conditionsSchema, DO_NOT_DISRUPT, isTrue } from "../rules/nodes.ts";
-import type { Site } from "../site.ts";
+import type { ChaosCluster } from "../site.ts";
 import type { Machine, Pool } from "./pool.ts";
 
 const budgetSchema = z.object({
@@ -30,7 +30,7 @@ const claimSchema = z.object({
 });
 
 /** A NodePool. Unless it is static it has no size of its own, and may heal without a new node. */
-export function karpenterPool({ name }: PoolRef, { cluster, context }: Site): Pool {
+export function karpenterPool({ name }: PoolRef, { cluster, context }: ChaosCluster): Pool {
   const labelSelector = `karpenter.sh/nodepool=${name}`;
   return {
     nodeSelector: labelSelector,

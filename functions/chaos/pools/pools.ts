@@ -1,13 +1,13 @@
 import type { PoolKind } from "../../../shared/config/chaos.ts";
 import type { PoolRef } from "../../../shared/kinds/drill.ts";
-import type { Site } from "../site.ts";
+import type { ChaosCluster } from "../site.ts";
 import { autoScalingPool } from "./auto-scaling.ts";
 import { clusterApiPool } from "./cluster-api.ts";
 import { deckhousePool } from "./deckhouse.ts";
 import { karpenterPool } from "./karpenter.ts";
 import type { Pool } from "./pool.ts";
 
-const POOLS: Readonly<Record<PoolKind, (ref: PoolRef, site: Site) => Pool>> = {
+const POOLS: Readonly<Record<PoolKind, (ref: PoolRef, target: ChaosCluster) => Pool>> = {
   deckhouse: deckhousePool,
   eks: autoScalingPool,
   autoScalingGroup: autoScalingPool,
@@ -15,6 +15,6 @@ const POOLS: Readonly<Record<PoolKind, (ref: PoolRef, site: Site) => Pool>> = {
   clusterApi: clusterApiPool,
 };
 
-export function poolOf(ref: PoolRef, site: Site): Pool {
-  return POOLS[ref.kind](ref, site);
+export function poolOf(ref: PoolRef, target: ChaosCluster): Pool {
+  return POOLS[ref.kind](ref, target);
 }

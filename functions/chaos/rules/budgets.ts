@@ -16,9 +16,9 @@ const budgetSchema = z.object({
   status: z.object({ observedGeneration: z.number().optional(), disruptionsAllowed: z.number().optional() }).optional(),
 });
 
-export type Budget = z.output<typeof budgetSchema>;
+export type DisruptionBudget = z.output<typeof budgetSchema>;
 
-export function budgetOf(object: KubernetesObject): Budget {
+export function budgetOf(object: KubernetesObject): DisruptionBudget {
   return budgetSchema.parse(object);
 }
 
@@ -26,7 +26,7 @@ export function budgetOf(object: KubernetesObject): Budget {
  * Why the budgets cannot afford to lose all of these pods at once, which a dry run of each eviction would not show.
  * A pod that is not Ready counts too: its workload is already in trouble.
  */
-export function budgetObjection(pods: readonly Pod[], budgets: readonly Budget[]): string | undefined {
+export function budgetBlocker(pods: readonly Pod[], budgets: readonly DisruptionBudget[]): string | undefined {
   for (const pod of pods) {
     const [first, second] = budgets.filter((budget) => covers(budget, pod));
     if (first && second)
@@ -43,12 +43,12 @@ export function budgetObjection(pods: readonly Pod[], budgets: readonly Budget[]
   return undefined;
 }
 
-function title({ metadata }: Budget): string {
+function title({ metadata }: DisruptionBudget): string {
   return `PodDisruptionBudget ${metadata.namespace}/${metadata.name}`;
 }
 
 /** An empty selector selects every pod of the namespace, and a missing one none. */
-function covers({ metadata, spec }: Budget, { namespace, labels }: Pod): boolean {
+function covers({ metadata, spec }: DisruptionBudget, { namespace, labels }: Pod): boolean {
   if (metadata.namespace !== namespace || !spec?.selector) return false;
   const { matchLabels, matchExpressions } = spec.selector;
   return (

@@ -57,9 +57,9 @@ interface DrainRules {
 }
 
 /** What a drain does with a pod. One that is protected keeps its whole node from being a victim. */
-type Treatment = "leave" | "await" | "evict" | { readonly protection: string };
+type DrainAction = "leave" | "await" | "evict" | { readonly protection: string };
 
-export function treatmentOf(pod: Pod, { now, evictEmptyDir, daemonSets }: DrainRules): Treatment {
+export function drainActionFor(pod: Pod, { now, evictEmptyDir, daemonSets }: DrainRules): DrainAction {
   if (pod.finished || "kubernetes.io/config.mirror" in pod.annotations) return "leave";
   const isLiveDaemon = isDaemon(pod) && daemonSets.has(pod.controller?.uid ?? "");
   if (pod.terminating) return isLiveDaemon ? "leave" : "await";

@@ -8,14 +8,14 @@ import { MINUTE, type Instant } from "../../../shared/units/time.ts";
 const HEX_DIGITS = 12;
 
 /** All that a roll depends on, but for the minute. */
-export type Dice = readonly [seed: string, cluster: string, group: string];
+export type ScheduleSeed = readonly [seed: string, cluster: string, group: string];
 
-export function diceOf(config: Config, cluster: string, group: string): Dice {
+export function scheduleSeed(config: Config, cluster: string, group: string): ScheduleSeed {
   return [clusterConfig(config, cluster)?.chaos?.seed ?? config.instanceId, cluster, group];
 }
 
 /** True for one minute in each period, on average. It is no random draw, so a repeated tick gets the same answer. */
-export function comesUp(dice: Dice, periodMs: number, minute: Instant): boolean {
+export function isDueAt(dice: ScheduleSeed, periodMs: number, minute: Instant): boolean {
   return Number.parseInt(digest([...dice, minute], HEX_DIGITS), 16) / 16 ** HEX_DIGITS < MINUTE / periodMs;
 }
 

@@ -4,23 +4,23 @@ import { DAY, kubernetesTimestamp, MINUTE, timestamp, type Instant } from "../..
 import { minuteOf } from "./roll.ts";
 
 type Calendar = Pick<ChaosConfig, "windows" | "excludeDates" | "timeZone">;
-type Window = NonNullable<Calendar["windows"]>[number];
+type DrillWindow = NonNullable<Calendar["windows"]>[number];
 
 export const HORIZON_DAYS = 120;
-const ALWAYS: Window = { from: "00:00", to: "24:00" };
+const ALWAYS: DrillWindow = { from: "00:00", to: "24:00" };
 /** Every zone's offset, and so every change of one, is a multiple of this. */
 const QUARTER_HOUR = 15 * MINUTE;
 
 /** Why no drill may begin at this time, with the next chance. */
 export function windowRefusal(calendar: Calendar, at: Instant): Refusal | undefined {
-  const isOpen = openness(calendar);
+  const isOpen = isOpenTest(calendar);
   if (isOpen(at)) return undefined;
-  const cause = openness({ ...calendar, excludeDates: [] })(at) ? "the date is excluded" : "no window is open";
+  const cause = isOpenTest({ ...calendar, excludeDates: [] })(at) ? "the date is excluded" : "no window is open";
   const next = firstMinute(at, isOpen);
   const chance =
     next === undefined
       ? `there is no chance within ${HORIZON_DAYS} days`
-      : `the next chance is ${shown(calendar, next)}`;
+      : `the next chance is ${formatLocalTime(calendar, next)}`;
   return { check: "window", message: `${cause}; ${chance}` };
 }
 
@@ -32,7 +32,7 @@ export function firstMinute(from: Instant, test: (minute: Instant) => boolean): 
 }
 
 /** A test of whether a drill may begin. An excluded date is read in the zone of the window that would be open. */
-export function openness({ windows = [ALWAYS], excludeDates, timeZone = "UTC" }: Calendar): (at: Instant) => boolean {
+export function isOpenTest({ windows = [ALWAYS], excludeDates, timeZone = "UTC" }: Calendar): (at: Instant) => boolean {
   const excluded = excludeDates.map((entry) => (typeof entry === "string" ? { from: entry, to: entry } : entry));
   const tests = windows.map((window) => {
     const local = wallClock(window.timeZone ?? timeZone);
@@ -52,7 +52,7 @@ export function openness({ windows = [ALWAYS], excludeDates, timeZone = "UTC" }:
 }
 
 /** As in `Thu 2030-01-03 10:00 Europe/Berlin`, in the zone that the configuration thinks in. */
-export function shown({ windows, timeZone }: Calendar, at: Instant): string {
+export function formatLocalTime({ windows, timeZone }: Calendar, at: Instant): string {
   const zone = windows?.[0]?.timeZone ?? timeZone ?? "UTC";
   const wall = wallClock(zone)(at);
   const [weekday = ""] = WEEKDAYS.slice(new Date(wall).getUTCDay());

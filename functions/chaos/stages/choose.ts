@@ -8,15 +8,15 @@ import type { Look } from "./turn.ts";
 /** Makes every check and records a victim. It only reads, so a refusal or a dry run has nothing to undo. */
 export async function choose(look: Look): Promise<DrillStatus> {
   const { run, context, chaos } = look;
-  const site = await look.site();
+  const target = await look.target();
   const refuse = (refusals: readonly Refusal[]): DrillStatus =>
     conclude(recorded(look, { refusals }), refused(refusals));
 
-  const group = await findGroup(run.spec.group, site);
+  const group = await findGroup(run.spec.group, target);
   if (Array.isArray(group)) return refuse(group);
-  const refusals = await checkCluster(site, { runs: context.runs, parent: run.parent });
+  const refusals = await checkCluster(target, { runs: context.runs, parent: run.parent });
   if (refusals.length > 0) return refuse(refusals);
-  const found = await checkGroup(group, site, { seed: run.id });
+  const found = await checkGroup(group, target, { seed: run.id });
   if (Array.isArray(found)) return refuse(found);
 
   const { node, machine, pods, groupSize } = found;

@@ -1,7 +1,7 @@
 import { isClusterError } from "../../../shared/cluster/cluster.ts";
 import { messageOf } from "../../../shared/errors.ts";
 import { isObject } from "../../../shared/json.ts";
-import type { DrillStatus, Ending } from "../../../shared/kinds/drill.ts";
+import type { DrillStatus, DrillVerdict } from "../../../shared/kinds/drill.ts";
 import { stoppedStatus } from "../../../shared/kinds/run.ts";
 import { truncate } from "../../../shared/text.ts";
 import { formatDuration } from "../../../shared/units/duration.ts";
@@ -20,7 +20,7 @@ export function isUndoable(turn: Turn): boolean {
 }
 
 /** A stop or a deadline, neither of which needs the cluster to be heeded. */
-export function interruption(turn: Turn): Ending | undefined {
+export function interruption(turn: Turn): DrillVerdict | undefined {
   const { run, progress, status, context, victim } = turn;
   if (!isUndecided(turn)) return undefined;
   if (run.stop) return { ...stoppedStatus(run.stop), outcome: "Aborted" };
@@ -38,7 +38,7 @@ export function interruption(turn: Turn): Ending | undefined {
 }
 
 /** Harm that was there before the drill only refuses it. Harm during it also pauses chaos. */
-export function afterGuardFailure(turn: Turn, { phase, message }: Pick<Ending, "phase" | "message">): DrillStatus {
+export function afterGuardFailure(turn: Turn, { phase, message }: Pick<DrillVerdict, "phase" | "message">): DrillStatus {
   if (turn.progress.stage === "guarding") return refuse(turn, [{ check: "guard", message }]);
   return abort(turn, { phase, outcome: "Aborted", message, pauses: phase === "Failed" });
 }

@@ -1,7 +1,7 @@
-import type { DrillStatus, Ending, Moment, Refusal, Stage } from "../../../shared/kinds/drill.ts";
+import type { DrillStatus, DrillVerdict, TimelineEntry, Refusal, DrillStage } from "../../../shared/kinds/drill.ts";
 import { DAY, MINUTE, SECOND, timestamp } from "../../../shared/units/time.ts";
 import { chaosDefinition } from "../definition.ts";
-import { reasonsOf } from "../rules/wording.ts";
+import { joinRefusals } from "../rules/wording.ts";
 import type { Look, Turn } from "./turn.ts";
 
 /** How long an intent to lock, to cordon or to remove stands. */
@@ -11,12 +11,12 @@ export const UNDO_LASTS = 7 * DAY;
 
 type Position = Pick<Look, "status" | "context">;
 
-export function calledOff(message: string): Ending {
+export function calledOff(message: string): DrillVerdict {
   return { phase: "Inconclusive", outcome: "Aborted", message };
 }
 
 /** Adds to the timeline. */
-export function noted<At extends Position>(at: At, event: Moment["event"], message: string): At {
+export function noted<At extends Position>(at: At, event: TimelineEntry["event"], message: string): At {
   const moment = { at: timestamp(at.context.now()), event, message };
   return recorded(at, { timeline: [...at.status.timeline, moment] });
 }
@@ -25,7 +25,7 @@ export function recorded<At extends Position>(at: At, facts: Partial<DrillStatus
   return { ...at, status: { ...at.status, ...facts } };
 }
 
-export function enter({ status, context }: Position, stage: Stage, lasts: number): DrillStatus {
+export function enter({ status, context }: Position, stage: DrillStage, lasts: number): DrillStatus {
   const now = context.now();
   const progress = { ...stage, since: timestamp(now), deadline: timestamp(now + lasts) };
   return saying({ ...status, progress }, undefined);
@@ -41,12 +41,12 @@ function saying(status: DrillStatus, message: string | undefined): DrillStatus {
   return status.outcome ? status : { ...status, phase: "Running", message };
 }
 
-export function conclude({ status }: Position, { phase, outcome, message }: Ending): DrillStatus {
+export function conclude({ status }: Position, { phase, outcome, message }: DrillVerdict): DrillStatus {
   return status.outcome ? status : { ...status, phase, outcome, message };
 }
 
-export function refused(refusals: readonly Refusal[]): Ending {
-  return { phase: "Inconclusive", outcome: "Refused", message: `refused: ${reasonsOf(refusals)}` };
+export function refused(refusals: readonly Refusal[]): DrillVerdict {
+  return { phase: "Inconclusive", outcome: "Refused", message: `refused: ${joinRefusals(refusals)}` };
 }
 
 /** For checks that fail before the node is touched. */
@@ -54,12 +54,12 @@ export function refuse(turn: Turn, refusals: readonly Refusal[]): DrillStatus {
   return release(recorded(turn, { refusals }), refused(refusals));
 }
 
-export function release(turn: Turn, ending: Ending): DrillStatus {
+export function release(turn: Turn, ending: DrillVerdict): DrillStatus {
   return enter(turn, { stage: "releasing", ending, after: turn.progress.stage }, UNDO_LASTS);
 }
 
 /** Decides that the drill goes no further. It touches nothing: the undo follows once this is stored. */
-export function abort(turn: Turn, ending: Ending): DrillStatus {
+export function abort(turn: Turn, ending: DrillVerdict): DrillStatus {
   const { progress, context } = turn;
   const aborted = noted(turn, "Aborted", ending.message);
   if (progress.stage === "recovering") return { ...aborted.status, progress: { ...progress, ending } };

@@ -6,11 +6,11 @@ import { checkCluster, checkGroup, findGroup } from "../checks/checks.ts";
 import { leaseRefusals } from "../checks/cluster.ts";
 import { cordon } from "../cordon.ts";
 import { evictAll } from "../evict.ts";
-import { joinFleet } from "../fleet.ts";
+import { acquireSlot } from "../fleet.ts";
 import { guardHasPassed } from "../guard.ts";
 import { changeLease } from "../lease.ts";
 import { nodeOf } from "../rules/nodes.ts";
-import { refusing } from "../rules/wording.ts";
+import { refusalsFor } from "../rules/wording.ts";
 import { enter, INTENT_LASTS, noted, refuse, wait } from "./moves.ts";
 import { intentStands, mayAct, type Look, type Turn } from "./turn.ts";
 
@@ -22,10 +22,10 @@ export function guardsTake({ status, chaos }: Look): number {
 /** Takes a place in the fleet, and then the cluster's lock. */
 export async function lock(turn: Turn): Promise<DrillStatus> {
   const { run, context, chaos, holder, victim } = turn;
-  const noPlace = await joinFleet(run.id, context);
+  const noPlace = await acquireSlot(run.id, context);
   if (noPlace.length > 0) return refuse(turn, noPlace);
 
-  const lease = await changeLease((await turn.site()).cluster, context.now(), async (found) => {
+  const lease = await changeLease((await turn.target()).cluster, context.now(), async (found) => {
     if (found.holder !== undefined || leaseRefusals(found, chaos, context.now()).length > 0) return undefined;
     // Asked after the Lease is read, so that a stalled step cannot take the lock for a drill that has ended.
     return (await intentStands(turn))
@@ -49,7 +49,7 @@ export function awaitFirstGuard(turn: Turn): DrillStatus {
 /** Repeats every check, and cordons the victim. */
 export async function cordonVictim(turn: Turn): Promise<DrillStatus> {
   const { victim, holder, chaos } = turn;
-  const { cluster } = await turn.site();
+  const { cluster } = await turn.target();
   const object = await cluster.get(NODES, victim.node);
   // An earlier try may have got through.
   if (!object || nodeOf(object).takenBy !== holder) {
@@ -65,14 +65,14 @@ export async function cordonVictim(turn: Turn): Promise<DrillStatus> {
   );
 }
 
-async function repeatChecks({ run, context, holder, victim, site: connect }: Turn): Promise<Refusal[]> {
-  const site = await connect();
-  const group = await findGroup(run.spec.group, site);
+async function repeatChecks({ run, context, holder, victim, target: connect }: Turn): Promise<Refusal[]> {
+  const target = await connect();
+  const group = await findGroup(run.spec.group, target);
   if (Array.isArray(group)) return group;
-  const refusals = await checkCluster(site, { holder, runs: context.runs, parent: run.parent });
+  const refusals = await checkCluster(target, { holder, runs: context.runs, parent: run.parent });
   if (refusals.length > 0) return refusals;
-  const found = await checkGroup(group, site, { seed: run.id, only: victim.node.uid });
+  const found = await checkGroup(group, target, { seed: run.id, only: victim.node.uid });
   if (Array.isArray(found)) return found;
   // The API server knows of more than budgets, such as a webhook that forbids evictions.
-  return refusing("budget", await evictAll(site.cluster, found.pods, { dryRun: true }));
+  return refusalsFor("budget", await evictAll(target.cluster, found.pods, { dryRun: true }));
 }

@@ -1,12 +1,12 @@
 import { NODES } from "../../../shared/cluster/resources.ts";
-import type { DrillStatus, Ending } from "../../../shared/kinds/drill.ts";
+import type { DrillStatus, DrillVerdict } from "../../../shared/kinds/drill.ts";
 import { counted } from "../../../shared/text.ts";
 import { formatDuration } from "../../../shared/units/duration.ts";
 import { MINUTE, SECOND } from "../../../shared/units/time.ts";
-import { surveyOf } from "../checks/survey.ts";
+import { fetchGroupState } from "../checks/survey.ts";
 import { guardHasPassed } from "../guard.ts";
-import { aFew } from "../rules/wording.ts";
-import { shortWorkloads } from "../workloads.ts";
+import { firstFew } from "../rules/wording.ts";
+import { unrecoveredWorkloads } from "../workloads.ts";
 import { calledOff, enter, noted, recorded, release, secondsInStage, wait } from "./moves.ts";
 import { guardsTake } from "./prepare.ts";
 import { leaveLocked } from "./release.ts";
@@ -21,9 +21,9 @@ export async function recover(turn: Turn<"recovering">): Promise<DrillStatus> {
   const lateness = turn.context.now() - Date.parse(deadline);
   const lacking = await lacks(turn);
   if (lacking.length > 0) {
-    if (lateness >= 0) return notRecovered(turn, "Failed", aFew(lacking));
+    if (lateness >= 0) return notRecovered(turn, "Failed", firstFew(lacking));
     // An aborted drill has its verdict at once, and is watched on.
-    return ending && !turn.status.outcome ? leaveLocked(turn, ending) : wait(turn, aFew(lacking));
+    return ending && !turn.status.outcome ? leaveLocked(turn, ending) : wait(turn, firstFew(lacking));
   }
   const recoverySeconds = secondsInStage(turn);
   const recovered = noted(recorded(turn, { recoverySeconds }), "Recovered", `after ${inWords(recoverySeconds)}`);
@@ -53,19 +53,19 @@ export function notRecovered(turn: Turn<"recovering">, phase: "Failed" | "Error"
   });
 }
 
-async function lacks({ site: connect, victim, status }: Turn): Promise<string[]> {
-  const site = await connect();
+async function lacks({ target: connect, victim, status }: Turn): Promise<string[]> {
+  const target = await connect();
   const { name, uid } = victim.node;
-  if ((await site.cluster.get(NODES, { name }))?.metadata.uid === uid) return [`node ${name} is still there`];
-  const { machines, members, faults, sizeFollowsLoss } = await surveyOf(victim.pool, site);
+  if ((await target.cluster.get(NODES, { name }))?.metadata.uid === uid) return [`node ${name} is still there`];
+  const { machines, members, faults, sizeFollowsLoss } = await fetchGroupState(victim.pool, target);
   if (machines.some((machine) => machine.uid === victim.machine.uid))
     return [`machine ${victim.machine.name} is still there`];
   if (sizeFollowsLoss && members.length < victim.groupSize)
     return [`the group has ${counted(members.length, "Node")} and had ${victim.groupSize}`];
-  return faults.length > 0 ? [...faults] : shortWorkloads(site.cluster, status.workloads ?? []);
+  return faults.length > 0 ? [...faults] : unrecoveredWorkloads(target.cluster, status.workloads ?? []);
 }
 
-function success({ status: { pods = [], drainSeconds = 0, recoverySeconds = 0 }, victim }: Turn): Ending {
+function success({ status: { pods = [], drainSeconds = 0, recoverySeconds = 0 }, victim }: Turn): DrillVerdict {
   const drained = `${counted(pods.length, "pod")} moved in ${inWords(drainSeconds)}`;
   const message = `recovered from the loss of node ${victim.node.name} in ${inWords(recoverySeconds)}, after ${drained}`;
   return { phase: "Successful", outcome: "Recovered", message };

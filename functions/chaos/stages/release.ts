@@ -1,6 +1,6 @@
 import { isClusterError } from "../../../shared/cluster/cluster.ts";
 import { NODES } from "../../../shared/cluster/resources.ts";
-import type { DrillStatus, Ending, Moment } from "../../../shared/kinds/drill.ts";
+import type { DrillStatus, DrillVerdict, TimelineEntry } from "../../../shared/kinds/drill.ts";
 import { truncate } from "../../../shared/text.ts";
 import { timestamp } from "../../../shared/units/time.ts";
 import { uncordon } from "../cordon.ts";
@@ -19,18 +19,18 @@ export async function letGo(turn: Turn<"releasing">): Promise<DrillStatus> {
 }
 
 /** Gives the verdict while the node is missing. The lock stays, marked so that `chaos resume` may release it. */
-export async function leaveLocked(turn: Turn, ending: Ending): Promise<DrillStatus> {
+export async function leaveLocked(turn: Turn, ending: DrillVerdict): Promise<DrillStatus> {
   const { holder, context } = turn;
-  await changeLease((await turn.site()).cluster, context.now(), (lease) => ({
+  await changeLease((await turn.target()).cluster, context.now(), (lease) => ({
     ...pause(turn, ending, lease),
     ...(lease.holder === holder && { holderEnded: ending.phase }),
   }));
   return conclude(notingPause(turn, ending), ending);
 }
 
-async function unlock(turn: Turn, ending: Ending): Promise<DrillStatus> {
+async function unlock(turn: Turn, ending: DrillVerdict): Promise<DrillStatus> {
   const { holder, context } = turn;
-  const { cluster } = await turn.site();
+  const { cluster } = await turn.target();
   const cooling = has(turn, "Cordoned") && { coolingSince: timestamp(context.now()) };
   try {
     await changeLease(cluster, context.now(), (lease) => ({
@@ -45,8 +45,8 @@ async function unlock(turn: Turn, ending: Ending): Promise<DrillStatus> {
   return conclude(has(turn, "Locked") ? noted(paused, "Unlocked", "the lock is free") : paused, ending);
 }
 
-async function liftCordon({ site, victim, holder }: Turn): Promise<boolean> {
-  const { cluster } = await site();
+async function liftCordon({ target, victim, holder }: Turn): Promise<boolean> {
+  const { cluster } = await target();
   try {
     return await uncordon(cluster, victim.node, holder);
   } catch (error) {
@@ -63,22 +63,22 @@ function isRefusal(error: unknown): boolean {
 }
 
 /** An earlier reason stands. A drill pauses once for each cause, so that it does not overrule a person's resume. */
-function pause(turn: Turn, ending: Ending, { paused }: Lease): LeaseChange {
+function pause(turn: Turn, ending: DrillVerdict, { paused }: Lease): LeaseChange {
   return pausesAnew(turn, ending) && paused === undefined
     ? { paused: truncate(`by ${turn.run.id}: ${ending.message}`, 500) }
     : {};
 }
 
-function notingPause(turn: Turn, ending: Ending): Turn {
+function notingPause(turn: Turn, ending: DrillVerdict): Turn {
   return pausesAnew(turn, ending)
     ? noted(turn, "Paused", `until a person resumes chaos, since ${ending.message}`)
     : turn;
 }
 
-function pausesAnew(turn: Turn, { pauses = false, outcome }: Ending): boolean {
+function pausesAnew(turn: Turn, { pauses = false, outcome }: DrillVerdict): boolean {
   return pauses && (outcome === "NotRecovered" || !has(turn, "Paused"));
 }
 
-function has({ status }: Turn, event: Moment["event"]): boolean {
+function has({ status }: Turn, event: TimelineEntry["event"]): boolean {
   return status.timeline.some((moment) => moment.event === event);
 }

@@ -4,13 +4,13 @@ import {
   drillKind,
   type Drill,
   type DrillStatus,
-  type Ending,
-  type Progress,
+  type DrillVerdict,
+  type DrillProgress,
   type Victim,
 } from "../../../shared/kinds/drill.ts";
 import { pauseRefusals } from "../checks/cluster.ts";
 import { readLease } from "../lease.ts";
-import type { Site } from "../site.ts";
+import type { ChaosCluster } from "../site.ts";
 import { calledOff } from "./moves.ts";
 
 /** What one step works with. */
@@ -23,13 +23,13 @@ export interface Look {
   /** The drill's name on the lock and on its cordon. */
   readonly holder: string;
   /** Connecting can fail, and a deadline or a stop must be heeded all the same. */
-  readonly site: () => Promise<Site>;
+  readonly target: () => Promise<ChaosCluster>;
 }
 
 /** A step of a drill that has chosen its victim. */
-export interface Turn<Stage extends Progress["stage"] = Progress["stage"]> extends Look {
+export interface Turn<Stage extends DrillProgress["stage"] = DrillProgress["stage"]> extends Look {
   readonly victim: Victim;
-  readonly progress: Progress & { readonly stage: Stage };
+  readonly progress: DrillProgress & { readonly stage: Stage };
 }
 
 /** Whether the intent that this step read still stands. Ask it last before an effect, since the step may have stalled. */
@@ -44,9 +44,9 @@ export async function intentStands({ run, progress, context }: Turn): Promise<bo
 }
 
 /** Why a person wants the drill to go no further, if one does. */
-export async function objection({ site, holder, chaos }: Turn): Promise<Ending | undefined> {
+export async function objection({ target, holder, chaos }: Turn): Promise<DrillVerdict | undefined> {
   if (chaos.dryRun) return calledOff("the configuration no longer allows real drills");
-  const lease = await readLease((await site()).cluster);
+  const lease = await readLease((await target()).cluster);
   const [paused] = pauseRefusals(lease);
   if (paused) return calledOff(paused.message);
   return lease.holder === holder ? undefined : calledOff("someone has released its lock");

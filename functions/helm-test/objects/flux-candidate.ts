@@ -1,4 +1,4 @@
-import { amendObject } from "../../../shared/cluster/amend.ts";
+import { patchWithRetry } from "../../../shared/cluster/amend.ts";
 import type { Cluster, KubernetesObject } from "../../../shared/cluster/cluster.ts";
 import { recordEvent } from "../../../shared/cluster/record-event.ts";
 import type { ClusterConfig } from "../../../shared/config/config.ts";
@@ -7,15 +7,15 @@ import { dnsLabel } from "../../../shared/config/names.ts";
 import { digest } from "../../../shared/digest.ts";
 import { InvalidInput } from "../../../shared/errors.ts";
 import { releaseName } from "../../../shared/kinds/helm-test/spec.ts";
-import type { ObjectIdentity } from "../../../shared/kinds/run.ts";
+import type { ObjectReference } from "../../../shared/kinds/run.ts";
 import { parse } from "../../../shared/parse.ts";
 import { truncate } from "../../../shared/text.ts";
 import type { Instant } from "../../../shared/units/time.ts";
 import { HELM_RELEASES, mayReach } from "../scope.ts";
 import { NOTICE, RESULT } from "./annotations.ts";
-import { factsOf, isReady, latestSnapshot, parseHelmRelease, storageNamespaceOf } from "./helm-release.ts";
-import type { Candidate } from "./turns.ts";
-import { wishesOf } from "./wishes.ts";
+import { fluxSnapshotOf, isReady, latestSnapshot, parseHelmRelease, storageNamespaceOf } from "./helm-release.ts";
+import type { ReleaseCandidate } from "./turns.ts";
+import { testSettingsOf } from "./wishes.ts";
 
 /** The revision of an opted-in HelmRelease that is ready for its test. If there cannot be one, the object is told why. */
 export async function fluxCandidate(
@@ -23,20 +23,20 @@ export async function fluxCandidate(
   settings: ClusterConfig,
   object: KubernetesObject,
   now: Instant,
-): Promise<Candidate | undefined> {
+): Promise<ReleaseCandidate | undefined> {
   if (object.metadata.deletionTimestamp !== undefined) return undefined;
   try {
     const candidate = candidateOf(cluster.name, settings, object);
-    if (candidate) await notify(cluster, object, candidate.wishes.mistake, now);
+    if (candidate) await recordNotice(cluster, object, candidate.settings.mistake, now);
     return candidate;
   } catch (error) {
     if (!(error instanceof InvalidInput)) throw error;
-    await notify(cluster, object, truncate(`not tested: ${error.message}`, 1000), now);
+    await recordNotice(cluster, object, truncate(`not tested: ${error.message}`, 1000), now);
     return undefined;
   }
 }
 
-function candidateOf(cluster: string, settings: ClusterConfig, object: KubernetesObject): Candidate | undefined {
+function candidateOf(cluster: string, settings: ClusterConfig, object: KubernetesObject): ReleaseCandidate | undefined {
   const { namespace: home = "", name, uid, annotations = {} } = object.metadata;
   const helmRelease = parseHelmRelease(object);
   const { test, timeout, kubeConfig } = helmRelease.spec;
@@ -70,17 +70,17 @@ function candidateOf(cluster: string, settings: ClusterConfig, object: Kubernete
       storageNamespace,
       filters: test.filters,
       timeout: test.timeout ?? timeout,
-      flux: factsOf(object, helmRelease, latest),
+      flux: fluxSnapshotOf(object, helmRelease, latest),
     },
     source: identityOf(object),
     owner: { kind: HELM_RELEASES.kind, namespace: home, name },
-    wishes: wishesOf(object),
+    settings: testSettingsOf(object),
     shown: { run: annotations[RESULT.run], result: annotations[RESULT.result] },
   };
 }
 
 /** The annotation is written last, and keeps the Event from being recorded every minute. */
-async function notify(
+async function recordNotice(
   cluster: Cluster,
   object: KubernetesObject,
   notice: string | undefined,
@@ -97,9 +97,9 @@ async function notify(
       occasion: notice,
       at,
     });
-  await amendObject(cluster, HELM_RELEASES, about, () => ({ metadata: { annotations: { [NOTICE]: notice ?? null } } }));
+  await patchWithRetry(cluster, HELM_RELEASES, about, () => ({ metadata: { annotations: { [NOTICE]: notice ?? null } } }));
 }
 
-function identityOf({ apiVersion, kind, metadata: { namespace, name, uid } }: KubernetesObject): ObjectIdentity {
+function identityOf({ apiVersion, kind, metadata: { namespace, name, uid } }: KubernetesObject): ObjectReference {
   return { apiVersion, kind, namespace, name, uid };
 }

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import * as z from "zod";
 import type { KubernetesObject } from "../../../shared/cluster/cluster.ts";
-import { filtersSchema, type FluxFacts, type Remediation } from "../../../shared/kinds/helm-test/spec.ts";
+import { filtersSchema, type FluxSnapshot, type Remediation } from "../../../shared/kinds/helm-test/spec.ts";
 import { parse } from "../../../shared/parse.ts";
 import { truncate } from "../../../shared/text.ts";
 import { durationText } from "../../../shared/units/duration.ts";
@@ -44,20 +44,20 @@ const condition = z.object({
   lastTransitionTime: z.string().optional(),
 });
 
-const whereabouts = {
+const locationFields = {
   spec: { releaseName: short.optional(), targetNamespace: short.optional(), storageNamespace: short.optional() },
   status: { storageNamespace: short.optional(), history: z.array(snapshot).default([]) },
 };
 
 /** Only what says which release it manages, so that a mistake in its other settings hides nothing. */
-const outlineSchema = z.object({
-  spec: z.object({ ...whereabouts.spec, kubeConfig: z.unknown().optional() }).prefault({}),
-  status: z.object(whereabouts.status).prefault({}),
+const locationSchema = z.object({
+  spec: z.object({ ...locationFields.spec, kubeConfig: z.unknown().optional() }).prefault({}),
+  status: z.object(locationFields.status).prefault({}),
 });
 
 const helmReleaseSchema = z.object({
   spec: z.object({
-    ...whereabouts.spec,
+    ...locationFields.spec,
     kubeConfig: z.unknown().optional(),
     timeout: durationText.optional(),
     install: action,
@@ -73,7 +73,7 @@ const helmReleaseSchema = z.object({
   }),
   status: z
     .object({
-      ...whereabouts.status,
+      ...locationFields.status,
       conditions: z.array(condition).default([]),
       lastAttemptedReleaseAction: z.string().optional(),
       failures: z.number().default(0),
@@ -85,27 +85,27 @@ const helmReleaseSchema = z.object({
 
 type HelmRelease = z.output<typeof helmReleaseSchema>;
 type Snapshot = z.output<typeof snapshot>;
-type Outline = z.output<typeof outlineSchema>;
+type ReleaseLocation = z.output<typeof locationSchema>;
 
 /** Throws `InvalidInput`. */
 export function parseHelmRelease(object: KubernetesObject): HelmRelease {
   return parse(helmReleaseSchema, object);
 }
 
-export function outlineOf(object: KubernetesObject): Outline | undefined {
-  return outlineSchema.safeParse(object).data;
+export function releaseLocationOf(object: KubernetesObject): ReleaseLocation | undefined {
+  return locationSchema.safeParse(object).data;
 }
 
-export function latestSnapshot({ status }: Outline): Snapshot | undefined {
+export function latestSnapshot({ status }: ReleaseLocation): Snapshot | undefined {
   return status.history.toSorted((a, b) => b.version - a.version)[0];
 }
 
-export function storageNamespaceOf({ metadata }: KubernetesObject, { spec, status }: Outline): string {
+export function storageNamespaceOf({ metadata }: KubernetesObject, { spec, status }: ReleaseLocation): string {
   return status.storageNamespace ?? spec.storageNamespace ?? metadata.namespace ?? "";
 }
 
 /** The name that Flux gives the release, for one that it has not yet recorded in its history. */
-export function plannedName({ metadata }: KubernetesObject, { spec }: Outline): string {
+export function plannedName({ metadata }: KubernetesObject, { spec }: ReleaseLocation): string {
   const name = spec.releaseName ?? (spec.targetNamespace ? `${spec.targetNamespace}-${metadata.name}` : metadata.name);
   if (name.length <= 53) return name;
   return `${name.slice(0, 40)}-${createHash("sha256").update(name).digest("hex").slice(0, 12)}`;
@@ -117,7 +117,7 @@ export function isReady({ metadata }: KubernetesObject, { status }: HelmRelease)
   return ready?.status === "True" && ready.observedGeneration === metadata.generation;
 }
 
-export function factsOf({ metadata }: KubernetesObject, release: HelmRelease, latest: Snapshot): FluxFacts {
+export function fluxSnapshotOf({ metadata }: KubernetesObject, release: HelmRelease, latest: Snapshot): FluxSnapshot {
   const { failures, installFailures, upgradeFailures, conditions } = release.status;
   return {
     generation: metadata.generation,

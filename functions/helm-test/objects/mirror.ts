@@ -6,10 +6,10 @@ import type { Context } from "../../../shared/engine/reconciler.ts";
 import { helmTestKind, type HelmTest } from "../../../shared/kinds/helm-test/kind.ts";
 import { isVerdict } from "../../../shared/kinds/run.ts";
 import { timestamp } from "../../../shared/units/time.ts";
-import { remarks } from "../rules/verdict.ts";
+import { warningEvents } from "../rules/verdict.ts";
 import { HELM_RELEASES } from "../scope.ts";
 import { RESULT } from "./annotations.ts";
-import { latestSnapshot, outlineOf } from "./helm-release.ts";
+import { latestSnapshot, releaseLocationOf } from "./helm-release.ts";
 
 /** Records a discovered run's Events, and puts its result on its HelmRelease, whose status is Flux's alone. */
 export async function mirror(run: HelmTest, context: Context): Promise<void> {
@@ -26,7 +26,7 @@ export async function mirror(run: HelmTest, context: Context): Promise<void> {
 
 /** Nothing for a revision that Flux has left behind, and nothing over a later verdict. */
 function resultPatch({ id, spec, status, endedAt }: HelmTest, object: KubernetesObject): object | undefined {
-  const outline = outlineOf(object);
+  const outline = releaseLocationOf(object);
   const digest = spec.flux?.digest;
   if (!outline || latestSnapshot(outline)?.digest !== digest) return undefined;
   const shown = object.metadata.annotations ?? {};
@@ -59,7 +59,7 @@ function eventsOf(run: HelmTest): Pick<KubernetesEvent, "type" | "reason" | "mes
   };
   return [
     { type: said.status === "True" ? "Normal" : "Warning", reason: said.reason, message: said.message },
-    ...remarks(run, run.status).map((remark) => ({
+    ...warningEvents(run, run.status).map((remark) => ({
       type: "Warning" as const,
       reason: remark.type,
       message: remark.message,

@@ -7,22 +7,22 @@ import { releaseName } from "../../../shared/kinds/helm-test/spec.ts";
 import { durationText } from "../../../shared/units/duration.ts";
 import { mayReach, optedInHelmReleases } from "../scope.ts";
 import { SETTINGS } from "./annotations.ts";
-import { latestSnapshot, outlineOf, plannedName, storageNamespaceOf } from "./helm-release.ts";
-import type { Candidate } from "./turns.ts";
-import { wishesOf } from "./wishes.ts";
+import { latestSnapshot, releaseLocationOf, plannedName, storageNamespaceOf } from "./helm-release.ts";
+import type { ReleaseCandidate } from "./turns.ts";
+import { testSettingsOf } from "./wishes.ts";
 
 /** Leaves out the releases that Flux manages, or may. Each of those opts in by its own HelmRelease, or not at all. */
 export async function withoutFlux(
   cluster: Cluster,
   settings: ClusterConfig,
-  candidates: Candidate[],
+  candidates: ReleaseCandidate[],
   context: Context,
-): Promise<Candidate[]> {
+): Promise<ReleaseCandidate[]> {
   if (candidates.length === 0) return [];
   const claimed = new Set<string>();
   const refused = new Set<string>();
   for await (const object of listServed(context, cluster, optedInHelmReleases(settings), { refused })) {
-    const outline = outlineOf(object);
+    const outline = releaseLocationOf(object);
     if (!outline || outline.spec.kubeConfig) continue;
     const namespace = storageNamespaceOf(object, outline);
     // A spec that merely names another namespace's release must not turn that release's tests off. Flux's own record
@@ -43,12 +43,12 @@ export async function plainCandidates(
   settings: ClusterConfig,
   { home, release }: { home: KubernetesObject; release?: string },
   context: Context,
-): Promise<Candidate[]> {
+): Promise<ReleaseCandidate[]> {
   const { name: namespace, annotations = {}, deletionTimestamp } = home.metadata;
   if (deletionTimestamp !== undefined) return [];
-  const wishes = wishesOf(home);
+  const testSettings = testSettingsOf(home);
   const timeout = durationText.optional().safeParse(annotations[SETTINGS.timeout]);
-  for (const mistake of [wishes.mistake, timeout.error && `${SETTINGS.timeout} is ignored: it is not a duration`])
+  for (const mistake of [testSettings.mistake, timeout.error && `${SETTINGS.timeout} is ignored: it is not a duration`])
     if (mistake) context.log.warn(mistake, { namespace });
 
   const drivers: Driver[] = settings.helmTest?.discoverConfigMaps ? ["configmap", "secret"] : ["secret"];
@@ -65,8 +65,7 @@ export async function plainCandidates(
         subject: revision.uid,
         spec: { release: revision.release, revision: revision.version, driver: revision.driver, timeout: timeout.data },
         source: { apiVersion, kind, namespace, name: storageName(revision), uid: revision.uid },
-        owner: { kind: "Release", namespace, name: revision.release },
-        wishes,
+        owner: { kind: "Release", namespace, name: revision.release }, settings: testSettings,
       };
     });
 }

@@ -7,7 +7,7 @@ import type { Instant } from "../../../shared/units/time.ts";
 import { SETTINGS } from "./annotations.ts";
 
 /** What the annotations of a HelmRelease or a namespace ask for. */
-export interface Wishes {
+export interface TestSettings {
   /** A digest, since the value may be long. */
   readonly request: string;
   readonly keepGoing?: boolean;
@@ -17,17 +17,17 @@ export interface Wishes {
   readonly mistake?: string;
 }
 
-export function wishesOf({ metadata: { annotations = {} } }: KubernetesObject): Wishes {
-  const wishes = {
+export function testSettingsOf({ metadata: { annotations = {} } }: KubernetesObject): TestSettings {
+  const settings = {
     request: digest([annotations[SETTINGS.request] ?? ""], 16),
     keepGoing: annotations[SETTINGS.keepGoing] === "true" || undefined,
   };
   const schedule = annotations[SETTINGS.schedule];
-  if (schedule === undefined) return wishes;
+  if (schedule === undefined) return settings;
   try {
     const cron = parseCron(schedule, annotations[SETTINGS.timeZone]);
-    return { ...wishes, nextAfter: (since) => cron.nextRun(new Date(since))?.getTime() };
+    return { ...settings, nextAfter: (since) => cron.nextRun(new Date(since))?.getTime() };
   } catch (error) {
-    return { ...wishes, mistake: `${SETTINGS.schedule} is ignored: ${truncate(messageOf(error), 300)}` };
+    return { ...settings, mistake: `${SETTINGS.schedule} is ignored: ${truncate(messageOf(error), 300)}` };
   }
 }

@@ -1,4 +1,4 @@
-import type { FluxFacts, Remediation } from "../../../shared/kinds/helm-test/spec.ts";
+import type { FluxSnapshot, Remediation } from "../../../shared/kinds/helm-test/spec.ts";
 import type { Condition, Counters, HelmTestStatus, HookRun } from "../../../shared/kinds/helm-test/status.ts";
 
 // The bookkeeping that Flux's helm-controller does around a test. It is kept on our run, never in Flux's status.
@@ -6,7 +6,7 @@ import type { Condition, Counters, HelmTestStatus, HookRun } from "../../../shar
 export const NO_FAILURES: Counters = { failures: 0, installFailures: 0, upgradeFailures: 0 };
 
 /** The conditions with `Ready` before them, which copies the most telling one, as if Flux's tests were enabled. */
-export function summarize(flux: FluxFacts | undefined, testSuccess: Condition | undefined): Condition[] {
+export function summarize(flux: FluxSnapshot | undefined, testSuccess: Condition | undefined): Condition[] {
   const conditions = [...(flux?.conditions ?? []), ...(testSuccess ? [testSuccess] : [])];
   const telling = flux?.ignoreFailures ? ["Remediated", "Released"] : ["Remediated", "TestSuccess", "Released"];
   const [first] = telling
@@ -19,7 +19,7 @@ export function summarize(flux: FluxFacts | undefined, testSuccess: Condition | 
 
 /** Every failure is counted. Only a hook's own failure, and one that is not ignored, counts towards remediation. */
 export function afterFailure(
-  flux: FluxFacts | undefined,
+  flux: FluxSnapshot | undefined,
   hookFailed: boolean,
 ): Counters & Pick<HelmTestStatus, "remediation"> {
   const before = flux?.counters ?? NO_FAILURES;

@@ -9,9 +9,9 @@ import { truncate } from "../../../shared/text.ts";
 import { CannotTest } from "./cannot-test.ts";
 
 /** As much as a ConfigMap holds. */
-const LARGEST_MANIFEST = 1024 * 1024;
+const MAX_MANIFEST_CHARS = 1024 * 1024;
 /** We look at a Job now and then, where Helm watches it, so a finished one must stay until we have seen it. */
-const SHORTEST_JOB_TTL_SECONDS = 120;
+const MIN_JOB_TTL_SECONDS = 120;
 const POLICIES: readonly DeletePolicy[] = ["before-hook-creation", "hook-succeeded", "hook-failed"];
 
 const manifestSchema = z.looseObject({
@@ -27,13 +27,13 @@ const manifestSchema = z.looseObject({
 export type HookManifest = z.output<typeof manifestSchema>;
 
 /** Where hooks may be made, and of which kinds. */
-export interface Bounds {
+export interface HookPolicy {
   readonly namespace: string;
   readonly kinds: readonly Resource[];
 }
 
 /** What the run keeps of a hook, and the object to make. Throws `CannotTest` for one that is out of bounds. */
-export function checkHook(stored: StoredHook, { namespace, kinds }: Bounds): { hook: HookRun; manifest: HookManifest } {
+export function checkHook(stored: StoredHook, { namespace, kinds }: HookPolicy): { hook: HookRun; manifest: HookManifest } {
   const refuse = (cause: string): CannotTest => new CannotTest(`hook ${quoted(stored.name)} ${cause}`);
   const given = parseManifest(stored.manifest, refuse);
   const { apiVersion, kind, metadata } = given;
@@ -56,7 +56,7 @@ export function checkHook(stored: StoredHook, { namespace, kinds }: Bounds): { h
 
 /** No message quotes the manifest, since a parser's complaint may be about the very line that holds a password. */
 function parseManifest(text: string, refuse: (cause: string) => Error): HookManifest {
-  if (text.length > LARGEST_MANIFEST) throw refuse("has a manifest over the limit of 1 MiB");
+  if (text.length > MAX_MANIFEST_CHARS) throw refuse("has a manifest over the limit of 1 MiB");
   let values: unknown[];
   try {
     const options = { version: "1.1", uniqueKeys: false, logLevel: "silent", customTags: withoutTimes } as const;
@@ -83,8 +83,8 @@ function withLongerTtl(manifest: HookManifest): HookManifest {
   const { kind, spec } = manifest;
   if (kind !== "Job" || !isObject(spec)) return manifest;
   const ttl = spec.ttlSecondsAfterFinished;
-  return typeof ttl === "number" && ttl < SHORTEST_JOB_TTL_SECONDS
-    ? { ...manifest, spec: { ...spec, ttlSecondsAfterFinished: SHORTEST_JOB_TTL_SECONDS } }
+  return typeof ttl === "number" && ttl < MIN_JOB_TTL_SECONDS
+    ? { ...manifest, spec: { ...spec, ttlSecondsAfterFinished: MIN_JOB_TTL_SECONDS } }
     : manifest;
 }
 

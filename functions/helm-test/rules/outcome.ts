@@ -2,7 +2,7 @@ import * as z from "zod";
 import type { KubernetesObject } from "../../../shared/cluster/cluster.ts";
 import type { HookRun } from "../../../shared/kinds/helm-test/status.ts";
 
-type Outcome = { readonly phase: "Succeeded" } | { readonly phase: "Running" | "Failed"; readonly message?: string };
+type HookState = { readonly phase: "Succeeded" } | { readonly phase: "Running" | "Failed"; readonly message?: string };
 
 const container = z.object({
   name: z.string(),
@@ -34,8 +34,8 @@ export function hookLabel({ kind, name }: HookRun): string {
 }
 
 /** How a Pod or a Job stands, given whatever now has its name. Only the object that this run made can pass. */
-export function outcomeOf(hook: HookRun, object: KubernetesObject | undefined): Outcome {
-  const failed = (cause: string): Outcome => ({ phase: "Failed", message: `${hookLabel(hook)} ${cause}` });
+export function hookStateOf(hook: HookRun, object: KubernetesObject | undefined): HookState {
+  const failed = (cause: string): HookState => ({ phase: "Failed", message: `${hookLabel(hook)} ${cause}` });
   if (!object) return failed("was deleted before it was seen to finish");
   if (object.metadata.uid !== hook.uid) return failed("was replaced by someone else's. Is another test running?");
 
@@ -55,14 +55,14 @@ export function timeTaken({ metadata, status }: KubernetesObject): number | unde
   return Number.isFinite(taken) ? taken : undefined;
 }
 
-function jobOutcome({ conditions }: Status): Outcome {
+function jobOutcome({ conditions }: Status): HookState {
   const holding = conditions.filter(({ status }) => status === "True");
   const failure = holding.find(({ type }) => type === "Failed");
   if (failure) return { phase: "Failed", message: failure.reason };
   return holding.some(({ type }) => type === "Complete") ? { phase: "Succeeded" } : { phase: "Running" };
 }
 
-function podOutcome({ phase, reason, conditions, initContainerStatuses, containerStatuses }: Status): Outcome {
+function podOutcome({ phase, reason, conditions, initContainerStatuses, containerStatuses }: Status): HookState {
   if (phase === "Succeeded") return { phase };
   const containers = [...initContainerStatuses, ...containerStatuses];
   if (phase === "Failed") {

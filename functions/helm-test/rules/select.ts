@@ -1,5 +1,5 @@
 import type { StoredHook } from "../../../shared/helm/payload.ts";
-import { MOST_HOOKS, type Filter } from "../../../shared/kinds/helm-test/spec.ts";
+import { MAX_HOOKS, type Filter } from "../../../shared/kinds/helm-test/spec.ts";
 import { suggestion } from "../../../shared/parse.ts";
 import { CannotTest } from "./cannot-test.ts";
 
@@ -15,8 +15,8 @@ export function selectHooks(hooks: readonly StoredHook[], filters: readonly Filt
   const selected = hooks.filter(
     (hook) => isTest(hook) && !excluded.includes(hook.name) && (included.length === 0 || included.includes(hook.name)),
   );
-  if (selected.length > MOST_HOOKS)
-    throw new CannotTest(`it has ${selected.length} test hooks, and the limit is ${MOST_HOOKS}`);
+  if (selected.length > MAX_HOOKS)
+    throw new CannotTest(`it has ${selected.length} test hooks, and the limit is ${MAX_HOOKS}`);
   return selected.sort((a, b) => a.weight - b.weight || Buffer.compare(Buffer.from(a.name), Buffer.from(b.name)));
 }
 

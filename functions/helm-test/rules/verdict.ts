@@ -7,11 +7,11 @@ import { counted, truncate } from "../../../shared/text.ts";
 import { kubernetesTimestamp, type Instant } from "../../../shared/units/time.ts";
 import { afterFailure, NO_FAILURES, summarize, testHooksOf } from "./flux.ts";
 
-const LONGEST_DETAIL = 1500;
+const MAX_DETAIL_CHARS = 1500;
 
 /** The status of a run whose hooks are about to begin. */
 export function awaitingTests(run: HelmTest, status: HelmTestStatus, now: Instant): HelmTestStatus {
-  const message = `Helm ${subjectOf(run, status)} is awaiting tests`;
+  const message = `Helm ${releaseTitle(run, status)} is awaiting tests`;
   const conditions = conditionsOf(run, { status: "Unknown", reason: "AwaitingTests", message }, now);
   return { ...status, phase: "Running", message: undefined, conditions };
 }
@@ -21,7 +21,7 @@ export function conclude(run: HelmTest, status: HelmTestStatus, now: Instant): H
   const { flux } = run.spec;
   const { phase, detail } = verdictOf(run, status);
   const ended = { ...status, ...(flux?.counters ?? NO_FAILURES), phase, testHooks: testHooksOf(status.hooks ?? []) };
-  const said = (verb: string): string => `Helm test ${verb} for ${subjectOf(run, status)}: ${detail}`;
+  const said = (verb: string): string => `Helm test ${verb} for ${releaseTitle(run, status)}: ${detail}`;
 
   if (phase === "Successful") {
     const message = said("succeeded");
@@ -46,8 +46,8 @@ export function conclude(run: HelmTest, status: HelmTestStatus, now: Instant): H
 }
 
 /** What a rule on the bus, or a reader of Kubernetes Events, should hear besides the verdict. */
-export function remarks(run: HelmTest, status: HelmTestStatus): RunEvent[] {
-  const subject = subjectOf(run, status);
+export function warningEvents(run: HelmTest, status: HelmTestStatus): RunEvent[] {
+  const subject = releaseTitle(run, status);
   if (nothingRan(status)) return [{ type: "NothingTested", message: `No test Pod or Job ran for ${subject}` }];
   const { remediation } = status;
   if (!remediation) return [];
@@ -59,7 +59,7 @@ function verdictOf({ stop }: HelmTest, { hooks, trouble }: HelmTestStatus): { ph
   const failures = (hooks ?? []).filter(({ phase }) => phase === "Failed").map(({ message }) => message);
   if (failures.length > 0) {
     const detail = [...failures, ...(trouble ? [trouble.message] : [])].join("; ");
-    return { phase: "Failed", detail: truncate(detail, LONGEST_DETAIL) };
+    return { phase: "Failed", detail: truncate(detail, MAX_DETAIL_CHARS) };
   }
   if (trouble) return { phase: trouble.reason === "Superseded" ? "Inconclusive" : "Error", detail: trouble.message };
   if (stop) return { phase: stoppedStatus(stop).phase, detail: stop.message };
@@ -74,7 +74,7 @@ function conditionsOf({ spec }: HelmTest, testSuccess: Omit<Condition, "type">, 
 }
 
 /** As in `release shop/demo.v3 with chart demo@1.2.0`, or as much of that as is known. */
-function subjectOf({ id, spec }: HelmTest, { release }: HelmTestStatus): string {
+function releaseTitle({ id, spec }: HelmTest, { release }: HelmTestStatus): string {
   const version = release?.version ?? spec.revision;
   const chart = release?.chart ?? spec.flux?.chart;
   return [

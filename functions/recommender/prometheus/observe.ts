@@ -1,13 +1,13 @@
 import type { Series } from "../../../shared/prometheus/prometheus.ts";
 import type { ResourceName } from "../../../shared/scaling/amounts.ts";
-import type { Method } from "../../../shared/scaling/settings.ts";
+import type { RecommenderSettings } from "../../../shared/scaling/settings.ts";
 import { MINUTE } from "../../../shared/units/time.ts";
 import { among, CONTAINER, METRICS, selector, span, type PodName, type Window } from "./promql.ts";
-import { isTooMuch, type Source } from "./source.ts";
-import { killsOf, requestsOf } from "./state.ts";
+import { isQueryTooLarge, type UsageSource } from "./source.ts";
+import { fetchOomKills, fetchRequests } from "./state.ts";
 
 /** One container of one pod in a window, in cores and bytes. */
-export interface Observation extends Record<ResourceName, Series["samples"]> {
+export interface ContainerSamples extends Record<ResourceName, Series["samples"]> {
   readonly pod: PodName;
   readonly container: string;
   readonly requests: Partial<Record<ResourceName, number>>;
@@ -18,30 +18,30 @@ export interface Observation extends Record<ResourceName, Series["samples"]> {
 const RATE_OVER = 3 * MINUTE;
 
 /** What these pods used. If that is too much for one answer, it is asked for in halves. */
-export async function* observe(
-  source: Source,
+export async function* fetchUsage(
+  source: UsageSource,
   pods: readonly PodName[],
   window: Window,
-  method: Method,
-): AsyncGenerator<Observation> {
-  let observations: Observation[];
+  method: RecommenderSettings,
+): AsyncGenerator<ContainerSamples> {
+  let observations: ContainerSamples[];
   try {
-    observations = await observeAtOnce(source, pods, window, method);
+    observations = await fetchUsageAtOnce(source, pods, window, method);
   } catch (error) {
-    if (!isTooMuch(error) || pods.length === 1) throw error;
-    yield* observe(source, pods.slice(0, pods.length >> 1), window, method);
-    yield* observe(source, pods.slice(pods.length >> 1), window, method);
+    if (!isQueryTooLarge(error) || pods.length === 1) throw error;
+    yield* fetchUsage(source, pods.slice(0, pods.length >> 1), window, method);
+    yield* fetchUsage(source, pods.slice(pods.length >> 1), window, method);
     return;
   }
   yield* observations;
 }
 
-async function observeAtOnce(
-  source: Source,
+async function fetchUsageAtOnce(
+  source: UsageSource,
   pods: readonly PodName[],
   window: Window,
-  { resolution, memoryQuantile }: Method,
-): Promise<Observation[]> {
+  { resolution, memoryQuantile }: RecommenderSettings,
+): Promise<ContainerSamples[]> {
   const of = (metric: string): string => selector(source, metric, ...among(pods));
   // A sum would count a container twice while it restarts, or where two jobs scrape the kubelet.
   const use = (expression: string): Promise<readonly Series[]> =>
@@ -52,17 +52,17 @@ async function observeAtOnce(
     });
   const gauge = of(METRICS.memory);
 
-  const [requests, kills] = await Promise.all([requestsOf(source, pods, window), killsOf(source, pods, window)]);
+  const [requests, kills] = await Promise.all([fetchRequests(source, pods, window), fetchOomKills(source, pods, window)]);
   // One after the other, since these are the large answers.
   const cpu = await use(`rate(${of(METRICS.cpu)}${span(Math.max(RATE_OVER, resolution))})`);
   const memory = await use(memoryQuantile === undefined ? `max_over_time(${gauge}${span(resolution)})` : gauge);
 
   // The selector also matches one pod's name in another's namespace.
   const wanted = new Map(pods.map((pod) => [`${pod.namespace}/${pod.name}`, pod]));
-  const observations = new Map<string, Observation>();
+  const observations = new Map<string, ContainerSamples>();
   function note<One extends Pick<Series, "labels">>(
     answer: readonly One[],
-    take: (observation: Observation, one: One) => void,
+    take: (observation: ContainerSamples, one: One) => void,
   ): void {
     for (const one of answer) {
       const { namespace = "", pod: name = "", container = "" } = one.labels;

@@ -1,5 +1,5 @@
 import { MINUTE, SECOND, type Instant } from "../../../shared/units/time.ts";
-import type { Source } from "./source.ts";
+import type { UsageSource } from "./source.ts";
 
 export const METRICS = {
   cpu: "container_cpu_usage_seconds_total",
@@ -30,7 +30,7 @@ export const CONTAINER = ["namespace", "pod", "container"] as const;
 /** A pod that ended just before a window can still have a sample in it. */
 const LOOK_BACK = 5 * MINUTE;
 
-export function selector({ matchers }: Source, metric: string, ...more: readonly string[]): string {
+export function selector({ matchers }: UsageSource, metric: string, ...more: readonly string[]): string {
   return `${metric}{${[...matchers, ...more].join(",")}}`;
 }
 
@@ -60,7 +60,7 @@ export function seenIn({ from, to }: Window, series: string, labels: readonly st
 }
 
 /** kube-state-metrics has a metric of its own for init containers, and so for native sidecars. */
-export function withInitTwin(metric: string): string[] {
+export function withInitContainerMetric(metric: string): string[] {
   return [metric, metric.replace("_pod_container_", "_pod_init_container_")];
 }
 

@@ -3,7 +3,7 @@ import type { PrometheusConfig } from "../../../shared/config/pod-scaler.ts";
 import type { CheckContext } from "../../../shared/doctor/finding.ts";
 import { awsEndpoint, covers, destinationsFor } from "../../../shared/http/egress.ts";
 import { HttpError } from "../../../shared/http/http.ts";
-import type { Network } from "../../../shared/http/network.ts";
+import type { EgressClient } from "../../../shared/http/network.ts";
 import { isObject } from "../../../shared/json.ts";
 import { NONE } from "../../../shared/kinds/run-id.ts";
 import {
@@ -17,20 +17,20 @@ import {
 import { SECOND, type Instant } from "../../../shared/units/time.ts";
 
 /** About half a million samples. Parsed, an answer takes some ten times its size. */
-const LARGEST_ANSWER = 12 * 2 ** 20;
+const MAX_RESPONSE_BYTES = 12 * 2 ** 20;
 const TIMEOUT_MS = 45 * SECOND;
 
 /** One cluster's series. */
-export interface Source {
+export interface UsageSource {
   /** Label matchers that every selector must have. */
   readonly matchers: readonly string[];
   instant(query: string, at: Instant): Promise<readonly Series[]>;
   range(query: string, range: Range): Promise<readonly Series[]>;
 }
 
-export type OpenSource = (cluster: string, config: PrometheusConfig, context: CheckContext) => Promise<Source>;
+export type OpenUsageSource = (cluster: string, config: PrometheusConfig, context: CheckContext) => Promise<UsageSource>;
 
-export function prometheusSource(network: Network): OpenSource {
+export function prometheusSource(network: EgressClient): OpenUsageSource {
   return async (cluster, config, context) => {
     const { address, labels = {} } = config;
     const url = new URL(address);
@@ -39,7 +39,7 @@ export function prometheusSource(network: Network): OpenSource {
     const server: PrometheusServer = {
       address,
       timeoutMs: TIMEOUT_MS,
-      maxBytes: LARGEST_ANSWER,
+      maxBytes: MAX_RESPONSE_BYTES,
       headers: { ...config.headers, ...(token && { authorization: `Bearer ${token}` }) },
       authentication: { basicAuth: { username, password }, sigv4: listed?.sigv4 ?? (awsEndpoint(url) && {}) },
     };
@@ -58,7 +58,7 @@ export function prometheusSource(network: Network): OpenSource {
 }
 
 /** Whether asking for less may work: by our own bound, Prometheus's, or that of Mimir and its kin. */
-export function isTooMuch(error: unknown): boolean {
+export function isQueryTooLarge(error: unknown): boolean {
   return (
     error instanceof HttpError && /(larger|more) than \d|too many samples|the query (exceeded|hit)/.test(error.message)
   );

@@ -7,9 +7,9 @@ import {
   type Workload,
 } from "../../../shared/workload/identity.ts";
 import { exportedLabel, inNamespaces, METRICS, seenIn, selector, type PodName, type Window } from "./promql.ts";
-import type { Source } from "./source.ts";
+import type { UsageSource } from "./source.ts";
 
-export interface Sighting {
+export interface WorkloadPods {
   readonly workload: Workload;
   readonly pods: readonly PodName[];
 }
@@ -20,12 +20,12 @@ interface SeenPod extends PodName {
 }
 
 /** The workloads that had pods in a window, in order of key. */
-export async function survey(
-  source: Source,
+export async function fetchWorkloadPods(
+  source: UsageSource,
   window: Window,
   namespaces: readonly string[],
   rules: IdentityRules,
-): Promise<Sighting[]> {
+): Promise<WorkloadPods[]> {
   const ask = async (metric: string, labels: readonly string[], ...matchers: string[]): Promise<Series["labels"][]> => {
     const series = selector(source, metric, inNamespaces(namespaces), ...matchers);
     return (await source.instant(seenIn(window, series, ["namespace", ...labels]), window.to)).map((one) => one.labels);
@@ -49,17 +49,17 @@ export async function survey(
   const ofRollouts = await ask(METRICS.replicaSetOwner, ["owner_name"], 'owner_kind="Rollout"');
   const rollouts = new Set(ofRollouts.map(({ namespace = "", owner_name: name = "" }) => `${namespace}/${name}`));
 
-  const sightings = new Map<string, { workload: Workload; pods: PodName[] }>();
+  const workloads = new Map<string, { workload: Workload; pods: PodName[] }>();
   for (const pod of pods.values()) {
     const found = workloadOf(pod, rules);
     if (!found) continue;
     const isRollout = found.kind === "Deployment" && rollouts.has(`${found.namespace}/${found.name}`);
-    const sighting = sightings.get(found.key) ?? {
+    const workloadPods = workloads.get(found.key) ?? {
       workload: isRollout ? { ...found, kind: "Rollout" } : found,
       pods: [],
     };
-    sighting.pods.push({ namespace: pod.namespace, name: pod.name });
-    sightings.set(found.key, sighting);
+    workloadPods.pods.push({ namespace: pod.namespace, name: pod.name });
+    workloads.set(found.key, workloadPods);
   }
-  return [...sightings.values()].sort((a, b) => (a.workload.key < b.workload.key ? -1 : 1));
+  return [...workloads.values()].sort((a, b) => (a.workload.key < b.workload.key ? -1 : 1));
 }

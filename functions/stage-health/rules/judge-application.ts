@@ -1,26 +1,26 @@
 import { revisionFor } from "../../../shared/kargo/freight.ts";
-import type { Expectation } from "../../../shared/kargo/stage.ts";
+import type { ExpectedApplication } from "../../../shared/kargo/stage.ts";
 import type { HealthState } from "../../../shared/kinds/stage-health/status.ts";
 import { truncate } from "../../../shared/text.ts";
 import { isStale, revisionsOf, sourcesOf, type Application } from "./application.ts";
 
-export const LONGEST_QUOTE = 300;
-const MOST_CONDITIONS = 5;
+export const MAX_QUOTE_CHARS = 300;
+const MAX_CONDITIONS = 5;
 const ERROR_CONDITIONS = ["ComparisonError", "InvalidSpecError"];
 
-export interface Finding {
+export interface HealthIssue {
   readonly state: HealthState;
   /** Follows the Application's name. */
   readonly clause: string;
 }
 
-type Wants = Expectation["wants"];
+type Wants = ExpectedApplication["wants"];
 
 /** What is wrong with an Application. The first rule that finds something decides. */
-export function findingsOf(application: Application, wants: Wants): Finding[] {
+export function issuesOf(application: Application, wants: Wants): HealthIssue[] {
   const wanted = wantedRevisions(application, wants);
   const blocking = [
-    unbelievable(application),
+    staleHealth(application),
     errorConditions(application),
     syncing(application, wants, wanted),
     failedSync(application),
@@ -57,43 +57,43 @@ export function isNamedBy(revision: string, name: string): boolean {
   return revision === name || abbreviates;
 }
 
-function unbelievable(application: Application): Finding[] {
-  if (application.metadata.deletionTimestamp) return found("Unknown", "is being deleted");
-  return isStale(application) ? found("Unknown", "has not had its health assessed since its last sync") : [];
+function staleHealth(application: Application): HealthIssue[] {
+  if (application.metadata.deletionTimestamp) return issue("Unknown", "is being deleted");
+  return isStale(application) ? issue("Unknown", "has not had its health assessed since its last sync") : [];
 }
 
-function errorConditions({ status }: Application): Finding[] {
+function errorConditions({ status }: Application): HealthIssue[] {
   return status.conditions
     .filter(({ type }) => ERROR_CONDITIONS.includes(type))
-    .slice(0, MOST_CONDITIONS)
-    .flatMap(({ type, message }) => found("Unhealthy", `has the condition ${type}`, message));
+    .slice(0, MAX_CONDITIONS)
+    .flatMap(({ type, message }) => issue("Unhealthy", `has the condition ${type}`, message));
 }
 
 /** Even with no revision to compare, health during a sync may be that of what is being replaced. */
-function syncing({ operation, status }: Application, wants: Wants, wanted: readonly string[]): Finding[] {
+function syncing({ operation, status }: Application, wants: Wants, wanted: readonly string[]): HealthIssue[] {
   const checked = wants.from === "promotion" && wanted.some(Boolean);
   if (operation.sync || (status.operationState && !status.operationState.finishedAt))
-    return found(checked ? "Unknown" : "Progressing", "is being synced");
+    return issue(checked ? "Unknown" : "Progressing", "is being synced");
   // The Promotion has synced it, so this cannot be the Application as the Promotion left it.
-  return checked && !status.operationState ? found("Unknown", "has never been synced") : [];
+  return checked && !status.operationState ? issue("Unknown", "has never been synced") : [];
 }
 
-function failedSync({ status: { operationState, conditions } }: Application): Finding[] {
+function failedSync({ status: { operationState, conditions } }: Application): HealthIssue[] {
   const failed = operationState?.phase === "Failed" || operationState?.phase === "Error";
   const failure = failed ? operationState : conditions.find(({ type }) => type === "SyncError");
-  return failure ? found("Unhealthy", "failed its last sync", failure.message) : [];
+  return failure ? issue("Unhealthy", "failed its last sync", failure.message) : [];
 }
 
-function wrongRevision(application: Application, wants: Wants, wanted: readonly string[]): Finding[] {
+function wrongRevision(application: Application, wants: Wants, wanted: readonly string[]): HealthIssue[] {
   const actual = revisionsOf(application.status.sync);
   const sources = sourcesOf(application).length;
-  if (!actual.some(Boolean)) return found("Unknown", "reports no revision");
+  if (!actual.some(Boolean)) return issue("Unknown", "reports no revision");
   if (actual.length !== sources || (wants.from !== "user" && wanted.length !== sources)) {
     const counts = `sources (${sources}), revisions (${actual.length}) and wanted revisions (${wanted.length})`;
-    return found("Unknown", `has different numbers of ${counts}`);
+    return issue("Unknown", `has different numbers of ${counts}`);
   }
-  if (!agree(wanted, actual)) return found("Unhealthy", `is at ${listed(actual)}, not ${listed(wanted)}`);
-  return isApplied(application, wanted) ? [] : found("Progressing", `has seen ${listed(wanted)} but not synced to it`);
+  if (!agree(wanted, actual)) return issue("Unhealthy", `is at ${listed(actual)}, not ${listed(wanted)}`);
+  return isApplied(application, wanted) ? [] : issue("Progressing", `has seen ${listed(wanted)} but not synced to it`);
 }
 
 /** `status.sync.revision` is what Argo CD compared the cluster with. It moves on a push, before anything is deployed. */
@@ -104,12 +104,12 @@ function isApplied({ status: { sync, operationState } }: Application, wanted: re
   return !dryRun && resources.length === 0 && agree(wanted, revisionsOf(operationState.syncResult));
 }
 
-function unhealthy({ status: { health } }: Application): Finding[] {
+function unhealthy({ status: { health } }: Application): HealthIssue[] {
   if (health.status === "Healthy") return [];
-  if (health.status === "") return found("Progressing", "has no health yet");
+  if (health.status === "") return issue("Progressing", "has no health yet");
   const passing = health.status === "Progressing" || health.status === "Suspended";
   const clause = health.status === "Unknown" ? "has the health Unknown" : `is ${truncate(health.status, 40)}`;
-  return found(passing ? "Progressing" : "Unhealthy", clause, health.message);
+  return issue(passing ? "Progressing" : "Unhealthy", clause, health.message);
 }
 
 function agree(wanted: readonly string[], actual: readonly string[]): boolean {
@@ -117,9 +117,9 @@ function agree(wanted: readonly string[], actual: readonly string[]): boolean {
 }
 
 function listed(revisions: readonly string[]): string {
-  return truncate(revisions.map((revision) => revision || "any").join(" + "), LONGEST_QUOTE);
+  return truncate(revisions.map((revision) => revision || "any").join(" + "), MAX_QUOTE_CHARS);
 }
 
-function found(state: HealthState, clause: string, quote = ""): Finding[] {
-  return [{ state, clause: quote ? `${clause}: ${truncate(quote, LONGEST_QUOTE)}` : clause }];
+function issue(state: HealthState, clause: string, quote = ""): HealthIssue[] {
+  return [{ state, clause: quote ? `${clause}: ${truncate(quote, MAX_QUOTE_CHARS)}` : clause }];
 }

@@ -1,62 +1,62 @@
-import type { Expectation } from "../../../shared/kargo/stage.ts";
+import type { ExpectedApplication } from "../../../shared/kargo/stage.ts";
 import {
   HEALTH_STATES,
   NO_HEALTH,
   type ApplicationState,
   type Health,
   type HealthState,
-  type Judgement,
+  type HealthAssessment,
 } from "../../../shared/kinds/stage-health/status.ts";
 import { truncate } from "../../../shared/text.ts";
 import { revisionsOf, type Application } from "./application.ts";
-import { findingsOf, LONGEST_QUOTE, wantedRevisions, type Finding } from "./judge-application.ts";
-import type { Subject } from "./subject.ts";
+import { issuesOf, MAX_QUOTE_CHARS, wantedRevisions, type HealthIssue } from "./judge-application.ts";
+import type { HealthTarget } from "./subject.ts";
 
-const MOST_ISSUES = 50;
-const LONGEST_ISSUE = 800;
+const MAX_ISSUES = 50;
+const MAX_ISSUE_CHARS = 800;
 
 /** An Application, or why it cannot be had, as a clause that follows its name. */
-export type Sighting = Application | string;
+export type ApplicationRead = Application | string;
 
 export const NOT_FOUND = "was not found";
 
 /** The verdict on a subject, from its Applications as they were read. */
-export function judge(subject: Subject, sight: (expectation: Expectation) => Sighting): Judgement {
-  const { standing, holding, title } = subject;
-  const freight = holding && { id: holding.id, names: holding.freight.map(({ name }) => name) };
-  if (standing.is !== "promoted") {
-    const { reason } = standing;
+export function assessHealth(target: HealthTarget, readOf: (expected: ExpectedApplication) => ApplicationRead): HealthAssessment {
+  const { state, collection, title } = target;
+  const freight = collection && { id: collection.id, names: collection.freight.map(({ name }) => name) };
+  if (state.is !== "promoted") {
+    const { reason } = state;
     const issue = truncate(
-      `${title} ${standing.is === "unsettled" ? "cannot be judged" : "has no health"}: ${standing.why}`,
-      LONGEST_ISSUE,
+      `${title} ${state.is === "unsettled" ? "cannot be judged" : "has no health"}: ${state.why}`,
+      MAX_ISSUE_CHARS,
     );
-    const health = standing.is === "unsettled" ? ({ status: "Unknown", issues: [issue] } as const) : undefined;
+    const health = state.is === "unsettled" ? ({ status: "Unknown", issues: [issue] } as const) : undefined;
     return { health, reason, message: `${health?.status ?? NO_HEALTH}: ${issue}`, freight, applications: [] };
   }
 
-  const judged = standing.applications.map((expectation) => judgeOne(expectation, sight(expectation)));
+  const judged = state.applications.map((expected) => assessApplication(expected, readOf(expected)));
   const applications = judged.map(({ state }) => state);
   const findings = [
-    ...standing.issues.map((clause): Finding => ({ state: "Unknown", clause })),
+    ...state.issues.map((clause): HealthIssue => ({ state: "Unknown", clause })),
     ...judged.flatMap((each) => each.findings),
   ].sort((a, b) => severity(b.state) - severity(a.state));
   const status = worst(findings);
-  const issues = findings.slice(0, MOST_ISSUES).map(({ clause }) => truncate(clause, LONGEST_ISSUE));
+  const issues = findings.slice(0, MAX_ISSUES).map(({ clause }) => truncate(clause, MAX_ISSUE_CHARS));
   const more = findings.length > 1 ? ` (and ${findings.length - 1} more)` : "";
   return {
-    health: { status, ...(issues.length > 0 && { issues }), ...kargoDetail(subject, applications) },
+    health: { status, ...(issues.length > 0 && { issues }), ...kargoDetail(target, applications) },
     reason: status,
-    message: `${status}: ${issues[0] ?? allWell(applications)}${more}`,
+    message: `${status}: ${issues[0] ?? healthyMessage(applications)}${more}`,
     freight,
     applications,
   };
 }
 
-function judgeOne(expectation: Expectation, sighting: Sighting): { state: ApplicationState; findings: Finding[] } {
-  const { namespace, name, wants } = expectation;
-  const application = typeof sighting === "string" ? undefined : sighting;
-  const findings: Finding[] =
-    typeof sighting === "string" ? [{ state: "Unknown", clause: sighting }] : findingsOf(sighting, wants);
+function assessApplication(expected: ExpectedApplication, read: ApplicationRead): { state: ApplicationState; findings: HealthIssue[] } {
+  const { namespace, name, wants } = expected;
+  const application = typeof read === "string" ? undefined : read;
+  const findings: HealthIssue[] =
+    typeof read === "string" ? [{ state: "Unknown", clause: read }] : issuesOf(read, wants);
   const { health, sync } = application?.status ?? {};
   const state = {
     namespace,
@@ -64,7 +64,7 @@ function judgeOne(expectation: Expectation, sighting: Sighting): { state: Applic
     status: worst(findings),
     health: {
       status: known(health?.status),
-      message: health?.message ? truncate(health.message, LONGEST_QUOTE) : undefined,
+      message: health?.message ? truncate(health.message, MAX_QUOTE_CHARS) : undefined,
     },
     sync: {
       status: known(sync?.status),
@@ -79,7 +79,7 @@ function judgeOne(expectation: Expectation, sighting: Sighting): { state: Applic
 }
 
 function kargoDetail(
-  { era }: Subject,
+  { era }: HealthTarget,
   applications: readonly ApplicationState[],
 ): Pick<Health, "output" | "argoCDApps"> {
   if (applications.length === 0) return {};
@@ -95,7 +95,7 @@ function kargoDetail(
   return { output: [{ applicationStatuses }] };
 }
 
-function allWell(applications: readonly ApplicationState[]): string {
+function healthyMessage(applications: readonly ApplicationState[]): string {
   const [first, ...others] = applications;
   if (!first) return "the last Promotion succeeded, and left no Application to check";
   return others.length === 0
@@ -111,6 +111,6 @@ function severity(state: HealthState): number {
   return HEALTH_STATES.indexOf(state);
 }
 
-function worst(findings: readonly Finding[]): HealthState {
+function worst(findings: readonly HealthIssue[]): HealthState {
   return HEALTH_STATES.findLast((candidate) => findings.some(({ state }) => state === candidate)) ?? "Healthy";
 }

@@ -1,5 +1,5 @@
 import type { TriggerConfig } from "../../../shared/config/verification.ts";
-import type { Context, Wanted } from "../../../shared/engine/reconciler.ts";
+import type { Context, RunRequest } from "../../../shared/engine/reconciler.ts";
 import { keyOf } from "../../../shared/kinds/run-id.ts";
 import { cronOf } from "../../../shared/kinds/verification/configured.ts";
 import { verificationKind } from "../../../shared/kinds/verification/kind.ts";
@@ -8,7 +8,7 @@ import { MINUTE, timestamp } from "../../../shared/units/time.ts";
 import { triggeredId, triggeredRun } from "./triggered-run.ts";
 
 /** A lost tick does not cost the night's Verification, and a long outage does not move it into the day. */
-const LATEST_START = 10 * MINUTE;
+const MAX_START_DELAY = 10 * MINUTE;
 const PREFIX = "cron-";
 
 /** Starts the Verification of the cron's latest time, unless an earlier one is still under way. */
@@ -16,8 +16,8 @@ export async function* onSchedule(
   trigger: TriggerConfig,
   cluster: string,
   { now, runs, log }: Context,
-): AsyncIterable<Wanted<VerificationSpec>> {
-  const times = cronOf(trigger).nextRuns(LATEST_START / MINUTE, new Date(now() - LATEST_START));
+): AsyncIterable<RunRequest<VerificationSpec>> {
+  const times = cronOf(trigger).nextRuns(MAX_START_DELAY / MINUTE, new Date(now() - MAX_START_DELAY));
   const due = times.findLast((time) => time.getTime() <= now());
   if (!due) return;
   const minute = timestamp(due.getTime()).slice(0, 16);

@@ -7,26 +7,26 @@ import { STAGES } from "../../../shared/kargo/resources.ts";
 import { readStage } from "../../../shared/kargo/stage.ts";
 import type { Stop } from "../../../shared/kinds/run.ts";
 import type { Verification } from "../../../shared/kinds/verification/kind.ts";
-import { sourceTitle, type Source, type Trigger } from "../../../shared/kinds/verification/trigger.ts";
+import { sourceTitle, type TriggerSource, type Trigger } from "../../../shared/kinds/verification/trigger.ts";
 import { truncate } from "../../../shared/text.ts";
 
 /** Past what an argument may be, so that one that was cut is refused. */
-const LONGEST_VALUE = 300;
+const MAX_VALUE_CHARS = 300;
 
-export interface Sighting extends Trigger {
+export interface CurrentRevision extends Trigger {
   /** Whether it is there to be verified, as against still arriving or having failed to. */
   readonly ready: boolean;
 }
 
 /** What a Stage or a release is at now, if anything. */
-export function look(source: Source, cluster: Cluster): Promise<Sighting | undefined> {
-  return source.kind === "Stage" ? lookAtStage(source, cluster) : lookAtRelease(source, cluster);
+export function fetchCurrentRevision(source: TriggerSource, cluster: Cluster): Promise<CurrentRevision | undefined> {
+  return source.kind === "Stage" ? fetchStageRevision(source, cluster) : fetchReleaseRevision(source, cluster);
 }
 
 /** A triggered run asks this at every look, since news of a change can be a minute late, and it must not pass meanwhile. */
-export async function outdated({ spec: { trigger } }: Verification, context: Context): Promise<Stop | undefined> {
+export async function stopIfSuperseded({ spec: { trigger } }: Verification, context: Context): Promise<Stop | undefined> {
   if (!trigger) return undefined;
-  const seen = await look(trigger.source, await context.cluster());
+  const seen = await fetchCurrentRevision(trigger.source, await context.cluster());
   if (!seen) return { cause: "orphaned", message: `stopped because ${sourceTitle(trigger.source)} is gone or empty` };
   return seen.identity === trigger.identity ? undefined : supersededBy(seen);
 }
@@ -36,23 +36,23 @@ export function supersededBy({ source, args: { revision, freight } }: Trigger): 
   return { cause: "superseded", message: `superseded by ${newer} of ${sourceTitle(source)}` };
 }
 
-async function lookAtStage(source: Source, cluster: Cluster): Promise<Sighting | undefined> {
+async function fetchStageRevision(source: TriggerSource, cluster: Cluster): Promise<CurrentRevision | undefined> {
   const object = await cluster.get(STAGES, source).catch((error: unknown) => {
     if (!isClusterError(error, "NotServed")) throw error;
   });
   if (!object) return undefined;
-  const { holding, promoted, standing } = readStage(object);
-  if (!holding || !promoted) return undefined;
+  const { collection, promoted, state } = readStage(object);
+  if (!collection || !promoted) return undefined;
   const [revision = promoted.name] = revisionsIn(promoted);
   return {
     source,
-    identity: digest([object.metadata.uid, ...holding.freight.map(({ name }) => name).sort()]),
-    args: { revision: truncate(revision, LONGEST_VALUE), freight: truncate(promoted.name, LONGEST_VALUE) },
-    ready: standing.is !== "unsettled",
+    identity: digest([object.metadata.uid, ...collection.freight.map(({ name }) => name).sort()]),
+    args: { revision: truncate(revision, MAX_VALUE_CHARS), freight: truncate(promoted.name, MAX_VALUE_CHARS) },
+    ready: state.is !== "unsettled",
   };
 }
 
-async function lookAtRelease(source: Source & { kind: "Release" }, cluster: Cluster): Promise<Sighting | undefined> {
+async function fetchReleaseRevision(source: TriggerSource & { kind: "Release" }, cluster: Cluster): Promise<CurrentRevision | undefined> {
   const latest = await latestRevision(cluster, { ...source, release: source.name });
   if (!latest || latest.status.startsWith("uninstall")) return undefined;
   const args = { revision: String(latest.version) };

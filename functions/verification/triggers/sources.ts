@@ -3,9 +3,9 @@ import type { ClusterConfig } from "../../../shared/config/config.ts";
 import type { KubernetesRight, Watch } from "../../../shared/definition.ts";
 import { STORAGE } from "../../../shared/helm/storage.ts";
 import { STAGES } from "../../../shared/kargo/resources.ts";
-import { sourceOf, type Source } from "../../../shared/kinds/verification/trigger.ts";
+import { triggerSourceOf, type TriggerSource } from "../../../shared/kinds/verification/trigger.ts";
 
-export function resourceOf(source: Source): Resource {
+export function resourceOf(source: TriggerSource): Resource {
   return source.kind === "Stage" ? STAGES : STORAGE[source.driver];
 }
 
@@ -19,7 +19,7 @@ export function sourceRights(cluster: ClusterConfig): KubernetesRight[] {
 }
 
 export function sourceWatches({ verification }: ClusterConfig): Watch[] {
-  const sources = (verification?.triggers ?? []).flatMap((trigger) => sourceOf(trigger) ?? []);
+  const sources = (verification?.triggers ?? []).flatMap((trigger) => triggerSourceOf(trigger) ?? []);
   return [...new Set(sources.map(resourceOf))].map((resource) => {
     const homes = sources.filter((source) => resourceOf(source) === resource).map(({ namespace }) => namespace);
     const namespaces = [...new Set(homes)];

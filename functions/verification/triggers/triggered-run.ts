@@ -1,7 +1,7 @@
 import type { TriggerConfig } from "../../../shared/config/verification.ts";
 import { NONE, runId, type RunId } from "../../../shared/kinds/run-id.ts";
 import type { NewRun } from "../../../shared/kinds/run.ts";
-import { specOf } from "../../../shared/kinds/verification/configured.ts";
+import { triggerSpecOf } from "../../../shared/kinds/verification/configured.ts";
 import { revisionOf, verificationKind } from "../../../shared/kinds/verification/kind.ts";
 import type { VerificationSpec } from "../../../shared/kinds/verification/spec.ts";
 import { millisecondsOf } from "../../../shared/units/duration.ts";
@@ -17,7 +17,7 @@ export function triggeredRun(
   id: RunId,
   now: Instant,
 ): Omit<NewRun<VerificationSpec>, "startedBy"> {
-  const spec = specOf(trigger);
+  const spec = triggerSpecOf(trigger);
   return {
     id,
     spec,

@@ -1,20 +1,20 @@
 import type { Instant } from "../../units/time.ts";
 import { ConditionError } from "../condition-error.ts";
-import type { Budget } from "../limits.ts";
+import type { CostBudget } from "../limits.ts";
 import { isInteger, isNumeric, isOpen, typeName, type Type } from "../types.ts";
 import type { Value } from "../values.ts";
 
-export interface Context {
+export interface BuiltinContext {
   readonly result: Value;
   readonly now: Instant;
-  readonly budget: Budget;
+  readonly budget: CostBudget;
 }
 
 export interface Builtin {
   /** The type of a call with such arguments. Throws if they cannot be right. */
   readonly check: (args: readonly Type[], name: string) => Type;
   /** Trusts no argument, since `check` lets open types through. The caller has paid for reading string arguments. */
-  readonly run: (args: readonly Value[], context: Context) => Value;
+  readonly run: (args: readonly Value[], context: BuiltinContext) => Value;
 }
 
 export type Parameter = (type: Type) => boolean;

@@ -1,8 +1,8 @@
-import { keyOf, member, slice } from "../access.ts";
+import { mapKeyOf, member, slice } from "../access.ts";
 import { equal, sortedBy } from "../compare.ts";
 import { ConditionError } from "../condition-error.ts";
 import { sortedEntries } from "../format.ts";
-import type { Budget } from "../limits.ts";
+import type { CostBudget } from "../limits.ts";
 import { ANY, elementOf, erased, INT, isOpen, LIST, UNKNOWN, type Type } from "../types.ts";
 import {
   asInteger,
@@ -19,7 +19,7 @@ import {
 import { anything, either, integer, list, map, takes, takesMany, text, type Builtin } from "./builtin.ts";
 
 /** What is not a list, at any depth, in order. */
-export function leavesOf(values: readonly Value[], budget: Budget, leaves: Value[] = []): Value[] {
+export function leavesOf(values: readonly Value[], budget: CostBudget, leaves: Value[] = []): Value[] {
   budget.spend(values.length);
   for (const value of values) {
     if (value instanceof List) leavesOf(value.items, budget, leaves);
@@ -35,9 +35,9 @@ function lengthOf(value: Value | undefined): number {
 }
 
 /** As `base[key]`, but nil where there is nothing. */
-function get(base: Value, key: Value, budget: Budget): Value {
+function get(base: Value, key: Value, budget: CostBudget): Value {
   if (base instanceof List) return base.items.at(Number(asInteger(key))) ?? null;
-  if (base instanceof Dictionary) return base.entries.get(keyOf(key)) ?? null;
+  if (base instanceof Dictionary) return base.entries.get(mapKeyOf(key)) ?? null;
   return base === null || typeof base === "boolean" || numericOf(base) !== undefined ? null : member(base, key, budget);
 }
 
@@ -54,32 +54,32 @@ function end(index: bigint): Builtin {
   };
 }
 
-function take(base: Value | undefined, count: Value | undefined, budget: Budget): Value {
+function take(base: Value | undefined, count: Value | undefined, budget: CostBudget): Value {
   if (typeof count === "number") expected("int", count);
   if (asInteger(count) < 0n) throw new ConditionError("cannot take a negative number of elements");
   return slice(asList(base), undefined, count, budget);
 }
 
-function created(items: readonly Value[], budget: Budget): List {
+function created(items: readonly Value[], budget: CostBudget): List {
   budget.allocate(items.length);
   return new List(items);
 }
 
-function concat(args: readonly Value[], budget: Budget): List {
+function concat(args: readonly Value[], budget: CostBudget): List {
   const lists = args.map((arg) => asList(arg).items);
   budget.allocate(lists.reduce((size, items) => size + items.length, 0));
   const items = lists.flat();
   return items.length === 0 ? NIL_LIST : new List(items);
 }
 
-function uniq(items: readonly Value[], budget: Budget): List {
+function uniq(items: readonly Value[], budget: CostBudget): List {
   const kept: Value[] = [];
   for (const item of items) if (!kept.some((other) => equal(item, other, budget))) kept.push(item);
   return new List(kept);
 }
 
 /** Go gives a map's entries in a random order. Sorted is one of those, and the same every time. */
-function entriesOf(value: Value | undefined, budget: Budget): [string, Value][] {
+function entriesOf(value: Value | undefined, budget: CostBudget): [string, Value][] {
   return sortedEntries(isMap(value) ? value : expected("a map", value), budget);
 }
 

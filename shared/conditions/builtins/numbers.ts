@@ -2,7 +2,7 @@ import { negate } from "../arithmetic.ts";
 import { order } from "../compare.ts";
 import { ConditionError } from "../condition-error.ts";
 import { quoted } from "../format.ts";
-import type { Budget } from "../limits.ts";
+import type { CostBudget } from "../limits.ts";
 import { ANY, erased, FLOAT, INT, isOpen, type Type } from "../types.ts";
 import { asFloat, asInteger, Duration, expected, List, numericOf, wrap, type Value } from "../values.ts";
 import { either, number, takes, takesMany, text, type Builtin } from "./builtin.ts";
@@ -37,7 +37,7 @@ function checkAggregate(args: readonly Type[], name: string): Type {
 }
 
 /** Nil if there is no number. NaN wins only from the first place, since nothing compares with it. */
-function extreme(values: readonly Value[], sign: number, budget: Budget): Value {
+function extreme(values: readonly Value[], sign: number, budget: CostBudget): Value {
   budget.spend(values.length);
   let best: Value = null;
   for (const value of values) {
@@ -57,7 +57,7 @@ function extremeOf(sign: number): Builtin {
 }
 
 /** Which lists expr opens into one run of numbers decides where NaN stands, and how a sum is rounded. */
-function spread(args: readonly Value[], budget: Budget, { typed }: { typed: boolean }): readonly Value[] {
+function spread(args: readonly Value[], budget: CostBudget, { typed }: { typed: boolean }): readonly Value[] {
   return args.flatMap((arg) => {
     if (!(arg instanceof List) || !(typed || (arg.type.kind === "list" && arg.type.boxed))) return [arg];
     budget.spend(arg.items.length);
@@ -69,12 +69,12 @@ function total(values: readonly Value[]): number {
   return values.reduce<number>((sum, value) => sum + (value instanceof List ? total(value.items) : asFloat(value)), 0);
 }
 
-function mean(args: readonly Value[], budget: Budget): number {
+function mean(args: readonly Value[], budget: CostBudget): number {
   const count = leavesOf(args, budget).length;
   return count === 0 ? 0 : total(spread(args, budget, { typed: true })) / count;
 }
 
-function median(args: readonly Value[], budget: Budget): number {
+function median(args: readonly Value[], budget: CostBudget): number {
   const floats = leavesOf(args, budget).map(asFloat);
   budget.spend(floats.length * 2);
   // Go sorts NaN first.

@@ -1,5 +1,5 @@
 import { ConditionError } from "../condition-error.ts";
-import { LIMITS, type Budget } from "../limits.ts";
+import { EXPR_LIMITS, type CostBudget } from "../limits.ts";
 import { BOOL, INT, listOf, STRING, typeName } from "../types.ts";
 import { encodeUtf8 } from "../utf8.ts";
 import { asInteger, asList, asText, List, NIL_LIST, type Value } from "../values.ts";
@@ -33,7 +33,7 @@ function trimEnd(without: (subject: string, affix: string) => string): Builtin {
 }
 
 /** At most `limit` pieces, of which the last is the rest. A negative limit is none. */
-function pieces(subject: string, separator: string, limit: number, budget: Budget): string[] {
+function pieces(subject: string, separator: string, limit: number, budget: CostBudget): string[] {
   budget.spendOnSearch(subject, separator);
   const all = separator === "" ? Array.from(subject) : subject.split(separator);
   budget.spend(all.length);
@@ -54,13 +54,13 @@ function splitting({ keepSeparator }: { keepSeparator: boolean }): Builtin {
   };
 }
 
-function join(parts: readonly string[], glue: string, budget: Budget): string {
+function join(parts: readonly string[], glue: string, budget: CostBudget): string {
   budget.spend(parts.length);
   budget.spendOnText(parts.reduce((length, part) => length + part.length + glue.length, 0));
   return parts.join(glue);
 }
 
-function replace([subject, old, replacement, limit = -1n]: readonly Value[], budget: Budget): string {
+function replace([subject, old, replacement, limit = -1n]: readonly Value[], budget: CostBudget): string {
   const [whole, sought, times] = [asText(subject), asText(old), Number(asInteger(limit))];
   // The empty string is found before and after every character.
   const parts = sought === "" ? ["", ...pieces(whole, "", -1, budget), ""] : pieces(whole, sought, -1, budget);
@@ -68,9 +68,9 @@ function replace([subject, old, replacement, limit = -1n]: readonly Value[], bud
   return [join(parts.slice(0, replaced), asText(replacement), budget), ...parts.slice(replaced)].join(sought);
 }
 
-function repeat(subject: string, times: number, budget: Budget): string {
+function repeat(subject: string, times: number, budget: CostBudget): string {
   if (times < 0) throw new ConditionError(`invalid argument for repeat (expected positive integer, got ${times})`);
-  budget.allocate(times > LIMITS.entries ? times : encodeUtf8(subject).length * times);
+  budget.allocate(times > EXPR_LIMITS.entries ? times : encodeUtf8(subject).length * times);
   return subject.repeat(times);
 }
 

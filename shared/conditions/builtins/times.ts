@@ -5,7 +5,7 @@ import { order } from "../compare.ts";
 import { ConditionError } from "../condition-error.ts";
 import { parseTime } from "../date-layout.ts";
 import { quoted } from "../format.ts";
-import type { Budget } from "../limits.ts";
+import type { CostBudget } from "../limits.ts";
 import { BOOL, DURATION, FLOAT, INT, INT64, TIME } from "../types.ts";
 import { asText, Duration, expected, Int64, Time, type Value } from "../values.ts";
 import { anything, takes, text, type Builtin, type Parameter } from "./builtin.ts";
@@ -13,7 +13,7 @@ import { anything, takes, text, type Builtin, type Parameter } from "./builtin.t
 const SECOND = 1000n * NANOSECONDS_PER_MILLISECOND;
 /** Go rounds times from the start of year 1. */
 const YEAR_ONE = -62_135_596_800n * SECOND;
-const LONGEST_TEXT = 100;
+const MAX_TEXT_CHARS = 100;
 const STEPS_TO_PARSE = 200;
 const STEPS_IN_A_NAMED_ZONE = 10_000;
 const USUAL_LAYOUTS = [
@@ -39,7 +39,7 @@ function asDuration(value: Value | undefined): Duration {
 
 function shortText(value: Value | undefined): string {
   const written = asText(value);
-  if (written.length > LONGEST_TEXT) throw new ConditionError(`${quoted(written)} is too long for a date or duration`);
+  if (written.length > MAX_TEXT_CHARS) throw new ConditionError(`${quoted(written)} is too long for a date or duration`);
   return written;
 }
 
@@ -53,7 +53,7 @@ function durationOf(written: string): Duration {
   }
 }
 
-function date([written, layout, zoneName = "UTC"]: readonly Value[], budget: Budget): Time {
+function date([written, layout, zoneName = "UTC"]: readonly Value[], budget: CostBudget): Time {
   const zone = ["", "UTC", "Local"].includes(asText(zoneName)) ? 0 : shortText(zoneName);
   if (zone !== 0) budget.spend(STEPS_IN_A_NAMED_ZONE);
   for (const candidate of layout === undefined ? USUAL_LAYOUTS : [shortText(layout)]) {

@@ -1,6 +1,6 @@
 import type { Kind } from "../kind.ts";
 import type { Run } from "../run.ts";
-import { planOf } from "./plan.ts";
+import { planMetrics } from "./plan.ts";
 import { ANALYSIS_RUNS } from "../../cluster/resources.ts";
 import { parseRunSpec, type AnalysisSpec } from "./spec.ts";
 import type { AnalysisStatus } from "./status.ts";
@@ -16,7 +16,7 @@ export const analysisRunKind: Kind<AnalysisSpec, AnalysisStatus> = {
   pending: { phase: "Pending" },
   accept(value) {
     const spec = parseRunSpec(value);
-    planOf({ spec });
+    planMetrics({ spec });
     return { spec };
   },
 };

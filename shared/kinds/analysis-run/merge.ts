@@ -1,7 +1,7 @@
 import { InvalidInput, type Path } from "../../errors.ts";
 import { argumentValues, isSupplied, overrideArgument, substitute } from "./arguments.ts";
 import { NO_DATA_ANNOTATION, noDataPolicies } from "./no-data.ts";
-import { planOf, type Analysis } from "./plan.ts";
+import { planMetrics, type Analysis } from "./plan.ts";
 import { parseRunSpec, type AnalysisSpec, type Argument, type TemplateRef, type TemplateSpec } from "./spec.ts";
 import { expandTemplates, InvalidTemplate, type Template, type TemplateLookup } from "./templates.ts";
 
@@ -45,7 +45,7 @@ export function mergeTemplates(templates: readonly Template[], given: readonly A
   let spec: AnalysisSpec;
   try {
     spec = parseRunSpec(Object.fromEntries([...filled].map(([field, all]) => [field, all.map(({ item }) => item)])));
-    planOf({ spec });
+    planMetrics({ spec });
   } catch (error) {
     const [problem] = error instanceof InvalidInput ? error.problems : [];
     if (!problem) throw error;

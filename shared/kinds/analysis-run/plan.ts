@@ -5,13 +5,13 @@ import { InvalidAnalysis, invalidSpecMessage } from "./invalid-analysis.ts";
 import { jsonBytes, LIMITS } from "./limits.ts";
 import { noDataPolicies, type NoDataPolicy } from "./no-data.ts";
 import { providerNames } from "./providers.ts";
-import { invalidMetric, scheduleOf, type Schedule } from "./schedule.ts";
+import { invalidMetric, scheduleOf, type MetricSchedule } from "./schedule.ts";
 import type { AnalysisSpec, Metric } from "./spec.ts";
 
 const DEFAULT_RETENTION = 10;
 
 /** All that a spec says about one metric, checked, in the form that the rules work with. */
-export interface MetricPlan extends Schedule {
+export interface MetricPlan extends MetricSchedule {
   readonly name: string;
   /** Its place in `spec.metrics`. */
   readonly index: number;
@@ -30,7 +30,7 @@ export interface Analysis {
 }
 
 /** Validates as Argo does. Throws `InvalidInput` for the first fault, with its path from the manifest's root. */
-export function planOf({ spec, annotations }: Analysis): MetricPlan[] {
+export function planMetrics({ spec, annotations }: Analysis): MetricPlan[] {
   if (spec.refusal !== undefined) throw new InvalidAnalysis(["spec"], spec.refusal, invalidSpecMessage(spec.refusal));
   const metrics = substitute(spec.metrics, argumentValues(spec.args));
   if (metrics.length === 0) {
@@ -59,7 +59,7 @@ export function planOf({ spec, annotations }: Analysis): MetricPlan[] {
 
 /** Whether the run is sure to reach a verdict if nobody stops it: every metric has a count, and none waits for data. */
 export function endsByItself(analysis: Analysis): boolean {
-  return planOf(analysis).every(({ count, noData }) => Number.isFinite(count) && noData !== "wait");
+  return planMetrics(analysis).every(({ count, noData }) => Number.isFinite(count) && noData !== "wait");
 }
 
 function checkName(metric: Metric, index: number, names: readonly string[]): void {
@@ -107,9 +107,9 @@ function compile(pattern: string): RE2JS | undefined {
 }
 
 /** For showing a run. One whose spec was refused has no metrics, and only its message to show. */
-export function plansOf(analysis: Analysis): MetricPlan[] {
+export function planMetricsIfValid(analysis: Analysis): MetricPlan[] {
   try {
-    return planOf(analysis);
+    return planMetrics(analysis);
   } catch (error) {
     if (error instanceof InvalidInput) return [];
     throw error;

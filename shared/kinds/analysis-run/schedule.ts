@@ -6,7 +6,7 @@ import type { Metric } from "./spec.ts";
 const DEFAULT_CONSECUTIVE_ERROR_LIMIT = 4;
 
 /** When a metric is measured and what ends it, with Argo's defaults filled in. Durations are in milliseconds. */
-export interface Schedule {
+export interface MetricSchedule {
   readonly initialDelay: number;
   readonly interval: number;
   /** `Infinity` for a metric that has an interval and no count. */
@@ -25,7 +25,7 @@ export function isInteger(value: number | string): boolean {
 }
 
 /** Applies Argo's rules in Argo's order to the `index`th metric, whose arguments have been substituted. */
-export function scheduleOf(metric: Metric, index: number): Schedule {
+export function scheduleOf(metric: Metric, index: number): MetricSchedule {
   function refuse(field: keyof Metric, cause: string, advice = cause): never {
     throw invalidMetric(metric, index, [field], cause, advice);
   }

@@ -6,11 +6,11 @@ export interface AnalysisStatus extends RunStatus {
   readonly completedAt?: string;
   /** In the order of the spec. A metric has none until it is first measured. */
   readonly metricResults?: readonly MetricResult[];
-  readonly runSummary?: Tally;
-  readonly dryRunSummary?: Tally;
+  readonly runSummary?: PhaseCounts;
+  readonly dryRunSummary?: PhaseCounts;
 }
 
-export interface Tally {
+export interface PhaseCounts {
   readonly count?: number;
   readonly successful?: number;
   readonly failed?: number;
@@ -19,7 +19,7 @@ export interface Tally {
 }
 
 /** Its tally counts every measurement that has finished, kept or not. `count` leaves out the errors. */
-export interface MetricResult extends Tally {
+export interface MetricResult extends PhaseCounts {
   readonly name: string;
   readonly phase: Phase;
   readonly message?: string;

@@ -5,7 +5,7 @@ import type { Condition, Counters } from "./status.ts";
 
 /** Helm's and Flux's. */
 export const DEFAULT_TIMEOUT = "5m";
-export const MOST_HOOKS = 100;
+export const MAX_HOOKS = 100;
 
 /** Helm's own rule, which also makes it safe in a label selector. */
 export const releaseName = z
@@ -17,7 +17,7 @@ export const releaseName = z
 
 export const filtersSchema = z
   .array(z.strictObject({ name: z.string().min(1).max(253), exclude: z.boolean().optional() }))
-  .max(MOST_HOOKS);
+  .max(MAX_HOOKS);
 
 /** What a request may say. The release's namespace is the run's. */
 export const requestSchema = z
@@ -46,11 +46,11 @@ export type Filter = z.output<typeof filtersSchema>[number];
 
 export interface HelmTestSpec extends z.output<typeof requestSchema> {
   /** Only discovery sets it. */
-  readonly flux?: FluxFacts;
+  readonly flux?: FluxSnapshot;
 }
 
 /** A HelmRelease as it stood when its test was started. */
-export interface FluxFacts {
+export interface FluxSnapshot {
   readonly generation?: number;
   /** Of the latest snapshot in its history. */
   readonly digest: string;

@@ -9,9 +9,9 @@ export interface HelmTestStatus extends RunStatus, Partial<Counters> {
   /** The selected hooks, in the order in which they run. */
   readonly hooks?: readonly HookRun[];
   /** What the next step does. Absent once there is none. */
-  readonly progress?: Progress;
+  readonly progress?: HelmTestProgress;
   /** What ended the run, or kept it from passing, other than a hook's own failure. */
-  readonly trouble?: Trouble;
+  readonly trouble?: TestError;
   /** `TestSuccess` and `Ready`, as Flux would have them with its tests enabled. */
   readonly conditions?: readonly Condition[];
   /** As in a snapshot of Flux's history. Of hooks that share a name it shows the one that fared worst. */
@@ -47,7 +47,7 @@ export interface LogTail {
 }
 
 /** `hook` is a position in `hooks`. `cleared` counts the objects that were in that hook's way. */
-export type Progress =
+export type HelmTestProgress =
   | { readonly stage: "queued" }
   | { readonly stage: "awaiting release"; readonly deadline: Instant }
   | { readonly stage: "looking" | "creating"; readonly hook: number; readonly cleared: number }
@@ -63,7 +63,7 @@ export type Progress =
   | { readonly stage: "cleaning"; readonly left: readonly number[]; readonly since?: Instant }
   | { readonly stage: "sweeping"; readonly at: Instant };
 
-export interface Trouble {
+export interface TestError {
   readonly reason: "NoLatestRelease" | "ReleaseMismatch" | "Superseded" | "UnknownHook" | "Refused";
   readonly message: string;
 }
@@ -90,10 +90,10 @@ export function anyHookRan({ hooks = [] }: HelmTestStatus): boolean {
 
 /** It passed as `helm test` would, but only because there was no Pod or Job to run. */
 export function nothingRan({ phase, hooks }: HelmTestStatus): boolean {
-  return phase === "Successful" && hooks?.some(runsToAnEnd) === false;
+  return phase === "Successful" && hooks?.some(isPodOrJob) === false;
 }
 
 /** Any other kind has passed once it is made. */
-export function runsToAnEnd({ apiVersion, kind }: HookRun): boolean {
+export function isPodOrJob({ apiVersion, kind }: HookRun): boolean {
   return (apiVersion === "v1" && kind === "Pod") || (apiVersion === "batch/v1" && kind === "Job");
 }

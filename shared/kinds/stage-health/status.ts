@@ -41,7 +41,7 @@ export interface ApplicationState {
 }
 
 /** All that follows from one reading of the objects. */
-export interface Judgement {
+export interface HealthAssessment {
   /** Absent for a Stage that has none. */
   readonly health?: Health;
   /** That of Kargo's `Healthy` condition, or one of ours such as `AwaitingFreight`. */
@@ -59,7 +59,7 @@ export interface HealthChange {
   readonly message: string;
 }
 
-export interface StageHealthStatus extends RunStatus, Partial<Judgement> {
+export interface StageHealthStatus extends RunStatus, Partial<HealthAssessment> {
   /** Since when the state has held for this Freight. */
   readonly since?: string;
   /** When this Freight was first seen healthy, whatever has happened since. */
@@ -68,6 +68,6 @@ export interface StageHealthStatus extends RunStatus, Partial<Judgement> {
   readonly history?: readonly HealthChange[];
 }
 
-export function stateOf({ health }: Pick<Judgement, "health">): HealthChange["status"] {
+export function stateOf({ health }: Pick<HealthAssessment, "health">): HealthChange["status"] {
   return health?.status ?? NO_HEALTH;
 }

@@ -4,7 +4,7 @@ import { InvalidInput, refuse, type Path } from "../../errors.ts";
 import { suggestion } from "../../parse.ts";
 import { isSupplied } from "../analysis-run/arguments.ts";
 import { mergeTemplates, type MergedAnalysis } from "../analysis-run/merge.ts";
-import { planOf as metricsOf } from "../analysis-run/plan.ts";
+import { planMetrics as metricsOf } from "../analysis-run/plan.ts";
 import { parseTemplateSpec, type TemplateRef } from "../analysis-run/spec.ts";
 import {
   expandTemplates,
@@ -17,7 +17,7 @@ import {
 import type { Placement } from "../placement.ts";
 import { NONE } from "../run-id.ts";
 import { argumentsOf } from "./arguments.ts";
-import { blamed, type PlannedStep } from "./plan.ts";
+import { attributeToStep, type PlannedStep } from "./plan.ts";
 import { type GivenTemplate, type VerificationSpec } from "./spec.ts";
 
 /**
@@ -39,7 +39,7 @@ export async function analysisOf(
       throw new InvalidInput("all of its metrics are dry runs, so it could never fail");
     return analysis;
   } catch (error) {
-    throw blamed(planned, error instanceof InvalidTemplate ? placed(error, spec) : error);
+    throw attributeToStep(planned, error instanceof InvalidTemplate ? placed(error, spec) : error);
   }
 }
 

@@ -8,7 +8,7 @@ import type { Placement } from "../placement.ts";
 import type { NewRun } from "../run.ts";
 import { DEFAULT_WAIT, stageHealthKind } from "../stage-health/kind.ts";
 import type { ListedStep } from "./spec.ts";
-import type { Source, Trigger } from "./trigger.ts";
+import type { TriggerSource, Trigger } from "./trigger.ts";
 
 /** The run that a step starts. */
 export interface Child extends Pick<NewRun, "spec" | "owner" | "revision" | "annotations"> {
@@ -23,7 +23,7 @@ export interface Child extends Pick<NewRun, "spec" | "owner" | "revision" | "ann
  */
 export function childOf(listed: ListedStep, { namespace }: Placement, trigger: Trigger | undefined): Child | undefined {
   const { health, helmTest, chaos, timeout } = listed.step;
-  const pinned = (kind: Source["kind"], home: string, name?: string): Trigger["args"] | undefined =>
+  const pinned = (kind: TriggerSource["kind"], home: string, name?: string): Trigger["args"] | undefined =>
     trigger?.source.kind === kind && trigger.source.namespace === home && trigger.source.name === name
       ? trigger.args
       : undefined;

@@ -6,9 +6,9 @@ import { messageOf, refuse, within, type Path } from "../../errors.ts";
 import { suggestion } from "../../parse.ts";
 import { parseCron } from "../../units/cron.ts";
 import { jsonBytes, LIMITS } from "../analysis-run/limits.ts";
-import { planOf, type Site } from "./plan.ts";
+import { planVerification, type TargetCluster } from "./plan.ts";
 import { listSteps, parseVerificationSpec, type VerificationSpec } from "./spec.ts";
-import { sourceOf, SUPPLIED_BY, type Source } from "./trigger.ts";
+import { triggerSourceOf, SUPPLIED_BY, type TriggerSource } from "./trigger.ts";
 
 /** Where text from a cluster is only compared or measured, and does not choose what a step acts on. */
 const HARMLESS_FIELDS = ["revision", "freight", "value"];
@@ -24,7 +24,7 @@ export function checkTriggers(config: Config): void {
 }
 
 /** The Verification that a trigger starts. Its steps are by default in the namespace of the Stage or the release. */
-export function specOf(trigger: TriggerConfig): VerificationSpec {
+export function triggerSpecOf(trigger: TriggerConfig): VerificationSpec {
   if (!trigger.spec) refuse(["files"], 'is read only from a configuration file. In code, give "spec"');
   const spec = parseVerificationSpec(trigger.spec);
   const declared = (spec.args ?? []).map(({ name }) => name);
@@ -33,7 +33,7 @@ export function specOf(trigger: TriggerConfig): VerificationSpec {
       refuse(["args", index, "name"], `the Verification declares no such argument.${suggestion(name, declared)}`);
   }
   const args = spec.args?.map((own) => trigger.args.findLast(({ name }) => name === own.name) ?? own);
-  return { ...spec, args, namespace: spec.namespace ?? sourceOf(trigger)?.namespace };
+  return { ...spec, args, namespace: spec.namespace ?? triggerSourceOf(trigger)?.namespace };
 }
 
 export function cronOf({ cron = "", timeZone = "UTC" }: TriggerConfig): Cron {
@@ -44,18 +44,18 @@ export function cronOf({ cron = "", timeZone = "UTC" }: TriggerConfig): Cron {
   }
 }
 
-function checkTrigger(trigger: TriggerConfig, settings: ClusterConfig, site: Site): void {
-  const spec = specOf(trigger);
+function checkTrigger(trigger: TriggerConfig, settings: ClusterConfig, site: TargetCluster): void {
+  const spec = triggerSpecOf(trigger);
   if (jsonBytes([spec, trigger.labels]) > LIMITS.specBytes)
     refuse(["spec"], `is larger than ${LIMITS.specBytes / 1000} KB, which is the limit`);
-  const source = sourceOf(trigger);
+  const source = triggerSourceOf(trigger);
   if (source) checkSource(source, spec, settings);
   else cronOf(trigger);
   const freight = source?.kind === "Stage" && { freight: "1" };
-  planOf({ ...spec, trigger: source && { source, identity: "", args: { revision: "1", ...freight } } }, site);
+  planVerification({ ...spec, trigger: source && { source, identity: "", args: { revision: "1", ...freight } } }, site);
 }
 
-function checkSource(source: Source, spec: VerificationSpec, settings: ClusterConfig): void {
+function checkSource(source: TriggerSource, spec: VerificationSpec, settings: ClusterConfig): void {
   const isStorage = source.kind === "Release" && settings.helmTest?.crossNamespaceFrom?.includes(source.namespace);
   if (!worksIn(settings, source.namespace) && !isStorage)
     refuse([source.kind.toLowerCase()], `namespace "${source.namespace}" is not among this cluster's namespaces`);

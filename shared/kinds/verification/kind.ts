@@ -3,7 +3,7 @@ import { parse } from "../../parse.ts";
 import { truncate } from "../../text.ts";
 import type { Kind } from "../kind.ts";
 import type { Run } from "../run.ts";
-import { planOf } from "./plan.ts";
+import { planVerification } from "./plan.ts";
 import { parseVerificationSpec, type VerificationSpec } from "./spec.ts";
 import type { VerificationStatus } from "./status.ts";
 
@@ -20,7 +20,7 @@ export const verificationKind: Kind<VerificationSpec, VerificationStatus> = {
     const given = parseVerificationSpec(value);
     const stated = parse(dnsLabel.optional(), request?.namespace, ["metadata", "namespace"]);
     const spec = { ...given, namespace: given.namespace ?? stated };
-    if (request) planOf(spec, request);
+    if (request) planVerification(spec, request);
     return { spec, revision: revisionOf(spec) };
   },
 };

@@ -25,7 +25,7 @@ export const KIND_OF_STEP: Readonly<Record<StepType, Kind>> = {
   chaos: drillKind,
 };
 
-export interface Site {
+export interface TargetCluster {
   readonly config: Config;
   readonly cluster: string;
 }
@@ -38,7 +38,7 @@ export interface PlannedStep extends ListedStep {
 }
 
 /** Checks all of a Verification that can be checked without reading a cluster. Throws `InvalidInput`. */
-export function planOf(spec: VerificationSpec, site: Site): PlannedStep[] {
+export function planVerification(spec: VerificationSpec, site: TargetCluster): PlannedStep[] {
   const values = argumentsOf(spec);
   const steps = listSteps(spec);
   return steps.map((written) => {
@@ -54,13 +54,13 @@ export function planOf(spec: VerificationSpec, site: Site): PlannedStep[] {
       checkGroup(listed, site);
       return { ...listed, placement, child: childOf(listed, placement, spec.trigger) };
     } catch (error) {
-      throw blamed(written, error);
+      throw attributeToStep(written, error);
     }
   });
 }
 
 /** The error with the step's name on it. A problem that has no place is given the step's. */
-export function blamed({ step, type, path }: ListedStep, error: unknown): unknown {
+export function attributeToStep({ step, type, path }: ListedStep, error: unknown): unknown {
   if (!(error instanceof InvalidInput)) return error;
   const problems = error.problems.map((problem) => ({
     path: problem.path.length > 0 ? problem.path : [...path, type],
@@ -70,7 +70,7 @@ export function blamed({ step, type, path }: ListedStep, error: unknown): unknow
 }
 
 /** A Deckhouse NodeGroup can opt in by itself, so where there may be any, only the cluster knows the groups. */
-function checkGroup({ step, path }: ListedStep, { config, cluster }: Site): void {
+function checkGroup({ step, path }: ListedStep, { config, cluster }: TargetCluster): void {
   const settings = clusterConfig(config, cluster)?.chaos;
   if (!step.chaos || !settings || settings.deckhouse) return;
   const { group } = step.chaos;
@@ -80,7 +80,7 @@ function checkGroup({ step, path }: ListedStep, { config, cluster }: Site): void
 }
 
 /** The step's own, else that of a template given for it, else the Verification's, else the cluster's first. */
-function namespaceOf({ step, type, path }: ListedStep, spec: VerificationSpec, { config, cluster }: Site): string {
+function namespaceOf({ step, type, path }: ListedStep, spec: VerificationSpec, { config, cluster }: TargetCluster): string {
   if (type === "chaos") return NONE;
   const own = parse(dnsLabel.optional(), step[type]?.namespace, [...path, type, "namespace"]);
   const names = step.analysis?.templates.filter((ref) => !ref.clusterScope).map((ref) => ref.templateName) ?? [];

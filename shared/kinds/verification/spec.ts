@@ -12,7 +12,7 @@ import type { Trigger } from "./trigger.ts";
 export const STEP_TYPES = ["health", "helmTest", "analysis", "chaos"] as const;
 export type StepType = (typeof STEP_TYPES)[number];
 
-const MOST_STEPS = 50;
+const MAX_STEPS = 50;
 
 const stepName = z
   .string()
@@ -65,7 +65,7 @@ const stepSchema = z.strictObject({
   chaos: z.strictObject({ group: text }).optional(),
 });
 
-const parallelSchema = z.strictObject({ name: stepName.optional(), parallel: listOf(stepSchema, 1, MOST_STEPS) });
+const parallelSchema = z.strictObject({ name: stepName.optional(), parallel: listOf(stepSchema, 1, MAX_STEPS) });
 
 export const TEMPLATE_KINDS = ["AnalysisTemplate", "ClusterAnalysisTemplate"] as const;
 
@@ -84,7 +84,7 @@ const specSchema = z.strictObject({
   args: listOf(z.strictObject({ name: z.string().min(1), value: optionalText }), 0, LIMITS.arguments).optional(),
   /** For the steps that name none. */
   namespace: dnsLabel.optional(),
-  steps: listOf(z.unknown(), 1, MOST_STEPS),
+  steps: listOf(z.unknown(), 1, MAX_STEPS),
   /** These come before the cluster's. */
   templates: listOf(templateSchema, 0, LIMITS.templates).optional(),
 });
@@ -115,7 +115,7 @@ export function parseVerificationSpec(value: unknown): VerificationSpec {
   );
   const spec = { ...rest, steps: entries };
   const listed = listSteps(spec);
-  if (listed.length > MOST_STEPS) refuse(["spec", "steps"], `has more than ${MOST_STEPS} steps, which is the limit`);
+  if (listed.length > MAX_STEPS) refuse(["spec", "steps"], `has more than ${MAX_STEPS} steps, which is the limit`);
   checkDistinct(listed.map(({ step, path }) => [step.name, [...path, "name"]]));
   checkDistinct((spec.args ?? []).map(({ name }, index) => [name, ["spec", "args", index, "name"]]));
   checkDistinct(

@@ -7,7 +7,7 @@ export interface VerificationStatus extends RunStatus {
   /** Every step, in the order of the spec. Absent until the run is first looked at. */
   readonly steps?: readonly StepStatus[];
   /** Why it will not pass, while its steps are still cleaning up. */
-  readonly ending?: Ending & { readonly since: string };
+  readonly ending?: PendingVerdict & { readonly since: string };
   /** It ended as Error before any step began, because of what it asks for. */
   readonly refused?: true;
 }
@@ -26,7 +26,7 @@ export interface StepStatus {
   readonly finishedAt?: string;
 }
 
-export interface Ending {
+export interface PendingVerdict {
   readonly phase: Verdict;
   readonly message: string;
 }

@@ -8,7 +8,7 @@ import { dynamoStore } from "../../../shared/aws/dynamo-store.ts";
 import { dynamoTable } from "../../../shared/aws/dynamo-table.ts";
 import { configSchema } from "../../../shared/config/config.ts";
 import { handle } from "../../../shared/engine/handle.ts";
-import { SILENT } from "../../../shared/engine/log.ts";
+import { SILENT_LOG } from "../../../shared/engine/log.ts";
 
 // One tick in a process of its own, as a function would handle it, on the data that a `podless serve` left.
 
@@ -27,10 +27,10 @@ await handle(
     config,
     store: { ...store, write: (...args) => (writes++, store.write(...args)) },
     records: dynamoRecords(table, randomUUID),
-    alarm: { send: count, sendAll: count },
+    workQueue: { send: count, sendAll: count },
     publisher: { publish: count },
     connect: connectLocal(config, { env: process.env }),
-    log: SILENT,
+    log: SILENT_LOG,
     meter: () => undefined,
     now: Date.now,
     newRevision: randomUUID,

@@ -36,10 +36,10 @@ export async function countUsage() {
 
   async function aMinuteAtRest(config: Config) {
     const kinds = DEFINITIONS.filter((one) => isDeployed(config, one)).flatMap((one) => one.reconciles?.name ?? []);
-    const anHour = async ({ platform, tick, runUntil }: Metered) => {
+    const anHour = async ({ runtime, tick, runUntil }: Metered) => {
       for (let minute = 0; minute < HOUR / MINUTE; minute++) {
         kinds.forEach(tick);
-        await runUntil(platform.now() + MINUTE);
+        await runUntil(runtime.now() + MINUTE);
       }
     };
     const [without, withOne] = [await history({ ...config, clusters: {} }, anHour), await history(config, anHour)];
@@ -54,19 +54,19 @@ export async function countUsage() {
   }
 
   const analysis = (count: number, interval: string) =>
-    history(analysisOnly, async ({ platform, runUntil }) => {
+    history(analysisOnly, async ({ runtime, runUntil }) => {
       const provider = { prometheus: { address: prometheus.url, query: ERROR_RATE } };
       const metrics = [{ name: "error-rate", count, interval, successCondition: "result[0] < 0.01", provider }];
       const key = { cluster: "prod", namespace: "shop", name: "checkout-canary", occasion: "0123456789abcdef" };
       const id = runId({ ...key, kind: analysisRunKind.name });
       const asked = prometheus.requests.length;
-      await startRun(platform, analysisRunKind, {
+      await startRun(runtime, analysisRunKind, {
         id,
         startedBy: "arn:aws:sts::111111111111:assumed-role/shop-ci/GitHubActions",
         ...analysisRunKind.accept!({ metrics }),
       });
-      await runUntil(platform.now() + 24 * HOUR);
-      const { status } = (await platform.store.read(id))!.run;
+      await runUntil(runtime.now() + 24 * HOUR);
+      const { status } = (await runtime.store.read(id))!.run;
       const taken = prometheus.requests.length - asked;
       if (status.phase !== "Successful" || taken !== count)
         throw new Error(`${taken} taken: ${JSON.stringify(status)}`);

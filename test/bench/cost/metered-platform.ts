@@ -4,11 +4,11 @@ import { RECONCILERS } from "../../../functions/reconcilers.ts";
 import { dynamoRecords } from "../../../shared/aws/dynamo-records.ts";
 import { dynamoStore } from "../../../shared/aws/dynamo-store.ts";
 import { dynamoTable } from "../../../shared/aws/dynamo-table.ts";
-import { LONGEST_QUEUE_WAIT } from "../../../shared/aws/sqs-alarm.ts";
+import { MAX_QUEUE_DELAY } from "../../../shared/aws/sqs-alarm.ts";
 import type { Config } from "../../../shared/config/config.ts";
 import { handle } from "../../../shared/engine/handle.ts";
 import type { Message } from "../../../shared/engine/messages.ts";
-import type { Platform } from "../../../shared/engine/platform.ts";
+import type { Runtime } from "../../../shared/engine/platform.ts";
 import { connectTo, FakeCluster } from "../../simulation/fake-cluster.ts";
 import { meteredTable } from "./metered-table.ts";
 import { ASSUMED, usageOf } from "./prices.ts";
@@ -39,7 +39,7 @@ export async function meteredPlatform(config: Config, providerCalls: () => numbe
   const clusters = Object.keys(config.clusters).map((name) => new FakeCluster(name, { now: () => now }));
   const outsideCalls = () => clusters.reduce((sum, { calls }) => sum + calls.length, providerCalls());
   const newRevision = () => String(++revisions).padStart(36, "0");
-  const platform: Platform = {
+  const runtime: Runtime = {
     config,
     now: () => now,
     newRevision,
@@ -49,13 +49,13 @@ export async function meteredPlatform(config: Config, providerCalls: () => numbe
     log: { info: line, warn: line, error: line },
     meter: () => void (metered = true),
     publisher: { publish: async (events) => call("events", events.length) },
-    alarm: {
+    workQueue: {
       async send(kind, message, at = now) {
         call("queueRequests");
-        if (at - now > LONGEST_QUEUE_WAIT) {
+        if (at - now > MAX_QUEUE_DELAY) {
           // Scheduler fires early, and the wake is sent on for the time that is left.
           usage.schedules++;
-          at -= LONGEST_QUEUE_WAIT / 2;
+          at -= MAX_QUEUE_DELAY / 2;
         }
         queue.push({ kind, message, at });
       },
@@ -69,7 +69,7 @@ export async function meteredPlatform(config: Config, providerCalls: () => numbe
   const engines = new Map<string, Parameters<typeof handle>[0]>();
   for (const definition of DEFINITIONS) {
     const reconciler = await RECONCILERS[definition.name]?.({ deployed: false, env: {}, secrets: [] });
-    if (reconciler) engines.set(reconciler.kind.name, { ...platform, definition, reconciler });
+    if (reconciler) engines.set(reconciler.kind.name, { ...runtime, definition, reconciler });
   }
 
   async function deliver(kind: string, message: Message) {
@@ -107,5 +107,5 @@ export async function meteredPlatform(config: Config, providerCalls: () => numbe
     queue.push({ kind, message: { type: "tick", scheduledTime: new Date(now).toISOString() }, at: now });
   }
 
-  return { platform, usage, runUntil, tick, close: () => database.close() };
+  return { runtime, usage, runUntil, tick, close: () => database.close() };
 }

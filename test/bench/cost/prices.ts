@@ -15,7 +15,7 @@ export const METERED = {
 
 /** Likewise, for a month. */
 export const MONTHLY = {
-  alarm: 0.1,
+  workQueue: 0.1,
   dashboard: 3,
   secret: 0.4,
   metric: 0.3,

@@ -55,7 +55,7 @@ function atRest(columns: { template: Template; stack: Usage; cluster: Usage }[])
   const idleQueue = ASSUMED.idlePollsAMinute * MINUTES_A_MONTH * METERED.queueRequests;
   const standing: [string, number[]][] = [
     ["Dashboard", times("CloudWatch::Dashboard", MONTHLY.dashboard)],
-    ["Alarms", times("CloudWatch::Alarm", MONTHLY.alarm)],
+    ["Alarms", times("CloudWatch::Alarm", MONTHLY.workQueue)],
     ["The key for webhook tokens", times("SecretsManager::Secret", MONTHLY.secret)],
     ["Polling of empty queues", times("Lambda::EventSourceMapping", idleQueue)],
     ["Minute ticks", aMonth("stack")],

@@ -5,14 +5,14 @@ import { recommenderReconciler } from "../../../functions/recommender/reconciler
 import { dynamoRecords } from "../../../shared/aws/dynamo-records.ts";
 import { dynamoTable } from "../../../shared/aws/dynamo-table.ts";
 import { configSchema } from "../../../shared/config/config.ts";
-import { SILENT } from "../../../shared/engine/log.ts";
+import { SILENT_LOG } from "../../../shared/engine/log.ts";
 import { isVerdict } from "../../../shared/kinds/run.ts";
 
 const [address, table = ""] = process.argv.slice(2);
 const reconciler = recommenderReconciler({ deployed: false, env: {}, secrets: [] });
 const context: any = {
   now: Date.now,
-  log: SILENT,
+  log: SILENT_LOG,
   config: configSchema.parse({ clusters: { prod: { podScaler: { prometheus: { address }, history: "1d" } } } }),
   records: dynamoRecords(dynamoTable(new DynamoDBClient({}), table), randomUUID),
 };

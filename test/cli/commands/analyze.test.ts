@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { chooseSubject, type Choice } from "../../../cli/commands/analyze/choose.ts";
+import { chooseAnalysis, type AnalysisChoice } from "../../../cli/commands/analyze/choose.ts";
 import { sortDocuments } from "../../../cli/commands/analyze/files.ts";
 import { ANALYSIS_TEMPLATES, CLUSTER_ANALYSIS_TEMPLATES } from "../../../shared/cluster/resources.ts";
 import { parseDocuments } from "../../../shared/files/documents.ts";
@@ -24,14 +24,14 @@ cluster.put(ANALYSIS_TEMPLATES, { metadata: { namespace: "shop", name: "broken" 
 cluster.put(CLUSTER_ANALYSIS_TEMPLATES, { metadata: { name: "shared" }, spec: stored("everywhere") });
 
 /** The files are named 0.yaml, 1.yaml and so on. */
-async function choose(files: string[], choice: Choice = {}) {
+async function choose(files: string[], choice: AnalysisChoice = {}) {
   const documents = files.flatMap((text, index) => parseDocuments(Buffer.from(text), `${index}.yaml`));
   const session = { place: () => ({ cluster: "prod", namespace: "shop" }), cluster: async () => cluster };
-  return chooseSubject(sortDocuments(documents), choice, session);
+  return chooseAnalysis(sortDocuments(documents), choice, session);
 }
 
 describe("what analyze runs", () => {
-  it.each<[string, string[], Choice, string[]]>([
+  it.each<[string, string[], AnalysisChoice, string[]]>([
     ["all the templates, among other kinds", [`kind: Service\n---\n${template("a")}`, template("b")], {}, ["a", "b"]],
     ["a template that is given twice, once", [template("a"), template("a")], {}, ["a"]],
     ["only the chosen one", [template("a", "      nonsense: 1"), template("b"), run("c")], { template: ["b"] }, ["b"]],
@@ -69,7 +69,7 @@ describe("what analyze runs", () => {
 describe("analyze refuses, with the file and line", () => {
   const inNamespace = (name: string) => template(name).replace("metadata:", `metadata:\n  namespace: ${name}`);
 
-  it.each<[string[], Choice, string]>([
+  it.each<[string[], AnalysisChoice, string]>([
     [
       [template("a"), template("b", "      interval: 30")],
       {},

@@ -1,7 +1,7 @@
 import { createRequire } from "node:module";
 import { expect, it, vi } from "vitest";
 import { openDatabase, TABLE_NAME } from "../../../cli/local/database.ts";
-import { deleteExpired, recover } from "../../../cli/local/recover.ts";
+import { deleteExpired, repairIndexes } from "../../../cli/local/recover.ts";
 import { dynamoStore } from "../../../shared/aws/dynamo-store.ts";
 import { dynamoTable } from "../../../shared/aws/dynamo-table.ts";
 import { all, itemFor } from "../../shared/aws/store-contract.ts";
@@ -32,7 +32,7 @@ it("mends indexes that a kill left ahead of their items", async () => {
   interrupted.mockRestore();
   expect((await store.list({ limit: 9 })).items).toHaveLength(3);
 
-  expect(await recover(database.client)).toEqual(expect.arrayContaining([moved, finished]));
+  expect(await repairIndexes(database.client)).toEqual(expect.arrayContaining([moved, finished]));
   expect((await all(store.unsettled("Toy", "prod"))).map(({ itemRevision }) => itemRevision)).toEqual([
     moved.revision,
     finished.revision,

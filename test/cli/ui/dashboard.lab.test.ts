@@ -20,7 +20,7 @@ describe.skipIf(lacksBrowser())("the dashboard, in Chromium", () => {
     const past = await history();
     ids = past.ids;
     [browser, dashboard] = await Promise.all([startBrowser(), startDashboard(past.items)]);
-    await storeRecommendations(dashboard.platform.records);
+    await storeRecommendations(dashboard.runtime.records);
   });
   afterEach(async () => {
     for (const { page, errors, requests, origin } of tabs.splice(0)) {
@@ -113,7 +113,7 @@ describe.skipIf(lacksBrowser())("the dashboard, in Chromium", () => {
       await visit(ids.refused, "Inconclusive The drill was refused");
       await shows(rows("Checks that refused it"), "cool-down");
       await visit(ids.aborted, "Failed The drill was called off Analysis");
-      const { recoverySeconds } = (await dashboard.platform.store.read(ids.recovered))!.run.status as any;
+      const { recoverySeconds } = (await dashboard.runtime.store.read(ids.recovered))!.run.status as any;
       await visit(ids.recovered, `Successful Recovered in ${Math.round(recoverySeconds)}s`);
       expect((await textsOf(rows("Timeline").locator("strong"))).join()).toMatch(
         /^Chosen,.*Drained,.*Removed,Recovered/,
@@ -195,7 +195,7 @@ describe.skipIf(lacksBrowser())("the dashboard, in Chromium", () => {
     it("starts empty, fills by itself, says when the connection is lost, and recovers", async () => {
       const own = await startDashboard();
       const store = (index: number) =>
-        own.platform.store.write(
+        own.runtime.store.write(
           storedRun(`prod/shop/HelmTest/chart-${index}/1`, Date.now() + index * 1000, {
             spec: {},
             status: { phase: "Failed", message: MARKUP },
@@ -264,7 +264,7 @@ describe.skipIf(lacksBrowser())("the dashboard, in Chromium", () => {
     it.each(["awkward", "verified", "helmTest", "unhealthy", "recovered", "reading"] as const)(
       "repeats the run: %s",
       async (name) => {
-        const { store } = dashboard.platform;
+        const { store } = dashboard.runtime;
         const { occasion: _, ...key } = keyOf(ids[name]);
         const since = Date.now();
         const { shell } = await paste(ids[name], "Run it again", name === "recovered" ? "--yes" : "");

@@ -28,10 +28,10 @@ export async function history() {
 }
 
 async function releaseRuns() {
-  const host = { deployed: false, env: {}, secrets: [] };
+  const environment = { deployed: false, env: {}, secrets: [] };
   const functions = DEFINITIONS.filter(({ name }) => RECONCILERS[name]).map(async (definition) => ({
     definition,
-    reconciler: await RECONCILERS[definition.name]!(host),
+    reconciler: await RECONCILERS[definition.name]!(environment),
   }));
   const { sim, cluster, install } = world({
     functions: await Promise.all(functions),

@@ -1,10 +1,10 @@
 import { openDatabase } from "../../../cli/local/database.ts";
 import { servedEndpoints } from "../../../cli/local/endpoints.ts";
 import { endpointListener, listenOnLoopback } from "../../../cli/local/loopback-server.ts";
-import { embeddedPlatform } from "../../../cli/local/platform.ts";
+import { embeddedRuntime } from "../../../cli/local/platform.ts";
 import { configSchema } from "../../../shared/config/config.ts";
 import type { Item } from "../../../shared/engine/item.ts";
-import { SILENT } from "../../../shared/engine/log.ts";
+import { SILENT_LOG } from "../../../shared/engine/log.ts";
 import { startCli } from "../../lab/cli.ts";
 
 const CLUSTERS = {
@@ -17,17 +17,17 @@ const CLUSTERS = {
  * that is under way stays so. A run that is started through the API really runs.
  */
 export async function startDashboard(items: readonly Item[] = []) {
-  const platform = embeddedPlatform(await openDatabase(), {
+  const runtime = embeddedRuntime(await openDatabase(), {
     config: configSchema.parse({ clusters: CLUSTERS }),
     connect: () => Promise.reject(new Error("this test has no cluster")),
-    host: { deployed: false, env: {}, secrets: [] },
-    log: SILENT,
+    environment: { deployed: false, env: {}, secrets: [] },
+    log: SILENT_LOG,
     publisher: { publish: async () => undefined },
   });
-  for (const item of items) await platform.store.write(item, undefined);
+  for (const item of items) await runtime.store.write(item, undefined);
   const listener = endpointListener(
-    servedEndpoints(platform, async () => "key"),
-    SILENT,
+    servedEndpoints(runtime, async () => "key"),
+    SILENT_LOG,
   );
   let api = await listenOnLoopback(0, listener);
   const ui = startCli(["ui", "--port", "0", "--url", api.url]);
@@ -35,14 +35,14 @@ export async function startDashboard(items: readonly Item[] = []) {
   return {
     url: url!,
     apiUrl: api.url,
-    platform,
+    runtime,
     ui,
     disconnect: () => api.close(),
     reconnect: async () => void (api = await listenOnLoopback(Number(new URL(api.url).port), listener)),
     async stop() {
       await ui.stop();
       api.close();
-      await platform.close();
+      await runtime.close();
     },
   };
 }

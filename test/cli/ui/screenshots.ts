@@ -18,7 +18,7 @@ if (!folder) throw new Error("name a folder for the images");
 await buildIfChanged("cli");
 const { ids, items } = await history();
 const dashboard = await startDashboard(items);
-await storeRecommendations(dashboard.platform.records);
+await storeRecommendations(dashboard.runtime.records);
 const views = Object.entries({
   runs: "/",
   noMatch: "/?name=nothing",

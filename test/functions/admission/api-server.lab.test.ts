@@ -5,7 +5,7 @@ import { admissionEndpoints } from "../../../functions/admission/endpoints.ts";
 import { resync } from "../../../functions/recommender/facts.ts";
 import { hookTokens } from "../../../shared/cluster/hook-token.ts";
 import { configSchema } from "../../../shared/config/config.ts";
-import { SILENT } from "../../../shared/engine/log.ts";
+import { SILENT_LOG } from "../../../shared/engine/log.ts";
 import { formatQuantity, MILLI, parseQuantity, roundUp } from "../../../shared/units/quantity.ts";
 import { dispatch } from "../../../shared/web/dispatch.ts";
 import { loopbackCertificate } from "../../lab/certificates.ts";
@@ -88,13 +88,13 @@ describe.skipIf(lacks("kubernetes"))("a real API server that calls the webhook o
   beforeAll(async () => {
     const certificate = await loopbackCertificate();
     const connect = () => clientFor(kube.kubeconfig.file);
-    const admission = { config, records, connect, hookKey: HOOK_KEY, log: SILENT, now: () => startedAt };
+    const admission = { config, records, connect, hookKey: HOOK_KEY, log: SILENT_LOG, now: () => startedAt };
     const endpoints = admissionEndpoints({ ...admission, deadlineMs: 25_000 });
     server = await startHttpServer(
       async ({ method, url, body }) => {
         if (url.pathname.startsWith(NEIGHBOURS)) return { json: neighbour(url.pathname, body) };
         const incoming = { method, path: url.pathname, query: url.searchParams, headers: {}, body, caller: "" };
-        const reply = await dispatch(endpoints, incoming, SILENT);
+        const reply = await dispatch(endpoints, incoming, SILENT_LOG);
         return { status: reply.status, json: reply.body };
       },
       { tls: certificate },

@@ -1,12 +1,12 @@
 import { readFileSync } from "node:fs";
 import jsonPatch from "fast-json-patch";
 import { describe, expect, it } from "vitest";
-import { consider } from "../../../functions/admission/consider.ts";
+import { planPod } from "../../../functions/admission/consider.ts";
 import { shortfallsOf } from "../../../functions/admission/rules/explain.ts";
 import { patchOf } from "../../../functions/admission/rules/patch.ts";
 import { readPod } from "../../../functions/admission/rules/pod.ts";
 import { amountOf, perResource } from "../../../shared/scaling/amounts.ts";
-import { NO_FACTS } from "../../../shared/scaling/facts.ts";
+import { NO_CONSTRAINTS } from "../../../shared/scaling/facts.ts";
 import { policyOf } from "../../../shared/scaling/settings.ts";
 import { podOf, webhook } from "./webhook.ts";
 
@@ -26,8 +26,8 @@ async function admitted(spec: object, { options, recommended }: any) {
     ([name, { requests, limits }]) => [name, { requests: amounts(requests), limits: amounts(limits) }] as const,
   );
   const pod = podOf(structuredClone(spec), { annotations: options.podAnnotations });
-  const outcome = await consider(readPod(pod, "shop"), policy, {
-    surroundings: async () => ({ facts: { ...NO_FACTS, limits }, priorityClass: options.priorityClassName }),
+  const outcome = await planPod(readPod(pod, "shop"), policy, {
+    constraints: async () => ({ facts: { ...NO_CONSTRAINTS, limits }, priorityClass: options.priorityClassName }),
     recommended: async () => new Map(ours),
     buildLabels: async () => undefined,
   });

@@ -3,8 +3,8 @@ import { admissionEndpoints, type Admission } from "../../../functions/admission
 import { hookTokens } from "../../../shared/cluster/hook-token.ts";
 import { configSchema } from "../../../shared/config/config.ts";
 import type { Records } from "../../../shared/engine/records.ts";
-import { NO_FACTS } from "../../../shared/scaling/facts.ts";
-import { CLUSTER_FACTS, NAMESPACE_FACTS, RECOMMENDATIONS, soleKey } from "../../../shared/scaling/records.ts";
+import { NO_CONSTRAINTS } from "../../../shared/scaling/facts.ts";
+import { CLUSTER_FACTS, NAMESPACE_CONSTRAINTS, RECOMMENDATIONS, soleKey } from "../../../shared/scaling/records.ts";
 import { dispatch } from "../../../shared/web/dispatch.ts";
 import { connectTo, FakeCluster } from "../../simulation/fake-cluster.ts";
 import { MemoryRecords } from "../../simulation/memory-store.ts";
@@ -71,7 +71,7 @@ export async function webhook(setup: Setup = {}) {
     { checkedAt: clock.now, ...(hasClass && { priorityClass: CLASS }) },
     fresh,
   );
-  await records.put(NAMESPACE_FACTS, { group: "prod", name: "shop" }, { ...NO_FACTS, ...facts }, fresh);
+  await records.put(NAMESPACE_CONSTRAINTS, { group: "prod", name: "shop" }, { ...NO_CONSTRAINTS, ...facts }, fresh);
   await storeRecommendation(records, "prod", key, recommended);
 
   const lines: any[] = [];

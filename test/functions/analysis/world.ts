@@ -1,5 +1,5 @@
 import { analysisDefinition } from "../../../functions/analysis/definition.ts";
-import type { Inquire } from "../../../functions/analysis/providers/inquiry.ts";
+import type { ProviderContextFactory } from "../../../functions/analysis/providers/inquiry.ts";
 import { analysisReconciler } from "../../../functions/analysis/reconciler.ts";
 import { step } from "../../../functions/analysis/step.ts";
 import { ANALYSIS_RUNS } from "../../../shared/cluster/resources.ts";
@@ -22,16 +22,16 @@ interface WorldOptions extends Partial<SimulationOptions> {
 
 /** The real engine, reconciler and providers on a virtual clock. Only the network and the cluster are stand-ins. */
 export function world({ answer = () => 1, secrets = [], feed = false, ...options }: WorldOptions = {}) {
-  const host = { deployed: false, env: {}, secrets };
+  const environment = { deployed: false, env: {}, secrets };
   const cluster: FakeCluster = new FakeCluster("prod", { now: () => sim.now() });
   const asked: { metric: string; at: number }[] = [];
 
-  const inquireIn =
-    (context: Context): Inquire =>
+  const providerContextIn =
+    (context: Context): ProviderContextFactory =>
     ({ secrets: _secrets, via = "prod", ...occasion }) => ({
       ...occasion,
       via,
-      host,
+      environment,
       credentials: () => Promise.reject(new Error("no credentials")),
       http: (request) =>
         sim.call(context, () => {
@@ -43,8 +43,8 @@ export function world({ answer = () => 1, secrets = [], feed = false, ...options
     });
 
   const reconciler: ReturnType<typeof analysisReconciler> = {
-    ...analysisReconciler(host),
-    step: (run, context) => step(run, context, { host, inquire: inquireIn(context) }),
+    ...analysisReconciler(environment),
+    step: (run, context) => step(run, context, { environment, newProviderContext: providerContextIn(context) }),
   };
   const sim: Simulation = new Simulation({
     functions: [{ definition: analysisDefinition, reconciler }],

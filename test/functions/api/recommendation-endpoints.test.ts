@@ -1,7 +1,7 @@
 import { expect, it } from "vitest";
 import { recommendationEndpoints } from "../../../functions/api/recommendation-endpoints.ts";
 import { configSchema } from "../../../shared/config/config.ts";
-import { SILENT } from "../../../shared/engine/log.ts";
+import { SILENT_LOG } from "../../../shared/engine/log.ts";
 import { dispatch } from "../../../shared/web/dispatch.ts";
 import { MemoryRecords } from "../../simulation/memory-store.ts";
 import { storeRecommendation } from "../admission/webhook.ts";
@@ -17,7 +17,7 @@ async function get(query: string, cluster = "prod"): Promise<any> {
   return dispatch(
     recommendationEndpoints({ config, records }),
     { ...request, query: new URLSearchParams(query) },
-    SILENT,
+    SILENT_LOG,
   );
 }
 

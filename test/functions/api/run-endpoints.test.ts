@@ -5,7 +5,7 @@ import { runEndpoints } from "../../../functions/api/run-endpoints.ts";
 import { dynamoStore } from "../../../shared/aws/dynamo-store.ts";
 import { dynamoTable } from "../../../shared/aws/dynamo-table.ts";
 import { configSchema } from "../../../shared/config/config.ts";
-import { SILENT } from "../../../shared/engine/log.ts";
+import { SILENT_LOG } from "../../../shared/engine/log.ts";
 import { runOfObject } from "../../../shared/kinds/run-object.ts";
 import { dispatch } from "../../../shared/web/dispatch.ts";
 
@@ -13,8 +13,8 @@ const database = await openDatabase();
 afterAll(() => database.close());
 const store = dynamoStore(dynamoTable(database.client, TABLE_NAME));
 const config = configSchema.parse({ clusters: { prod: { namespaces: ["shop", "billing"], analysis: {} }, bare: {} } });
-const alarm = { send: async () => undefined, sendAll: async () => undefined };
-const endpoints = runEndpoints({ config, store, alarm, now: Date.now, newRevision: randomUUID }, SILENT);
+const workQueue = { send: async () => undefined, sendAll: async () => undefined };
+const endpoints = runEndpoints({ config, store, workQueue, now: Date.now, newRevision: randomUUID }, SILENT_LOG);
 
 async function call(
   method: string,
@@ -27,7 +27,7 @@ async function call(
   const response = await dispatch(
     endpoints,
     { method, path, query: new URLSearchParams(query), headers, body: text, caller: "arn:alice" },
-    SILENT,
+    SILENT_LOG,
   );
   return JSON.parse(JSON.stringify(response));
 }

@@ -8,7 +8,7 @@ import { simulate, type Scenario } from "./simulate.ts";
 function ticking({ chaos, ...scenario }: Scenario) {
   const simulation = simulate({ ...scenario, chaos: { dryRun: true, ...chaos } });
   const log = recordingLog();
-  Object.assign(simulation.sim.platform, { log });
+  Object.assign(simulation.sim.runtime, { log });
   return {
     ...simulation,
     log,

@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { examine } from "../../../functions/chaos/examine.ts";
+import { doctor } from "../../../functions/chaos/examine.ts";
 import * as types from "../../../functions/chaos/resources.ts";
 import {
   ANALYSIS_RUNS,
@@ -391,12 +391,12 @@ describe("the plan", () => {
 
   it("gives doctor the mistakes that waiting will not mend", async () => {
     const groups = [{ karpenter: "a" }, { karpenter: "typo" }, { karpenter: "b", period: "30s" }];
-    const [finding] = await examine(await simulate({ chaos: { groups } }).site());
+    const [finding] = await doctor(await simulate({ chaos: { groups } }).target());
     expect(finding).toMatchObject({
       outcome: "failed",
       message: expect.stringMatching(/:\n- typo: there is no NodePool typo\n- b: its period/),
     });
-    expect(await examine(await simulate().site())).toMatchObject([
+    expect(await doctor(await simulate().target())).toMatchObject([
       { outcome: "ok", message: "real drills in 2 groups" },
     ]);
   });

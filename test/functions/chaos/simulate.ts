@@ -1,8 +1,8 @@
 import { analysisDefinition } from "../../../functions/analysis/definition.ts";
 import { chaosDefinition } from "../../../functions/chaos/definition.ts";
-import { planOf } from "../../../functions/chaos/plan.ts";
+import { fetchPlan } from "../../../functions/chaos/plan.ts";
 import { chaosReconciler } from "../../../functions/chaos/reconciler.ts";
-import { siteOf } from "../../../functions/chaos/site.ts";
+import { connectChaosCluster } from "../../../functions/chaos/site.ts";
 import type { PoolKind } from "../../../shared/config/chaos.ts";
 import { contextFor } from "../../../shared/engine/context.ts";
 import type { Reconciler } from "../../../shared/engine/reconciler.ts";
@@ -98,12 +98,12 @@ export function simulate({
       return statusOf(id);
     },
     /** Takes a step of the run as it once was, and throws the result away. */
-    replay: (run: Run<any, any>) => reconciler.step(run, contextFor(sim.platform, "prod", NEVER)),
-    async site(aws = world.aws(async (effect) => effect())) {
-      return siteOf("prod", contextFor(sim.platform, "prod", NEVER), () => aws);
+    replay: (run: Run<any, any>) => reconciler.step(run, contextFor(sim.runtime, "prod", NEVER)),
+    async target(aws = world.aws(async (effect) => effect())) {
+      return connectChaosCluster("prod", contextFor(sim.runtime, "prod", NEVER), () => aws);
     },
     async plan(aws?: ReturnType<World["aws"]>) {
-      return planOf(await this.site(aws));
+      return fetchPlan(await this.target(aws));
     },
   };
 }

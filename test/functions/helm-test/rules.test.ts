@@ -3,7 +3,7 @@ import { helmTestDefinition } from "../../../functions/helm-test/definition.ts";
 import { plannedName } from "../../../functions/helm-test/objects/helm-release.ts";
 import { NO_FAILURES, summarize, testHooksOf } from "../../../functions/helm-test/rules/flux.ts";
 import { checkHook } from "../../../functions/helm-test/rules/manifest.ts";
-import { outcomeOf } from "../../../functions/helm-test/rules/outcome.ts";
+import { hookStateOf } from "../../../functions/helm-test/rules/outcome.ts";
 import { redact } from "../../../functions/helm-test/rules/redact.ts";
 import { hookOf, renderedHooks } from "../../../functions/helm-test/rules/rendered.ts";
 import { selectHooks } from "../../../functions/helm-test/rules/select.ts";
@@ -89,7 +89,7 @@ it.each([
     "job a failed: DeadlineExceeded",
   ],
 ])("judges a %s with %j", (kind, status, phase, message) => {
-  expect(outcomeOf({ kind, name: "a", uid: "1" } as any, { metadata: { uid: "1" }, status } as any)).toEqual({
+  expect(hookStateOf({ kind, name: "a", uid: "1" } as any, { metadata: { uid: "1" }, status } as any)).toEqual({
     phase,
     message,
   });

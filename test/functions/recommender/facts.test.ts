@@ -2,7 +2,7 @@ import { describe, expect, it } from "vitest";
 import type { Resource } from "../../../shared/cluster/cluster.ts";
 import { LIMIT_RANGES, NAMESPACES, PRIORITY_CLASSES, RESOURCE_QUOTAS } from "../../../shared/cluster/resources.ts";
 import { AUTOSCALERS } from "../../../shared/scaling/facts.ts";
-import { CLUSTER_FACTS, NAMESPACE_FACTS } from "../../../shared/scaling/records.ts";
+import { CLUSTER_FACTS, NAMESPACE_CONSTRAINTS } from "../../../shared/scaling/records.ts";
 import { MINUTE, SECOND } from "../../../shared/units/time.ts";
 import { simulated, START } from "./simulated.ts";
 
@@ -16,7 +16,7 @@ async function started() {
   await world.simulation.runFor(MINUTE);
   return {
     ...world,
-    facts: async (name = "shop") => (await world.stored(NAMESPACE_FACTS, name))?.value,
+    facts: async (name = "shop") => (await world.stored(NAMESPACE_CONSTRAINTS, name))?.value,
     async announce({ apiVersion, kind }: Resource, name: { name: string }, before?: { exists: boolean }) {
       const object = { apiVersion, kind, ...name };
       world.simulation.send("RecommendationRun", { type: "changed", cluster: "prod", object, before });
@@ -29,9 +29,9 @@ describe("the facts that the webhook goes by", () => {
   it("are kept only for namespaces that opt in, and are written only when they change", async () => {
     const { facts, stored, simulation, cluster } = await started();
     expect([await facts("billing"), await facts("kube-system")]).toEqual([undefined, undefined]);
-    const before = await stored(NAMESPACE_FACTS, "shop");
+    const before = await stored(NAMESPACE_CONSTRAINTS, "shop");
     await simulation.runFor(11 * MINUTE);
-    expect(await stored(NAMESPACE_FACTS, "shop")).toEqual(before);
+    expect(await stored(NAMESPACE_CONSTRAINTS, "shop")).toEqual(before);
     expect(cluster.calls.filter(({ what }) => what === "Namespace")).toHaveLength(3);
 
     cluster.remove(NAMESPACES, { name: "shop" });

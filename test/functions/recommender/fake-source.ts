@@ -1,10 +1,10 @@
-import type { Source } from "../../../functions/recommender/prometheus/source.ts";
+import type { UsageSource } from "../../../functions/recommender/prometheus/source.ts";
 import { HttpError } from "../../../shared/http/http.ts";
 import { MINUTE } from "../../../shared/units/time.ts";
 import type { PodHistory } from "./history.ts";
 
 /** Answers the recommender's queries on a virtual clock. What they mean to a real Prometheus is the lab's to show. */
-export class FakeSource implements Source {
+export class FakeSource implements UsageSource {
   readonly matchers = [];
   readonly pods: PodHistory[];
   readonly ranges: { start: number; end: number }[] = [];

@@ -44,11 +44,11 @@ export function world({ settings, triggers, ...options }: Options = {}) {
     ...analysisReconciler(HOST),
     step: (run, context) =>
       analysisStep(run, context, {
-        host: HOST,
-        inquire: (occasion) => ({
+        environment: HOST,
+        newProviderContext: (occasion) => ({
           ...occasion,
           via: "prod",
-          host: HOST,
+          environment: HOST,
           credentials: () => Promise.reject(new Error("no credentials")),
           http: ({ url }) =>
             sim.call(context, () => {
@@ -96,7 +96,7 @@ export function world({ settings, triggers, ...options }: Options = {}) {
 
   /** As the API would. By default it has every kind of step. */
   async function start(spec: object = {}, metadata?: object, place = "prod") {
-    const run = requestedRun(sim.platform, {
+    const run = requestedRun(sim.runtime, {
       kind: verificationKind,
       placement: { cluster: place, namespace: "-" },
       manifest: verification({ args: [{ name: "revision", value: A }], steps: everyStep(), ...spec }, metadata),

@@ -7,7 +7,7 @@ import { assumedRoleArn, type Iam, type Session } from "./iam.ts";
 import { accountOf } from "./policy.ts";
 import type { Queues } from "./queues.ts";
 import type { Scheduler } from "./scheduler.ts";
-import type { Stage } from "./stage.ts";
+import type { Harness } from "./stage.ts";
 
 /** A call that a function made. */
 interface AwsCall {
@@ -29,8 +29,8 @@ interface Services {
 }
 
 /** Stands between every SDK and moto. It checks the signature, asks the template's policies, and keeps a record. */
-export function awsProxy(stage: Stage, { iam, queues, scheduler, bus, eks }: Services) {
-  const { timeline, moto, report } = stage;
+export function awsProxy(harness: Harness, { iam, queues, scheduler, bus, eks }: Services) {
+  const { timeline, moto, report } = harness;
   const calls: AwsCall[] = [];
   let turn: Promise<unknown> = Promise.resolve();
 
@@ -47,7 +47,7 @@ export function awsProxy(stage: Stage, { iam, queues, scheduler, bus, eks }: Ser
     const action = `${operation.service}:${operation.name}`;
     if (functionName !== undefined) {
       calls.push({ functionName, roleArn, action, input: operation.input, time: timeline.now() });
-      const denied = (await rightsNeeded(operation, stage)).find((access) => !iam.allows({ arn: roleArn }, access));
+      const denied = (await rightsNeeded(operation, harness)).find((access) => !iam.allows({ arn: roleArn }, access));
       if (denied) {
         const { resource, context } = denied;
         return refuse(

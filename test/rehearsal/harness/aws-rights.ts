@@ -1,7 +1,7 @@
 import { AutoScalingClient, DescribeAutoScalingGroupsCommand } from "@aws-sdk/client-auto-scaling";
 import type { Received } from "../../lab/http-server.ts";
 import type { Access } from "./policy.ts";
-import type { Stage } from "./stage.ts";
+import type { Harness } from "./stage.ts";
 import { tablesOf } from "./storage.ts";
 import { SECRET_SUFFIX } from "./template.ts";
 
@@ -39,18 +39,18 @@ export function operationOf(request: Received, signed: Pick<Operation, "service"
   return { ...signed, name: named ?? byPath ?? `${method} ${url.pathname}`, input, subject };
 }
 
-type Needs = (operation: Operation, stage: Stage) => Access[] | Promise<Access[]>;
+type Needs = (operation: Operation, harness: Harness) => Access[] | Promise<Access[]>;
 
 /** What each service asks IAM, after AWS's Service Authorization Reference. A new service needs an entry. */
 const NEEDS: Partial<Record<string, Needs>> = {
-  dynamodb(operation, stage) {
+  dynamodb(operation, harness) {
     const { RequestItems } = operation.input;
-    if (!RequestItems) return [tableAccess(operation, operation.input, stage)];
+    if (!RequestItems) return [tableAccess(operation, operation.input, harness)];
     return Object.entries<any>(RequestItems).flatMap(([TableName, requests]) =>
       (
         requests.Keys?.map((Key: object) => ({ Key })) ??
         requests.map((each: any) => each.PutRequest ?? each.DeleteRequest)
-      ).map((each: object) => tableAccess(operation, { TableName, ...each }, stage)),
+      ).map((each: object) => tableAccess(operation, { TableName, ...each }, harness)),
     );
   },
   sqs: (operation) => [{ action: `sqs:${operation.name.replace(/Batch$/, "")}`, resource: queueArnOf(operation) }],
@@ -94,11 +94,11 @@ const NEEDS: Partial<Record<string, Needs>> = {
   },
 };
 
-export async function rightsNeeded(operation: Operation, stage: Stage): Promise<Access[]> {
+export async function rightsNeeded(operation: Operation, harness: Harness): Promise<Access[]> {
   const needs = NEEDS[operation.service];
   if (!needs) throw new Error(`The rehearsal does not know which rights ${operation.service} asks for.`);
   const region = { "aws:RequestedRegion": operation.region };
-  return (await needs(operation, stage)).map((access) => ({ ...access, context: { ...region, ...access.context } }));
+  return (await needs(operation, harness)).map((access) => ({ ...access, context: { ...region, ...access.context } }));
 }
 
 export function queueArnOf({ input, region }: Operation): string {
@@ -113,9 +113,9 @@ function on({ service, name, region, account }: Operation, path: string): Access
   return { action: `${service}:${name}`, resource: `arn:aws:${service}:${region}:${account}:${path}` };
 }
 
-function tableAccess(operation: Operation, input: any, stage: Stage): Access {
+function tableAccess(operation: Operation, input: any, harness: Harness): Access {
   const { TableName, IndexName, Key, Item } = input;
-  const table = tablesOf(stage).find(({ name }) => name === TableName)?.properties;
+  const table = tablesOf(harness).find(({ name }) => name === TableName)?.properties;
   const index = table?.GlobalSecondaryIndexes?.find((each: any) => each.IndexName === IndexName);
   const key = (index ?? table)?.KeySchema.find(({ KeyType }: any) => KeyType === "HASH").AttributeName;
   const value = (Key ?? Item)?.[key] ?? queriedValue(input, key);

@@ -1,6 +1,6 @@
 import type { Iam } from "./iam.ts";
 import type { Queues } from "./queues.ts";
-import { callMoto, type Stage } from "./stage.ts";
+import { callMoto, type Harness } from "./stage.ts";
 import type { Resource } from "./template.ts";
 
 interface BusEvent {
@@ -15,15 +15,15 @@ export type Bus = Awaited<ReturnType<typeof createBus>>;
  * The template's buses and rules. moto matches events against each rule's pattern, into one queue that is read here:
  * so the target's own policy can be asked, and the message can wait by the rehearsal's clock.
  */
-export async function createBus(stage: Stage, iam: Iam, queues: Queues) {
+export async function createBus(harness: Harness, iam: Iam, queues: Queues) {
   const events: BusEvent[] = [];
   const taps: { url: string; take: (event: BusEvent) => void }[] = [];
-  const eventBridge = (action: string, input: object) => callMoto(stage, "events", `AWSEvents.${action}`, input);
-  const sqs = (action: string, input: object) => callMoto(stage, "sqs", `AmazonSQS.${action}`, input);
+  const eventBridge = (action: string, input: object) => callMoto(harness, "events", `AWSEvents.${action}`, input);
+  const sqs = (action: string, input: object) => callMoto(harness, "sqs", `AmazonSQS.${action}`, input);
 
   async function tap(EventBusName: string, Name: string, pattern: object, take: (event: BusEvent) => void) {
     const { QueueUrl } = await sqs("CreateQueue", { QueueName: Name });
-    const Arn = `arn:aws:sqs:${stage.moto.region}:${stage.moto.account}:${Name}`;
+    const Arn = `arn:aws:sqs:${harness.moto.region}:${harness.moto.account}:${Name}`;
     await eventBridge("PutRule", { EventBusName, Name, EventPattern: JSON.stringify(pattern) });
     await eventBridge("PutTargets", { EventBusName, Rule: Name, Targets: [{ Id: "tap", Arn }] });
     taps.push({ url: QueueUrl, take });
@@ -34,15 +34,15 @@ export async function createBus(stage: Stage, iam: Iam, queues: Queues) {
       const context = { "aws:SourceArn": rule.arn, "aws:SourceAccount": rule.account };
       const access = { action: "sqs:SendMessage", resource: target.Arn, context };
       if (iam.allows({ service: "events.amazonaws.com" }, access)) queues.send(target.Arn, inputOf(target, event));
-      else stage.report(`The rule ${rule.logicalId} may not sqs:SendMessage on ${target.Arn}.`);
+      else harness.report(`The rule ${rule.logicalId} may not sqs:SendMessage on ${target.Arn}.`);
     }
   }
 
-  for (const { name, logicalId, account } of stage.resources("Events::EventBus")) {
+  for (const { name, logicalId, account } of harness.resources("Events::EventBus")) {
     await eventBridge("CreateEventBus", { Name: name });
     await tap(name, `all-of-${logicalId}`.slice(0, 64), { account: [account] }, (event) => events.push(event));
   }
-  for (const rule of stage.resources("Events::Rule").filter(({ properties }) => properties.State !== "DISABLED")) {
+  for (const rule of harness.resources("Events::Rule").filter(({ properties }) => properties.State !== "DISABLED")) {
     const { EventBusName = "default", EventPattern } = rule.properties;
     await tap(EventBusName, rule.name, EventPattern, (event) => deliver(rule, event));
   }

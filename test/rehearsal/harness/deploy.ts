@@ -9,7 +9,7 @@ import { createIam } from "./iam.ts";
 import { lambdaFunction } from "./lambda.ts";
 import { createQueues } from "./queues.ts";
 import { createScheduler } from "./scheduler.ts";
-import type { Stage } from "./stage.ts";
+import type { Harness } from "./stage.ts";
 import { createStorage } from "./storage.ts";
 import type { Assembly } from "./synthesize.ts";
 import { resolveStack } from "./template.ts";
@@ -32,27 +32,27 @@ export async function deploy(assembly: Assembly, moto: Moto, apiServer?: { url: 
 
   try {
     const all = assembly.stacks.flatMap((stack) => resolveStack(stack, { aws: aws.url, api: api.url }));
-    const stage: Stage = {
+    const harness: Harness = {
       resources: (type) => all.filter((each) => each.type === `AWS::${type}`),
       timeline,
       moto,
       report,
     };
-    const iam = createIam(stage);
-    const functions = stage
+    const iam = createIam(harness);
+    const functions = harness
       .resources("Lambda::Function")
-      .map((resource) => lambdaFunction(stage, iam, resource, { awsUrl: aws.url, asset: assembly.asset }));
-    const queues = createQueues(stage, iam, functions);
-    const scheduler = createScheduler(stage, iam, queues);
-    const eks = createEks(stage, iam, apiServer);
-    await createStorage(stage);
-    const bus = await createBus(stage, iam, queues);
-    const proxy = awsProxy(stage, { iam, queues, scheduler, bus, eks });
+      .map((resource) => lambdaFunction(harness, iam, resource, { awsUrl: aws.url, asset: assembly.asset }));
+    const queues = createQueues(harness, iam, functions);
+    const scheduler = createScheduler(harness, iam, queues);
+    const eks = createEks(harness, iam, apiServer);
+    await createStorage(harness);
+    const bus = await createBus(harness, iam, queues);
+    const proxy = awsProxy(harness, { iam, queues, scheduler, bus, eks });
     answers.aws = (request) => proxy.answer(request);
-    answers.api = httpApi(stage, iam, functions);
+    answers.api = httpApi(harness, iam, functions);
 
     return {
-      ...{ stage, iam, functions, queues, scheduler, eks, problems, certificate },
+      ...{ harness, iam, functions, queues, scheduler, eks, problems, certificate },
       awsUrl: aws.url,
       apiUrl: api.url,
       events: bus.events,

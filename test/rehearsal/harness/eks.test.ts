@@ -10,12 +10,12 @@ const HOST = "sts.us-east-2.amazonaws.com";
 async function present({ cluster = "prod", roleArn = ROLE, expiresIn = 60, ageMs = 0, forged = {}, extra = {} } = {}) {
   const problems: string[] = [];
   const entry = { properties: { ClusterName: "prod", PrincipalArn: ROLE, KubernetesGroups: ["judges"] } };
-  const stage: any = {
+  const harness: any = {
     resources: () => [entry],
     timeline: { now: Date.now },
     report: (each: string) => problems.push(each),
   };
-  const iam = createIam(stage);
+  const iam = createIam(harness);
   const credentials = { ...iam.issue({ roleArn, sessionName: "s", expiresAt: Infinity }).credentials, ...forged };
   const { query } = await new SignatureV4({ service: "sts", region: "us-east-2", credentials, sha256: Sha256 }).presign(
     {
@@ -27,7 +27,7 @@ async function present({ cluster = "prod", roleArn = ROLE, expiresIn = 60, ageMs
   );
   const url = `https://${HOST}/?${new URLSearchParams(query as Record<string, string>).toString()}`;
   return {
-    identity: createEks(stage, iam).authenticate(`k8s-aws-v1.${Buffer.from(url).toString("base64url")}`),
+    identity: createEks(harness, iam).authenticate(`k8s-aws-v1.${Buffer.from(url).toString("base64url")}`),
     problems,
   };
 }

@@ -2,7 +2,7 @@ import type { Reply } from "../../lab/http-server.ts";
 import type { Identity } from "../../lab/kubernetes-tokens.ts";
 import type { Operation } from "./aws-rights.ts";
 import { assumedRoleArn, type Iam } from "./iam.ts";
-import type { Stage } from "./stage.ts";
+import type { Harness } from "./stage.ts";
 
 const PREFIX = "k8s-aws-v1.";
 const LIFETIME_MS = 15 * 60_000;
@@ -12,7 +12,7 @@ const PARAMETERS =
 export type Eks = ReturnType<typeof createEks>;
 
 /** Plays EKS for the clusters that the access stacks have entries in. One API server stands for them all. */
-export function createEks({ resources, timeline, report }: Stage, iam: Iam, apiServer?: { url: string; ca: string }) {
+export function createEks({ resources, timeline, report }: Harness, iam: Iam, apiServer?: { url: string; ca: string }) {
   const entries = resources("EKS::AccessEntry");
 
   /** aws-iam-authenticator's rules. Where it would call STS, the signature is computed here. */

@@ -3,12 +3,12 @@ import type { Received, Reply } from "../../lab/http-server.ts";
 import { assumedRoleArn, type Iam } from "./iam.ts";
 import type { LambdaFunction } from "./lambda.ts";
 import { decide } from "./policy.ts";
-import type { Stage } from "./stage.ts";
+import type { Harness } from "./stage.ts";
 
 const failure = (status: number, message: string): Reply => ({ status, json: { message } });
 
 /** API Gateway's HTTP API, from the template's routes, on the default stage and with payload 2.0. */
-export function httpApi({ resources, timeline, report }: Stage, iam: Iam, functions: readonly LambdaFunction[]) {
+export function httpApi({ resources, timeline, report }: Harness, iam: Iam, functions: readonly LambdaFunction[]) {
   const [api] = resources("ApiGatewayV2::Api");
   const isServed = resources("ApiGatewayV2::Stage").some(({ properties }) => properties.StageName === "$default");
   const variablesIn = (route: any) => route.RouteKey.split("{").length;
@@ -89,7 +89,7 @@ function eventOf({ method, url, headers, bytes }: Received, routeKey: string, co
     headers,
     queryStringParameters: url.search === "" ? undefined : Object.fromEntries(url.searchParams),
     pathParameters: patternOf(routeKey).exec(`${method} ${url.pathname}`)?.groups,
-    requestContext: { ...context, http, routeKey, stage: "$default", domainName: url.host, requestId: randomUUID() },
+    requestContext: { ...context, http, routeKey, harness: "$default", domainName: url.host, requestId: randomUUID() },
     body: bytes.length > 0 ? bytes.toString(isBase64Encoded ? "base64" : "utf8") : undefined,
     isBase64Encoded,
   };

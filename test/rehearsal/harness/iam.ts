@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { type Access, accountOf, decide, type Principal } from "./policy.ts";
 import { type SignedRequest, signatureOf } from "./signature.ts";
-import type { Stage } from "./stage.ts";
+import type { Harness } from "./stage.ts";
 
 /** One set of credentials. */
 export interface Session {
@@ -20,7 +20,7 @@ export function assumedRoleArn({ roleArn, sessionName }: Session): string {
 }
 
 /** The templates' roles and policies, and the credentials that have been handed out. */
-export function createIam({ resources, timeline }: Stage) {
+export function createIam({ resources, timeline }: Harness) {
   const sessions = new Map<string, Session>();
   const roleOf = (arn: string) => resources("IAM::Role").find((role) => role.arn === arn);
 

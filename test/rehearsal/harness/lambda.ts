@@ -6,7 +6,7 @@ import { type Child, start } from "../../lab/child.ts";
 import { scratchFolder } from "../../lab/folders.ts";
 import { programPath } from "../../lab/programs.ts";
 import type { Iam } from "./iam.ts";
-import type { Stage } from "./stage.ts";
+import type { Harness } from "./stage.ts";
 import type { Resource } from "./template.ts";
 
 export type LambdaFunction = ReturnType<typeof lambdaFunction>;
@@ -19,18 +19,18 @@ interface Surroundings {
 }
 
 /** A function of the template: its own bundle under Node 24, with its environment, layers, role and timeout. */
-export function lambdaFunction(stage: Stage, iam: Iam, resource: Resource, { awsUrl, asset }: Surroundings) {
-  const { timeline, report } = stage;
+export function lambdaFunction(harness: Harness, iam: Iam, resource: Resource, { awsUrl, asset }: Surroundings) {
+  const { timeline, report } = harness;
   const { Code, Handler, Role, Runtime, Timeout = 3, MemorySize = 128, Layers = [], Environment } = resource.properties;
   if (Runtime !== "nodejs24.x") throw new Error(`The rehearsal has no ${Runtime}, which ${resource.logicalId} wants.`);
   if (!iam.allows({ service: "lambda.amazonaws.com" }, { action: "sts:AssumeRole", resource: Role })) {
     throw new Error(`Lambda may not assume the role of ${resource.logicalId}.`);
   }
-  const name = basename(stage.resources("IAM::Role").find(({ arn }) => arn === Role)?.properties.Path ?? resource.name);
+  const name = basename(harness.resources("IAM::Role").find(({ arn }) => arn === Role)?.properties.Path ?? resource.name);
   const code = asset(Code.S3Key);
   const opt = scratchFolder("opt");
   for (const arn of Layers) {
-    const layer = stage.resources("Lambda::LayerVersion").find((each) => each.arn === arn);
+    const layer = harness.resources("Lambda::LayerVersion").find((each) => each.arn === arn);
     cpSync(asset(layer?.properties.Content.S3Key), opt, { recursive: true });
   }
   const variables = Object.entries<string>(Environment?.Variables ?? {}).map(([key, value]) => [

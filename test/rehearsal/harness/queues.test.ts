@@ -32,12 +32,12 @@ function mapped(respond: (records: any[]) => object | undefined, mapping: object
       return result && { result };
     },
   };
-  const stage: any = {
+  const harness: any = {
     resources: (type: string) => resources[type],
     timeline,
     report: (each: string) => problems.push(each),
   };
-  const queues = createQueues(stage, { allows: () => true } as any, [consumer]);
+  const queues = createQueues(harness, { allows: () => true } as any, [consumer]);
   const send = (bodies: string[], delay = 0) => bodies.forEach((body) => queues.send(QUEUE, body, delay));
   return { problems, batches, send, skip: (ms: number) => timeline.skipTo(timeline.now() + ms) };
 }

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import type { Iam } from "./iam.ts";
 import type { LambdaFunction } from "./lambda.ts";
-import type { Stage } from "./stage.ts";
+import type { Harness } from "./stage.ts";
 import type { Resource } from "./template.ts";
 
 interface Message {
@@ -20,8 +20,8 @@ const MOST_AT_ONCE = 2;
  * Delivery from SQS, and Lambda's event source mappings. moto judges what is sent to a queue, but it keeps the real
  * time, so the messages themselves wait here.
  */
-export function createQueues(stage: Stage, iam: Iam, functions: readonly LambdaFunction[]) {
-  const { resources, timeline, report } = stage;
+export function createQueues(harness: Harness, iam: Iam, functions: readonly LambdaFunction[]) {
+  const { resources, timeline, report } = harness;
   const queues = new Map(resources("SQS::Queue").map((resource) => [resource.arn, createQueue(resource)]));
 
   function createQueue(resource: Resource) {

@@ -1,7 +1,7 @@
 import { Cron } from "croner";
 import type { Iam } from "./iam.ts";
 import type { Queues } from "./queues.ts";
-import { sendToMoto, type Stage } from "./stage.ts";
+import { sendToMoto, type Harness } from "./stage.ts";
 
 export type Scheduler = ReturnType<typeof createScheduler>;
 
@@ -9,8 +9,8 @@ export type Scheduler = ReturnType<typeof createScheduler>;
 const LATENESS_MS = 59_000;
 
 /** Fires schedules, which moto only stores. A schedule is as CreateSchedule and CloudFormation both spell it. */
-export function createScheduler(stage: Stage, iam: Iam, queues: Queues) {
-  const { resources, timeline, moto, report } = stage;
+export function createScheduler(harness: Harness, iam: Iam, queues: Queues) {
+  const { resources, timeline, moto, report } = harness;
   const crons = resources("Scheduler::Schedule")
     .map(({ properties }) => properties)
     .filter(({ State }) => State !== "DISABLED");

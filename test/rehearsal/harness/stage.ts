@@ -3,7 +3,7 @@ import type { Resource } from "./template.ts";
 import type { Timeline } from "./timeline.ts";
 
 /** What every part of the rehearsal works with. */
-export interface Stage {
+export interface Harness {
   /** Of all stacks, by type without its "AWS::". */
   resources: (type: string) => Resource[];
   timeline: Timeline;
@@ -13,7 +13,7 @@ export interface Stage {
 }
 
 /** Calls an operation of one of moto's JSON APIs. `target` is as in the X-Amz-Target header. */
-export async function callMoto({ moto }: Stage, service: string, target: string, input: object): Promise<any> {
+export async function callMoto({ moto }: Harness, service: string, target: string, input: object): Promise<any> {
   const headers = { "x-amz-target": target, "content-type": "application/x-amz-json-1.0" };
   return sendToMoto(moto, service, "POST", "/", headers, input);
 }

@@ -14,10 +14,10 @@ export interface RehearsalOptions {
   kubernetes?: Omit<KubernetesOptions, "authenticate">;
 }
 
-export type Venue = Awaited<ReturnType<typeof openVenue>>;
+export type Testbed = Awaited<ReturnType<typeof openTestbed>>;
 
 /** What is slow to make, and so outlasts a deployment: the templates, moto, and the cluster with its RBAC. */
-export async function openVenue({ config, kubernetes }: RehearsalOptions) {
+export async function openTestbed({ config, kubernetes }: RehearsalOptions) {
   let current: Deployment | undefined;
   const starting = [
     startMoto(HOME),
@@ -48,7 +48,7 @@ export async function openVenue({ config, kubernetes }: RehearsalOptions) {
         const stacks = structuredClone(assembly.stacks);
         for (const stack of stacks) edit?.(stack);
         current = await deploy({ ...assembly, stacks }, moto, kube);
-        for (const [name, kubeconfig] of secrets) await createSecret(current.stage, name, kubeconfig);
+        for (const [name, kubeconfig] of secrets) await createSecret(current.harness, name, kubeconfig);
         return current;
       } catch (error) {
         return closeAndFail(error);

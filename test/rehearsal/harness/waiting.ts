@@ -9,7 +9,7 @@ const HORIZON_MS = 6 * 3600_000;
 
 /** Ways to wait that are like `eventually`, but fail as soon as there is a problem, and say what went wrong. */
 export function waiting(
-  { stage: { timeline }, problems, functions }: Deployment,
+  { harness: { timeline }, problems, functions }: Deployment,
   takeProblems: () => Promise<string[]>,
 ) {
   async function until<T>(check: Check<T>, what = "a condition") {

@@ -10,7 +10,7 @@ import { dynamoStore } from "../../../shared/aws/dynamo-store.ts";
 import { dynamoTable, type Table } from "../../../shared/aws/dynamo-table.ts";
 import { eventBus } from "../../../shared/aws/event-bus.ts";
 import { scheduler } from "../../../shared/aws/scheduler.ts";
-import { sqsAlarm } from "../../../shared/aws/sqs-alarm.ts";
+import { sqsWorkQueue } from "../../../shared/aws/sqs-alarm.ts";
 import { analysisRunKind } from "../../../shared/kinds/analysis-run/kind.ts";
 import { eventually } from "../../lab/eventually.ts";
 import { scratchFile } from "../../lab/folders.ts";
@@ -88,7 +88,7 @@ describe.skipIf(lacks("moto"))("the AWS adapters, on moto", () => {
     await schedules.createScheduleGroup({ Name: "wakes" });
     const now = Math.ceil(Date.now() / 1000) * 1000;
     const target = { group: "wakes", queueArn: queue.arn, roleArn: `arn:aws:iam::${moto.account}:role/scheduler` };
-    const alarm = sqsAlarm({
+    const workQueue = sqsWorkQueue({
       client: new SQS(seen.clientConfig),
       queueUrls: { Toy: queue.url },
       now: () => now,
@@ -96,12 +96,12 @@ describe.skipIf(lacks("moto"))("the AWS adapters, on moto", () => {
     });
     const wake = { type: "wake", id: itemFor().run.id, revision: "r" } as const;
 
-    for (const at of [undefined, now - 5000, now + 29_001, now + 120_000]) await alarm.send("Toy", wake, at);
+    for (const at of [undefined, now - 5000, now + 29_001, now + 120_000]) await workQueue.send("Toy", wake, at);
     expect(seen.requests.map(({ body }) => JSON.parse(body).DelaySeconds)).toEqual([0, 1, 30, 120]);
     expect(await queue.receive(2)).toEqual([wake, wake]);
 
-    await alarm.send("Toy", wake, now + 600_000);
-    await alarm.send("Toy", wake, now + 600_000);
+    await workQueue.send("Toy", wake, now + 600_000);
+    await workQueue.send("Toy", wake, now + 600_000);
     const { Schedules = [] } = await schedules.listSchedules({ GroupName: "wakes" });
     expect(Schedules).toHaveLength(1);
     expect(await schedules.getSchedule({ GroupName: "wakes", Name: Schedules[0]!.Name })).toMatchObject({
@@ -118,7 +118,7 @@ describe.skipIf(lacks("moto"))("the AWS adapters, on moto", () => {
       (_, index) => ({ type: "tick", cluster: `c${index}`, scheduledTime: "" }) as const,
     );
     const alarmVia = (config: object) =>
-      sqsAlarm({ client: new SQS(config), queueUrls: { Toy: queue.url }, now: Date.now });
+      sqsWorkQueue({ client: new SQS(config), queueUrls: { Toy: queue.url }, now: Date.now });
     await alarmVia(moto.clientConfig).sendAll("Toy", ticks);
     expect(await queue.receive(23)).toEqual(expect.arrayContaining(ticks));
 

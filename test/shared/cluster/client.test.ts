@@ -1,5 +1,5 @@
 import { afterEach, describe, expect, it, vi } from "vitest";
-import { accessBy } from "../../../shared/cluster/access.ts";
+import { accessFromLogin } from "../../../shared/cluster/access.ts";
 import { isOutage } from "../../../shared/cluster/cluster.ts";
 import { connectWith } from "../../../shared/cluster/connect.ts";
 import { NODES, SECRETS } from "../../../shared/cluster/resources.ts";
@@ -27,7 +27,7 @@ async function clusterThat(
   server = await startHttpServer(answer);
   let lookups = 0;
   const cluster = { server: server.url + prefix, "insecure-skip-tls-verify": true };
-  const access = () => accessBy({ cluster, user: { token: `token-${++lookups}` } }, Date.now() + 10 * MINUTE);
+  const access = () => accessFromLogin({ cluster, user: { token: `token-${++lookups}` } }, Date.now() + 10 * MINUTE);
   return connectWith(prodConfig(), access, { callMs })("prod", signal);
 }
 
@@ -149,7 +149,7 @@ describe("a fleet", () => {
     });
     let lookups = 0;
     const cluster = { server: server.url, "insecure-skip-tls-verify": true };
-    const access = () => accessBy({ cluster, user: { token: `token-${++lookups}` } }, Infinity);
+    const access = () => accessFromLogin({ cluster, user: { token: `token-${++lookups}` } }, Infinity);
     const names = Array.from({ length: 80 }, (_, index) => `c${index}`);
     const clusters = Object.fromEntries(names.map((name) => [name, {}]));
     const connect = connectWith(configSchema.parse({ clusters }), access);

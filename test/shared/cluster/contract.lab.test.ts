@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, beforeEach, describe, expect, it } from "vitest";
-import { amendObject } from "../../../shared/cluster/amend.ts";
+import { patchWithRetry } from "../../../shared/cluster/amend.ts";
 import type { Cluster, Resource } from "../../../shared/cluster/cluster.ts";
 import { recordEvent } from "../../../shared/cluster/record-event.ts";
 import { CONFIG_MAPS, EVENTS, NODES, PODS } from "../../../shared/cluster/resources.ts";
@@ -96,7 +96,7 @@ describe.skipIf(lacks("kubernetes"))("a cluster", () => {
         await expect(cluster.patch(type, a(), { data: {} })).rejects.toMatchObject({ reason: "NotFound" });
         const second = await make();
         await cluster.delete(type, a(), first.metadata);
-        expect(await amendObject(cluster, type, first.metadata, () => ({ data: { x: "late" } }))).toEqual({
+        expect(await patchWithRetry(cluster, type, first.metadata, () => ({ data: { x: "late" } }))).toEqual({
           outcome: "gone",
         });
         expect(await cluster.get(type, a())).toEqual(second);

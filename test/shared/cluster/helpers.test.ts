@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { wouldChange } from "../../../shared/cluster/amend.ts";
 import { listServed, readChanged } from "../../../shared/cluster/discover.ts";
-import { mergePatched, replacing } from "../../../shared/cluster/merge-patch.ts";
+import { applyMergePatch, replacementPatch } from "../../../shared/cluster/merge-patch.ts";
 import { mirrorRun } from "../../../shared/cluster/mirror.ts";
 import { ANALYSIS_RUNS, NODES } from "../../../shared/cluster/resources.ts";
 import { analysisRunKind } from "../../../shared/kinds/analysis-run/kind.ts";
@@ -29,7 +29,7 @@ describe("a mirror", () => {
     const run = { id: "prod/shop/AnalysisRun/canary/1" as RunId, source: { ...ANALYSIS_RUNS, ...object.metadata } };
     const mirror = () =>
       mirrorRun(context, analysisRunKind, run, ANALYSIS_RUNS, (latest, { status }) => ({
-        status: replacing(status, latest.status),
+        status: replacementPatch(status, latest.status),
       }));
     return { cluster, mirror, status: () => cluster.peek(ANALYSIS_RUNS, CANARY).status };
   }
@@ -78,10 +78,10 @@ describe("a merge patch", () => {
 
   it("made by `replacing` leaves exactly what was wanted", () => {
     const property = fc.property(tree, tree, (current, wanted) => {
-      const object: any = { status: mergePatched(current, replacing(current, wanted)) };
+      const object: any = { status: applyMergePatch(current, replacementPatch(current, wanted)) };
       return (
-        !wouldChange(object, { status: replacing(object.status, wanted) }) &&
-        !wouldChange({ status: wanted } as any, { status: replacing(wanted, object.status) })
+        !wouldChange(object, { status: replacementPatch(object.status, wanted) }) &&
+        !wouldChange({ status: wanted } as any, { status: replacementPatch(wanted, object.status) })
       );
     });
     fc.assert(property, { seed: 1 });

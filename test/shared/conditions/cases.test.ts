@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, it } from "vitest";
-import { judge } from "../../../shared/conditions/judge.ts";
+import { evaluateConditions } from "../../../shared/conditions/judge.ts";
 
 const cases: { condition: string; result: unknown; expected: boolean | "error" }[] = JSON.parse(
   readFileSync(new URL("../../fixtures/cases/conditions.json", import.meta.url), "utf8"),
@@ -10,6 +10,6 @@ const PHASES = { true: "Successful", false: "Failed", error: "Error" };
 
 describe("the table of conditions", () => {
   it.each(cases)("$condition on $result is $expected", ({ condition, result, expected }) => {
-    expect(judge(result, { successCondition: condition }, 0).phase).toBe(PHASES[`${expected}`]);
+    expect(evaluateConditions(result, { successCondition: condition }, 0).phase).toBe(PHASES[`${expected}`]);
   });
 });

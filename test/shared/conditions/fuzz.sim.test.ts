@@ -3,7 +3,7 @@ import { describe, expect, it } from "vitest";
 import { ConditionError } from "../../../shared/conditions/condition-error.ts";
 import { holds } from "../../../shared/conditions/condition.ts";
 import { evaluate } from "../../../shared/conditions/evaluate.ts";
-import { parse } from "../../../shared/conditions/parse.ts";
+import { parseExpression } from "../../../shared/conditions/parse.ts";
 import { RESULT_SHAPES, resultValue } from "../../../shared/conditions/result.ts";
 import { evaluateTime } from "../../../shared/conditions/time-expression.ts";
 import { LOOPS } from "../../../shared/conditions/tree.ts";
@@ -61,7 +61,7 @@ describe("whatever is written, the outcome is a value or a ConditionError", () =
     let values = 0;
     const property = fc.property(texts, result, fc.constantFrom(...RESULT_SHAPES), (text, data, shape) => {
       // Unchecked as well, so that the evaluator meets all that the checker would have kept from it.
-      if (gaveValue(() => evaluate(parse(text), { result: resultValue(data, shape), now: 0 }))) values += 1;
+      if (gaveValue(() => evaluate(parseExpression(text), { result: resultValue(data, shape), now: 0 }))) values += 1;
       gaveValue(() => holds(text, data, 0, shape));
       gaveValue(() => evaluateTime(text, 0));
     });

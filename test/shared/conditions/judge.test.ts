@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
-import { judge } from "../../../shared/conditions/judge.ts";
+import { evaluateConditions } from "../../../shared/conditions/judge.ts";
 
-const messageFor = (successCondition: string, result: unknown) => judge(result, { successCondition }, 0).message;
+const messageFor = (successCondition: string, result: unknown) => evaluateConditions(result, { successCondition }, 0).message;
 
 describe("judge", () => {
   it.each([
@@ -19,11 +19,11 @@ describe("judge", () => {
     ["nope", "true", "Error"],
     [" ", undefined, "Error"],
   ])("with success %j and failure %j gives %s", (successCondition, failureCondition, phase) => {
-    expect(judge(1, { successCondition, failureCondition }, 0).phase).toBe(phase);
+    expect(evaluateConditions(1, { successCondition, failureCondition }, 0).phase).toBe(phase);
   });
 
   it("names the condition that failed, in Argo's words", () => {
-    expect(judge("a", { failureCondition: "result" }, 0).message).toBe(
+    expect(evaluateConditions("a", { failureCondition: "result" }, 0).message).toBe(
       'could not evaluate failureCondition "result": expected bool, but got string',
     );
   });
@@ -37,7 +37,7 @@ describe("judge", () => {
   });
 
   it("fails an empty body that should have said ok", () => {
-    expect(judge("", { successCondition: "result == 'ok'" }, 0)).toEqual({ phase: "Failed" });
+    expect(evaluateConditions("", { successCondition: "result == 'ok'" }, 0)).toEqual({ phase: "Failed" });
   });
 
   it.each([
@@ -67,7 +67,7 @@ describe("judge", () => {
 
   it("takes a Date as a time, and now() as the time it was given", () => {
     const successCondition = "now() - result.at < duration('5m')";
-    expect(judge({ at: new Date(0) }, { successCondition }, 299_999).phase).toBe("Successful");
-    expect(judge({ at: new Date(0) }, { successCondition }, 300_000).phase).toBe("Failed");
+    expect(evaluateConditions({ at: new Date(0) }, { successCondition }, 299_999).phase).toBe("Successful");
+    expect(evaluateConditions({ at: new Date(0) }, { successCondition }, 300_000).phase).toBe("Failed");
   });
 });

@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
 import * as z from "zod";
-import { LARGEST_FILE_BYTES, parseDocuments } from "../../../shared/files/documents.ts";
+import { MAX_FILE_BYTES, parseDocuments } from "../../../shared/files/documents.ts";
 import { located } from "../../../shared/files/located.ts";
 import { readFileDocuments } from "../../../shared/files/read.ts";
 import { parse } from "../../../shared/parse.ts";
@@ -80,7 +80,7 @@ describe("a file that cannot be read", () => {
     [mergeBomb, /aliases expand to more than/],
     ["[".repeat(5000) + "]".repeat(5000), /nested/],
     ["PK\x03\x04\0\0\0", /not a text file/],
-    ["#".repeat(LARGEST_FILE_BYTES + 1), /over the limit of 4 MiB/],
+    ["#".repeat(MAX_FILE_BYTES + 1), /over the limit of 4 MiB/],
   ])("is refused with its place and cause (%#)", (content, message) =>
     expect(() => documents(content)).toThrow(message),
   );

@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { CONFIG_MAPS, SECRETS } from "../../../shared/cluster/resources.ts";
-import { decodeRelease, LARGEST_RELEASE_BYTES, withLastRuns } from "../../../shared/helm/payload.ts";
+import { decodeRelease, MAX_RELEASE_BYTES, withLastRuns } from "../../../shared/helm/payload.ts";
 import { latestRevision, readRelease } from "../../../shared/helm/storage.ts";
 import { pack, realSecret, releaseIn, storageObject, unpack } from "../../functions/helm-test/releases.ts";
 import { FakeCluster } from "../../simulation/fake-cluster.ts";
@@ -84,5 +84,5 @@ describe("the latest revision", () => {
 /** Gzip members may follow one another, so this takes no time to make. */
 function bomb() {
   const megabyte = Buffer.from(pack(Buffer.alloc(2 ** 20, " ")), "base64");
-  return Buffer.concat(Array(LARGEST_RELEASE_BYTES / 2 ** 20 + 1).fill(megabyte)).toString("base64");
+  return Buffer.concat(Array(MAX_RELEASE_BYTES / 2 ** 20 + 1).fill(megabyte)).toString("base64");
 }

@@ -2,7 +2,7 @@ import { onTestFinished } from "vitest";
 import type { Cluster } from "../../../shared/cluster/cluster.ts";
 import { configSchema, type ConfigInput } from "../../../shared/config/config.ts";
 import type { HttpRequest } from "../../../shared/http/http.ts";
-import { Network } from "../../../shared/http/network.ts";
+import { EgressClient } from "../../../shared/http/network.ts";
 import { startHttpServer } from "../../lab/http-server.ts";
 
 /** A loopback server that lasts for one test. */
@@ -29,7 +29,7 @@ export function networkFor({ deployed = false, egress, cluster, names = [], env 
     lookups.push(name);
     return names.includes(name) ? [{ address: "127.0.0.1", family: 4 }] : [];
   };
-  const network = new Network({ deployed, env, secrets: [] }, { resolve, clock: () => clock.now });
+  const network = new EgressClient({ deployed, env, secrets: [] }, { resolve, clock: () => clock.now });
   const config = configSchema.parse({
     egress,
     clusters: { prod: { egress, namespaces: ["shop", "billing"] }, other: {} },

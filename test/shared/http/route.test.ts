@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { routeOf } from "../../../shared/http/route.ts";
+import { resolveRoute } from "../../../shared/http/route.ts";
 import { FakeCluster } from "../../simulation/fake-cluster.ts";
 import { networkFor } from "./caller.ts";
 
@@ -12,7 +12,7 @@ function clusterWith(...services: string[]) {
 }
 
 async function route(url: string, setting: NonNullable<Parameters<typeof networkFor>[0]>) {
-  const found = await routeOf(new URL(url), networkFor(setting).caller, setting.deployed ?? false);
+  const found = await resolveRoute(new URL(url), networkFor(setting).caller, setting.deployed ?? false);
   if (found.via === "cluster") return `${found.service.namespace}/${found.service.name}`;
   return found.publicOnly ? "the internet" : "the network";
 }

@@ -6,7 +6,7 @@ import { pipeline } from "node:stream";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
 import { connectLocal } from "../../../cli/cluster/connect.ts";
 import { configSchema } from "../../../shared/config/config.ts";
-import { Network } from "../../../shared/http/network.ts";
+import { EgressClient } from "../../../shared/http/network.ts";
 import { egressKubernetesRights } from "../../../shared/http/rights.ts";
 import { queryInstant } from "../../../shared/prometheus/prometheus.ts";
 import { eventually } from "../../lab/eventually.ts";
@@ -48,7 +48,7 @@ describe.skipIf(lacks("kubernetes"))("a Service behind a real API server", () =>
     const { signal } = new AbortController();
     const reach = connectLocal(config(egress), { env: { KUBECONFIG: kubeconfig } });
     const context = { signal, config: config(egress), cluster: () => reach("prod", signal) };
-    const network = new Network({ deployed, env: {}, secrets: [] }, { resolve: async () => [] });
+    const network = new EgressClient({ deployed, env: {}, secrets: [] }, { resolve: async () => [] });
     const http = network.client({ cluster: "prod", namespace: "shop", context });
     return { http, get: (url: string) => http({ method: "GET", url, timeoutMs: 60_000 }) };
   }

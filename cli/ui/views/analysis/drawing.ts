@@ -3,7 +3,7 @@ import type { Plot, Point } from "../../rules/plots.ts";
 import { toneOf, type Tone } from "../../rules/tone.ts";
 
 export const FONT = "11px system-ui, sans-serif";
-const MOST_DOTS = 60;
+const MAX_DOTS = 60;
 
 const COLOURS = ["good", "bad", "broken", "unsure", "busy", "idle", "muted", "line", "surface"] as const;
 export type Palette = Readonly<Record<(typeof COLOURS)[number], string>>;
@@ -69,7 +69,7 @@ function drawMark(
   if (others.length > 1) {
     pen.globalAlpha = 0.45;
     pen.stroke(new Path2D(`M${x} ${Math.min(...others)}V${Math.max(...others)}`));
-    for (const other of others.slice(0, MOST_DOTS)) pen.fillRect(x - 3, other - 1, 6, 2);
+    for (const other of others.slice(0, MAX_DOTS)) pen.fillRect(x - 3, other - 1, 6, 2);
     pen.globalAlpha = 1;
   }
   const shape = new Path2D(`M${x} ${y}${SHAPES[toneOf(phase)] ?? DOT}`);

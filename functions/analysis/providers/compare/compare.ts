@@ -1,18 +1,18 @@
 import * as z from "zod";
 import { messageOf, pathText } from "../../../../shared/errors.ts";
 import { compareSchema, type CompareConfig } from "../../../../shared/kinds/analysis-run/providers-compare.ts";
-import type { Inquiry, Provider } from "../provider.ts";
+import type { ProviderContext, Provider } from "../provider.ts";
 import type { ConfiguredProvider } from "../providers.ts";
 import { judgeSamples, type Criteria } from "./comparison.ts";
 
-type Sources = Readonly<Record<"canary" | "baseline", ConfiguredProvider>>;
+type ComparedProviders = Readonly<Record<"canary" | "baseline", ConfiguredProvider>>;
 
 const numbers = z.array(z.custom<number | null>((value) => value === null || typeof value === "number"));
 const cloudWatchSeries = z.tuple([z.object({ Values: numbers })]).transform(([{ Values }]) => Values);
 const samplesSchema = z.union([numbers, cloudWatchSeries]);
 
 /** Judges the series that one provider gives for a canary against the series that another gives for a baseline. */
-export function compare(sources: Sources): Provider<CompareConfig> {
+export function compare(sources: ComparedProviders): Provider<CompareConfig> {
   const { canary, baseline } = sources;
   return {
     describe: (config) => ({
@@ -30,11 +30,11 @@ export function compare(sources: Sources): Provider<CompareConfig> {
       ],
     }),
 
-    async measure(config, inquiry) {
+    async measure(config, providerContext) {
       const criteria = criteriaOf(config);
       // Both are asked about the same instant.
-      const now = inquiry.context.now();
-      const frozen = { ...inquiry, context: { ...inquiry.context, now: () => now } };
+      const now = providerContext.context.now();
+      const frozen = { ...providerContext, context: { ...providerContext.context, now: () => now } };
       const [ours, theirs] = await Promise.all([
         samplesOf("canary", canary, frozen),
         samplesOf("baseline", baseline, frozen),
@@ -53,8 +53,8 @@ function criteriaOf({ direction, minEffect = "0", minSamples = "20", significanc
   return { direction: known, minEffect: { amount, relative }, ...amounts };
 }
 
-async function samplesOf(side: string, source: ConfiguredProvider, inquiry: Inquiry): Promise<number[]> {
-  const outcome = await source.measure(inquiry).catch((error: unknown) => {
+async function samplesOf(side: string, source: ConfiguredProvider, providerContext: ProviderContext): Promise<number[]> {
+  const outcome = await source.measure(providerContext).catch((error: unknown) => {
     throw new Error(`${side}: ${messageOf(error)}`, { cause: error });
   });
   if (outcome.type !== "inFlight" && outcome.noData) return [];

@@ -1,4 +1,4 @@
-import type { Judged } from "../provider.ts";
+import type { ProviderVerdict } from "../provider.ts";
 import { mannWhitney, type Direction } from "./mann-whitney.ts";
 
 export interface Criteria {
@@ -11,7 +11,7 @@ export interface Criteria {
 }
 
 /** A canary fails when it is worse than the baseline both beyond chance and by enough to matter. */
-export function judgeSamples(canary: readonly number[], baseline: readonly number[], criteria: Criteria): Judged {
+export function judgeSamples(canary: readonly number[], baseline: readonly number[], criteria: Criteria): ProviderVerdict {
   const counts = { canarySamples: String(canary.length), baselineSamples: String(baseline.length) };
   const tooFew = shortfall(canary.length, baseline.length, criteria);
   if (tooFew !== undefined) {

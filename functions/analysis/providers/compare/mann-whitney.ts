@@ -4,7 +4,7 @@ import { normalTail } from "./normal.ts";
 export type Direction = "increase" | "decrease" | "either";
 
 /** With a sample this small and no ties, the normal curve fits badly and counting is cheap. */
-const LARGEST_EXACT = 8;
+const MAX_EXACT_SAMPLES = 8;
 
 /**
  * The Mann-Whitney U test, with the choices of SciPy's `mannwhitneyu(method="auto")`: exact for a small sample without
@@ -19,7 +19,7 @@ export function mannWhitney(
   const { u, ties } = statistic(first, second);
   const extreme = { increase: u, decrease: m * n - u, either: Math.max(u, m * n - u) }[direction];
   const tail =
-    ties === 0 && Math.min(m, n) <= LARGEST_EXACT ? exactTail(extreme, m, n) : approximateTail(extreme, m, n, ties);
+    ties === 0 && Math.min(m, n) <= MAX_EXACT_SAMPLES ? exactTail(extreme, m, n) : approximateTail(extreme, m, n, ties);
   return { u, p: Math.min(1, direction === "either" ? 2 * tail : tail) };
 }
 

@@ -4,61 +4,61 @@ import { clusterConfig } from "../../../../shared/config/lookup.ts";
 import type { ProviderConfig } from "../../../../shared/kinds/analysis-run/providers.ts";
 import { keyOf, NONE } from "../../../../shared/kinds/run-id.ts";
 import { SECOND } from "../../../../shared/units/time.ts";
-import type { InFlight, Inquiry, Judged, Outcome, Provider } from "../provider.ts";
+import type { InFlight, ProviderContext, ProviderVerdict, ProviderResult, Provider } from "../provider.ts";
 import { isJobOf, jobManifest, jobName, jobSelector } from "./manifest.ts";
 import { outcomeOfJob, outcomeOfPod } from "./outcome.ts";
 
 const NAME_KEY = "job-name";
-const LONGEST_POLL = 15 * SECOND;
+const MAX_POLL = 15 * SECOND;
 
 /** Runs a Job in the run's own namespace. The Job's outcome is the measurement's, whatever the conditions say. */
 export const job: Provider<ProviderConfig<"job">> = {
   describe: () => ({ history: false, results: [] }),
 
-  async measure(config, inquiry) {
-    const { cluster, namespace } = await placeOf(inquiry);
+  async measure(config, providerContext) {
+    const { cluster, namespace } = await connectToRunCluster(providerContext);
     try {
-      await cluster.create(JOBS, namespace, jobManifest(config, inquiry));
+      await cluster.create(JOBS, namespace, jobManifest(config, providerContext));
     } catch (error) {
       // A step that lost its write may have made it already.
-      if (!isClusterError(error, "AlreadyExists") || !(await ownJob(jobName(inquiry), inquiry))) throw error;
+      if (!isClusterError(error, "AlreadyExists") || !(await getOwnJob(jobName(providerContext), providerContext))) throw error;
     }
-    return running(inquiry, SECOND);
+    return running(providerContext, SECOND);
   },
 
-  async resume(_config, inquiry) {
+  async resume(_config, providerContext) {
     try {
-      return await look(inquiry);
+      return await pollJob(providerContext);
     } catch (error) {
       // The Job goes on meanwhile. An Error measurement would start a second one beside it.
-      if (isOutage(error)) return { ...running(inquiry, LONGEST_POLL), message: error.message };
+      if (isOutage(error)) return { ...running(providerContext, MAX_POLL), message: error.message };
       throw error;
     }
   },
 
-  async terminate(_config, inquiry) {
-    await deleteJob(jobName(inquiry), inquiry);
+  async terminate(_config, providerContext) {
+    await deleteJob(jobName(providerContext), providerContext);
     return { type: "judged", phase: "Inconclusive" };
   },
 
-  async cleanUp(_config, inquiry, trimmed) {
-    for (const name of trimmed.flatMap((metadata) => metadata[NAME_KEY] ?? [])) await deleteJob(name, inquiry);
+  async cleanUp(_config, providerContext, trimmed) {
+    for (const name of trimmed.flatMap((metadata) => metadata[NAME_KEY] ?? [])) await deleteJob(name, providerContext);
   },
 };
 
-async function look(inquiry: Inquiry): Promise<Outcome> {
-  const found = await ownJob(jobName(inquiry), inquiry);
-  if (!found) throw new Error(`Job "${jobName(inquiry)}" was deleted before its outcome was known`);
-  const outcome = outcomeOfJob(found) ?? (await stuckPod(found, inquiry));
+async function pollJob(providerContext: ProviderContext): Promise<ProviderResult> {
+  const found = await getOwnJob(jobName(providerContext), providerContext);
+  if (!found) throw new Error(`Job "${jobName(providerContext)}" was deleted before its outcome was known`);
+  const outcome = outcomeOfJob(found) ?? (await stuckPod(found, providerContext));
   if (outcome) return outcome;
   // Argo's curve: often at first, for the many Jobs that take seconds.
-  const age = Math.max(0, inquiry.context.now() - Date.parse(found.metadata.creationTimestamp ?? ""));
-  return running(inquiry, Math.min(Math.max(Math.sqrt(2 * age * SECOND) || 0, SECOND), LONGEST_POLL));
+  const age = Math.max(0, providerContext.context.now() - Date.parse(found.metadata.creationTimestamp ?? ""));
+  return running(providerContext, Math.min(Math.max(Math.sqrt(2 * age * SECOND) || 0, SECOND), MAX_POLL));
 }
 
-async function stuckPod({ metadata }: KubernetesObject, inquiry: Inquiry): Promise<Judged | undefined> {
-  const { cluster, namespace } = await placeOf(inquiry);
-  const labelSelector = `${jobSelector(inquiry.run)},job-name=${metadata.name}`;
+async function stuckPod({ metadata }: KubernetesObject, providerContext: ProviderContext): Promise<ProviderVerdict | undefined> {
+  const { cluster, namespace } = await connectToRunCluster(providerContext);
+  const labelSelector = `${jobSelector(providerContext.run)},job-name=${metadata.name}`;
   for await (const pod of cluster.list(PODS, { namespace, labelSelector })) {
     const outcome = outcomeOfPod(pod);
     if (outcome) return outcome;
@@ -66,24 +66,24 @@ async function stuckPod({ metadata }: KubernetesObject, inquiry: Inquiry): Promi
   return undefined;
 }
 
-function running(inquiry: Inquiry, wait: number): InFlight {
-  const metadata = { [NAME_KEY]: jobName(inquiry), "job-namespace": keyOf(inquiry.run.id).namespace };
-  return { type: "inFlight", resumeAt: inquiry.context.now() + Math.round(wait), metadata };
+function running(providerContext: ProviderContext, wait: number): InFlight {
+  const metadata = { [NAME_KEY]: jobName(providerContext), "job-namespace": keyOf(providerContext.run.id).namespace };
+  return { type: "inFlight", resumeAt: providerContext.context.now() + Math.round(wait), metadata };
 }
 
-async function ownJob(name: string, inquiry: Inquiry): Promise<KubernetesObject | undefined> {
-  const { cluster, namespace } = await placeOf(inquiry);
+async function getOwnJob(name: string, providerContext: ProviderContext): Promise<KubernetesObject | undefined> {
+  const { cluster, namespace } = await connectToRunCluster(providerContext);
   const found = await cluster.get(JOBS, { namespace, name });
-  return found && isJobOf(found, inquiry) ? found : undefined;
+  return found && isJobOf(found, providerContext) ? found : undefined;
 }
 
-async function deleteJob(name: string, inquiry: Inquiry): Promise<void> {
-  const { cluster, namespace } = await placeOf(inquiry);
-  const found = await ownJob(name, inquiry);
+async function deleteJob(name: string, providerContext: ProviderContext): Promise<void> {
+  const { cluster, namespace } = await connectToRunCluster(providerContext);
+  const found = await getOwnJob(name, providerContext);
   if (found) await cluster.delete(JOBS, { namespace, name }, { uid: found.metadata.uid });
 }
 
-async function placeOf({ run, context }: Inquiry): Promise<{ cluster: Cluster; namespace: string }> {
+async function connectToRunCluster({ run, context }: ProviderContext): Promise<{ cluster: Cluster; namespace: string }> {
   const { cluster, namespace } = keyOf(run.id);
   if (cluster === NONE) throw new Error("a Job needs a cluster, and this run has none");
   if (clusterConfig(context.config, cluster)?.analysis?.jobs === false) {

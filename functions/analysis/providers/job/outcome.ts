@@ -1,9 +1,9 @@
 import * as z from "zod";
 import type { KubernetesObject } from "../../../../shared/cluster/cluster.ts";
-import type { Judged } from "../provider.ts";
+import type { ProviderVerdict } from "../provider.ts";
 
 /** A container that waits for one of these will not start without someone's help. */
-const HOPELESS = ["ErrImagePull", "ImagePullBackOff", "InvalidImageName"];
+const IMAGE_PULL_ERRORS = ["ErrImagePull", "ImagePullBackOff", "InvalidImageName"];
 
 const jobStatus = z.object({
   conditions: z.array(z.object({ type: z.string(), status: z.string(), message: z.string().optional() })).default([]),
@@ -17,7 +17,7 @@ const podStatus = z.object({
 });
 
 /** How a Job ended, if it has. */
-export function outcomeOfJob(job: KubernetesObject): Judged | undefined {
+export function outcomeOfJob(job: KubernetesObject): ProviderVerdict | undefined {
   const holding = jobStatus.parse(job.status ?? {}).conditions.filter(({ status }) => status === "True");
   const failure = holding.find(({ type }) => type === "Failed");
   if (failure) return { type: "judged", phase: "Failed", message: failure.message };
@@ -25,10 +25,10 @@ export function outcomeOfJob(job: KubernetesObject): Judged | undefined {
 }
 
 /** An image that cannot be pulled says nothing about the release. */
-export function outcomeOfPod(pod: KubernetesObject): Judged | undefined {
+export function outcomeOfPod(pod: KubernetesObject): ProviderVerdict | undefined {
   const { initContainerStatuses, containerStatuses } = podStatus.parse(pod.status ?? {});
   for (const { name, state } of [...initContainerStatuses, ...containerStatuses]) {
-    if (!state?.waiting || !HOPELESS.includes(state.waiting.reason)) continue;
+    if (!state?.waiting || !IMAGE_PULL_ERRORS.includes(state.waiting.reason)) continue;
     const { reason, message } = state.waiting;
     const cause = `Pod ${pod.metadata.name}, container ${name} has terminal error (${reason}): ${message}`;
     return { type: "judged", phase: "Inconclusive", message: cause };

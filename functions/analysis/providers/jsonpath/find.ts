@@ -1,38 +1,38 @@
 import { isObject } from "../../../../shared/json.ts";
-import type { Operator, Path, Step, Template } from "./syntax.ts";
+import type { Operator, JsonPath, PathStep, JsonPathTemplate } from "./syntax.ts";
 
 /** `..` and unions multiply, so a short path can ask for endless work. */
-const MOST_VISITS = 2_000_000;
+const MAX_VISITS = 2_000_000;
 
 class TooMuchWork extends Error {}
 
 /** Every value that a template selects, in order. As in Argo, a field that no value has is an error. */
-export function findAll(template: Template, root: unknown): unknown[] {
+export function findAll(template: JsonPathTemplate, root: unknown): unknown[] {
   return new Search().template(template, root);
 }
 
 class Search {
   #visits = 0;
 
-  template(template: Template, root: unknown): unknown[] {
+  template(template: JsonPathTemplate, root: unknown): unknown[] {
     return template.flatMap((part) => {
       const values = this.#follow(part.path, [root]);
       return part.type === "path" ? values : values.flatMap((value) => this.template(part.body, value));
     });
   }
 
-  #follow(path: Path, start: unknown[]): unknown[] {
+  #follow(path: JsonPath, start: unknown[]): unknown[] {
     this.#spend(start);
     return path.reduce((values, step) => this.#take(step, values), start);
   }
 
   #spend(values: unknown[]): unknown[] {
     this.#visits += values.length;
-    if (this.#visits > MOST_VISITS) throw new TooMuchWork(`the path visits more than ${MOST_VISITS} values`);
+    if (this.#visits > MAX_VISITS) throw new TooMuchWork(`the path visits more than ${MAX_VISITS} values`);
     return values;
   }
 
-  #take(step: Step, values: unknown[]): unknown[] {
+  #take(step: PathStep, values: unknown[]): unknown[] {
     const each = (select: (value: unknown) => unknown[]): unknown[] =>
       values.flatMap((value) => this.#spend(select(value)));
     switch (step.type) {
@@ -69,7 +69,7 @@ class Search {
     }
   }
 
-  #has(path: Path, item: unknown): boolean {
+  #has(path: JsonPath, item: unknown): boolean {
     try {
       return this.#follow(path, [item]).length > 0;
     } catch (error) {
@@ -78,8 +78,8 @@ class Search {
     }
   }
 
-  #holds({ left, operator, right }: Extract<Step, { type: "where" }>, item: unknown): boolean {
-    const operand = (path: Path): unknown => {
+  #holds({ left, operator, right }: Extract<PathStep, { type: "where" }>, item: unknown): boolean {
+    const operand = (path: JsonPath): unknown => {
       const values = this.#follow(path, [item]);
       if (values.length > 1) throw new Error("can only compare one element at a time");
       return values[0];
@@ -127,7 +127,7 @@ function itemOf(list: readonly unknown[], index: number): unknown {
 
 function sliceOf(
   list: readonly unknown[],
-  { start = 0, end = list.length, step = 1 }: Extract<Step, { type: "slice" }>,
+  { start = 0, end = list.length, step = 1 }: Extract<PathStep, { type: "slice" }>,
 ): unknown[] {
   const from = start < 0 ? start + list.length : start;
   const to = end < 0 ? end + list.length : end;

@@ -1,4 +1,4 @@
-import { OPERATORS, type Part, type Path, type Step, type Template } from "./syntax.ts";
+import { OPERATORS, type TemplatePart, type JsonPath, type PathStep, type JsonPathTemplate } from "./syntax.ts";
 
 const LONGEST = 2048;
 
@@ -6,7 +6,7 @@ const QUOTED = String.raw`"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'`;
 const NAME = String.raw`(?:\\[^]|[^ \t\r\n.,[\]$@{}\\])*`;
 
 /** The forms of a step, in the order in which they are tried. */
-const STEPS: readonly (readonly [RegExp, (inner: string) => Step[]])[] = [
+const STEPS: readonly (readonly [RegExp, (inner: string) => PathStep[]])[] = [
   // `$` and `@` both mean "here", which is where a path starts anyway.
   [/([ $@]+)/y, () => []],
   [new RegExp(String.raw`\[\?\(((?:${QUOTED}|[^)"'\n])*)\)\]`, "y"), (condition) => [filter(condition)]],
@@ -19,10 +19,10 @@ const STEPS: readonly (readonly [RegExp, (inner: string) => Step[]])[] = [
   [/(true|false)\b/y, (word) => [{ type: "literal", value: word === "true" }]],
 ];
 
-export function parseTemplate(source: string): Template {
+export function parseTemplate(source: string): JsonPathTemplate {
   if (source.length > LONGEST) throw new Error(`is longer than ${LONGEST} characters`);
-  const root: Part[] = [];
-  const enclosing: Part[][] = [];
+  const root: TemplatePart[] = [];
+  const enclosing: TemplatePart[][] = [];
   let parts = root;
   for (let rest = source; rest !== "";) {
     const [text] = /^[^{]+/.exec(rest) ?? [];
@@ -37,7 +37,7 @@ export function parseTemplate(source: string): Template {
     rest = after.slice(1);
 
     if (keyword === "range") {
-      const body: Part[] = [];
+      const body: TemplatePart[] = [];
       parts.push({ type: "range", path, body });
       enclosing.push(parts);
       parts = body;
@@ -51,8 +51,8 @@ export function parseTemplate(source: string): Template {
 }
 
 /** As many steps as the text starts with. */
-function leadingPath(text: string): { path: Path; after: string } {
-  const path: Step[] = [];
+function leadingPath(text: string): { path: JsonPath; after: string } {
+  const path: PathStep[] = [];
   let at = 0;
   for (;;) {
     const [match] = STEPS.flatMap(([pattern, build]) => {
@@ -68,7 +68,7 @@ function leadingPath(text: string): { path: Path; after: string } {
   }
 }
 
-function wholePath(text: string): Path {
+function wholePath(text: string): JsonPath {
   const { path, after } = leadingPath(text);
   if (after !== "") throw unexpected(after);
   return path;
@@ -80,11 +80,11 @@ function unexpected(rest: string): Error {
   return new Error(`cannot be read from ${JSON.stringify(rest.slice(0, 20))}${hint}`);
 }
 
-function field(name: string): Step {
+function field(name: string): PathStep {
   return name === "*" ? { type: "children" } : { type: "field", name: name.replaceAll("\\", "") };
 }
 
-function subscript(inner: string): Step[] {
+function subscript(inner: string): PathStep[] {
   if (inner.includes(",")) return [{ type: "union", paths: inner.split(",").map((one) => subscript(one.trim())) }];
   // As in kubectl, `['a.b']` is `.a.b`. A dot in a key is written `\.`.
   const [, key] = /^'([^']*)'$/.exec(inner) ?? [];
@@ -97,7 +97,7 @@ function subscript(inner: string): Step[] {
   return [inner.includes(":") ? { type: "slice", start, end, step } : { type: "index", index: start ?? 0 }];
 }
 
-function filter(condition: string): Step {
+function filter(condition: string): PathStep {
   const [, left, written, right] = /^([^!<>=]+)([!<>=]+)(.+)$/.exec(condition) ?? [];
   if (left === undefined || right === undefined) return { type: "having", path: wholePath(condition) };
   const operator = OPERATORS.find((known) => known === written);

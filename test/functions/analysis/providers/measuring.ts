@@ -1,5 +1,5 @@
-import { judge } from "../../../../shared/conditions/judge.ts";
-import { inquirer } from "../../../../functions/analysis/providers/inquiry.ts";
+import { evaluateConditions } from "../../../../shared/conditions/judge.ts";
+import { providerContextFactory } from "../../../../functions/analysis/providers/inquiry.ts";
 import { providerOf } from "../../../../functions/analysis/providers/providers.ts";
 import type { Cluster } from "../../../../shared/cluster/cluster.ts";
 import { configSchema } from "../../../../shared/config/config.ts";
@@ -25,8 +25,8 @@ export interface Setting {
 export const providerFor = (spec: unknown) => providerOf(parse(providerSchema, spec));
 
 /** For a run in the namespace shop that began ten minutes ago. No name resolves, so no default address is dialled. */
-export function inquiryFor({ secrets = {}, env = {}, deployed = false, cluster, now = NOW, ...setting }: Setting = {}) {
-  const host = { deployed, env, secrets: Object.entries(secrets).map(([name, data]) => ({ name, data })) };
+export function providerContextFor({ secrets = {}, env = {}, deployed = false, cluster, now = NOW, ...setting }: Setting = {}) {
+  const environment = { deployed, env, secrets: Object.entries(secrets).map(([name, data]) => ({ name, data })) };
   const id = runId({
     cluster: cluster ? "prod" : "-",
     namespace: "shop",
@@ -41,7 +41,7 @@ export function inquiryFor({ secrets = {}, env = {}, deployed = false, cluster, 
     config: configSchema.parse({ clusters: { prod: setting.config ?? {} } }),
     cluster: async () => cluster,
   };
-  return inquirer(host, { resolve: async () => [] })({
+  return providerContextFactory(environment, { resolve: async () => [] })({
     run: { id, spec: {}, status, startedBy: "test", createdAt: now - 600_000 },
     metric: { name: "metric", interval: setting.interval },
     taken: 0,
@@ -50,11 +50,11 @@ export function inquiryFor({ secrets = {}, env = {}, deployed = false, cluster, 
 }
 
 export async function measure(spec: unknown, setting?: Setting): Promise<any> {
-  return (await providerFor(spec)).measure(inquiryFor(setting));
+  return (await providerFor(spec)).measure(providerContextFor(setting));
 }
 
 /** The phase that a success condition gives to a measurement. */
 export async function phaseOf(spec: unknown, successCondition: string, setting?: Setting) {
   const { result } = await measure(spec, setting);
-  return judge(result, { successCondition }, NOW, (await providerFor(spec)).shape).phase;
+  return evaluateConditions(result, { successCondition }, NOW, (await providerFor(spec)).shape).phase;
 }

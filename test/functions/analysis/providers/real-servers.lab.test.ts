@@ -10,7 +10,7 @@ import { startMoto } from "../../../lab/moto.ts";
 import { lacks } from "../../../lab/programs.ts";
 import { startPrometheus, type Prometheus } from "../../../lab/prometheus.ts";
 import { useAws } from "../../../shared/http/aws.ts";
-import { inquiryFor, measure, phaseOf } from "./measuring.ts";
+import { providerContextFor, measure, phaseOf } from "./measuring.ts";
 
 const MINUTE = 60_000;
 const now = Math.floor(Date.now() / MINUTE) * MINUTE;
@@ -60,7 +60,7 @@ describe.skipIf(lacks("prometheus"))("a real Prometheus", () => {
 
   it("gives series with their labels and times", async () => {
     const range = { start: now - MINUTE, end: now, stepMs: MINUTE };
-    const { series } = await queryRange(inquiryFor().http, { address: server.url }, 'latency{track="stable"}', range);
+    const { series } = await queryRange(providerContextFor().http, { address: server.url }, 'latency{track="stable"}', range);
     expect(series).toEqual([
       {
         labels: { __name__: "latency", track: "stable" },
@@ -84,7 +84,7 @@ describe.skipIf(lacks("prometheus"))("a real Prometheus", () => {
       "scalar_total",
     ],
   ])("gives %s the type that we tell from its text", async (query) => {
-    const { type } = await queryInstant(inquiryFor().http, { address: server.url }, query, now);
+    const { type } = await queryInstant(providerContextFor().http, { address: server.url }, query, now);
     expect(expressionType(query)).toBe(type === "scalar" ? "scalar" : "series");
   });
 

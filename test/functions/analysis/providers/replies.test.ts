@@ -3,7 +3,7 @@ import { describe, expect, it } from "vitest";
 import type { Reply } from "../../../lab/http-server.ts";
 import { signerOf, useAws } from "../../../shared/http/aws.ts";
 import { failureOf, serve } from "../../../shared/http/caller.ts";
-import { inquiryFor, measure, NOW, phaseOf, providerFor } from "./measuring.ts";
+import { providerContextFor, measure, NOW, phaseOf, providerFor } from "./measuring.ts";
 import { columns, fluxTable, kayentaAt, nrql, promql, SAMPLES } from "./samples.ts";
 
 /** Measures against a server that gives these replies in turn. */
@@ -298,7 +298,7 @@ describe("kayenta", () => {
     });
     const [spec, setting] = kayentaAt(server.url, overrides);
     const outcome = await measure(spec, setting);
-    const resume = async () => (await providerFor(spec)).resume(inquiryFor(setting), outcome.metadata);
+    const resume = async () => (await providerFor(spec)).resume(providerContextFor(setting), outcome.metadata);
     return { outcome, resume, requests: server.requests };
   }
   const scored = (score: number, classification = "Pass") => ({

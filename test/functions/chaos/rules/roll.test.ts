@@ -1,13 +1,13 @@
 import { describe, expect, it } from "vitest";
-import { comesUp, type Dice } from "../../../../functions/chaos/rules/roll.ts";
+import { isDueAt, type ScheduleSeed } from "../../../../functions/chaos/rules/roll.ts";
 import { MINUTE } from "../../../../shared/units/time.ts";
 
 const START = Date.parse("2030-01-01T00:00:00Z");
 
-function firings(dice: Dice, periodMinutes: number, count: number) {
+function firings(dice: ScheduleSeed, periodMinutes: number, count: number) {
   const minutes: number[] = [];
   for (let minute = 0; minutes.length < count; minute++)
-    if (comesUp(dice, periodMinutes * MINUTE, START + minute * MINUTE)) minutes.push(minute);
+    if (isDueAt(dice, periodMinutes * MINUTE, START + minute * MINUTE)) minutes.push(minute);
   return minutes;
 }
 
@@ -18,7 +18,7 @@ describe("the roll", () => {
   });
 
   it("is the same each time, and another for another seed, cluster or group", () => {
-    const dice: Dice[] = [
+    const dice: ScheduleSeed[] = [
       ["s", "c", "g"],
       ["t", "c", "g"],
       ["s", "d", "g"],

@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, it } from "vitest";
 import { isStale, readApplication } from "../../../../functions/stage-health/rules/application.ts";
-import { judge, NOT_FOUND } from "../../../../functions/stage-health/rules/judge.ts";
-import { applicationKey, applicationSubject, stageSubject } from "../../../../functions/stage-health/rules/subject.ts";
+import { assessHealth, NOT_FOUND } from "../../../../functions/stage-health/rules/judge.ts";
+import { applicationKey, applicationTarget, stageTarget } from "../../../../functions/stage-health/rules/subject.ts";
 import { readStage } from "../../../../shared/kargo/stage.ts";
 import { A, application, B, legacyStage, stage, syncedAt } from "../objects.ts";
 
@@ -12,9 +12,9 @@ const cases: any[] = JSON.parse(
 
 function judged(object: object | undefined, applications: any[], spec = {}) {
   const subject = object
-    ? stageSubject(readStage(object), { stage: "test", ...spec }, "argocd")
-    : applicationSubject(spec, "argocd");
-  return judge(subject, (wanted) => {
+    ? stageTarget(readStage(object), { stage: "test", ...spec }, "argocd")
+    : applicationTarget(spec, "argocd");
+  return assessHealth(subject, (wanted) => {
     const found = applications.find(({ metadata }) => applicationKey(metadata) === applicationKey(wanted));
     return found ? readApplication(found) : NOT_FOUND;
   });

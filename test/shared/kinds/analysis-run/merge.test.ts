@@ -4,7 +4,7 @@ import { describe, expect, it } from "vitest";
 import { ANALYSIS_TEMPLATES, CLUSTER_ANALYSIS_TEMPLATES } from "../../../../shared/cluster/resources.ts";
 import { readFileDocuments } from "../../../../shared/files/read.ts";
 import { analysisFromTemplates } from "../../../../shared/kinds/analysis-run/merge.ts";
-import { planOf } from "../../../../shared/kinds/analysis-run/plan.ts";
+import { planMetrics } from "../../../../shared/kinds/analysis-run/plan.ts";
 import { parseRunSpec, parseTemplateSpec, type Argument } from "../../../../shared/kinds/analysis-run/spec.ts";
 import { templatesIn } from "../../../../shared/kinds/analysis-run/templates.ts";
 import { upstream } from "../../../lab/upstream.ts";
@@ -65,7 +65,7 @@ describe("merging templates", () => {
 
   it("keeps a template's no-data policy to its own metrics", async () => {
     const merged = await merge({ a: { uses: ["b"], annotations: { "podless.dev/no-data": "pass" } }, b: {} });
-    expect(planOf(merged).map(({ noData }) => noData)).toEqual(["pass", undefined]);
+    expect(planMetrics(merged).map(({ noData }) => noData)).toEqual(["pass", undefined]);
   });
 
   const rule = { metricName: ".*" };

@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { analysisRunKind } from "../../../../shared/kinds/analysis-run/kind.ts";
 import { LIMITS } from "../../../../shared/kinds/analysis-run/limits.ts";
-import { endsByItself, planOf } from "../../../../shared/kinds/analysis-run/plan.ts";
+import { endsByItself, planMetrics } from "../../../../shared/kinds/analysis-run/plan.ts";
 import { parseRunSpec } from "../../../../shared/kinds/analysis-run/spec.ts";
 
 const metric = (fields: object = {}) => ({
@@ -9,7 +9,7 @@ const metric = (fields: object = {}) => ({
   provider: { web: { url: "http://metrics.invalid" } },
   ...fields,
 });
-const plan = (spec: object) => planOf({ spec: parseRunSpec(spec) });
+const plan = (spec: object) => planMetrics({ spec: parseRunSpec(spec) });
 const nested = (depth: number): object => (depth === 0 ? {} : { a: nested(depth - 1) });
 
 describe("a spec is refused, with the field at fault", () => {
