@@ -3,15 +3,42 @@ import js from "@eslint/js";
 import { defineConfig } from "eslint/config";
 import ts from "typescript-eslint";
 
+/** The folders of shared/, from the bottom up. Each may import only those before it. */
+const LAYERS = [
+  "base",
+  "aws-auth",
+  "expr",
+  "kubernetes",
+  "helm",
+  "kargo",
+  "config",
+  "kinds",
+  "manifests",
+  "engine",
+  "right-sizing",
+  "egress",
+  "server",
+  "controller",
+  "lambda",
+];
+
 /** Why `from` may not import `to`, if it may not. Both are paths from the project's root, split into parts. */
 function objection(from, to) {
   if (to[0] === "test") return "Source does not import tests.";
-  if (from[0] === "shared" && to[0] !== "shared") return "shared/ imports only itself.";
+  if (from[0] === "shared") {
+    if (to[0] !== "shared") return "shared/ imports only itself.";
+    const unknown = [from[1], to[1]].find((folder) => !LAYERS.includes(folder));
+    if (unknown) return `shared/${unknown} is not a layer. Add it to LAYERS in eslint.config.js.`;
+    if (LAYERS.indexOf(to[1]) > LAYERS.indexOf(from[1]))
+      return `shared/${from[1]} may not import shared/${to[1]}, which is a higher layer.`;
+  }
   if (from[0] === "functions" && to[0] !== "shared") {
     if (to[0] !== "functions") return "A function imports only itself and shared/.";
-    // The files directly under functions/ are the lists of all of them.
+    // The only file directly under functions/ is the registry.
     if (from.length > 2 && from[1] !== to[1]) return "Functions meet through runs and shared/kinds, never by import.";
   }
+  if (from[0] !== "functions" && to[0] === "functions" && to.length > 2 && to[2] !== "index.ts")
+    return `${from[0]}/ may import only a function's index.ts, or the registry.`;
   if (from[0] === "infra" && to[0] === "cli") return "infra/ does not import cli/.";
   if (from[0] === "cli" && to[0] === "infra") return "cli/ does not import infra/: it must work without CDK.";
   return undefined;

@@ -1,12 +1,14 @@
-import { randomUUID } from "node:crypto";
+import { InvalidInput, type Problem } from "../shared/base/errors.ts";
+import { isObject } from "../shared/base/json.ts";
+import { parse } from "../shared/base/validation.ts";
+import { dnsLabel } from "../shared/config/names.ts";
 import type { RunQuery } from "../shared/engine/ports.ts";
-import { InvalidInput, type Problem } from "../shared/errors.ts";
-import { isObject } from "../shared/json.ts";
+import type { Placement } from "../shared/kinds/kind.ts";
 import type { Manifest } from "../shared/kinds/manifest.ts";
-import type { Placement } from "../shared/kinds/placement.ts";
 import { runId, type RunId } from "../shared/kinds/run-id.ts";
 import type { RunList, RunObject } from "../shared/kinds/run-object.ts";
-import type { WebResponse } from "../shared/web/route.ts";
+import type { RecommendationList } from "../shared/right-sizing/records.ts";
+import type { WebResponse } from "../shared/server/endpoints.ts";
 
 export interface ApiRequest {
   readonly method: "GET" | "POST";
@@ -16,17 +18,24 @@ export interface ApiRequest {
   readonly body?: string;
 }
 
-/** Over HTTP, or straight into the embedded platform. Every request that we make is safe to repeat. */
+/** Sends a request over HTTP, or straight into the embedded runtime. Every request that we make is safe to repeat. */
 export type Transport = (request: ApiRequest) => Promise<WebResponse>;
 
+type Query = Readonly<Record<string, string | number | undefined>>;
+
+/** The client of our own API, for both the commands and the dashboard. */
 export interface ApiClient {
-  /** The body of a 2xx reply. A refusal that the user can mend is an `InvalidInput`. */
+  /** Returns the body of a 2xx reply. A rejection that the user can fix is thrown as `InvalidInput`. */
   request(request: ApiRequest): Promise<unknown>;
   start(placement: Placement, manifest: Manifest): Promise<RunObject>;
   get(id: RunId): Promise<RunObject>;
   /** Newest first, fetching pages of `limit` for as long as the caller reads on. */
   list(query: Omit<RunQuery, "after">): AsyncIterable<RunObject>;
   stop(id: RunId): Promise<RunObject>;
+  /** One page of a list. `continue` is the token that the previous page gave. */
+  listPage(query: Query): Promise<RunList>;
+  /** Every page of a cluster's recommendations, as one list. */
+  recommendations(cluster: string, filter: Query): Promise<RecommendationList>;
 }
 
 export function apiClient(transport: Transport): ApiClient {
@@ -44,13 +53,30 @@ export function apiClient(transport: Transport): ApiClient {
     return object;
   }
 
+  async function page<List>(path: string, fields: Query): Promise<List> {
+    const given = Object.entries(fields).filter(([, value]) => value !== undefined);
+    const query = Object.fromEntries(given.map(([name, value]) => [name, String(value)]));
+    const body = await request({ method: "GET", path, query });
+    if (!isObject(body) || !Array.isArray(body.items) || !isObject(body.metadata)) throw notOurs();
+    // Past that check, we trust our own API for the shape.
+    return body as List;
+  }
+
+  function listPage(query: Query): Promise<RunList> {
+    const { cluster, namespace, kind, ...rest } = query;
+    if (!cluster || !namespace || !kind) return page("/v1/runs", query);
+    // A caller whose grant covers only one scope may list that scope's path and nothing wider.
+    return page(scopePath({ cluster: String(cluster), namespace: String(namespace), kind: String(kind) }), rest);
+  }
+
   return {
     request,
+    listPage,
     get: (id) => run({ method: "GET", path: `/v1/runs/${id}` }),
     stop: (id) => run({ method: "POST", path: `/v1/runs/${id}/stop` }),
 
     start(placement, manifest) {
-      const headers = { "content-type": "application/json", "idempotency-key": randomUUID() };
+      const headers = { "content-type": "application/json", "idempotency-key": crypto.randomUUID() };
       return run({
         method: "POST",
         path: scopePath({ ...placement, kind: manifest.kind }),
@@ -59,31 +85,33 @@ export function apiClient(transport: Transport): ApiClient {
       });
     },
 
-    async *list({ cluster, namespace, kind, ...rest }) {
-      // Someone who has a right to one scope only may list that and nothing wider.
-      const scoped = cluster && namespace && kind && scopePath({ cluster, namespace, kind });
+    async *list(query) {
       let next: string | undefined;
       do {
-        const fields = Object.entries({ ...(scoped ? {} : { cluster, namespace, kind }), ...rest, continue: next });
-        const query = Object.fromEntries(
-          fields.flatMap(([name, value]) => (value === undefined ? [] : [[name, String(value)]])),
-        );
-        const page = await request({ method: "GET", path: scoped || "/v1/runs", query });
-        if (!isObject(page) || !Array.isArray(page.items)) throw notOurs();
-        const { items, metadata } = page as unknown as RunList;
+        const { items, metadata } = await listPage({ ...query, continue: next });
         yield* items;
         next = metadata.continue;
       } while (next);
     },
+
+    async recommendations(cluster, filter) {
+      const path = `/v1/clusters/${parse(dnsLabel, cluster, ["--cluster"])}/recommendations`;
+      let list = await page<RecommendationList>(path, filter);
+      while (list.metadata.continue !== undefined) {
+        const next = await page<RecommendationList>(path, { ...filter, continue: list.metadata.continue });
+        list = { ...next, items: [...list.items, ...next.items] };
+      }
+      return list;
+    },
   };
 }
 
-/** By way of an id, whose parts are checked, so that a flag's value cannot lead to another route. */
+/** The path is built through `runId`, which validates each part, so that a flag's value cannot select another route. */
 function scopePath(scope: Placement & { kind: string }): string {
   return `/v1/runs/${runId({ ...scope, name: "-", occasion: "-" }).slice(0, -"/-/-".length)}`;
 }
 
-export function notOurs(): Error {
+function notOurs(): Error {
   return new Error("the reply is not from podless. Is the URL right?");
 }
 

@@ -1,11 +1,11 @@
 import { existsSync } from "node:fs";
-import type { ConnectWatchable } from "../shared/cluster/connect.ts";
+import type { ConnectWatchable } from "../shared/controller/connect.ts";
 import { configSchema, type Config } from "../shared/config/config.ts";
-import { CONFIG_FILE, loadConfig } from "../shared/config/load.ts";
+import { CONFIG_FILE, loadConfig } from "../shared/manifests/config-file.ts";
 import { clusterConfig } from "../shared/config/lookup.ts";
-import { InvalidInput } from "../shared/errors.ts";
+import { InvalidInput } from "../shared/base/errors.ts";
 import type { Kind } from "../shared/kinds/kind.ts";
-import { unknownCluster, type Placement } from "../shared/kinds/placement.ts";
+import { unknownCluster, type Placement } from "../shared/kinds/kind.ts";
 import { NONE } from "../shared/kinds/run-id.ts";
 import { connectLocal, currentContext } from "./cluster/connect.ts";
 import type { ConfigOptions, SessionOptions } from "./options.ts";

@@ -1,5 +1,5 @@
 import { InvalidArgumentError, Option, type Command } from "commander";
-import { InvalidInput } from "../shared/errors.ts";
+import { InvalidInput } from "../shared/base/errors.ts";
 import { KINDS } from "../shared/kinds/kinds.ts";
 import { isRunId, type RunId } from "../shared/kinds/run-id.ts";
 import { runOfObject } from "../shared/kinds/run-object.ts";

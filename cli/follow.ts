@@ -1,9 +1,9 @@
-import { messageOf } from "../shared/errors.ts";
+import { messageOf } from "../shared/base/errors.ts";
 import { TIMEOUT_ANNOTATION, type Manifest } from "../shared/kinds/manifest.ts";
-import type { Placement } from "../shared/kinds/placement.ts";
+import type { Placement } from "../shared/kinds/kind.ts";
 import { runOfObject, type RunObject } from "../shared/kinds/run-object.ts";
 import { isVerdict, type Run, type RunStatus } from "../shared/kinds/run.ts";
-import { MINUTE } from "../shared/units/time.ts";
+import { MINUTE } from "../shared/base/time.ts";
 import { EXIT, EXIT_OF_PHASE, exitWith, type ExitCode } from "./exit.ts";
 import { onInterrupt } from "./interrupt.ts";
 import type { OutputOptions } from "./options.ts";
@@ -53,7 +53,7 @@ export async function follow<Spec, Status extends RunStatus>(
   live = isTerminal() && label === undefined,
 ): Promise<FollowedRun<Spec, Status>> {
   using interrupt = onInterrupt();
-  let object = await session.api.start(placement, withTimeout(manifest, timeout));
+  let object = await session.api.start(placement, withTimeoutAnnotation(manifest, timeout));
   const { id } = runOfObject(object);
   if (session.url) note(`Started ${id} at ${session.url}`);
 
@@ -85,7 +85,7 @@ export async function follow<Spec, Status extends RunStatus>(
   }
 }
 
-function withTimeout(manifest: Manifest, timeout: string | undefined): Manifest {
+function withTimeoutAnnotation(manifest: Manifest, timeout: string | undefined): Manifest {
   if (timeout === undefined) return manifest;
   const annotations = { ...manifest.metadata.annotations, [TIMEOUT_ANNOTATION]: timeout };
   return { ...manifest, metadata: { ...manifest.metadata, annotations } };

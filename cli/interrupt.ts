@@ -9,7 +9,7 @@ interface Interrupt extends Disposable {
   readonly promise: Promise<void>;
 }
 
-/** Holds back the first Ctrl-C or termination, so that the caller can clean up. A second one ends the process. */
+/** Catches the first Ctrl-C or termination signal, so that the caller can clean up. A second one ends the process. */
 export function onInterrupt(): Interrupt {
   let firstAt: number | undefined;
   let announce = (): void => undefined;

@@ -1,13 +1,13 @@
 #!/usr/bin/env node
 import { Command, CommanderError } from "commander";
 import manifest from "../package.json" with { type: "json" };
-import { InvalidInput, messageOf } from "../shared/errors.ts";
-import { InvalidFile } from "../shared/files/located.ts";
-import { arranged } from "./arguments.ts";
+import { InvalidInput, messageOf } from "../shared/base/errors.ts";
+import { InvalidFile } from "../shared/manifests/located.ts";
 import { COMMANDS } from "./commands/commands.ts";
 import { EXIT, exitCode, type ExitCode } from "./exit.ts";
 import { flushOutput, note } from "./terminal/output.ts";
 import { plainLines } from "./terminal/text.ts";
+import { isRunId } from "../shared/kinds/run-id.ts";
 
 /** Subcommands do not inherit these settings from a program that they are added to. */
 function throwingOnExit(command: Command): Command {
@@ -45,3 +45,22 @@ process.on("uncaughtException", (error) => void leave(report(error)));
 process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= "true";
 
 await leave(await main(arranged(process.argv.slice(2))).catch(report));
+
+/** Reorders the arguments from the way that people type them into the order that the parser needs. */
+export function arranged(args: readonly string[]): string[] {
+  return idsLast(commandFirst(args));
+}
+
+/** kubectl takes flags before the command too. All that may stand there take a value. */
+function commandFirst(args: readonly string[]): string[] {
+  let index = 0;
+  while (args[index]?.startsWith("-")) index += /^--[^=]+$|^-[a-z]$/.test(args[index] ?? "") ? 2 : 1;
+  const name = args[index];
+  return name === undefined ? [...args] : [name, ...args.toSpliced(index, 1)];
+}
+
+/** The id of a run that has no cluster starts with "-", and would be taken for a flag. */
+function idsLast(args: string[]): string[] {
+  const ids = args.filter((arg) => arg.startsWith("-") && isRunId(arg));
+  return ids.length === 0 || args.includes("--") ? args : [...args.filter((arg) => !ids.includes(arg)), "--", ...ids];
+}

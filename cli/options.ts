@@ -1,8 +1,8 @@
 import { InvalidArgumentError, Option, type Command } from "commander";
 import * as z from "zod";
 import type { Argument } from "../shared/kinds/analysis-run/spec.ts";
-import { durationText } from "../shared/units/duration.ts";
-import type { Instant } from "../shared/units/time.ts";
+import { durationText } from "../shared/base/duration.ts";
+import type { Instant } from "../shared/base/time.ts";
 
 export interface ConfigOptions {
   readonly config?: string;

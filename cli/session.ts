@@ -1,10 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Cluster, Connect } from "../shared/cluster/cluster.ts";
-import type { FileSecret } from "../shared/engine/host.ts";
-import { InvalidInput } from "../shared/errors.ts";
-import type { Kind } from "../shared/kinds/kind.ts";
-import type { Placement } from "../shared/kinds/placement.ts";
-import { SECOND } from "../shared/units/time.ts";
+import { InvalidInput } from "../shared/base/errors.ts";
+import { SECOND } from "../shared/base/time.ts";
+import type { FileSecret } from "../shared/engine/reconciler.ts";
+import type { Kind, Placement } from "../shared/kinds/kind.ts";
+import type { Cluster, Connect } from "../shared/kubernetes/cluster.ts";
 import { apiClient, type ApiClient } from "./api-client.ts";
 import { connectAsUser, placementFor, readConfiguration, type Configuration } from "./configuration.ts";
 import type { SessionOptions } from "./options.ts";
@@ -18,9 +17,9 @@ export interface LocalAccess extends Configuration {
   cluster(name: string): Promise<Cluster>;
 }
 
-/** Where a command's runs happen: on the embedded platform, or behind `--url`. */
+/** Where a command's runs happen: on the embedded runtime, or behind `--url`. */
 export interface Session extends LocalAccess {
-  /** Absent on the embedded platform. */
+  /** Absent on the embedded runtime. */
   readonly url?: string;
   readonly api: ApiClient;
   /** Resolves when it is worth reading a run again. */
@@ -43,7 +42,7 @@ export function localAccess(configuration: Configuration, options: SessionOption
   };
 }
 
-/** Opens a session for `work`. On the embedded platform it returns once every run has ended and cleaned up. */
+/** Opens a session for `work`. On the embedded runtime it returns once every run has ended and cleaned up. */
 export async function withSession<Result>(
   options: SessionOptions,
   { secrets = [], adjust = (configuration) => configuration }: SessionExtras,
@@ -79,7 +78,7 @@ export async function withSession<Result>(
   }
 }
 
-/** For commands that look at runs which something else keeps. */
+/** The client for commands that only read or stop runs, which a stack or `serve` must be keeping. */
 export function remoteApi({ url }: { url?: string }): ApiClient {
   if (!url) {
     throw new InvalidInput(

@@ -1,20 +1,20 @@
 import { ManagedPolicy, Policy, PolicyStatement, type Role } from "aws-cdk-lib/aws-iam";
 import { Stack, Validations } from "aws-cdk-lib/core";
 import type { Construct } from "constructs";
-import { inBatches } from "../shared/batches.ts";
-import type { AwsRight } from "../shared/definition.ts";
-import { InvalidInput } from "../shared/errors.ts";
+import { inBatches } from "../shared/base/concurrency.ts";
+import type { AwsRight } from "../shared/engine/definition.ts";
+import { InvalidInput } from "../shared/base/errors.ts";
 
-/** What the standing rights leave of the 10,240 characters for a role's inline policies. */
+/** What is left of a role's 10,240 characters of inline policies after its fixed permissions. */
 const INLINE_ROOM = 1500;
-/** Of a managed policy's 6,144, with the rest for the statement around the ARNs. */
+/** The characters available for ARNs in a managed policy. The rest of its 6,144 is for the statement around them. */
 const MANAGED_ROOM = 5000;
 /** IAM's default quota for a role. */
 const MAX_MANAGED_POLICIES = 10;
 
 /**
- * Gives a role a right. One with a wildcard gets a policy to itself that carries its reason for cdk-nag, so that the
- * reason excuses nothing else.
+ * Grants a role a permission. One with a wildcard gets a policy of its own, which carries its cdk-nag suppression, so
+ * that the suppression covers nothing else.
  */
 export function allow(role: Role, right: AwsRight): void {
   if (right.resources.length === 0) return;

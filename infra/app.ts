@@ -1,8 +1,8 @@
 import { App } from "aws-cdk-lib/core";
 import type { ConfigInput } from "../shared/config/config.ts";
-import { CONFIG_FILE, loadConfig } from "../shared/config/load.ts";
-import { InvalidInput } from "../shared/errors.ts";
-import { InvalidFile, located } from "../shared/files/located.ts";
+import { CONFIG_FILE, loadConfig } from "../shared/manifests/config-file.ts";
+import { InvalidInput } from "../shared/base/errors.ts";
+import { InvalidFile, located } from "../shared/manifests/located.ts";
 import { SHIPPED } from "./podless.ts";
 import { addStacks } from "./stacks.ts";
 

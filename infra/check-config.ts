@@ -1,9 +1,9 @@
 import { type Stack, Token } from "aws-cdk-lib/core";
 import { type Config, type ConfigInput, configSchema } from "../shared/config/config.ts";
-import type { Definition } from "../shared/definition.ts";
-import { InvalidInput, type Path, type Problem } from "../shared/errors.ts";
-import { checkTriggers } from "../shared/kinds/verification/configured.ts";
-import { parse, suggestion } from "../shared/parse.ts";
+import type { Definition } from "../shared/engine/definition.ts";
+import { InvalidInput, type Path, type Problem } from "../shared/base/errors.ts";
+import { checkTriggers } from "../shared/kinds/verification/triggers.ts";
+import { parse, suggestion } from "../shared/base/validation.ts";
 import { secretProblems } from "./functions/kubeconfig-secrets.ts";
 
 /** Only the template holds these, so they may refer to other constructs. The rest is written to a file. */

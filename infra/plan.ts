@@ -1,6 +1,5 @@
 import type { Config } from "../shared/config/config.ts";
-import type { Definition } from "../shared/definition.ts";
-import type { Route } from "../shared/web/route.ts";
+import type { Definition, Route } from "../shared/engine/definition.ts";
 
 /** A function with no work is left out of the stack, so it has no rights and costs nothing. */
 export function isDeployed(config: Config, definition: Definition): boolean {

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import type { Construct } from "constructs";
-import { DEFINITIONS } from "../functions/definitions.ts";
+import { DEFINITIONS } from "../functions/registry.ts";
 import type { ConfigInput } from "../shared/config/config.ts";
 import { checkConfig } from "./check-config.ts";
 import { ClusterAccess } from "./cluster-access.ts";

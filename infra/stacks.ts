@@ -1,6 +1,6 @@
 import { CfnOutput, type Environment, Stack } from "aws-cdk-lib/core";
 import type { Construct } from "constructs";
-import { needsCluster } from "../shared/cluster/rights.ts";
+import { needsCluster } from "../shared/engine/definition.ts";
 import type { ConfigInput } from "../shared/config/config.ts";
 import { checkConfig } from "./check-config.ts";
 import { ClusterAccess } from "./cluster-access.ts";

@@ -10,9 +10,9 @@ import {
   SHARD_PREFIX,
   TABLE,
   TIME_INDEX,
-} from "../shared/aws/table.ts";
-import type { AwsRight, Definition } from "../shared/definition.ts";
-import { PROBES } from "../shared/doctor/probes.ts";
+} from "../shared/lambda/table.ts";
+import type { AwsRight, Definition } from "../shared/engine/definition.ts";
+import { PROBES } from "../shared/controller/doctor/records.ts";
 import { answers, kindsWritten } from "./plan.ts";
 
 export function createTable(scope: Construct): Table {

@@ -1,8 +1,9 @@
-import { requireCluster, connectWith, type ConnectWatchable } from "../../shared/cluster/connect.ts";
-import type { Kubeconfig } from "../../shared/cluster/kubeconfig.ts";
+import { InvalidInput } from "../../shared/base/errors.ts";
+import { MINUTE } from "../../shared/base/time.ts";
 import type { ClusterConfig, Config } from "../../shared/config/config.ts";
-import { InvalidInput } from "../../shared/errors.ts";
-import { MINUTE } from "../../shared/units/time.ts";
+import { requireCluster } from "../../shared/config/lookup.ts";
+import { connectWith, type ConnectWatchable } from "../../shared/controller/connect.ts";
+import type { Kubeconfig } from "../../shared/kubernetes/kubeconfig.ts";
 import { loadKubeconfig, type Env } from "./kubeconfig.ts";
 
 export interface LocalOptions {
@@ -36,7 +37,7 @@ export function connectLocal(config: Config, { env, context, cluster: chosen }: 
         return await contextAccess(kubeconfig, found, env);
       }
       if (cluster.eks && given === undefined) {
-        const { eksAccess } = await import("../../shared/cluster/eks.ts");
+        const { eksAccess } = await import("../../shared/kubernetes/eks.ts");
         return await eksAccess(cluster.eks, { region: cluster.eks.region }, signal);
       }
       throw new InvalidInput(
@@ -82,6 +83,6 @@ export async function currentContext(
   if (!kubeconfig || name === undefined) return undefined;
   // `kubectl config delete-context` leaves a current context that is not there.
   if (context === undefined && !kubeconfig.contexts.some((entry) => entry.name === name)) return undefined;
-  const { contextIn } = await import("../../shared/cluster/kubeconfig.ts");
+  const { contextIn } = await import("../../shared/kubernetes/kubeconfig.ts");
   return { name, namespace: contextIn(kubeconfig, name).namespace };
 }

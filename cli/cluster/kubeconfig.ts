@@ -1,8 +1,8 @@
 import { readFile } from "node:fs/promises";
 import { homedir } from "node:os";
 import { delimiter, dirname, join, resolve } from "node:path";
-import type { Kubeconfig } from "../../shared/cluster/kubeconfig.ts";
-import { InvalidInput, messageOf } from "../../shared/errors.ts";
+import { errorCode, InvalidInput, messageOf } from "../../shared/base/errors.ts";
+import type { Kubeconfig } from "../../shared/kubernetes/kubeconfig.ts";
 
 export type Env = Readonly<Record<string, string | undefined>>;
 
@@ -26,14 +26,14 @@ export async function loadKubeconfig(env: Env, file?: string): Promise<Kubeconfi
 
 async function read(path: string, required: boolean): Promise<Kubeconfig | undefined> {
   const bytes = await readFile(path).catch((error: unknown) => {
-    const missing = error instanceof Error && "code" in error && (error.code === "ENOENT" || error.code === "ENOTDIR");
+    const missing = ["ENOENT", "ENOTDIR"].includes(errorCode(error));
     if (missing && !required) return undefined;
     throw new InvalidInput(
       `cannot read the kubeconfig ${path}: ${missing ? "there is no such file" : messageOf(error)}`,
     );
   });
   if (!bytes) return undefined;
-  const { parseKubeconfig } = await import("../../shared/cluster/kubeconfig.ts");
+  const { parseKubeconfig } = await import("../../shared/kubernetes/kubeconfig.ts");
   // PowerShell's `>` writes UTF-16.
   const text = new TextDecoder(bytes[0] === 0xff && bytes[1] === 0xfe ? "utf-16le" : "utf-8").decode(bytes);
   return anchored(parseKubeconfig(text, path), dirname(path));

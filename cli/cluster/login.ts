@@ -1,8 +1,8 @@
 import { readFile } from "node:fs/promises";
-import { accessFromLogin, type Access } from "../../shared/cluster/access.ts";
-import { loginIn, type Kubeconfig, type KubeconfigLogin } from "../../shared/cluster/kubeconfig.ts";
-import { messageOf } from "../../shared/errors.ts";
-import { MINUTE } from "../../shared/units/time.ts";
+import { accessFromLogin, type Access } from "../../shared/kubernetes/access.ts";
+import { loginIn, type Kubeconfig, type KubeconfigLogin } from "../../shared/kubernetes/kubeconfig.ts";
+import { messageOf } from "../../shared/base/errors.ts";
+import { MINUTE } from "../../shared/base/time.ts";
 import type { Env } from "./kubeconfig.ts";
 
 /** Credentials that expire sooner get a 401, and are then read again. */

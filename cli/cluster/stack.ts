@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import * as z from "zod";
-import { checkResultSchema } from "../../shared/doctor/finding.ts";
-import type { ProbeReport } from "../../shared/doctor/probes.ts";
-import { SECOND } from "../../shared/units/time.ts";
+import { SECOND } from "../../shared/base/time.ts";
+import type { ProbeReport } from "../../shared/controller/doctor/records.ts";
+import { checkResultSchema } from "../../shared/engine/reconciler.ts";
 import { remoteApi } from "../session.ts";
 
 /** Long enough for a cold function to give up on a cluster that does not answer. */

@@ -1,5 +1,5 @@
 import { stringify } from "yaml";
-import type { Kubeconfig } from "../../shared/cluster/kubeconfig.ts";
+import type { Kubeconfig } from "../../shared/kubernetes/kubeconfig.ts";
 import { accessFields } from "../../shared/config/cluster-access.ts";
 import type { ClusterConfig } from "../../shared/config/config.ts";
 import { dnsLabel } from "../../shared/config/names.ts";

@@ -1,14 +1,15 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { isClusterError, type Resource, type Selection } from "../../shared/cluster/cluster.ts";
-import type { ConnectWatchable } from "../../shared/cluster/connect.ts";
-import { labelSelector, reportNotServed } from "../../shared/cluster/discover.ts";
-import { namespacesToQuery, watchesIn } from "../../shared/cluster/rights.ts";
+import { messageOf } from "../../shared/base/errors.ts";
+import type { Log } from "../../shared/base/log.ts";
+import { SECOND } from "../../shared/base/time.ts";
 import type { Config } from "../../shared/config/config.ts";
-import type { Definition } from "../../shared/definition.ts";
+import type { ConnectWatchable } from "../../shared/controller/connect.ts";
+import { labelSelector, reportNotServed } from "../../shared/controller/discovery.ts";
+import { watchesIn, type Definition } from "../../shared/engine/definition.ts";
 import type { Changed } from "../../shared/engine/messages.ts";
-import type { Log } from "../../shared/engine/ports.ts";
-import { messageOf } from "../../shared/errors.ts";
-import { SECOND } from "../../shared/units/time.ts";
+import type { Resource, Selection } from "../../shared/kubernetes/cluster.ts";
+import { isClusterError } from "../../shared/kubernetes/errors.ts";
+import { namespacesToQuery } from "../../shared/kubernetes/resources.ts";
 
 interface WatchOptions {
   readonly config: Config;
@@ -30,7 +31,7 @@ interface WatchTarget {
 const FIRST_PAUSE_MS = SECOND / 4;
 const MAX_PAUSE_MS = 5 * SECOND;
 
-/** What `serve` has in place of the change feed. It resolves once `signal` has aborted, and never rejects. */
+/** Watches the clusters for `serve`, which has no change feed. It resolves once `signal` aborts, and never rejects. */
 export async function watchClusters(watching: WatchOptions): Promise<void> {
   const { config, definitions } = watching;
   const subjects = Object.keys(config.clusters).flatMap((cluster) =>
@@ -45,7 +46,10 @@ export async function watchClusters(watching: WatchOptions): Promise<void> {
   await Promise.all(subjects.map((subject) => follow(subject, watching)));
 }
 
-async function follow({ definition, cluster, resource, selection }: WatchTarget, watching: WatchOptions): Promise<void> {
+async function follow(
+  { definition, cluster, resource, selection }: WatchTarget,
+  watching: WatchOptions,
+): Promise<void> {
   const { connect, deliver, log, signal } = watching;
   const { apiVersion, kind } = resource;
   let since: string | undefined;
@@ -60,7 +64,8 @@ async function follow({ definition, cluster, resource, selection }: WatchTarget,
       }
     } catch (error) {
       if (isClusterError(error, "Interrupted")) continue;
-      // The server no longer has the changes since then. Starting over names every object, and the resync sees the gone.
+      // The resource version is too old. Starting again lists every object, and the resync finds those that were
+      // deleted.
       if (isClusterError(error, "Conflict")) since = undefined;
       else if (isClusterError(error, "NotServed")) reportNotServed(watching, { name: cluster }, resource);
       else if (complaint !== messageOf(error)) log.warn((complaint = messageOf(error)), { cluster });

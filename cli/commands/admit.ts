@@ -1,22 +1,31 @@
 import { Command, Option } from "commander";
-import { planPod } from "../../functions/admission/consider.ts";
-import type { Recommended } from "../../functions/admission/rules/size.ts";
+import { BUILDS, planPod, recommendedBy, type PodLookups, type Recommended } from "../../functions/admission/index.ts";
+import { fetchConstraints } from "../../functions/recommender/index.ts";
+import { InvalidInput } from "../../shared/base/errors.ts";
+import { suggestion } from "../../shared/base/validation.ts";
 import { clusterConfig } from "../../shared/config/lookup.ts";
-import { InvalidInput } from "../../shared/errors.ts";
-import type { Document } from "../../shared/files/documents.ts";
-import { suggestion } from "../../shared/parse.ts";
-import { policyOf } from "../../shared/scaling/settings.ts";
+import type { PodScalerConfig } from "../../shared/config/pod-scaler.ts";
+import type { Document } from "../../shared/manifests/documents.ts";
+import type { Labels } from "../../shared/right-sizing/ci.ts";
+import { NO_CONSTRAINTS } from "../../shared/right-sizing/constraints.ts";
+import type { NamespaceConstraints, RecommendationList } from "../../shared/right-sizing/records.ts";
+import { policyOf } from "../../shared/right-sizing/settings.ts";
 import { chosenCluster, namedNamespace, readConfiguration, type Configuration } from "../configuration.ts";
-import { readDocuments } from "../input/read-documents.ts";
 import { outputOption, repeated, withSessionOptions, type OutputOptions } from "../options.ts";
-import { withSession } from "../session.ts";
+import { readDocuments } from "../read-documents.ts";
+import { withSession, type Session } from "../session.ts";
 import { note, print, printData } from "../terminal/output.ts";
 import { plain } from "../terminal/text.ts";
-import { withDefaults } from "./admit/defaults.ts";
-import { buildLabelsIn, readRecommended, withDocuments } from "./admit/files.ts";
-import { candidateIn, namespaceIn, type PodInFile } from "./admit/pods.ts";
-import { admissionLines, admittedPod, type Admitted } from "./admit/show.ts";
-import { measured, offline, type SizingSource } from "./admit/world.ts";
+import { admissionLines, admittedPod, type Admitted } from "../views/admission.ts";
+import {
+  buildLabelsIn,
+  candidateIn,
+  namespaceIn,
+  readRecommended,
+  withDefaults,
+  withDocuments,
+  type PodInFile,
+} from "./admit/files.ts";
 import { digestUse, scalerOptions, withFlags, type ScalerOptions } from "./recommend/recommendations.ts";
 
 interface AdmitOptions extends ScalerOptions, OutputOptions {
@@ -108,4 +117,51 @@ async function show(
   note(...lines);
   const pods = admitted.map(admittedPod);
   await printData(pods.length === 1 ? pods[0] : { apiVersion: "v1", kind: "List", items: pods }, output);
+}
+
+/** Where `admit` gets what is not in the user's files: settings, recommendations and constraints. */
+export interface SizingSource {
+  readonly settings: PodScalerConfig;
+  readonly recommended: PodLookups["recommended"];
+  facts(namespace: string): Promise<NamespaceConstraints>;
+  buildLabels(namespace: string, name: string): Promise<Labels | undefined>;
+}
+
+export function offline(settings: PodScalerConfig, recommended: Recommended): SizingSource {
+  return {
+    settings,
+    recommended: () => Promise.resolve(recommended),
+    facts: () => Promise.resolve(NO_CONSTRAINTS),
+    buildLabels: () => Promise.resolve(undefined),
+  };
+}
+
+export async function measured(session: Session, cluster: string, hasCluster: boolean): Promise<SizingSource> {
+  // No workload has this key, so the answer is only what comes with every page.
+  const about = async (namespace?: string): Promise<RecommendationList["metadata"]> =>
+    (await session.api.recommendations(cluster, { namespace, workload: "-" })).metadata;
+  return {
+    settings: (await about()).settings,
+    async recommended(workload) {
+      if (!workload) return new Map();
+      return recommendedBy((await session.api.recommendations(cluster, { workload: workload.key })).items[0]);
+    },
+    async facts(namespace) {
+      if (session.url) {
+        const { facts } = await about(namespace);
+        if (!facts) note(`The namespace ${namespace} has not opted in, so the webhook leaves its pods alone.`);
+        return facts ?? NO_CONSTRAINTS;
+      }
+      return (
+        (hasCluster
+          ? (await fetchConstraints(await session.cluster(cluster), [namespace])).get(namespace)
+          : undefined) ?? NO_CONSTRAINTS
+      );
+    },
+    async buildLabels(namespace, name) {
+      if (!hasCluster) return undefined;
+      const build = await (await session.cluster(cluster)).get(BUILDS, { namespace, name });
+      return build && { ...build.metadata.labels };
+    },
+  };
 }

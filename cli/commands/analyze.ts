@@ -1,12 +1,12 @@
 import { Command } from "commander";
-import { InvalidInput } from "../../shared/errors.ts";
+import { InvalidInput } from "../../shared/base/errors.ts";
 import { analysisRunKind } from "../../shared/kinds/analysis-run/kind.ts";
 import { planMetrics } from "../../shared/kinds/analysis-run/plan.ts";
 import type { Manifest } from "../../shared/kinds/manifest.ts";
 import { NONE } from "../../shared/kinds/run-id.ts";
 import { readConfiguration } from "../configuration.ts";
 import { runToVerdict } from "../follow.ts";
-import { readDocuments } from "../input/read-documents.ts";
+import { readDocuments } from "../read-documents.ts";
 import {
   argument,
   duration,
@@ -24,7 +24,7 @@ import { chooseAnalysis, type AnalysisChoice } from "./analyze/choose.ts";
 import { noAnalysisIn, sortDocuments, type Files } from "./analyze/files.ts";
 import { preflight } from "./analyze/preflight.ts";
 import type { ReplayOptions } from "./analyze/replay.ts";
-import type { PreparedAnalysis } from "./analyze/subject.ts";
+import type { PreparedAnalysis } from "./analyze/prepared.ts";
 
 interface Options extends SessionOptions, ReplayOptions, AnalysisChoice {
   readonly filename?: readonly string[];

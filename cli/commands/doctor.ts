@@ -1,18 +1,22 @@
 import { Command } from "commander";
 import pLimit from "p-limit";
-import { DEFINITIONS } from "../../functions/definitions.ts";
-import { tryCheck } from "../../shared/doctor/attempt.ts";
-import type { CheckContext } from "../../shared/doctor/finding.ts";
-import { SILENT_LOG } from "../../shared/engine/log.ts";
-import { checkConfiguration, checkDeployed } from "../cluster/doctor/configuration.ts";
-import { checkFromHere, type FunctionCheckResult } from "../cluster/doctor/from-here.ts";
-import { checkFromStack } from "../cluster/doctor/from-stack.ts";
-import { section, summary } from "../cluster/doctor/report.ts";
+import { DEFINITIONS } from "../../functions/registry.ts";
+import { SILENT_LOG } from "../../shared/base/log.ts";
+import { tryCheck } from "../../shared/controller/doctor/check.ts";
+import type { CheckContext } from "../../shared/engine/reconciler.ts";
+import {
+  checkConfiguration,
+  checkDeployed,
+  checkFromHere,
+  checkFromStack,
+  type FunctionCheckResult,
+} from "../cluster/doctor/checks.ts";
 import { stackAt } from "../cluster/stack.ts";
 import { chosenCluster, connectAsUser, readConfiguration } from "../configuration.ts";
 import { EXIT, exitWith } from "../exit.ts";
 import { outputOption, urlOption, withConfigOptions, type ConfigOptions, type OutputOptions } from "../options.ts";
 import { print, printData } from "../terminal/output.ts";
+import { section, summary } from "../views/doctor.ts";
 
 const CLUSTER_CONCURRENCY = 8;
 

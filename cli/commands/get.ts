@@ -1,6 +1,6 @@
 import { Command } from "commander";
 import { runOfObject } from "../../shared/kinds/run-object.ts";
-import { timestamp } from "../../shared/units/time.ts";
+import { timestamp } from "../../shared/base/time.ts";
 import { EXIT_OF_PHASE, exitWith } from "../exit.ts";
 import { findRun, withFilterOptions, type FilterOptions } from "../find-run.ts";
 import { remoteApi } from "../session.ts";

@@ -1,8 +1,8 @@
 import { Command } from "commander";
-import { isOutage } from "../../shared/cluster/cluster.ts";
-import { InvalidInput } from "../../shared/errors.ts";
-import { STAGES } from "../../shared/kargo/resources.ts";
+import { InvalidInput } from "../../shared/base/errors.ts";
 import { DEFAULT_WAIT, stageHealthKind, type StageHealthSpec } from "../../shared/kinds/stage-health/kind.ts";
+import { isOutage } from "../../shared/kubernetes/errors.ts";
+import { STAGES } from "../../shared/kubernetes/resources.ts";
 import type { Configuration } from "../configuration.ts";
 import { runToVerdict } from "../follow.ts";
 import {

@@ -1,9 +1,9 @@
 import { writeFile } from "node:fs/promises";
 import { resolve } from "node:path";
 import { Command } from "commander";
-import { contextIn } from "../../shared/cluster/kubeconfig.ts";
-import { CONFIG_FILE } from "../../shared/config/load.ts";
-import { InvalidInput, messageOf } from "../../shared/errors.ts";
+import { errorCode, InvalidInput, messageOf } from "../../shared/base/errors.ts";
+import { contextIn } from "../../shared/kubernetes/kubeconfig.ts";
+import { CONFIG_FILE } from "../../shared/manifests/config-file.ts";
 import { loadKubeconfig } from "../cluster/kubeconfig.ts";
 import { startingClusters, startingConfig } from "../cluster/starting-config.ts";
 import type { ConfigOptions } from "../options.ts";
@@ -33,9 +33,8 @@ async function init(options: ConfigOptions & { readonly config: string; readonly
     return;
   }
   await writeFile(options.config, text, { flag: options.force ? "w" : "wx" }).catch((error: unknown) => {
-    const exists = error instanceof Error && "code" in error && error.code === "EEXIST";
     throw new InvalidInput(
-      exists
+      errorCode(error) === "EEXIST"
         ? `${options.config} already exists. Pass --force to replace it`
         : `cannot write ${options.config}: ${messageOf(error)}`,
     );

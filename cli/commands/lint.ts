@@ -1,5 +1,5 @@
 import { Command, Option } from "commander";
-import { counted } from "../../shared/text.ts";
+import { counted } from "../../shared/base/text.ts";
 import { EXIT, exitWith } from "../exit.ts";
 import { sarifLog } from "../reports/sarif.ts";
 import { note, print, printData } from "../terminal/output.ts";

@@ -1,8 +1,8 @@
 import { Command, Option } from "commander";
 import { runOfObject, type RunObject } from "../../shared/kinds/run-object.ts";
 import { PHASES, type Phase } from "../../shared/kinds/run.ts";
-import { truncate } from "../../shared/text.ts";
-import { formatDuration } from "../../shared/units/duration.ts";
+import { truncate } from "../../shared/base/text.ts";
+import { formatDuration } from "../../shared/base/duration.ts";
 import { caseless, withFilterOptions, type FilterOptions } from "../find-run.ts";
 import { wholeNumber } from "../options.ts";
 import { remoteApi } from "../session.ts";

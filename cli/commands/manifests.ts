@@ -1,8 +1,8 @@
 import { readFile } from "node:fs/promises";
 import { Command, Option } from "commander";
-import { DEFINITIONS } from "../../functions/definitions.ts";
-import { requireCluster } from "../../shared/cluster/connect.ts";
-import { InvalidInput, messageOf } from "../../shared/errors.ts";
+import { DEFINITIONS } from "../../functions/registry.ts";
+import { InvalidInput, messageOf } from "../../shared/base/errors.ts";
+import { requireCluster } from "../../shared/config/lookup.ts";
 import type { Hooks } from "../cluster/manifests/manifest.ts";
 import { manifestsFor, PARTS, type Part } from "../cluster/manifests/manifests.ts";
 import { stackAt } from "../cluster/stack.ts";

@@ -1,5 +1,5 @@
 import { Command, Option } from "commander";
-import type { Fit } from "../../shared/scaling/fit.ts";
+import type { Fit } from "../../shared/right-sizing/amounts.ts";
 import { chosenCluster, type Configuration } from "../configuration.ts";
 import { EXIT, exitWith } from "../exit.ts";
 import { withSessionOptions } from "../options.ts";
@@ -7,13 +7,7 @@ import { withSession } from "../session.ts";
 import { note, print, printData } from "../terminal/output.ts";
 import { plain } from "../terminal/text.ts";
 import { recommendationTable, rowsOf, type Row } from "../views/recommendations.ts";
-import {
-  digestUse,
-  readRecommendations,
-  scalerOptions,
-  withFlags,
-  type ScalerOptions,
-} from "./recommend/recommendations.ts";
+import { digestUse, scalerOptions, withFlags, type ScalerOptions } from "./recommend/recommendations.ts";
 
 interface RecommendOptions extends ScalerOptions {
   readonly only?: keyof typeof ONLY;
@@ -42,7 +36,7 @@ async function recommend(options: RecommendOptions): Promise<void> {
   await withSession(options, { adjust }, async (session) => {
     const cluster = chosenCluster(session, options);
     if ((!session.url || refresh) && !(await digestUse(session, cluster))) return;
-    const { items, metadata } = await readRecommendations(session, cluster, { namespace });
+    const { items, metadata } = await session.api.recommendations(cluster, { namespace });
     const rows = rowsOf(items);
     if (rows.every(({ fit }) => fit === "unknown")) exitWith(EXIT.inconclusive);
     if (session.url) {

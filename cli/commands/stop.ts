@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { Command } from "commander";
 import { isVerdict } from "../../shared/kinds/run.ts";
-import { SECOND } from "../../shared/units/time.ts";
+import { SECOND } from "../../shared/base/time.ts";
 import { findRun, withFilterOptions, type FilterOptions } from "../find-run.ts";
 import { remoteApi } from "../session.ts";
 import { note } from "../terminal/output.ts";

@@ -1,11 +1,21 @@
 import { Command, InvalidArgumentError, Option } from "commander";
-import { InvalidInput } from "../../shared/errors.ts";
+import { hookOf, isTest } from "../../functions/helm-test/index.ts";
+import { InvalidInput } from "../../shared/base/errors.ts";
+import { isObject } from "../../shared/base/json.ts";
+import { parse } from "../../shared/base/validation.ts";
 import { DEFAULT_HOOK_KINDS, HOOK_KIND_NAMES } from "../../shared/helm/hook-kinds.ts";
-import { helmTestKind } from "../../shared/kinds/helm-test/kind.ts";
-import { DEFAULT_TIMEOUT, requestSchema, type Filter } from "../../shared/kinds/helm-test/spec.ts";
-import { nothingRan } from "../../shared/kinds/helm-test/status.ts";
-import { checkPlacement, type Placement } from "../../shared/kinds/placement.ts";
-import { parse } from "../../shared/parse.ts";
+import {
+  DEFAULT_TIMEOUT,
+  helmTestKind,
+  releaseName,
+  requestSchema,
+  type Filter,
+  type HelmTest,
+} from "../../shared/kinds/helm-test/kind.ts";
+import { nothingRan, type HookRun } from "../../shared/kinds/helm-test/status.ts";
+import { checkPlacement, type Placement } from "../../shared/kinds/kind.ts";
+import { keyOf } from "../../shared/kinds/run-id.ts";
+import { InvalidFile } from "../../shared/manifests/located.ts";
 import type { Configuration } from "../configuration.ts";
 import { EXIT, exitWith } from "../exit.ts";
 import { follow } from "../follow.ts";
@@ -18,13 +28,12 @@ import {
   type OutputOptions,
   type SessionOptions,
 } from "../options.ts";
-import { reserveJunit, writeJunit } from "../reports/junit.ts";
+import { readDocuments } from "../read-documents.ts";
+import { reserveJunit, writeJunit, type TestCase, type TestSuite } from "../reports/junit.ts";
 import { withSession, type Session } from "../session.ts";
 import { note } from "../terminal/output.ts";
-import { helmTestViewWith } from "../views/helm-test.ts";
+import { helmTestViewWith, hookDuration } from "../views/helm-test.ts";
 import { showRun } from "../views/show-run.ts";
-import { readRendered } from "./test/rendered.ts";
-import { suiteOf } from "./test/report.ts";
 
 interface Options extends SessionOptions, OutputOptions {
   readonly filename?: readonly string[];
@@ -116,7 +125,7 @@ async function checkReachable(session: Session, placement: Placement): Promise<v
   await cluster.request({ method: "GET", path: "/api" });
 }
 
-/** On the embedded platform a run has the user's own rights, so the user may widen its bounds. */
+/** On the embedded runtime a run has the user's own rights, so the user may widen its bounds. */
 function withFlags(configuration: Configuration, { allowKind = [], storageNamespace }: Options): Configuration {
   const clusters = Object.entries(configuration.config.clusters).map(([name, cluster]) => {
     const helmTest = cluster.helmTest && {
@@ -149,4 +158,63 @@ function filters(text: string, earlier: readonly Filter[] = []): Filter[] {
     return not ? { name, exclude: true } : { name };
   });
   return [...earlier, ...given];
+}
+
+interface Rendered {
+  /** Its test hooks. The rest of the chart goes no further than this process. */
+  readonly manifests: Readonly<Record<string, unknown>>[];
+  /** As the chart's labels have it, so that its runs queue behind one another. */
+  readonly release: string;
+}
+
+/** Reads what `helm template` printed. */
+export async function readRendered(files: readonly string[]): Promise<Rendered> {
+  // Helm may first print which chart it pulled from a registry, in lines that happen to be YAML.
+  const objects = (await readDocuments(files)).filter(({ value }) => !(isObject(value) && "Pulled" in value));
+  // When `helm template` fails in a pipe, this is all that we see of it.
+  if (objects.length === 0)
+    throw new InvalidInput(`there is no object in ${files.join(", ")}. Did helm template fail?`);
+  const stray = objects.find(({ kind }) => kind === undefined);
+  if (stray) {
+    const message = "this has no kind. Is it the output of helm template?";
+    throw new InvalidFile([{ position: stray.locate([]), path: [], message }]);
+  }
+  const values = objects.map(({ value }) => value).filter(isObject);
+  const manifests = values.filter((value) => {
+    const hook = hookOf(value);
+    return hook !== undefined && isTest(hook);
+  });
+  return { manifests, release: [...manifests, ...values].map(instanceOf).find(Boolean) ?? "rendered" };
+}
+
+function instanceOf({ metadata }: Readonly<Record<string, unknown>>): string | undefined {
+  const labels = isObject(metadata) && isObject(metadata.labels) ? metadata.labels : {};
+  return releaseName.safeParse(labels["app.kubernetes.io/instance"]).data;
+}
+
+/** A case for each hook, and one for the run where the hooks alone would make it look better than it was. */
+export function suiteOf({ id, spec, status, createdAt, endedAt }: HelmTest): TestSuite {
+  const { phase, message = `the run is still ${phase}`, hooks = [], release } = status;
+  const cases = hooks.map(caseOf);
+  if (nothingRan(status)) cases.push({ name: "helm test", result: "skipped", message });
+  else if (phase !== "Successful" && phase !== "Failed") cases.push({ name: "helm test", result: "error", message });
+  return {
+    name: `${keyOf(id).namespace}/${spec.release}`,
+    startedAt: createdAt,
+    duration: endedAt === undefined ? undefined : endedAt - createdAt,
+    properties: {
+      run: id,
+      ...(release && { revision: String(release.version), chart: `${release.chart.name}@${release.chart.version}` }),
+    },
+    cases,
+  };
+}
+
+function caseOf(hook: HookRun): TestCase {
+  const { kind, name, phase, message, logs = [] } = hook;
+  const output = logs.map(({ pod, container, text }) => `==> ${pod} ${container} <==\n${text}`).join("\n");
+  const common = { name: `${kind} ${name}`, duration: hookDuration(hook), output };
+  if (phase === "Succeeded") return { ...common, result: "passed" };
+  if (phase === "Failed") return { ...common, result: "failure", message };
+  return { ...common, result: "skipped", message: phase === undefined ? "it did not run" : "it was cut short" };
 }

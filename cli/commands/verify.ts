@@ -1,5 +1,5 @@
 import { Command } from "commander";
-import { InvalidInput, messageOf } from "../../shared/errors.ts";
+import { InvalidInput, messageOf } from "../../shared/base/errors.ts";
 import type { Argument } from "../../shared/kinds/analysis-run/spec.ts";
 import { listSteps } from "../../shared/kinds/verification/spec.ts";
 import { exitWith } from "../exit.ts";
@@ -18,10 +18,9 @@ import { reserveJunit, writeJunit } from "../reports/junit.ts";
 import { writeMarkdown } from "../reports/markdown.ts";
 import { withSession, type Session } from "../session.ts";
 import { verificationView } from "../views/verification.ts";
-import { prepare, type PreparedVerification } from "./verify/prepare.ts";
-import { readVerification } from "./verify/read.ts";
+import { prepare, readVerification, type PreparedVerification } from "./verify/prepare.ts";
 import { suiteOf, summaryOf, UNFINISHED_SUMMARY } from "./verify/report.ts";
-import { exitOf, verificationResult, showResults, withoutRun, type VerificationResult } from "./verify/results.ts";
+import { exitOf, showResults, verificationResult, withoutRun, type VerificationResult } from "./verify/results.ts";
 
 interface Options extends Omit<SessionOptions, "cluster">, OutputOptions {
   readonly cluster?: readonly string[];

@@ -13,8 +13,8 @@ import {
   type KeySchemaElement,
 } from "@aws-sdk/client-dynamodb";
 import dynalite from "dynalite";
-import { isAwsError } from "../../shared/aws/client-options.ts";
-import { INDEXES, TABLE } from "../../shared/aws/table.ts";
+import { isAwsError } from "../../shared/lambda/client-options.ts";
+import { INDEXES, TABLE } from "../../shared/lambda/table.ts";
 
 export const TABLE_NAME = "podless";
 

@@ -2,19 +2,16 @@ import { randomBytes } from "node:crypto";
 import { existsSync } from "node:fs";
 import { readFile, rename, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { admissionEndpoints } from "../../functions/admission/endpoints.ts";
-import { clusterEndpoints } from "../../functions/api/cluster-endpoints.ts";
-import { recommendationEndpoints } from "../../functions/api/recommendation-endpoints.ts";
-import { runEndpoints } from "../../functions/api/run-endpoints.ts";
-import { DEFINITIONS } from "../../functions/definitions.ts";
-import { ingestEndpoints } from "../../functions/ingest/endpoints.ts";
-import type { HookKey } from "../../shared/cluster/hook-token.ts";
-import { watchesIn } from "../../shared/cluster/rights.ts";
+import { admissionEndpoints } from "../../functions/admission/index.ts";
+import { clusterEndpoints, recommendationEndpoints, runEndpoints } from "../../functions/api/index.ts";
+import { ingestEndpoints } from "../../functions/ingest/index.ts";
+import { DEFINITIONS } from "../../functions/registry.ts";
+import { watchesIn } from "../../shared/engine/definition.ts";
 import { messageSchema } from "../../shared/engine/messages.ts";
-import type { Runtime } from "../../shared/engine/platform.ts";
-import type { Publisher } from "../../shared/engine/ports.ts";
+import type { Publisher, Runtime } from "../../shared/engine/ports.ts";
 import { KINDS } from "../../shared/kinds/kinds.ts";
-import type { Endpoint } from "../../shared/web/route.ts";
+import type { Endpoint } from "../../shared/server/endpoints.ts";
+import type { HookKey } from "../../shared/server/hook-token.ts";
 
 /** Every route of the stack, answered in this process. */
 export function servedEndpoints(runtime: Runtime, hookKey: HookKey): Endpoint[] {
@@ -43,7 +40,7 @@ export async function hookKeyIn(folder: string): Promise<HookKey> {
   return () => Promise.resolve(key);
 }
 
-/** In the place of the bus's rules: a change goes to each reconciler that watches its kind. */
+/** Stands in for the bus's rules, by sending a change to each reconciler that watches its kind. */
 function changeRules({ config, workQueue }: Runtime): Publisher {
   return {
     async publish(events) {

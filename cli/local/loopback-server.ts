@@ -1,10 +1,9 @@
 import { once } from "node:events";
 import { createServer, type IncomingMessage, type RequestListener, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
-import type { Log } from "../../shared/engine/ports.ts";
-import { InvalidInput, messageOf } from "../../shared/errors.ts";
-import { dispatch } from "../../shared/web/dispatch.ts";
-import type { Endpoint, WebResponse } from "../../shared/web/route.ts";
+import { InvalidInput, messageOf } from "../../shared/base/errors.ts";
+import type { Log } from "../../shared/base/log.ts";
+import { dispatch, type Endpoint, type WebResponse } from "../../shared/server/endpoints.ts";
 import { localUser } from "./user.ts";
 
 export interface LoopbackServer {

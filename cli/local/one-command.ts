@@ -1,17 +1,15 @@
-import { recommendationEndpoints } from "../../functions/api/recommendation-endpoints.ts";
-import { runEndpoints } from "../../functions/api/run-endpoints.ts";
+import { recommendationEndpoints, runEndpoints } from "../../functions/api/index.ts";
+import { SILENT_LOG, type Log } from "../../shared/base/log.ts";
+import { MINUTE, SECOND } from "../../shared/base/time.ts";
 import { hasEnded, type Item } from "../../shared/engine/item.ts";
-import { SILENT_LOG } from "../../shared/engine/log.ts";
-import type { Log } from "../../shared/engine/ports.ts";
 import { stopRun } from "../../shared/engine/requests.ts";
 import { keyOf, type RunId } from "../../shared/kinds/run-id.ts";
-import { MINUTE, SECOND } from "../../shared/units/time.ts";
-import { dispatch } from "../../shared/web/dispatch.ts";
+import { dispatch } from "../../shared/server/endpoints.ts";
 import type { Transport } from "../api-client.ts";
 import { onInterrupt } from "../interrupt.ts";
 import { note } from "../terminal/output.ts";
 import { openDatabase } from "./database.ts";
-import { embeddedRuntime, type EmbeddedOptions } from "./platform.ts";
+import { embeddedRuntime, type EmbeddedOptions } from "./runtime.ts";
 import { terminalLog } from "./terminal-log.ts";
 import { localUser } from "./user.ts";
 
@@ -26,7 +24,7 @@ interface OneCommandRuntime {
   close(): Promise<void>;
 }
 
-/** The embedded platform in memory. It has no ticks, so it does only what the command starts. */
+/** The embedded runtime in memory. It has no ticks, so it does only what the command starts. */
 export async function oneCommandRuntime(
   options: Pick<EmbeddedOptions, "config" | "connect" | "environment">,
 ): Promise<OneCommandRuntime> {

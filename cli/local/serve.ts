@@ -1,19 +1,19 @@
 import { mkdir } from "node:fs/promises";
 import { Cron } from "croner";
 import { Level } from "level";
-import { DEFINITIONS } from "../../functions/definitions.ts";
-import type { ConnectWatchable } from "../../shared/cluster/connect.ts";
+import { DEFINITIONS } from "../../functions/registry.ts";
+import type { ConnectWatchable } from "../../shared/controller/connect.ts";
 import { needsAttentionAt, type Item } from "../../shared/engine/item.ts";
-import type { Runtime } from "../../shared/engine/platform.ts";
-import { InvalidInput, messageOf } from "../../shared/errors.ts";
+import type { Runtime } from "../../shared/engine/ports.ts";
+import { InvalidInput, messageOf } from "../../shared/base/errors.ts";
 import { keyOf } from "../../shared/kinds/run-id.ts";
-import { MINUTE, timestamp } from "../../shared/units/time.ts";
+import { MINUTE, timestamp } from "../../shared/base/time.ts";
 import { watchClusters } from "../cluster/watch.ts";
 import { openDatabase, type Database } from "./database.ts";
 import { hookKeyIn, servedEndpoints } from "./endpoints.ts";
 import { endpointListener, listenOnLoopback } from "./loopback-server.ts";
-import { embeddedRuntime, type EmbeddedOptions } from "./platform.ts";
-import { deleteExpired, repairIndexes } from "./recover.ts";
+import { embeddedRuntime, type EmbeddedOptions } from "./runtime.ts";
+import { deleteExpired, repairIndexes } from "./repair.ts";
 
 interface Serving {
   readonly url: string;
@@ -80,7 +80,10 @@ async function openOnDisk(folder: string): Promise<Database> {
   }
 }
 
-/** The timers died with the last process. A run at rest is poked, in case its poke was among them. */
+/**
+ * Schedules a run's wake again, since the timers ended with the last process. It is also poked, in case a poke was
+ * lost.
+ */
 async function resume({ workQueue }: Runtime, item: Item): Promise<void> {
   const { id } = item.run;
   const { kind } = keyOf(id);

@@ -1,5 +1,5 @@
-import type { Log, LogFields } from "../../shared/engine/ports.ts";
-import { timestamp } from "../../shared/units/time.ts";
+import type { Log, LogFields } from "../../shared/base/log.ts";
+import { timestamp } from "../../shared/base/time.ts";
 import { note } from "../terminal/output.ts";
 import { paint, plain } from "../terminal/text.ts";
 

@@ -1,14 +1,16 @@
 import pLimit, { type LimitFunction } from "p-limit";
+import { messageOf } from "../../shared/base/errors.ts";
+import type { Log } from "../../shared/base/log.ts";
+import { exponentialBackoff } from "../../shared/base/retry.ts";
+import { MINUTE, SECOND, type Instant } from "../../shared/base/time.ts";
 import { runOf, type Message } from "../../shared/engine/messages.ts";
-import type { WorkQueue, Log } from "../../shared/engine/ports.ts";
-import { messageOf } from "../../shared/errors.ts";
-import { MINUTE, SECOND, type Instant } from "../../shared/units/time.ts";
+import type { WorkQueue } from "../../shared/engine/ports.ts";
 
 const CONCURRENCY = 100;
 const MAX_ATTEMPTS = 5;
 /**
- * A run's messages wait this long for the one before. The engine needs no such order, but a command ends before the
- * late clean-up that would undo what a losing step did.
+ * A run's message waits up to this long for the previous one. The engine needs no such order, but a local command exits
+ * before the late clean-up that would undo the effects of a step that lost its write.
  */
 const MAX_ORDERING_WAIT = 2 * SECOND;
 
@@ -47,7 +49,8 @@ export function timerQueue(deliver: Deliver, log: Log): TimerQueue {
       await limit(async () => closed || deliver(kind, message, tries > 1));
     } catch (error) {
       if (!closed) log.error("a message failed", { kind, type: message.type, tries, error: messageOf(error) });
-      if (tries < MAX_ATTEMPTS) at(Date.now() + 2 ** tries * 250, () => begin(kind, message, tries + 1));
+      if (tries < MAX_ATTEMPTS)
+        at(Date.now() + exponentialBackoff(tries, SECOND / 4), () => begin(kind, message, tries + 1));
     }
   }
 

@@ -1,6 +1,6 @@
 import { userInfo } from "node:os";
 
-/** Who started a run on the embedded platform. A container's user may have no name. */
+/** Who started a run on the embedded runtime. A container's user may have no name. */
 export function localUser(): string {
   try {
     return userInfo().username;

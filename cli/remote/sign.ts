@@ -1,7 +1,7 @@
 import { Sha256 } from "@aws-crypto/sha256-js";
 import { defaultProvider } from "@aws-sdk/credential-provider-node";
 import { SignatureV4 } from "@smithy/signature-v4";
-import { InvalidInput, messageOf } from "../../shared/errors.ts";
+import { InvalidInput, messageOf } from "../../shared/base/errors.ts";
 import type { ApiRequest } from "../api-client.ts";
 
 /** Gives the headers that let a request through API Gateway's IAM check, from the user's ambient AWS credentials. */

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { InvalidInput, messageOf } from "../../shared/errors.ts";
-import { once } from "../../shared/once.ts";
-import { SECOND } from "../../shared/units/time.ts";
-import type { WebResponse } from "../../shared/web/route.ts";
+import { InvalidInput, messageOf } from "../../shared/base/errors.ts";
+import { once } from "../../shared/base/cache.ts";
+import { SECOND } from "../../shared/base/time.ts";
+import type { WebResponse } from "../../shared/server/endpoints.ts";
 import type { ApiRequest, Transport } from "../api-client.ts";
 
 const RETRY_DELAYS = [SECOND / 4, SECOND];

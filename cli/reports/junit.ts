@@ -1,4 +1,4 @@
-import { timestamp, type Instant } from "../../shared/units/time.ts";
+import { timestamp, type Instant } from "../../shared/base/time.ts";
 import { plainLines } from "../terminal/text.ts";
 import { writeReport } from "./write.ts";
 
@@ -38,7 +38,10 @@ export function writeJunit(file: string, suites: readonly TestSuite[]): void {
   writeReport("the JUnit report", file, junitXml(suites));
 }
 
-/** For before a run: finds a bad path early, and leaves no earlier report to be taken for this run's. */
+/**
+ * Call this before a run. It finds a bad path early, and overwrites any earlier report, which could be taken for this
+ * run's.
+ */
 export function reserveJunit(file: string, name: string): void {
   writeJunit(file, [{ name, cases: [{ name, result: "error", message: "podless ended before it had a verdict" }] }]);
 }

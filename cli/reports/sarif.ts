@@ -1,11 +1,12 @@
 import { isAbsolute, relative, sep } from "node:path";
 import { pathToFileURL } from "node:url";
-import { RULES } from "../../functions/analysis/lint/finding.ts";
+import type { Log } from "sarif";
+import { RULES } from "../../functions/analysis/index.ts";
 import manifest from "../../package.json" with { type: "json" };
 import type { PlacedFinding } from "../commands/lint/lint-paths.ts";
 
 /** SARIF 2.1.0, which code scanning shows on a pull request's lines. */
-export function sarifLog(findings: readonly PlacedFinding[]): object {
+export function sarifLog(findings: readonly PlacedFinding[]): Log {
   const rules = Object.entries(RULES).map(([id, { severity, summary }]) => ({
     id,
     shortDescription: { text: summary },

@@ -1,6 +1,6 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
-import { InvalidInput, messageOf } from "../../shared/errors.ts";
+import { InvalidInput, messageOf } from "../../shared/base/errors.ts";
 
 /** Makes the file's folder if it must. Throws `InvalidInput` if it cannot write there. `what` is for that message. */
 export function writeReport(what: string, file: string, text: string): void {

@@ -12,7 +12,7 @@ export function plain(text: string): string {
   return plainLines(text).replace(/[\t\n]+/g, " ");
 }
 
-/** Likewise, but it keeps its lines. */
+/** Like `plain`, but it keeps line breaks and tabs. */
 export function plainLines(text: string): string {
   return stripVTControlCharacters(text)
     .replace(/\r\n?/g, "\n")

@@ -1,8 +1,8 @@
 import { useEffect, useState } from "preact/hooks";
-import { messageOf } from "../../shared/errors.ts";
+import { messageOf } from "../../shared/base/errors.ts";
 import type { RunId } from "../../shared/kinds/run-id.ts";
 import { isVerdict, type Run } from "../../shared/kinds/run.ts";
-import { SECOND } from "../../shared/units/time.ts";
+import { SECOND } from "../../shared/base/time.ts";
 import { readRun, Refused } from "./api.ts";
 import { signal } from "./signal.ts";
 
@@ -19,7 +19,7 @@ export interface Polled<Value> {
   readonly refusal?: Refused;
 }
 
-/** Why each read that cannot get through just now cannot. */
+/** The error of each read that currently cannot reach the API. */
 export const outages = signal<ReadonlyMap<symbol, string>>(new Map());
 
 /** Reads again and again, while the tab is in view. A new `key` starts afresh. */

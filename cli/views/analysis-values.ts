@@ -11,7 +11,7 @@ export function shortValue(value: string): string {
   return plain(isNumeric ? value.replace(/(\.0*\d{6})\d+/g, "$1") : value);
 }
 
-/** A provider's word that it judged less than it seems, such as the first of several series. */
+/** A provider's warning that it judged only part of the result, such as the first of several series. */
 export function warningOf({ metadata }: Measurement): string | undefined {
   return metadata?.warnings && `warning: ${metadata.warnings}`;
 }

@@ -1,4 +1,7 @@
-import { metricDueAt } from "../../functions/analysis/rules/due.ts";
+import { metricDueAt } from "../../functions/analysis/index.ts";
+import { formatDuration } from "../../shared/base/duration.ts";
+import { truncate } from "../../shared/base/text.ts";
+import { SECOND, type Instant } from "../../shared/base/time.ts";
 import { planMetricsIfValid, type MetricPlan } from "../../shared/kinds/analysis-run/plan.ts";
 import type { AnalysisSpec } from "../../shared/kinds/analysis-run/spec.ts";
 import {
@@ -6,14 +9,11 @@ import {
   resultOf,
   wasCutShort,
   type AnalysisStatus,
+  type Measurement,
   type MetricResult,
 } from "../../shared/kinds/analysis-run/status.ts";
 import { isVerdict } from "../../shared/kinds/run.ts";
-import { truncate } from "../../shared/text.ts";
-import { formatDuration } from "../../shared/units/duration.ts";
-import { SECOND, type Instant } from "../../shared/units/time.ts";
 import { paint, painted, plain, table } from "../terminal/text.ts";
-import { analysisNews } from "./analysis-news.ts";
 import { shortValue, sparkline, warningOf } from "./analysis-values.ts";
 import type { View } from "./view.ts";
 
@@ -85,4 +85,36 @@ function remark({ name, measurements }: MetricResult, status: AnalysisStatus): s
     ...(message && !status.message?.includes(message) ? [plain(`${name}: ${message}`)] : []),
     ...(warning ? [paint.yellow(plain(`${name}: ${warning}`))] : []),
   ];
+}
+
+const MAX_NEWS_VALUE_CHARS = 200;
+
+/** A line for each measurement that has finished since `before`, or has begun to take its time. */
+export function analysisNews(status: AnalysisStatus, before: AnalysisStatus | undefined): string[] {
+  return (status.metricResults ?? []).flatMap((result) => {
+    const earlier = before && resultOf(before, result.name);
+    const finished = result.measurements.filter(({ finishedAt }) => finishedAt !== undefined);
+    const fresh = finished.slice(Math.max(0, finished.length - (taken(result) - taken(earlier))));
+    const [flying, flew] = [inFlight(result), inFlight(earlier)];
+    const begun = flying && (flying.startedAt !== flew?.startedAt || flying.message !== flew.message) ? [flying] : [];
+    return [...fresh, ...begun].map((measurement) => line(result, measurement));
+  });
+}
+
+function taken(result: MetricResult | undefined): number {
+  return (result?.count ?? 0) + (result?.error ?? 0);
+}
+
+function line({ name, dryRun }: MetricResult, measurement: Measurement): string {
+  const { phase, value, message, startedAt, finishedAt } = measurement;
+  const time = (finishedAt ?? startedAt).replace(/\.\d+Z$/, "Z");
+  const parts = [
+    time,
+    dryRun ? `${name} (dry run)` : name,
+    phase,
+    value && truncate(shortValue(value), MAX_NEWS_VALUE_CHARS),
+    message,
+    warningOf(measurement),
+  ];
+  return plain(parts.filter(Boolean).join("  "));
 }

@@ -1,7 +1,7 @@
-import { inBatches } from "../../shared/batches.ts";
+import { inBatches } from "../../shared/base/concurrency.ts";
 import { VERDICTS, type Run, type Verdict } from "../../shared/kinds/run.ts";
-import { truncate } from "../../shared/text.ts";
-import { kubernetesTimestamp } from "../../shared/units/time.ts";
+import { truncate } from "../../shared/base/text.ts";
+import { kubernetesTimestamp } from "../../shared/base/time.ts";
 import { painted, plain, table } from "../terminal/text.ts";
 
 const MARKS: Readonly<Record<string, string>> = { Successful: "·", Failed: "✖", Inconclusive: "?", Error: "!" };

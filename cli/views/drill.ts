@@ -1,6 +1,7 @@
-import type { DrillSpec, DrillStatus, TimelineEntry } from "../../shared/kinds/drill.ts";
-import { formatDuration } from "../../shared/units/duration.ts";
-import { SECOND, type Instant } from "../../shared/units/time.ts";
+import { formatDuration } from "../../shared/base/duration.ts";
+import { SECOND, type Instant } from "../../shared/base/time.ts";
+import type { DrillSpec } from "../../shared/kinds/drill/kind.ts";
+import type { DrillStatus, TimelineEntry } from "../../shared/kinds/drill/status.ts";
 import { paint, plain, table } from "../terminal/text.ts";
 import type { View } from "./view.ts";
 

@@ -1,5 +1,5 @@
-import { RULES, type Finding } from "../../functions/analysis/lint/finding.ts";
-import { placeText, type Position } from "../../shared/files/located.ts";
+import { RULES, type Finding } from "../../functions/analysis/index.ts";
+import { placeText, type Position } from "../../shared/manifests/located.ts";
 import { paint, plain } from "../terminal/text.ts";
 
 /** The same line from `lint` as from `analyze`. `place` is a title for a template that came from a cluster. */

@@ -1,8 +1,8 @@
-import type { HelmTestSpec } from "../../shared/kinds/helm-test/spec.ts";
+import type { HelmTestSpec } from "../../shared/kinds/helm-test/kind.ts";
 import { nothingRan, type HelmTestStatus, type HookRun } from "../../shared/kinds/helm-test/status.ts";
 import { isVerdict } from "../../shared/kinds/run.ts";
-import { formatDuration } from "../../shared/units/duration.ts";
-import type { Instant } from "../../shared/units/time.ts";
+import { formatDuration } from "../../shared/base/duration.ts";
+import type { Instant } from "../../shared/base/time.ts";
 import { paint, painted, plain, plainLines, table } from "../terminal/text.ts";
 import type { View } from "./view.ts";
 

@@ -1,4 +1,5 @@
-import type { RecommendationSpec, RecommendationStatus } from "../../shared/kinds/recommendation-run.ts";
+import type { RecommendationSpec } from "../../shared/kinds/recommendation-run/kind.ts";
+import type { RecommendationStatus } from "../../shared/kinds/recommendation-run/status.ts";
 import type { View } from "./view.ts";
 
 export const recommendationRunView: View<RecommendationSpec, RecommendationStatus> = {

@@ -1,6 +1,5 @@
-import { RESOURCES, type ResourceName } from "../../shared/scaling/amounts.ts";
-import { fitOf, type Fit } from "../../shared/scaling/fit.ts";
-import type { Recommendation, Sizing } from "../../shared/scaling/records.ts";
+import { fitOf, RESOURCES, type Fit, type ResourceName } from "../../shared/right-sizing/amounts.ts";
+import type { Recommendation, Sizing } from "../../shared/right-sizing/records.ts";
 import { paint, plain, table } from "../terminal/text.ts";
 
 /** One resource of one container of one workload. */

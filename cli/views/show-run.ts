@@ -20,7 +20,7 @@ export function resultLines(run: Run, frame: readonly string[]): string[] {
   return [...frame, ...(frame.length > 0 ? [""] : []), verdict, ...troubles(run)];
 }
 
-/** What the engine knows and the kind's own status does not show. */
+/** Lines for what the engine knows and the kind's own status does not show, such as a fault that is being retried. */
 export function troubles({ stop, fault, status }: Run): string[] {
   return [
     ...(stop && !isVerdict(status.phase) ? [`Cleaning up: ${plain(stop.message)}`] : []),

@@ -1,6 +1,6 @@
 import type { RunId } from "../../shared/kinds/run-id.ts";
 import type { Run, RunStatus } from "../../shared/kinds/run.ts";
-import type { Instant } from "../../shared/units/time.ts";
+import type { Instant } from "../../shared/base/time.ts";
 
 /** How one kind of run looks in a terminal. The verdict's line is added for it. Foreign text goes through `plain`. */
 export interface View<Spec = unknown, Status extends RunStatus = RunStatus> {

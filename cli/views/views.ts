@@ -1,19 +1,20 @@
+import type { KindName } from "../../shared/kinds/kind.ts";
 import { analysisView } from "./analysis.ts";
-import { helmTestView } from "./helm-test.ts";
 import { drillView } from "./drill.ts";
+import { helmTestView } from "./helm-test.ts";
 import { recommendationRunView } from "./recommendation-run.ts";
 import { stageHealthView } from "./stage-health.ts";
 import { verificationView } from "./verification.ts";
 import type { View } from "./view.ts";
 
-const VIEWS: Readonly<Record<string, View>> = {
+const VIEWS: Readonly<Partial<Record<string, View>>> = {
   AnalysisRun: analysisView,
   Drill: drillView,
   HelmTest: helmTestView,
   StageHealth: stageHealthView,
   Verification: verificationView,
   RecommendationRun: recommendationRunView,
-};
+} satisfies Record<KindName, View>;
 
 /** A kind from a later release still shows its verdict. */
 export function viewOf(kind: string): View {

@@ -1,8 +1,7 @@
-import type { Resource } from "../../shared/cluster/cluster.ts";
 import { namespacesOf } from "../../shared/config/lookup.ts";
-import type { Definition } from "../../shared/definition.ts";
-import { CLUSTER_FACTS, NAMESPACE_CONSTRAINTS, RECOMMENDATIONS } from "../../shared/scaling/records.ts";
-import type { Route } from "../../shared/web/route.ts";
+import type { Definition, Route } from "../../shared/engine/definition.ts";
+import type { Resource } from "../../shared/kubernetes/cluster.ts";
+import { CLUSTER_FACTS, NAMESPACE_CONSTRAINTS, RECOMMENDATIONS } from "../../shared/right-sizing/records.ts";
 
 export const PODS_ROUTE: Route = { method: "POST", path: "/hooks/{cluster}/{token}/pods", access: "token" };
 

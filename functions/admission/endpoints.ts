@@ -1,24 +1,26 @@
+import { InvalidInput, messageOf } from "../../shared/base/errors.ts";
+import { SILENT_LOG, type Log } from "../../shared/base/log.ts";
+import { truncate } from "../../shared/base/text.ts";
+import { SECOND, type Instant } from "../../shared/base/time.ts";
+import { withTimeout } from "../../shared/base/timeout.ts";
+import type { Config } from "../../shared/config/config.ts";
+import type { Records } from "../../shared/engine/records.ts";
+import type { Connect } from "../../shared/kubernetes/cluster.ts";
+import { isPathSegment } from "../../shared/kubernetes/paths.ts";
+import { policyOf } from "../../shared/right-sizing/settings.ts";
 import {
   admissionRequest,
   allowed,
   MAX_REVIEW_BYTES,
   type AdmissionRequest,
-} from "../../shared/cluster/admission-review.ts";
-import type { Connect } from "../../shared/cluster/cluster.ts";
-import { authenticateHook, type HookKey } from "../../shared/cluster/hook-token.ts";
-import { isPathSegment } from "../../shared/cluster/paths.ts";
-import type { Config } from "../../shared/config/config.ts";
-import { SILENT_LOG } from "../../shared/engine/log.ts";
-import type { Log } from "../../shared/engine/ports.ts";
-import type { Records } from "../../shared/engine/records.ts";
-import { InvalidInput, messageOf } from "../../shared/errors.ts";
-import { policyOf } from "../../shared/scaling/settings.ts";
-import { SECOND, type Instant } from "../../shared/units/time.ts";
-import { ApiError, type Endpoint, type WebRequest, type WebResponse } from "../../shared/web/route.ts";
-import { planPod, type PodLookups } from "./consider.ts";
+} from "../../shared/server/admission-review.ts";
+import { ApiError, type Endpoint, type WebRequest, type WebResponse } from "../../shared/server/endpoints.ts";
+import { authenticateHook, type HookKey } from "../../shared/server/hook-token.ts";
+import { sizingCache } from "./cache.ts";
 import { BUILDS, PODS_ROUTE } from "./definition.ts";
-import { sizingCache } from "./knowledge.ts";
-import { respond, unchanged, type ReviewResponse } from "./respond.ts";
+import { planPod, type PlannedPod, type PodLookups } from "./plan.ts";
+import { changesOf, shortfallsOf, shortfallText } from "./rules/explain.ts";
+import { patchOf } from "./rules/patch.ts";
 import { readPod } from "./rules/pod.ts";
 
 /** The API server waits two seconds, and some of that goes on the way here. */
@@ -55,15 +57,15 @@ export function admissionEndpoints(admission: Admission): Endpoint[] {
     };
   }
 
-  async function review(cluster: string, request: AdmissionRequest, isLate: () => boolean): Promise<ReviewResponse> {
+  async function review(cluster: string, request: AdmissionRequest, deadline: AbortSignal): Promise<ReviewResponse> {
     const { operation, kind, namespace, object, dryRun } = request;
     const policy = policies.get(cluster);
     const isNewPod = operation === "CREATE" && kind.group === "" && kind.kind === "Pod";
     if (!policy || !isNewPod || !namespace) return {};
 
     const outcome = await planPod(readPod(object, namespace), policy, sourcesFor(cluster, namespace));
-    // The log is the record of what was done, and neither a dry run nor an answer that nobody awaits does anything.
-    const record = dryRun || isLate() ? SILENT_LOG : log;
+    // The log records what was done to pods. A dry run changes nothing, and nor does an answer that comes too late.
+    const record = dryRun || deadline.aborted ? SILENT_LOG : log;
     if ("plan" in outcome) return respond(outcome, policy.enforce, record);
     return outcome.mistake ? unchanged(outcome.leftAlone) : {};
   }
@@ -71,10 +73,11 @@ export function admissionEndpoints(admission: Admission): Endpoint[] {
   async function answer(web: WebRequest): Promise<WebResponse> {
     let request: AdmissionRequest | undefined;
     try {
-      return await withinDeadline(deadlineMs, async (isLate) => {
+      // A slow read is not cancelled at the deadline, so it still fills the cache for the next pod.
+      return await withTimeout(deadlineMs, async (deadline) => {
         const cluster = await authenticateHook(config, hookKey, web);
         request = admissionRequest(web);
-        return allowed(request, await review(cluster, request, isLate));
+        return allowed(request, await review(cluster, request, deadline));
       });
     } catch (error) {
       if (error instanceof ApiError) throw error;
@@ -92,16 +95,50 @@ export function admissionEndpoints(admission: Admission): Endpoint[] {
   return [{ ...PODS_ROUTE, maxBodyBytes: MAX_REVIEW_BYTES, answer }];
 }
 
-/** The work is not cancelled, so that a slow read still fills the cache for the next pod. */
-function withinDeadline<Result>(ms: number, work: (isLate: () => boolean) => Promise<Result>): Promise<Result> {
-  return new Promise((resolve, reject) => {
-    let late = false;
-    const timer = setTimeout(() => {
-      late = true;
-      reject(new Error(`no answer within ${ms} ms`));
-    }, ms);
-    work(() => late)
-      .then(resolve, reject)
-      .finally(() => clearTimeout(timer));
-  });
+/** The fields of an AdmissionReview's response other than `uid` and `allowed`. */
+export interface ReviewResponse {
+  readonly patchType?: "JSONPatch";
+  readonly patch?: string;
+  readonly warnings?: readonly string[];
+}
+
+/** The API server cuts warnings beyond 256 characters each, and 4,096 in all. */
+const MAX_WARNING_CHARS = 250;
+const MAX_WARNINGS = 16;
+
+export function unchanged(because: string): ReviewResponse {
+  return warned([`the pod is left as it is: ${because}`]);
+}
+
+/** Returns the patch in `enforce` mode, and otherwise warnings that say what the patch would do. */
+export function respond({ plan, facts, workload }: PlannedPod, enforce: boolean, log: Log): ReviewResponse {
+  const about = { namespace: plan.pod.namespace, pod: plan.pod.shownName, workload: workload?.key };
+  const shortfalls = shortfallsOf(plan);
+  for (const shortfall of shortfalls) log.warn("a request is over ten times too small", { ...about, ...shortfall });
+  const warnings = shortfalls.map(shortfallText);
+
+  const patch = patchOf(plan);
+  if (patch.length === 0) return warned(warnings);
+  const changes = changesOf(plan)
+    .filter(({ from, to }) => from !== to)
+    .map(({ container, field, from, to }) => `${container && `${container}'s `}${field} from ${from} to ${to}`);
+
+  if (enforce && !facts.hasQuota) {
+    log.info("changed a pod", { ...about, changes });
+    return {
+      patchType: "JSONPatch",
+      patch: Buffer.from(JSON.stringify(patch)).toString("base64"),
+      ...warned(warnings),
+    };
+  }
+  const because = enforce ? "the namespace has a ResourceQuota" : "the mode is report";
+  log.info("would have changed a pod", { ...about, changes, because });
+  return warned([...warnings, ...changes.map((change) => `would change ${change}, but ${because}`)]);
+}
+
+function warned(lines: readonly string[]): ReviewResponse {
+  if (lines.length === 0) return {};
+  // A warning becomes a header, and the API server drops one that has a control character.
+  const clean = (line: string): string => truncate(`podless: ${line}`, MAX_WARNING_CHARS).replace(/\p{Cc}/gu, " ");
+  return { warnings: lines.slice(0, MAX_WARNINGS).map(clean) };
 }

@@ -1,13 +1,13 @@
 import { randomUUID } from "node:crypto";
-import { deployedTable } from "../../shared/aws/deployed-table.ts";
-import { dynamoRecords } from "../../shared/aws/dynamo-records.ts";
-import { deployedConfig } from "../../shared/aws/environment.ts";
-import { httpHandler } from "../../shared/aws/http-handler.ts";
-import { deployedHookKey } from "../../shared/cluster/hook-key.ts";
-import { once } from "../../shared/once.ts";
+import { once } from "../../shared/base/cache.ts";
+import type { Log } from "../../shared/base/log.ts";
+import { dynamoRecords } from "../../shared/lambda/dynamo-records.ts";
+import { deployedTable } from "../../shared/lambda/dynamo-table.ts";
+import { deployedConfig } from "../../shared/lambda/environment.ts";
+import { deployedHookKey } from "../../shared/lambda/hook-key.ts";
+import { httpHandler } from "../../shared/lambda/http-handler.ts";
 import { admissionDefinition } from "./definition.ts";
 import { admissionEndpoints } from "./endpoints.ts";
-import { jsonLog } from "./log.ts";
 
 const { env } = process;
 const log = jsonLog(admissionDefinition.name, (line) => process.stdout.write(line));
@@ -15,7 +15,7 @@ const config = deployedConfig(env);
 
 // Only a Build's pod needs the cluster.
 const connector = once(async () => {
-  const { connectDeployed } = await import("../../shared/cluster/deployed.ts");
+  const { connectDeployed } = await import("../../shared/lambda/cluster-access.ts");
   return connectDeployed(config, { functionName: admissionDefinition.name, env });
 });
 
@@ -30,3 +30,12 @@ export const handler = httpHandler(
   }),
   log,
 );
+
+/** Writes log lines in the format of Powertools without loading it, because a pod is waiting for this function. */
+export function jsonLog(service: string, write: (line: string) => void): Log {
+  const at =
+    (level: string): Log["info"] =>
+    (message, fields) =>
+      write(`${JSON.stringify({ level, message, timestamp: new Date(), service, ...fields })}\n`);
+  return { info: at("INFO"), warn: at("WARN"), error: at("ERROR") };
+}

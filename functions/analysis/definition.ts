@@ -1,10 +1,18 @@
-import { ANALYSIS_RUNS, EVENTS, EXPERIMENTS, JOBS, PODS, ROLLOUTS, SECRETS } from "../../shared/cluster/resources.ts";
-import type { ClusterConfig } from "../../shared/config/config.ts";
+import type { ClusterConfig, Config } from "../../shared/config/config.ts";
 import { namespacesOf } from "../../shared/config/lookup.ts";
-import type { Definition, KubernetesRight } from "../../shared/definition.ts";
-import { egressAwsRights, egressKubernetesRights } from "../../shared/http/rights.ts";
+import { egressAwsRights, egressKubernetesRights } from "../../shared/egress/rights.ts";
+import type { Definition, KubernetesRight, Watch } from "../../shared/engine/definition.ts";
 import { analysisRunKind } from "../../shared/kinds/analysis-run/kind.ts";
-import { labelledAnalysisRuns } from "./objects/ours.ts";
+import { instanceLabels } from "../../shared/kinds/analysis-run/spec.ts";
+import {
+  ANALYSIS_RUNS,
+  EVENTS,
+  EXPERIMENTS,
+  JOBS,
+  PODS,
+  ROLLOUTS,
+  SECRETS,
+} from "../../shared/kubernetes/resources.ts";
 
 export const analysisDefinition: Definition = {
   name: "analysis",
@@ -37,4 +45,9 @@ function kubernetesRights(cluster: ClusterConfig): KubernetesRight[] {
     ...(jobs ? forJobs : []),
     ...egressKubernetesRights(cluster),
   ];
+}
+
+/** The AnalysisRun objects that one installation looks after in a cluster. */
+export function labelledAnalysisRuns(cluster: ClusterConfig, config: Config): Watch {
+  return { resource: ANALYSIS_RUNS, namespaces: namespacesOf(cluster), labels: instanceLabels(config) };
 }

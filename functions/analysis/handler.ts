@@ -1,4 +1,4 @@
-import { queueHandler } from "../../shared/aws/queue-handler.ts";
+import { queueHandler } from "../../shared/lambda/queue-handler.ts";
 import { analysisDefinition } from "./definition.ts";
 import { analysisReconciler } from "./reconciler.ts";
 

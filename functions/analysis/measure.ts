@@ -1,19 +1,50 @@
-import { messageOf } from "../../shared/errors.ts";
+import { messageOf } from "../../shared/base/errors.ts";
+import { SECOND, timestamp } from "../../shared/base/time.ts";
+import { timeoutSignal } from "../../shared/base/timeout.ts";
+import type { Context } from "../../shared/engine/reconciler.ts";
 import { argumentValues, substitute } from "../../shared/kinds/analysis-run/arguments.ts";
 import type { AnalysisRun } from "../../shared/kinds/analysis-run/kind.ts";
 import type { MetricPlan } from "../../shared/kinds/analysis-run/plan.ts";
 import type { Metric } from "../../shared/kinds/analysis-run/spec.ts";
 import { inFlight, resultOf, type Measurement } from "../../shared/kinds/analysis-run/status.ts";
-import { timestamp } from "../../shared/units/time.ts";
-import type { Context } from "../../shared/engine/reconciler.ts";
-import type { ProviderContextFactory } from "./providers/inquiry.ts";
+import type { ProviderContextFactory } from "./providers/context.ts";
 import type { ProviderContext } from "./providers/provider.ts";
 import { providerOf, retryAfterOf } from "./providers/providers.ts";
-import { awaitsData, cancelledResult, errorResult, assessProviderResult, type MeasurementResult } from "./rules/measurement.ts";
+import {
+  assessProviderResult,
+  awaitsData,
+  cancelledResult,
+  errorResult,
+  type MeasurementResult,
+  type NewMeasurement,
+} from "./rules/measurement.ts";
 import { MASK, redacted } from "./rules/redact.ts";
-import type { NewMeasurement } from "./rules/tally.ts";
 
-/** One step's dealings with providers. */
+/** Well inside the function's timeout, so that a provider that hangs costs one measurement and not the whole step. */
+const MEASUREMENT_TIMEOUT = 90 * SECOND;
+/** A timer may fire just before the clock shows its time. */
+const TIMER_SLACK = 5;
+
+/** Measures the metrics at the same time, for no longer than the run itself may take. */
+export async function measureAll(
+  plans: readonly MetricPlan[],
+  measureContext: MeasureContext,
+): Promise<NewMeasurement[]> {
+  const { run, context } = measureContext;
+  const deadline = run.deadline ?? Infinity;
+  const timeoutMs = Math.min(MEASUREMENT_TIMEOUT, deadline - context.now() + TIMER_SLACK);
+  using timeout = timeoutSignal(timeoutMs, context.signal);
+  const { signal } = timeout;
+  const taken = await Promise.all(
+    plans.map((plan) => measure(plan, { ...measureContext, context: { ...context, signal } })),
+  );
+  // The run's timeout is not the provider's fault. The next step ends the run for it.
+  return taken.filter(
+    ({ measurement: { phase, finishedAt = "" } }) => phase !== "Error" || Date.parse(finishedAt) < deadline,
+  );
+}
+
+/** What one step needs in order to take measurements. */
 export interface MeasureContext {
   readonly run: AnalysisRun;
   readonly context: Context;
@@ -31,8 +62,14 @@ export async function measure(plan: MetricPlan, measureContext: MeasureContext):
     const provider = await providerOf(metric.provider);
     const providerContext = providerContextFor(plan, measureContext);
     const resumes = pending !== undefined && !awaitsData(pending);
-    const outcome = await (resumes ? provider.resume(providerContext, pending.metadata ?? {}) : provider.measure(providerContext));
-    return assessProviderResult(outcome, { plan, metric, query: provider.query, shape: provider.shape }, measureContext.context.now());
+    const outcome = await (resumes
+      ? provider.resume(providerContext, pending.metadata ?? {})
+      : provider.measure(providerContext));
+    return assessProviderResult(
+      outcome,
+      { plan, metric, query: provider.query, shape: provider.shape },
+      measureContext.context.now(),
+    );
   });
   const isFirst = resultOf(measureContext.run.status, plan.name) === undefined;
   return { metric: plan.name, measurement, metadata: isFirst ? await describe(plan, measureContext) : undefined };
@@ -43,20 +80,29 @@ export async function cancel(plan: MetricPlan, measureContext: MeasureContext): 
   const measurement = await attempt(plan, measureContext, async (pending) => {
     const provider = await providerOf(plan.metric.provider);
     const cancels = pending !== undefined && !awaitsData(pending);
-    const outcome = cancels ? await provider.terminate(providerContextFor(plan, measureContext), pending.metadata ?? {}) : undefined;
+    const outcome = cancels
+      ? await provider.terminate(providerContextFor(plan, measureContext), pending.metadata ?? {})
+      : undefined;
     return cancelledResult(outcome, measureContext.context.now());
   });
-  return { metric: plan.name, measurement };
+  return { metric: plan.name, measurement, cancelled: measurement.phase !== "Failed" && measurement.phase !== "Error" };
 }
 
-/** Removes what measurements that are no longer kept left behind. No verdict depends on it. */
-export async function cleanUp(plan: MetricPlan, dropped: readonly Measurement[], measureContext: MeasureContext): Promise<void> {
+/** Deletes what trimmed measurements left behind, such as their Jobs. A failure here does not affect the verdict. */
+export async function cleanUp(
+  plan: MetricPlan,
+  dropped: readonly Measurement[],
+  measureContext: MeasureContext,
+): Promise<void> {
   const traces = dropped.map(({ metadata }) => metadata).filter((metadata) => metadata !== undefined);
   if (traces.length === 0) return;
   try {
     await (await providerOf(plan.metric.provider)).cleanUp(providerContextFor(plan, measureContext), traces);
   } catch (error) {
-    measureContext.context.log.warn("could not clean up after old measurements", { metric: plan.name, error: messageOf(error) });
+    measureContext.context.log.warn("could not clean up after old measurements", {
+      metric: plan.name,
+      error: messageOf(error),
+    });
   }
 }
 
@@ -74,7 +120,10 @@ async function attempt(
   return redacted({ ...result, startedAt, metadata: result.metadata ?? inherited }, [...secrets.values()]);
 }
 
-function providerContextFor({ name, metric }: MetricPlan, { run, context, via, newProviderContext, secrets }: MeasureContext): ProviderContext {
+function providerContextFor(
+  { name, metric }: MetricPlan,
+  { run, context, via, newProviderContext, secrets }: MeasureContext,
+): ProviderContext {
   const { count = 0, error = 0 } = resultOf(run.status, name) ?? {};
   return newProviderContext({ run, metric, taken: count + error, context, via, secrets: [...secrets.values()] });
 }

@@ -1,11 +1,10 @@
-import type { Environment } from "../../shared/engine/host.ts";
-import type { Reconciler } from "../../shared/engine/reconciler.ts";
+import type { Environment, Reconciler } from "../../shared/engine/reconciler.ts";
 import { analysisRunKind } from "../../shared/kinds/analysis-run/kind.ts";
 import type { AnalysisSpec } from "../../shared/kinds/analysis-run/spec.ts";
 import type { AnalysisStatus } from "../../shared/kinds/analysis-run/status.ts";
-import { discover } from "./objects/discover.ts";
-import { mirror } from "./objects/mirror.ts";
-import { providerContextFactory } from "./providers/inquiry.ts";
+import { discover } from "./discover.ts";
+import { mirror } from "./mirror.ts";
+import { providerContextFactory } from "./providers/context.ts";
 import { step } from "./step.ts";
 
 /** Runs Argo Rollouts' AnalysisRuns. */
@@ -16,6 +15,6 @@ export function analysisReconciler(environment: Environment): Reconciler<Analysi
     step: (run, context) => step(run, context, tools),
     discover,
     mirror,
-    doctor: async (cluster, context) => (await import("./examine.ts")).doctor(environment, cluster, context),
+    doctor: async (cluster, context) => (await import("./doctor.ts")).doctor(environment, cluster, context),
   };
 }

@@ -1,16 +1,20 @@
-import { isClusterError, isOutage } from "../../shared/cluster/cluster.ts";
-import type { Environment } from "../../shared/engine/host.ts";
-import { messageOf } from "../../shared/errors.ts";
-import type { Caller } from "../../shared/http/route.ts";
+import { messageOf } from "../../shared/base/errors.ts";
+import type { Caller } from "../../shared/egress/route.ts";
+import type { Environment } from "../../shared/engine/reconciler.ts";
 import { InvalidAnalysis, unresolvedArgumentsMessage } from "../../shared/kinds/analysis-run/invalid-analysis.ts";
 import type { Argument } from "../../shared/kinds/analysis-run/spec.ts";
-import { readSecret } from "./providers/credentials.ts";
+import { isClusterError, isOutage } from "../../shared/kubernetes/errors.ts";
+import { readSecret } from "./providers/context.ts";
 
 /**
- * The value of each argument that has a `secretKeyRef`, by the argument's name, from the run's own namespace.
- * A Secret that cannot be had is an `InvalidAnalysis`, unless its cluster is down and may have it later.
+ * Reads each argument that has a `secretKeyRef` from the run's own namespace. A Secret that cannot be read is an
+ * `InvalidAnalysis`, except in an outage, when the error is thrown on so that the step is retried.
  */
-export async function readSecrets(args: readonly Argument[], caller: Caller, environment: Environment): Promise<Map<string, string>> {
+export async function readSecrets(
+  args: readonly Argument[],
+  caller: Caller,
+  environment: Environment,
+): Promise<Map<string, string>> {
   const secrets = new Map<string, Readonly<Record<string, string>>>();
   const values = new Map<string, string>();
   for (const [index, { name: argument, valueFrom }] of args.entries()) {

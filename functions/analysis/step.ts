@@ -1,21 +1,17 @@
-import type { Environment } from "../../shared/engine/host.ts";
-import type { Context, Step } from "../../shared/engine/reconciler.ts";
-import { InvalidInput } from "../../shared/errors.ts";
+import { InvalidInput } from "../../shared/base/errors.ts";
+import { earliest, timestamp } from "../../shared/base/time.ts";
+import type { Context, Environment, Step } from "../../shared/engine/reconciler.ts";
 import { statusMessageOf } from "../../shared/kinds/analysis-run/invalid-analysis.ts";
 import type { AnalysisRun } from "../../shared/kinds/analysis-run/kind.ts";
 import { planMetrics, type MetricPlan } from "../../shared/kinds/analysis-run/plan.ts";
 import { inFlight, resultOf, type AnalysisStatus } from "../../shared/kinds/analysis-run/status.ts";
 import { keyOf } from "../../shared/kinds/run-id.ts";
 import { isVerdict, stoppedStatus } from "../../shared/kinds/run.ts";
-import { earliest, timestamp } from "../../shared/units/time.ts";
-import { cleanUpEndedRun, scheduleCleanup } from "./aftermath.ts";
-import { cancel, cleanUp, type MeasureContext } from "./measure.ts";
-import { measureAll } from "./measure-all.ts";
-import { assess, hasFailedMetric, TERMINATION, type RunVerdict } from "./rules/assess.ts";
-import { metricDueAt } from "./rules/due.ts";
+import { cleanUpEndedRun, scheduleCleanup } from "./cleanup.ts";
+import { cancel, cleanUp, measureAll, type MeasureContext } from "./measure.ts";
+import { assess, hasFailedMetric, metricEvents, TERMINATION, type RunVerdict } from "./rules/assess.ts";
+import { metricDueAt, withMeasurements, type NewMeasurement } from "./rules/measurement.ts";
 import { queryCluster } from "./rules/query-cluster.ts";
-import { withMeasurements, type NewMeasurement } from "./rules/tally.ts";
-import { metricEvents } from "./rules/transitions.ts";
 import { dropped, shortMessage, trim } from "./rules/trim.ts";
 import { readSecrets } from "./secrets.ts";
 
@@ -24,7 +20,11 @@ export interface AnalysisDependencies extends Pick<MeasureContext, "newProviderC
 }
 
 /** Takes the measurements that are due, assesses them, and says when to come back. */
-export async function step(stored: AnalysisRun, context: Context, tools: AnalysisDependencies): Promise<Step<AnalysisStatus>> {
+export async function step(
+  stored: AnalysisRun,
+  context: Context,
+  tools: AnalysisDependencies,
+): Promise<Step<AnalysisStatus>> {
   if (isVerdict(stored.status.phase)) return cleanUpEndedRun(stored, context);
 
   let plans: MetricPlan[];
@@ -39,7 +39,13 @@ export async function step(stored: AnalysisRun, context: Context, tools: Analysi
   }
 
   const run = { ...stored, status: { startedAt: timestamp(context.now()), ...stored.status } };
-  const measureContext: MeasureContext = { run, context, via, newProviderContext: tools.newProviderContext, secrets: new Map() };
+  const measureContext: MeasureContext = {
+    run,
+    context,
+    via,
+    newProviderContext: tools.newProviderContext,
+    secrets: new Map(),
+  };
   const { taken, earlyVerdict } = await measureOrCancel(plans, measureContext, tools.environment);
   const assessed = assess(plans, withMeasurements(plans, run.status, taken), earlyVerdict, context.now());
   const status = trim(plans, assessed);

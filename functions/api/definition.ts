@@ -1,9 +1,8 @@
-import type { Definition } from "../../shared/definition.ts";
-import { PROBES } from "../../shared/doctor/probes.ts";
+import { PROBES } from "../../shared/controller/doctor/records.ts";
+import type { Definition } from "../../shared/engine/definition.ts";
 import { KINDS } from "../../shared/kinds/kinds.ts";
-import { CLUSTER_ROUTES } from "./cluster-routes.ts";
-import { RECOMMENDATION_RECORDS, RECOMMENDATIONS_ROUTE } from "./recommendation-endpoints.ts";
-import { ROUTES } from "./routes.ts";
+import { COVERAGE, NAMESPACE_CONSTRAINTS, RECOMMENDATIONS } from "../../shared/right-sizing/records.ts";
+import { CLUSTER_ROUTES, RECOMMENDATIONS_ROUTE, ROUTES } from "./routes.ts";
 
 export const apiDefinition: Definition = {
   name: "api",
@@ -13,6 +12,6 @@ export const apiDefinition: Definition = {
   // It never calls a cluster.
   enabled: () => false,
   starts: KINDS,
-  records: { read: [PROBES, ...RECOMMENDATION_RECORDS] },
+  records: { read: [PROBES, RECOMMENDATIONS, COVERAGE, NAMESPACE_CONSTRAINTS] },
   readsHookKey: true,
 };

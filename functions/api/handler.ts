@@ -1,8 +1,8 @@
-import { deployedRunClient } from "../../shared/aws/deployed-backplane.ts";
-import { queueUrls } from "../../shared/aws/environment.ts";
-import { httpHandler } from "../../shared/aws/http-handler.ts";
-import { lambdaLog } from "../../shared/aws/telemetry.ts";
-import { deployedHookKey } from "../../shared/cluster/hook-key.ts";
+import { deployedRunClient } from "../../shared/lambda/run-client.ts";
+import { queueUrls } from "../../shared/lambda/environment.ts";
+import { httpHandler } from "../../shared/lambda/http-handler.ts";
+import { lambdaLog } from "../../shared/lambda/telemetry.ts";
+import { deployedHookKey } from "../../shared/lambda/hook-key.ts";
 import { clusterEndpoints } from "./cluster-endpoints.ts";
 import { apiDefinition } from "./definition.ts";
 import { recommendationEndpoints } from "./recommendation-endpoints.ts";

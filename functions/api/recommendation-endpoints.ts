@@ -1,10 +1,11 @@
 import * as z from "zod";
+import { timestamp } from "../../shared/base/time.ts";
+import { parse, suggestion } from "../../shared/base/validation.ts";
 import type { Config } from "../../shared/config/config.ts";
 import { clusterConfig } from "../../shared/config/lookup.ts";
 import { dnsLabel } from "../../shared/config/names.ts";
 import type { Records } from "../../shared/engine/records.ts";
 import { NONE } from "../../shared/kinds/run-id.ts";
-import { parse, suggestion } from "../../shared/parse.ts";
 import {
   COVERAGE,
   NAMESPACE_CONSTRAINTS,
@@ -12,18 +13,9 @@ import {
   soleKey,
   type Recommendation,
   type RecommendationList,
-} from "../../shared/scaling/records.ts";
-import { timestamp } from "../../shared/units/time.ts";
-import { ApiError, type Endpoint, type Route, type WebRequest } from "../../shared/web/route.ts";
-
-export const RECOMMENDATIONS_ROUTE: Route = {
-  method: "GET",
-  path: "/v1/clusters/{cluster}/recommendations",
-  access: "iam",
-};
-
-/** What the endpoint reads. */
-export const RECOMMENDATION_RECORDS = [RECOMMENDATIONS, COVERAGE, NAMESPACE_CONSTRAINTS] as const;
+} from "../../shared/right-sizing/records.ts";
+import { ApiError, type Endpoint, type WebRequest } from "../../shared/server/endpoints.ts";
+import { RECOMMENDATIONS_ROUTE } from "./routes.ts";
 
 /** Lambda cannot send a reply of over 6 MB. */
 const MAX_PAGE_CHARS = 2 ** 21;

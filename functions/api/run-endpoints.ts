@@ -1,16 +1,19 @@
 import * as z from "zod";
-import { sameJson } from "../../shared/engine/advance.ts";
-import type { RunClient } from "../../shared/engine/platform.ts";
-import type { Log } from "../../shared/engine/ports.ts";
+import { digest } from "../../shared/base/digest.ts";
+import { millisecondsOf } from "../../shared/base/duration.ts";
+import { InvalidInput, refuse } from "../../shared/base/errors.ts";
+import type { Log } from "../../shared/base/log.ts";
+import { parse, suggestion } from "../../shared/base/validation.ts";
+import { sameJson } from "../../shared/engine/item.ts";
+import type { RunClient } from "../../shared/engine/ports.ts";
 import { startRun, stopRun } from "../../shared/engine/requests.ts";
-import type { Kind } from "../../shared/kinds/kind.ts";
+import { checkPlacement, type Kind, type Placement } from "../../shared/kinds/kind.ts";
 import { kindNamed, KINDS } from "../../shared/kinds/kinds.ts";
+import { manifestSchema, TIMEOUT_ANNOTATION, timeoutSchema } from "../../shared/kinds/manifest.ts";
 import { keyOf, NONE, runId, type RunId } from "../../shared/kinds/run-id.ts";
 import { runObject, type RunList, type RunObject } from "../../shared/kinds/run-object.ts";
 import { isVerdict, PHASES, type NewRun, type RunSummary } from "../../shared/kinds/run.ts";
-import { parse, suggestion } from "../../shared/parse.ts";
-import { jsonBody, ApiError, type Endpoint, type WebRequest, type WebResponse } from "../../shared/web/route.ts";
-import { requestedRun } from "./requested-run.ts";
+import { ApiError, jsonBody, type Endpoint, type WebRequest, type WebResponse } from "../../shared/server/endpoints.ts";
 import { ROUTES } from "./routes.ts";
 
 /** Leaves the larger part of an item to the run's status. */
@@ -107,4 +110,48 @@ function objectOf(run: RunSummary): RunObject {
 
 function notFound(id: RunId): never {
   throw new ApiError(404, `there is no run ${id}`);
+}
+
+interface StartRequest {
+  readonly kind: Kind;
+  readonly placement: Placement;
+  readonly manifest: unknown;
+  readonly caller: string;
+  readonly idempotencyKey?: string;
+}
+
+/**
+ * Builds the run that a request asks for. The URL's path decides its cluster and namespace, since IAM has checked that
+ * path.
+ */
+export function requestedRun({ config, now, newRevision }: RunClient, request: StartRequest): NewRun {
+  const { kind, placement } = request;
+  if (!kind.accept) throw new InvalidInput(`${kind.name} runs start by themselves, and cannot be requested`);
+  checkPlacement(config, kind, placement);
+
+  const { metadata, spec, ...type } = parse(manifestSchema, request.manifest);
+  mustBe(["kind"], type.kind, kind.name);
+  mustBe(["apiVersion"], type.apiVersion, kind.apiVersion);
+  if (metadata.namespace && placement.namespace !== NONE)
+    mustBe(["metadata", "namespace"], metadata.namespace, placement.namespace);
+
+  const name = metadata.name ?? metadata.generateName?.replace(/[.-]+$/, "") ?? NONE;
+  const occasion = digest(["request", request.idempotencyKey ?? newRevision()], 16);
+  const timeout = parse(timeoutSchema, metadata.annotations?.[TIMEOUT_ANNOTATION], [
+    "metadata",
+    "annotations",
+    TIMEOUT_ANNOTATION,
+  ]);
+  return {
+    id: runId({ ...placement, kind: kind.name, name, occasion }),
+    ...kind.accept(spec, { config, cluster: placement.cluster, namespace: metadata.namespace }),
+    startedBy: request.caller,
+    labels: metadata.labels ?? undefined,
+    annotations: metadata.annotations ?? undefined,
+    deadline: timeout === undefined ? undefined : now() + millisecondsOf(timeout),
+  };
+}
+
+function mustBe(path: readonly string[], given: string, expected: string): void {
+  if (given !== expected) refuse(path, `is ${JSON.stringify(given)}, but this request is for "${expected}"`);
 }

@@ -1,22 +1,14 @@
-import {
-  ANALYSIS_RUNS,
-  ANALYSIS_TEMPLATES,
-  CLUSTER_ANALYSIS_TEMPLATES,
-  LEASES,
-  NODES,
-  POD_DISRUPTION_BUDGETS,
-  PODS,
-} from "../../shared/cluster/resources.ts";
 import type { ChaosConfig } from "../../shared/config/chaos.ts";
 import type { ClusterConfig } from "../../shared/config/config.ts";
 import { namespacesOf } from "../../shared/config/lookup.ts";
 import { OWN_NAMESPACE } from "../../shared/config/names.ts";
-import type { AwsRight, Definition, KubernetesRight } from "../../shared/definition.ts";
+import type { AwsRight, Definition, KubernetesRight } from "../../shared/engine/definition.ts";
 import { analysisRunKind } from "../../shared/kinds/analysis-run/kind.ts";
-import { drillKind } from "../../shared/kinds/drill.ts";
-import { FLEET } from "./fleet.ts";
-import { clusterTag, LEASE_NAME, splitName } from "./names.ts";
+import { drillKind } from "../../shared/kinds/drill/kind.ts";
+import { ANALYSIS_RUNS, ANALYSIS_TEMPLATES, CLUSTER_ANALYSIS_TEMPLATES, LEASES, NODES, POD_DISRUPTION_BUDGETS, PODS } from "../../shared/kubernetes/resources.ts";
+import { FLEET } from "./records.ts";
 import * as types from "./resources.ts";
+import { clusterTag, LEASE_NAME, splitName } from "./resources.ts";
 
 export const chaosDefinition: Definition = {
   name: "chaos",
@@ -33,7 +25,7 @@ export const chaosDefinition: Definition = {
 /** A node's pods are of every namespace, whichever ones the configuration names. */
 const namespaces = ["*"];
 
-/** While `dryRun` is on, the function has no right to change anything. */
+/** While `dryRun` is on, the function gets no permission to change anything. */
 function kubernetesRights(cluster: ClusterConfig): KubernetesRight[] {
   const { chaos } = cluster;
   if (!chaos) return [];

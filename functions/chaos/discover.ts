@@ -1,19 +1,20 @@
+import { formatDuration } from "../../shared/base/duration.ts";
+import { MINUTE, timestamp } from "../../shared/base/time.ts";
 import type { ClusterTick } from "../../shared/engine/messages.ts";
-import type { RunRequest } from "../../shared/engine/reconciler.ts";
-import { drillKind, type DrillSpec } from "../../shared/kinds/drill.ts";
+import type { RunRequests } from "../../shared/engine/reconciler.ts";
+import { drillKind, type DrillSpec } from "../../shared/kinds/drill/kind.ts";
 import { NONE, runId } from "../../shared/kinds/run-id.ts";
-import { formatDuration } from "../../shared/units/duration.ts";
-import { MINUTE, timestamp } from "../../shared/units/time.ts";
+import type { ChaosCluster } from "./context.ts";
 import { fetchGroups } from "./groups.ts";
-import { isDueAt, scheduleSeed, minuteOf } from "./rules/roll.ts";
-import { windowRefusal } from "./rules/windows.ts";
-import type { ChaosCluster } from "./site.ts";
+import { isDueAt, minuteOf, scheduleSeed, windowRefusal } from "./rules/schedule.ts";
 
 /** After an outage, a queue of old ticks must not become a burst of drills. */
 const MAX_TICK_DELAY = 5 * MINUTE;
 
-/** Starts a drill for each group whose roll comes up. The drill makes the checks, so a tick reads no node or pod. */
-export async function* discover({ scheduledTime }: ClusterTick, target: ChaosCluster): AsyncIterable<RunRequest<DrillSpec>> {
+/**
+ * Starts a drill for each group that is due this minute. The drill makes the checks, so a tick reads no node or pod.
+ */
+export async function* discover({ scheduledTime }: ClusterTick, target: ChaosCluster): RunRequests<DrillSpec> {
   const { log, now, config } = target.context;
   const cluster = target.cluster.name;
   const minute = minuteOf(Date.parse(scheduledTime));

@@ -1,23 +1,17 @@
 import * as z from "zod";
-import {
-  isClusterError,
-  type Cluster,
-  type KubernetesObject,
-  type Resource,
-  type Selection,
-} from "../../shared/cluster/cluster.ts";
 import { nameOfGroup, POOL_KINDS, type GroupConfig, type GuardConfig } from "../../shared/config/chaos.ts";
-import type { PoolRef, Refusal } from "../../shared/kinds/drill.ts";
+import type { PoolRef, Refusal } from "../../shared/kinds/drill/status.ts";
+import { listIfServed } from "../../shared/kubernetes/errors.ts";
+import type { ChaosCluster } from "./context.ts";
 import { NODE_GROUPS } from "./resources.ts";
-import { readPeriod } from "./rules/roll.ts";
-import type { ChaosCluster } from "./site.ts";
+import { readPeriod } from "./rules/schedule.ts";
 
 const DEFAULT_PERIOD = "6h";
 
 export interface Group {
   readonly name: string;
   readonly pool: PoolRef;
-  /** As it was written. */
+  /** The period as the user wrote it. */
   readonly period: string;
   readonly guard: readonly GuardConfig[];
   /** The mean time between its drills, or why it has none. */
@@ -33,7 +27,7 @@ type OwnChaos = z.output<typeof ownChaos>["chaos"];
 export async function fetchGroups({ cluster, chaos }: ChaosCluster): Promise<Group[]> {
   const nodeGroups = new Map<string, OwnChaos>();
   if (chaos.deckhouse) {
-    for await (const { metadata, spec } of listIfServed(cluster, NODE_GROUPS))
+    for await (const { metadata, spec } of listIfServed(cluster.list(NODE_GROUPS)))
       nodeGroups.set(metadata.name, ownChaos.safeParse(spec).data?.chaos);
   }
   const listed = chaos.groups.map((entry) => {
@@ -60,17 +54,4 @@ function groupOf(entry: GroupConfig, own: OwnChaos, disabled: boolean): Group {
     guard: entry.guard,
     schedule: disabled ? { skipped: { check: "group", message: off } } : readPeriod(period),
   };
-}
-
-/** Most clusters have only one provider's CRDs, so a type that is missing is nothing to report. */
-export async function* listIfServed(
-  cluster: Cluster,
-  resource: Resource,
-  selection?: Selection,
-): AsyncIterable<KubernetesObject> {
-  try {
-    yield* cluster.list(resource, selection);
-  } catch (error) {
-    if (!isClusterError(error, "NotServed")) throw error;
-  }
 }

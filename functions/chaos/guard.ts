@@ -1,25 +1,31 @@
-import { digest } from "../../shared/digest.ts";
+import { digest } from "../../shared/base/digest.ts";
+import { millisecondsOf } from "../../shared/base/duration.ts";
+import { InvalidInput } from "../../shared/base/errors.ts";
+import { truncate } from "../../shared/base/text.ts";
+import { MINUTE, SECOND, timestamp } from "../../shared/base/time.ts";
+import type { GuardConfig } from "../../shared/config/chaos.ts";
 import type { Context } from "../../shared/engine/reconciler.ts";
-import { InvalidInput } from "../../shared/errors.ts";
 import { analysisRunKind } from "../../shared/kinds/analysis-run/kind.ts";
-import type { DrillStatus, DrillVerdict, GuardStatus } from "../../shared/kinds/drill.ts";
+import { endsByItself, planMetrics, type Analysis } from "../../shared/kinds/analysis-run/plan.ts";
+import { analysisFromTemplates, templatesIn } from "../../shared/kinds/analysis-run/templates.ts";
+import type { DrillStatus, DrillVerdict, GuardStatus } from "../../shared/kinds/drill/status.ts";
+import { checkPlacement } from "../../shared/kinds/kind.ts";
 import { keyOf, runId, type RunId } from "../../shared/kinds/run-id.ts";
 import { isVerdict, type NewRun } from "../../shared/kinds/run.ts";
-import { truncate } from "../../shared/text.ts";
-import { millisecondsOf } from "../../shared/units/duration.ts";
-import { MINUTE, SECOND, timestamp } from "../../shared/units/time.ts";
-import { guardAnalyses } from "./guard-analyses.ts";
-import type { Turn } from "./stages/turn.ts";
+import { isClusterError } from "../../shared/kubernetes/errors.ts";
+import type { ChaosCluster, DrillContext } from "./context.ts";
+import { splitName } from "./resources.ts";
 
-/** From the start of one round to that of the next, unless the drill is waiting for one. */
+/** The least time between the starts of two rounds of guards, unless the drill is waiting for a round. */
 const MIN_ROUND_INTERVAL = 15 * SECOND;
-/** The engine stops a guard at its deadline. This is for one that nothing is running at all. */
+/** The engine stops a guard at its deadline. This extra time only matters for a guard that no function is running. */
 const GRACE = MINUTE;
 const WAITING_STAGES = ["guarding", "drained", "confirming"];
 
+export type GuardFailure = Pick<DrillVerdict, "phase" | "message">;
+
 type Guarded =
-  | { readonly guard?: GuardStatus; readonly start?: readonly NewRun[] }
-  | { readonly failure: Pick<DrillVerdict, "phase" | "message"> };
+  { readonly guard?: GuardStatus; readonly start?: readonly NewRun[] } | { readonly failure: GuardFailure };
 
 /** Whether the guards have passed on what they measured in this stage. An earlier pass says nothing about it. */
 export function guardHasPassed({ guard, progress }: DrillStatus): boolean {
@@ -27,34 +33,34 @@ export function guardHasPassed({ guard, progress }: DrillStatus): boolean {
 }
 
 /** Reads the latest round of guards, and starts the next if that one has passed. */
-export async function runGuards(turn: Turn): Promise<Guarded> {
-  const { status, context } = turn;
+export async function runGuards(drill: DrillContext): Promise<Guarded> {
+  const { status, context } = drill;
   if (!status.guard) return {};
   const { startedAt, runs, passedSince } = status.guard;
-  if (startedAt === undefined) return nextRound(status.guard, turn);
+  if (startedAt === undefined) return nextRound(status.guard, drill);
 
   const age = context.now() - Date.parse(startedAt);
   if (passedSince !== startedAt) {
     const { failure, unfinished } = await readRound(runs, context);
     if (failure) return { failure };
-    if (unfinished && age < millisecondsOf(turn.chaos.guardTimeout) + GRACE) return {};
+    if (unfinished && age < millisecondsOf(drill.chaos.guardTimeout) + GRACE) return {};
     if (unfinished) return { failure: { phase: "Inconclusive", message: `${title(unfinished)} did not end in time` } };
   }
   const guard = { ...status.guard, passedSince: startedAt };
-  const { stage } = turn.progress;
+  const { stage } = drill.progress;
   const hasPassed = guardHasPassed({ ...status, guard });
-  // A round after the last would only be stopped, and tell the bus that it was Inconclusive.
+  // Another round would only be stopped, and would publish an Inconclusive event.
   if (hasPassed && stage === "confirming") return { guard };
   // Until the cordon, a guard's Job could land on the victim, and fail by being evicted.
   if ((hasPassed && stage === "guarding") || stage === "cordoning") return { guard };
   const isAwaited = !hasPassed && WAITING_STAGES.includes(stage);
-  return isAwaited || age >= MIN_ROUND_INTERVAL ? nextRound(guard, turn) : { guard };
+  return isAwaited || age >= MIN_ROUND_INTERVAL ? nextRound(guard, drill) : { guard };
 }
 
 async function readRound(
   ids: readonly RunId[],
   { runs }: Context,
-): Promise<{ failure?: Pick<DrillVerdict, "phase" | "message">; unfinished?: RunId }> {
+): Promise<{ failure?: GuardFailure; unfinished?: RunId }> {
   const round = await Promise.all(ids.map(async (id) => ({ id, ...(await runs.get(analysisRunKind, id))?.status })));
   const failed = round.find(({ phase }) => phase === "Failed");
   const bad = failed ?? round.find(({ phase }) => phase === "Error" || phase === "Inconclusive");
@@ -63,10 +69,10 @@ async function readRound(
   return { failure: { phase: failed ? "Failed" : "Inconclusive", message } };
 }
 
-async function nextRound(guard: GuardStatus, { run, context, chaos, target }: Turn): Promise<Guarded> {
+async function nextRound(guard: GuardStatus, { run, context, chaos, connect }: DrillContext): Promise<Guarded> {
   const rounds = guard.rounds + 1;
   try {
-    const start = (await guardAnalyses(guard.templates, await target())).map(
+    const start = (await guardAnalyses(guard.templates, await connect())).map(
       ({ namespace, name, ...analysis }, index) => {
         const occasion = digest([run.id, rounds, index], 16);
         return {
@@ -87,4 +93,39 @@ async function nextRound(guard: GuardStatus, { run, context, chaos, target }: Tu
 
 function title(id: RunId): string {
   return `guard ${keyOf(id).namespace}/${keyOf(id).name}`;
+}
+
+interface GuardAnalysis extends Analysis {
+  readonly namespace: string;
+  readonly name: string;
+}
+
+/** The guards' templates as they are now. Throws `InvalidInput` for one that could not guard anything. */
+export function guardAnalyses(guards: readonly GuardConfig[], target: ChaosCluster): Promise<GuardAnalysis[]> {
+  return Promise.all(
+    guards.map((guard) => analysisOf(typeof guard === "string" ? { template: guard } : guard, target)),
+  );
+}
+
+async function analysisOf(
+  { template, clusterScope, args = {} }: Exclude<GuardConfig, string>,
+  { cluster, context }: ChaosCluster,
+): Promise<GuardAnalysis> {
+  const { namespace, name } = splitName(template);
+  try {
+    checkPlacement(context.config, analysisRunKind, { cluster: cluster.name, namespace });
+    const { spec, annotations } = await analysisFromTemplates(
+      [{ templateName: name, clusterScope }],
+      Object.entries(args).map(([argument, value]) => ({ name: argument, value })),
+      templatesIn(cluster, namespace),
+    );
+    if (!endsByItself({ spec, annotations }))
+      throw new InvalidInput("it does not end by itself: give each metric a count, and let none wait for data");
+    if (planMetrics({ spec, annotations }).every(({ dryRun }) => dryRun))
+      throw new InvalidInput("all of its metrics are dry runs, so it can never fail");
+    return { namespace, name, spec, annotations };
+  } catch (error) {
+    if (!(error instanceof InvalidInput) && !isClusterError(error, "NotServed")) throw error;
+    throw new InvalidInput(`guard ${template} cannot be used: ${error.message}`, { cause: error });
+  }
 }

@@ -1,13 +1,11 @@
-import { messageOf } from "../../shared/errors.ts";
-import type { PoolRef, Refusal } from "../../shared/kinds/drill.ts";
-import { timestamp, type Instant } from "../../shared/units/time.ts";
-import { checkCluster, checkGroup } from "./checks/checks.ts";
-import { coolDownEnd } from "./checks/cluster.ts";
+import { messageOf } from "../../shared/base/errors.ts";
+import { timestamp, type Instant } from "../../shared/base/time.ts";
+import type { PoolRef, Refusal } from "../../shared/kinds/drill/status.ts";
+import { checkCluster, checkGroup, coolDownEnd } from "./checks.ts";
+import type { ChaosCluster } from "./context.ts";
 import { fetchGroups, type Group } from "./groups.ts";
-import { readLease } from "./lease.ts";
-import { isDueAt, scheduleSeed } from "./rules/roll.ts";
-import { firstMinute, isOpenTest } from "./rules/windows.ts";
-import type { ChaosCluster } from "./site.ts";
+import { readLease } from "./lock.ts";
+import { firstMinute, isDueAt, isOpenTest, scheduleSeed } from "./rules/schedule.ts";
 
 export interface GroupPlan {
   readonly group: string;
@@ -20,7 +18,7 @@ export interface GroupPlan {
   readonly refusals: readonly Refusal[];
   /** When the windows and the cool-down next allow a drill. */
   readonly nextChance?: string;
-  /** The first such minute at which the group's roll comes up. */
+  /** The first minute from then on at which the group's random schedule fires. */
   readonly nextRoll?: string;
 }
 

@@ -1,14 +1,17 @@
-import type { Environment } from "../../shared/engine/host.ts";
-import type { Reconciler } from "../../shared/engine/reconciler.ts";
-import { drillKind, type DrillSpec, type DrillStatus } from "../../shared/kinds/drill.ts";
+import type { Environment, Reconciler } from "../../shared/engine/reconciler.ts";
+import { drillKind, type DrillSpec } from "../../shared/kinds/drill/kind.ts";
+import type { DrillStatus } from "../../shared/kinds/drill/status.ts";
+import { connectChaosCluster } from "./context.ts";
 import { discover } from "./discover.ts";
-import { doctor } from "./examine.ts";
+import { doctor } from "./doctor.ts";
 import { connectAws, type ConnectAws } from "./pools/aws.ts";
-import { connectChaosCluster } from "./site.ts";
 import { step } from "./step.ts";
 
-/** Takes one node away, and watches the cluster heal. */
-export function chaosReconciler(environment: Environment, aws: ConnectAws = connectAws(environment)): Reconciler<DrillSpec, DrillStatus> {
+/** Drains and terminates one node, and watches the cluster recover. */
+export function chaosReconciler(
+  environment: Environment,
+  aws: ConnectAws = connectAws(environment),
+): Reconciler<DrillSpec, DrillStatus> {
   return {
     kind: drillKind,
     step: (run, context) => step(run, context, aws),

@@ -1,11 +1,12 @@
-import { CONFIG_MAPS, EVENTS, NAMESPACES, PODS, SECRETS } from "../../shared/cluster/resources.ts";
 import type { ClusterConfig } from "../../shared/config/config.ts";
 import { namespacesOf } from "../../shared/config/lookup.ts";
-import type { Definition, KubernetesRight } from "../../shared/definition.ts";
+import { ENABLED } from "../../shared/controller/ownership.ts";
+import type { Definition, KubernetesRight, Watch } from "../../shared/engine/definition.ts";
 import { hookResources } from "../../shared/helm/hook-kinds.ts";
 import { helmTestKind } from "../../shared/kinds/helm-test/kind.ts";
+import type { Resource } from "../../shared/kubernetes/cluster.ts";
+import { CONFIG_MAPS, EVENTS, NAMESPACES, PODS, SECRETS } from "../../shared/kubernetes/resources.ts";
 import { RELEASE_LOCKS, TEST_RECORDS } from "./records.ts";
-import { deployedRevisions, HELM_RELEASES, optedInHelmReleases, sourceNamespaces } from "./scope.ts";
 
 export const helmTestDefinition: Definition = {
   name: "helm-test",
@@ -38,4 +39,30 @@ function kubernetesRights(cluster: ClusterConfig): KubernetesRight[] {
     { resource: PODS, verbs: ["list"], namespaces },
     { resource: PODS, subresource: "log", verbs: ["get"], namespaces },
   ];
+}
+
+export const HELM_RELEASES: Resource = {
+  apiVersion: "helm.toolkit.fluxcd.io/v2",
+  kind: "HelmRelease",
+  plural: "helmreleases",
+  namespaced: true,
+};
+
+/** Where HelmReleases and release storage are read. */
+export function sourceNamespaces(cluster: ClusterConfig): string[] {
+  return [...namespacesOf(cluster), ...(cluster.helmTest?.crossNamespaceFrom ?? [])];
+}
+
+/** Whether a HelmRelease or release storage in one namespace may cause hooks to run in another. */
+export function mayReach(cluster: ClusterConfig, from: string, to: string): boolean {
+  return from === to || cluster.helmTest?.crossNamespaceFrom?.includes(from) === true;
+}
+
+export function optedInHelmReleases(cluster: ClusterConfig): Watch {
+  return { resource: HELM_RELEASES, namespaces: sourceNamespaces(cluster), labels: ENABLED, status: true };
+}
+
+/** Only `serve` follows these, by their metadata. The change feed leaves Secrets out, and a tick finds them. */
+export function deployedRevisions(cluster: ClusterConfig): Watch {
+  return { resource: SECRETS, namespaces: namespacesOf(cluster), labels: { owner: "helm", status: "deployed" } };
 }

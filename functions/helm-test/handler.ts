@@ -1,4 +1,4 @@
-import { queueHandler } from "../../shared/aws/queue-handler.ts";
+import { queueHandler } from "../../shared/lambda/queue-handler.ts";
 import { helmTestDefinition } from "./definition.ts";
 import { helmTestReconciler } from "./reconciler.ts";
 

@@ -1,8 +1,8 @@
 import type { Reconciler } from "../../shared/engine/reconciler.ts";
 import { helmTestKind } from "../../shared/kinds/helm-test/kind.ts";
-import type { HelmTestSpec } from "../../shared/kinds/helm-test/spec.ts";
+import type { HelmTestSpec } from "../../shared/kinds/helm-test/kind.ts";
 import type { HelmTestStatus } from "../../shared/kinds/helm-test/status.ts";
-import { mirror } from "./objects/mirror.ts";
+import { mirror } from "./mirror.ts";
 import { step } from "./step.ts";
 
 /** Runs the test hooks of Helm releases. */
@@ -12,7 +12,7 @@ export function helmTestReconciler(): Reconciler<HelmTestSpec, HelmTestStatus> {
     step,
     // `podless test` discovers nothing, and should not wait for this to load.
     async *discover(hint, context) {
-      yield* (await import("./objects/discover.ts")).discover(hint, context);
+      yield* (await import("./discover.ts")).discover(hint, context);
     },
     mirror,
   };

@@ -2,7 +2,7 @@ import type { RecordType } from "../../shared/engine/records.ts";
 import type { Counters } from "../../shared/kinds/helm-test/status.ts";
 import type { RunId } from "../../shared/kinds/run-id.ts";
 import type { Verdict } from "../../shared/kinds/run.ts";
-import { DAY, type Instant } from "../../shared/units/time.ts";
+import { DAY, type Instant } from "../../shared/base/time.ts";
 
 /** A record that is not written for this long belongs to a release that is gone. */
 export const RECORD_LIFETIME = 90 * DAY;
@@ -10,11 +10,11 @@ export const RECORD_LIFETIME = 90 * DAY;
 /** The run that may test a release. It is free again once that run has ended, so nothing has to release it. */
 export const RELEASE_LOCKS: RecordType<{ readonly holder: RunId }> = { name: "helm-lock" };
 
-/** The latest test that discovery wanted of a release. It outlives the run, so a revision is tested only once. */
+/** The latest test that discovery started for each release. It outlives the run, so a revision is tested only once. */
 export const TEST_RECORDS: RecordType<TestRecord> = { name: "helm-turn" };
 
 export interface TestRecord {
-  /** Tells one revision from any other. */
+  /** Identifies the revision, even across an uninstall. */
   readonly subject: string;
   /** A digest of the request annotation's value. */
   readonly request: string;

@@ -1,15 +1,12 @@
-import { isClusterError } from "../../shared/cluster/cluster.ts";
+import { Conflict, retryOnConflict } from "../../shared/base/retry.ts";
 import type { LastRun, StoredHook } from "../../shared/helm/payload.ts";
 import { latestRevision, readRelease, type Revision, type StoredRelease } from "../../shared/helm/storage.ts";
 import type { HelmTestStatus } from "../../shared/kinds/helm-test/status.ts";
-import { CannotTest } from "./rules/cannot-test.ts";
-import { hookAt } from "./rules/course.ts";
+import { isClusterError } from "../../shared/kubernetes/errors.ts";
+import type { TestContext } from "./context.ts";
 import { checkHook, type HookManifest } from "./rules/manifest.ts";
-import { renderedHooks } from "./rules/rendered.ts";
-import { selectHooks } from "./rules/select.ts";
-import type { TestContext } from "./trial.ts";
-
-const MOST_CONFLICTS = 5;
+import { CannotTest, hookAt } from "./rules/progress.ts";
+import { renderedHooks, selectHooks } from "./rules/select.ts";
 
 export function isInstalled({ status }: Revision): boolean {
   return status !== "uninstalled" && status !== "uninstalling";
@@ -40,7 +37,10 @@ export async function readRevision({ cluster, namespace }: TestContext, revision
   return stored;
 }
 
-/** Read again whenever it is needed, since it may not be stored, and checked again, since it may have been edited. */
+/**
+ * Reads a hook's manifest from the release each time, since it may hold secrets and is never stored. It is validated
+ * again, since it may have been edited.
+ */
 export async function readManifest(test: TestContext, status: HelmTestStatus, index: number): Promise<HookManifest> {
   const { manifests = [], filters } = test.run.spec;
   const hooks = status.release ? (await readRevision(test, status.release)).release.hooks : renderedHooks(manifests);
@@ -57,20 +57,22 @@ export async function readManifest(test: TestContext, status: HelmTestStatus, in
  */
 export async function writeBack(test: TestContext, status: HelmTestStatus): Promise<void> {
   if (!status.release || status.trouble || test.run.stop || test.settings.helmTest?.writeBack === false) return;
-  for (let conflicts = 1; ; conflicts++) {
-    const { release, saveLastRuns } = await readRevision(test, status.release);
+  const revision = status.release;
+  await retryOnConflict(async () => {
+    const { release, saveLastRuns } = await readRevision(test, revision);
     const lastRuns = newerResults(test, status, release.hooks);
     try {
       if (lastRuns.size > 0) await saveLastRuns(lastRuns);
-      return;
+      return undefined;
     } catch (error) {
-      if (!isClusterError(error, "Conflict") || conflicts === MOST_CONFLICTS) throw error;
+      if (!isClusterError(error, "Conflict")) throw error;
       await checkStillLatest(test, status);
+      return new Conflict(error);
     }
-  }
+  });
 }
 
-/** By position among the stored hooks. A step that is repeated or late finds nothing to write. */
+/** The results to write, by index among the stored hooks. A repeated or late step finds none. */
 function newerResults(
   { run }: TestContext,
   { hooks = [] }: HelmTestStatus,

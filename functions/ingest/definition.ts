@@ -1,6 +1,5 @@
-import { CHANGE_SOURCE } from "../../shared/cluster/change-event.ts";
-import type { Definition } from "../../shared/definition.ts";
-import type { Route } from "../../shared/web/route.ts";
+import type { Definition, Route } from "../../shared/engine/definition.ts";
+import { CHANGE_SOURCE } from "../../shared/engine/events.ts";
 
 export const CHANGES_ROUTE: Route = { method: "POST", path: "/hooks/{cluster}/{token}/changes", access: "token" };
 

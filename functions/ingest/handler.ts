@@ -1,9 +1,9 @@
-import { deployedPublisher } from "../../shared/aws/deployed-publisher.ts";
-import { deployedConfig } from "../../shared/aws/environment.ts";
-import { httpHandler } from "../../shared/aws/http-handler.ts";
-import { lambdaLog } from "../../shared/aws/telemetry.ts";
-import { CHANGE_SOURCE } from "../../shared/cluster/change-event.ts";
-import { deployedHookKey } from "../../shared/cluster/hook-key.ts";
+import { deployedPublisher } from "../../shared/lambda/publisher.ts";
+import { deployedConfig } from "../../shared/lambda/environment.ts";
+import { httpHandler } from "../../shared/lambda/http-handler.ts";
+import { lambdaLog } from "../../shared/lambda/telemetry.ts";
+import { CHANGE_SOURCE } from "../../shared/engine/events.ts";
+import { deployedHookKey } from "../../shared/lambda/hook-key.ts";
 import { ingestDefinition } from "./definition.ts";
 import { ingestEndpoints } from "./endpoints.ts";
 

@@ -1,14 +1,14 @@
-import { NAMESPACES, PRIORITY_CLASSES, SECRETS } from "../../shared/cluster/resources.ts";
 import type { ClusterConfig, Config } from "../../shared/config/config.ts";
 import { namespacesOf } from "../../shared/config/lookup.ts";
-import { ENABLED_LABEL } from "../../shared/config/names.ts";
-import type { AwsRight, Definition, KubernetesRight, Watch } from "../../shared/definition.ts";
-import { covers, destinations } from "../../shared/http/egress.ts";
-import { egressAwsRights, egressKubernetesRights } from "../../shared/http/rights.ts";
-import { recommendationRunKind } from "../../shared/kinds/recommendation-run.ts";
-import { CONSTRAINT_RESOURCES } from "../../shared/scaling/facts.ts";
-import { CLUSTER_FACTS, COVERAGE, NAMESPACE_CONSTRAINTS, RECOMMENDATIONS } from "../../shared/scaling/records.ts";
-import { USAGE } from "./usage.ts";
+import { ENABLED } from "../../shared/controller/ownership.ts";
+import { covers, destinations } from "../../shared/egress/destinations.ts";
+import { egressAwsRights, egressKubernetesRights } from "../../shared/egress/rights.ts";
+import type { AwsRight, Definition, KubernetesRight, Watch } from "../../shared/engine/definition.ts";
+import { recommendationRunKind } from "../../shared/kinds/recommendation-run/kind.ts";
+import { NAMESPACES, PRIORITY_CLASSES, SECRETS } from "../../shared/kubernetes/resources.ts";
+import { CONSTRAINT_RESOURCES } from "../../shared/right-sizing/constraints.ts";
+import { CLUSTER_FACTS, COVERAGE, NAMESPACE_CONSTRAINTS, RECOMMENDATIONS } from "../../shared/right-sizing/records.ts";
+import { USAGE } from "./records.ts";
 
 /** It only reads a cluster, and reads no pod. */
 export const recommenderDefinition: Definition = {
@@ -23,10 +23,10 @@ export const recommenderDefinition: Definition = {
   aws: awsRights,
 };
 
-/** All that the webhook's facts are drawn from. */
+/** The objects that the webhook's constraints are read from. */
 export function watched(cluster: ClusterConfig): Watch[] {
   return [
-    { resource: NAMESPACES, namespaces: ["*"], labels: { [ENABLED_LABEL]: "true" } },
+    { resource: NAMESPACES, namespaces: ["*"], labels: ENABLED },
     ...CONSTRAINT_RESOURCES.map((resource) => ({ resource, namespaces: namespacesOf(cluster) })),
     ...(cluster.podScaler?.profile === "ci" ? [{ resource: PRIORITY_CLASSES, namespaces: ["*"] }] : []),
   ];
@@ -49,7 +49,7 @@ function awsRights(config: Config): AwsRight[] {
   return egressAwsRights({ ...config, egress: [], clusters: Object.fromEntries(clusters) });
 }
 
-/** Of all that a cluster's runs may reach, it needs only its Prometheus. */
+/** Narrows a cluster's `egress` to its Prometheus, which is all that the recommender calls. */
 function withOwnEgress(cluster: ClusterConfig): ClusterConfig {
   const address = cluster.podScaler?.prometheus?.address;
   const egress = cluster.egress.filter((entry) =>

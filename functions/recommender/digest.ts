@@ -1,16 +1,15 @@
-import { inBatches } from "../../shared/batches.ts";
-import { sameJson } from "../../shared/engine/advance.ts";
+import { inBatches, mapConcurrently } from "../../shared/base/concurrency.ts";
+import { SECOND } from "../../shared/base/time.ts";
+import { sameJson } from "../../shared/engine/item.ts";
 import type { Context } from "../../shared/engine/reconciler.ts";
 import type { Stored } from "../../shared/engine/records.ts";
-import type { RecommenderSettings } from "../../shared/scaling/settings.ts";
-import { SECOND } from "../../shared/units/time.ts";
-import { fetchUsage } from "./prometheus/observe.ts";
+import type { RecommenderSettings } from "../../shared/right-sizing/settings.ts";
+import { UsageAccumulator } from "./accumulator.ts";
 import type { Window } from "./prometheus/promql.ts";
 import type { UsageSource } from "./prometheus/source.ts";
-import type { WorkloadPods } from "./prometheus/survey.ts";
-import { mapConcurrently } from "./side-by-side.ts";
-import { UsageAccumulator } from "./tally.ts";
-import { recent, USAGE, type Usage } from "./usage.ts";
+import { fetchUsage } from "./prometheus/usage.ts";
+import type { WorkloadPods } from "./prometheus/workloads.ts";
+import { recent, USAGE, type Usage } from "./records.ts";
 
 /** Work is counted in points: pods times the instants that each is sampled at. */
 export const MAX_POINTS_PER_STEP = 1_000_000;
@@ -33,7 +32,9 @@ export function pointsOf({ pods }: WorkloadPods, { from, to }: Window, { resolut
   return pods.length * Math.ceil((to - from) / resolution);
 }
 
-/** Adds a window's use to the records of as many of these workloads as one step can take, from the first on. */
+/**
+ * Adds one window's usage to the records of as many of these workloads as one step can take, starting from the first.
+ */
 export async function digestSome(
   workloads: readonly WorkloadPods[],
   job: DigestJob,
@@ -45,7 +46,8 @@ export async function digestSome(
   let [done, points, samples] = [0, 0, 0];
   for (const group of grouped(workloads, podsPerQuery)) {
     points += group.reduce((sum, workloadPods) => sum + pointsOf(workloadPods, window, method), 0);
-    const isFull = points > MAX_POINTS_PER_STEP || done >= MAX_WORKLOADS_PER_STEP || context.now() - startedAt > STEP_MS;
+    const isFull =
+      points > MAX_POINTS_PER_STEP || done >= MAX_WORKLOADS_PER_STEP || context.now() - startedAt > STEP_MS;
     if (done > 0 && isFull) break;
     samples += await digestGroup(group, podsPerQuery, job);
     done += group.length;
@@ -53,7 +55,9 @@ export async function digestSome(
   return { done, samples };
 }
 
-/** Neighbours whose pods fit into one query. A workload with more than that is a group by itself. */
+/**
+ * Groups consecutive workloads whose pods fit into one query. A workload with more pods than that is a group by itself.
+ */
 function* grouped(workloads: readonly WorkloadPods[], mostPods: number): Generator<WorkloadPods[]> {
   let group: WorkloadPods[] = [];
   let pods = 0;

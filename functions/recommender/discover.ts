@@ -1,20 +1,22 @@
-import { readChanged } from "../../shared/cluster/discover.ts";
-import { NAMESPACES, PRIORITY_CLASSES } from "../../shared/cluster/resources.ts";
+import { timestamp } from "../../shared/base/time.ts";
 import type { ClusterConfig } from "../../shared/config/config.ts";
 import { clusterConfig } from "../../shared/config/lookup.ts";
+import { readChanged } from "../../shared/controller/discovery.ts";
 import type { Changed, ClusterTick } from "../../shared/engine/messages.ts";
-import type { Context, RunRequest } from "../../shared/engine/reconciler.ts";
-import { recommendationRunKind, RUN_NAME, type RecommendationSpec } from "../../shared/kinds/recommendation-run.ts";
+import type { Context, RunRequests } from "../../shared/engine/reconciler.ts";
+import {
+  recommendationRunKind,
+  RUN_NAME,
+  type RecommendationSpec,
+} from "../../shared/kinds/recommendation-run/kind.ts";
 import { NONE, runId } from "../../shared/kinds/run-id.ts";
-import { recommenderSettings } from "../../shared/scaling/settings.ts";
-import { timestamp } from "../../shared/units/time.ts";
+import { NAMESPACES, PRIORITY_CLASSES } from "../../shared/kubernetes/resources.ts";
+import { recommenderSettings } from "../../shared/right-sizing/settings.ts";
+import { isResyncDue, refreshCluster, refreshNamespace, resync } from "./constraints.ts";
 import { watched } from "./definition.ts";
-import { isResyncDue, refreshCluster, refreshNamespace, resync } from "./facts.ts";
 
-type Wishes = AsyncIterable<RunRequest<RecommendationSpec>>;
-
-/** Starts a run in each interval, and keeps current the facts that the webhook goes by. */
-export async function* discover(hint: ClusterTick | Changed, context: Context): Wishes {
+/** Starts one run in each interval, and keeps the webhook's constraints up to date. */
+export async function* discover(hint: ClusterTick | Changed, context: Context): RunRequests<RecommendationSpec> {
   const settings = clusterConfig(context.config, hint.cluster);
   if (!settings) return;
   if (hint.type === "changed") {
@@ -29,7 +31,7 @@ async function* dueRun(
   { cluster, scheduledTime }: ClusterTick,
   { podScaler }: ClusterConfig,
   context: Context,
-): Wishes {
+): RunRequests<RecommendationSpec> {
   if (!podScaler?.prometheus) return;
   const { interval } = recommenderSettings(podScaler);
   const slot = timestamp(Math.floor(Date.parse(scheduledTime) / interval) * interval);
@@ -41,7 +43,7 @@ async function* dueRun(
   yield { action: "start", run: { id, spec: {}, startedBy: "podScaler.interval" } };
 }
 
-async function* onChange(changed: Changed, settings: ClusterConfig, context: Context): Wishes {
+async function* onChange(changed: Changed, settings: ClusterConfig, context: Context): RunRequests<RecommendationSpec> {
   const { kind, name, namespace = "" } = changed.object;
   const scope = watched(settings).find(({ resource }) => resource.kind === kind);
   if (!scope) return;

@@ -1,4 +1,4 @@
-import { queueHandler } from "../../shared/aws/queue-handler.ts";
+import { queueHandler } from "../../shared/lambda/queue-handler.ts";
 import { recommenderDefinition } from "./definition.ts";
 import { recommenderReconciler } from "./reconciler.ts";
 

@@ -1,22 +1,21 @@
-import { sameJson } from "../../shared/engine/advance.ts";
+import { mapConcurrently } from "../../shared/base/concurrency.ts";
+import { sameJson } from "../../shared/engine/item.ts";
 import type { Context, RunEvent } from "../../shared/engine/reconciler.ts";
 import type { Stored } from "../../shared/engine/records.ts";
-import type { RecommendationCounts } from "../../shared/kinds/recommendation-run.ts";
+import type { RecommendationCounts } from "../../shared/kinds/recommendation-run/status.ts";
 import { keyOf, type RunId } from "../../shared/kinds/run-id.ts";
-import { RESOURCES } from "../../shared/scaling/amounts.ts";
-import { fitOf } from "../../shared/scaling/fit.ts";
-import { RECOMMENDATIONS, type ContainerSizing, type Recommendation } from "../../shared/scaling/records.ts";
-import type { RecommenderSettings } from "../../shared/scaling/settings.ts";
+import { fitOf, RESOURCES } from "../../shared/right-sizing/amounts.ts";
+import { RECOMMENDATIONS, type ContainerSizing, type Recommendation } from "../../shared/right-sizing/records.ts";
+import type { RecommenderSettings } from "../../shared/right-sizing/settings.ts";
 import { recommend } from "./recommend.ts";
-import { mapConcurrently } from "./side-by-side.ts";
-import { recent, USAGE } from "./usage.ts";
+import { recent, USAGE } from "./records.ts";
 
 const MAX_WORKLOADS_PER_STEP = 2000;
-/** They wait in the run's own item until they are sent. */
+/** Events are stored in the run's own item until they are sent, so their number is bounded. */
 const MAX_EVENTS_PER_STEP = 50;
 
 interface Published {
-  /** Absent once every workload has been seen to. */
+  /** Absent once every workload has been processed. */
   readonly after?: string;
   readonly counts: Omit<RecommendationCounts, "samples">;
   readonly events: readonly RunEvent[];
@@ -24,14 +23,17 @@ interface Published {
 
 interface Entry {
   readonly name: string;
-  /** Of the record of its use. */
+  /** The revision of its usage record. */
   readonly revision?: string;
   readonly before?: Stored<Recommendation>;
   /** Absent for a workload that is gone. */
   readonly next?: Recommendation;
 }
 
-/** Brings the recommendations of the next workloads into line with their use, and forgets those that have none. */
+/**
+ * Updates the recommendations of the next page of workloads from their usage, and deletes those that have no usage
+ * left.
+ */
 export async function publishSome(
   run: RunId,
   after: string | undefined,
@@ -44,7 +46,8 @@ export async function publishSome(
   const events: RunEvent[] = [];
   for (const { next, ...entry } of page.entries) {
     const event = next && underRequestedEvent(next);
-    // The mark names the run, so that a step which is repeated reports again what its lost copy had marked.
+    // The record names the run that reported it, so a step that is repeated after a lost write still publishes the
+    // event.
     const reportedBy = event && (entry.before?.value.reportedBy ?? run);
     entries.push({ ...entry, next: next && { ...next, reportedBy } });
     if (event && reportedBy === run && events.push(event) === MAX_EVENTS_PER_STEP) break;
@@ -91,7 +94,7 @@ async function readPage(
   return { entries: inPage.sort((a, b) => (a.name < b.name ? -1 : 1)), isLast: last === undefined };
 }
 
-/** A write that loses has lost to a run that read the same use, or newer. */
+/** A conflict is ignored, because the other writer read the same usage, or newer. */
 async function write(
   cluster: string,
   { name, revision, before, next }: Entry,

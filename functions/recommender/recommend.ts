@@ -1,16 +1,16 @@
-import { amountText, perResource, type ResourceName } from "../../shared/scaling/amounts.ts";
-import type { ContainerSizing, Sizing } from "../../shared/scaling/records.ts";
-import type { RecommenderSettings } from "../../shared/scaling/settings.ts";
-import { MEBI, MILLI } from "../../shared/units/quantity.ts";
+import { amountText, perResource, type ResourceName } from "../../shared/right-sizing/amounts.ts";
+import type { ContainerSizing, Sizing } from "../../shared/right-sizing/records.ts";
+import type { RecommenderSettings } from "../../shared/right-sizing/settings.ts";
+import { MEBI, MILLI } from "../../shared/base/quantity.ts";
 import { histogramOf } from "./histogram.ts";
-import type { ContainerUsage, Period } from "./usage.ts";
+import type { ContainerUsage, Period } from "./records.ts";
 
 const MI = 2 ** 20;
 /** After an OOM kill, the larger of these is added to what proved too little. */
 const OOM_GROWTH = 0.2;
 const OOM_MIN_GROWTH = 100 * MI;
 
-/** What a container should request, given its use. */
+/** Works out what a container should request, given its usage. */
 export function recommend({ name, requested, periods }: ContainerUsage, method: RecommenderSettings): ContainerSizing {
   return {
     name,
@@ -31,7 +31,10 @@ function cpuSizing(periods: readonly Period[], { cpuQuantile, minSamples }: Reco
   return { used, recommended: used };
 }
 
-function memorySizing(periods: readonly Period[], { memoryQuantile, memoryMargin, minSamples }: RecommenderSettings): Sizing {
+function memorySizing(
+  periods: readonly Period[],
+  { memoryQuantile, memoryMargin, minSamples }: RecommenderSettings,
+): Sizing {
   const histogram = histogramOf(...periods.map(({ memory }) => memory));
   const killedAt = Math.max(0, ...periods.map((period) => period.killedAt ?? 0));
   const killed = killedAt > 0 ? ({ oomKilled: true } as const) : {};

@@ -1,16 +1,12 @@
-import type { Environment } from "../../shared/engine/host.ts";
-import type { Reconciler } from "../../shared/engine/reconciler.ts";
-import { EgressClient } from "../../shared/http/network.ts";
-import {
-  recommendationRunKind,
-  type RecommendationSpec,
-  type RecommendationStatus,
-} from "../../shared/kinds/recommendation-run.ts";
+import { EgressClient } from "../../shared/egress/client.ts";
+import type { Environment, Reconciler } from "../../shared/engine/reconciler.ts";
+import { recommendationRunKind, type RecommendationSpec } from "../../shared/kinds/recommendation-run/kind.ts";
+import type { RecommendationStatus } from "../../shared/kinds/recommendation-run/status.ts";
 import { discover } from "./discover.ts";
 import { prometheusSource } from "./prometheus/source.ts";
 import { step } from "./step.ts";
 
-/** Learns what each workload uses, and keeps in the store all that the webhook needs to know. */
+/** Reads each workload's usage, and stores the recommendations and constraints that the webhook needs. */
 export function recommenderReconciler(
   environment: Environment,
   open = prometheusSource(new EgressClient(environment)),
@@ -19,6 +15,6 @@ export function recommenderReconciler(
     kind: recommendationRunKind,
     step: (run, context) => step(run, context, open),
     discover,
-    doctor: async (cluster, context) => (await import("./examine.ts")).doctor(open, cluster, context),
+    doctor: async (cluster, context) => (await import("./doctor.ts")).doctor(open, cluster, context),
   };
 }

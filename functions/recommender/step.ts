@@ -1,23 +1,23 @@
+import { digest } from "../../shared/base/digest.ts";
+import { DAY, MINUTE, timestamp, type Instant } from "../../shared/base/time.ts";
 import { clusterConfig, namespacesOf } from "../../shared/config/lookup.ts";
 import type { PodScalerConfig, PrometheusConfig } from "../../shared/config/pod-scaler.ts";
-import { digest } from "../../shared/digest.ts";
 import type { Context, Step } from "../../shared/engine/reconciler.ts";
+import type { RecommendationRun } from "../../shared/kinds/recommendation-run/kind.ts";
 import type {
   RecommendationCounts,
   RecommendationProgress,
-  RecommendationRun,
   RecommendationStatus,
-} from "../../shared/kinds/recommendation-run.ts";
+} from "../../shared/kinds/recommendation-run/status.ts";
 import { keyOf } from "../../shared/kinds/run-id.ts";
 import { stoppedStatus, type RunStatus } from "../../shared/kinds/run.ts";
-import { COVERAGE, soleKey } from "../../shared/scaling/records.ts";
-import { recommenderSettings, policyOf, type RecommenderSettings } from "../../shared/scaling/settings.ts";
-import { DAY, MINUTE, timestamp, type Instant } from "../../shared/units/time.ts";
-import { labelsRead } from "../../shared/workload/identity.ts";
+import { COVERAGE, soleKey } from "../../shared/right-sizing/records.ts";
+import { policyOf, recommenderSettings, type RecommenderSettings } from "../../shared/right-sizing/settings.ts";
+import { labelsRead } from "../../shared/right-sizing/workload.ts";
 import { digestSome, MAX_POINTS_PER_STEP, pointsOf } from "./digest.ts";
 import { METRICS } from "./prometheus/promql.ts";
 import { isQueryTooLarge, type OpenUsageSource } from "./prometheus/source.ts";
-import { fetchWorkloadPods } from "./prometheus/survey.ts";
+import { fetchWorkloadPods } from "./prometheus/workloads.ts";
 import { publishSome } from "./publish.ts";
 
 /** The newest samples may not have been scraped or forwarded yet, and no time is read twice. */
@@ -38,7 +38,7 @@ interface RecommenderJob {
   readonly context: Context;
 }
 
-/** Reads uncovered time a window at a time, and each window some workloads at a time. Then it recommends. */
+/** Reads the usage that is not yet covered, one window and one batch of workloads for each step. Then it recommends. */
 export async function step(
   { id, stop, status }: RecommendationRun,
   context: Context,
@@ -72,7 +72,14 @@ function jobFor(cluster: string, context: Context): RecommenderJob | undefined {
   const config = settings?.podScaler;
   if (!settings || !config?.prometheus) return undefined;
   const { prometheus } = config;
-  return { cluster, namespaces: namespacesOf(settings), config, prometheus, method: recommenderSettings(config), context };
+  return {
+    cluster,
+    namespaces: namespacesOf(settings),
+    config,
+    prometheus,
+    method: recommenderSettings(config),
+    context,
+  };
 }
 
 async function begin(job: RecommenderJob): Promise<RecommendationProgress> {
@@ -84,7 +91,10 @@ async function begin(job: RecommenderJob): Promise<RecommendationProgress> {
   return windowFrom(since, Infinity, { since: timestamp(since), until: timestamp(until) }, method);
 }
 
-/** With other settings there may be other workloads, so the history is read again. Those that are known skip it. */
+/**
+ * Other settings may select other workloads, so a change makes the history be read again. Known workloads skip what
+ * they have.
+ */
 function basisOf({ namespaces, config, prometheus: { address, labels } }: RecommenderJob): string {
   return digest([JSON.stringify([namespaces, labelsRead(policyOf(config)), address, labels])], 16);
 }
@@ -114,7 +124,10 @@ async function digestWindow(
   const seen = await fetchWorkloadPods(source, window, namespaces, policyOf(config)).catch((error: unknown) => {
     if (!canShrink || !isQueryTooLarge(error)) throw error;
   });
-  if (!seen || (canShrink && seen.some((workloadPods) => pointsOf(workloadPods, window, method) > MAX_POINTS_PER_STEP))) {
+  if (
+    !seen ||
+    (canShrink && seen.some((workloadPods) => pointsOf(workloadPods, window, method) > MAX_POINTS_PER_STEP))
+  ) {
     return { next: windowFrom(window.from, length / 2, progress, method) };
   }
 
@@ -125,7 +138,7 @@ async function digestWindow(
   return { next: windowFrom(window.to, 2 * length, progress, method), samples };
 }
 
-/** It only saves work, so a write that loses can be left at that. */
+/** The coverage record only saves work, so a conflict is ignored. */
 async function cover(until: Instant, job: RecommenderJob): Promise<void> {
   const [{ records }, key, basis] = [job.context, soleKey(job.cluster), basisOf(job)];
   const stored = await records.get(COVERAGE, key);

@@ -1,10 +1,10 @@
-import { namespacesOf } from "../../shared/config/lookup.ts";
-import type { Definition } from "../../shared/definition.ts";
-import { argoCDOf } from "../../shared/kargo/argo-cd.ts";
-import { APPLICATIONS, STAGES } from "../../shared/kargo/resources.ts";
+import type { ClusterConfig } from "../../shared/config/config.ts";
+import { argoCDOf, namespacesOf } from "../../shared/config/lookup.ts";
+import { ENABLED } from "../../shared/controller/ownership.ts";
+import type { Definition, Watch } from "../../shared/engine/definition.ts";
 import { stageHealthKind } from "../../shared/kinds/stage-health/kind.ts";
-import { followedStages } from "./followed.ts";
-import { SUBSCRIPTIONS } from "./interest.ts";
+import { APPLICATIONS, STAGES } from "../../shared/kubernetes/resources.ts";
+import { SUBSCRIPTIONS } from "./records.ts";
 
 const READ = ["get", "list", "watch"] as const;
 
@@ -18,7 +18,7 @@ export const stageHealthDefinition: Definition = {
   kubernetes(settings) {
     const { cluster, namespaces, refresh } = argoCDOf(settings);
     return [
-      // No right to `stages/status`, so `status.health` is beyond its reach.
+      // It has no permission on `stages/status`, so it cannot overwrite Kargo's `status.health`.
       { resource: STAGES, verbs: [...READ, "patch"], namespaces: namespacesOf(settings) },
       { resource: APPLICATIONS, verbs: refresh ? [...READ, "patch"] : READ, cluster, namespaces },
     ];
@@ -28,3 +28,8 @@ export const stageHealthDefinition: Definition = {
     return [followedStages(settings), { resource: APPLICATIONS, cluster, namespaces, status: true }];
   },
 };
+
+/** The Stages that have opted in. */
+export function followedStages(cluster: ClusterConfig): Watch {
+  return { resource: STAGES, namespaces: namespacesOf(cluster), labels: ENABLED, status: true };
+}

@@ -1,10 +1,10 @@
-import type { KubernetesObject } from "../../shared/cluster/cluster.ts";
-import { mirrorRun } from "../../shared/cluster/mirror.ts";
+import type { KubernetesObject } from "../../shared/kubernetes/cluster.ts";
+import { mirrorRun } from "../../shared/controller/mirror.ts";
 import { clusterConfig, worksIn } from "../../shared/config/lookup.ts";
 import { PREFIX } from "../../shared/config/names.ts";
-import { digest } from "../../shared/digest.ts";
+import { digest } from "../../shared/base/digest.ts";
 import type { Context } from "../../shared/engine/reconciler.ts";
-import { STAGES } from "../../shared/kargo/resources.ts";
+import { STAGES } from "../../shared/kubernetes/resources.ts";
 import { keyOf, type RunId } from "../../shared/kinds/run-id.ts";
 import { isVerdict } from "../../shared/kinds/run.ts";
 import { stageHealthKind, type StageHealthRun } from "../../shared/kinds/stage-health/kind.ts";
@@ -27,7 +27,7 @@ export async function mirror(run: StageHealthRun, context: Context): Promise<voi
   });
 }
 
-/** Whether the Stage bears this very judgement. So the resync need not read the runs of Stages that have not changed. */
+/** Whether the Stage's annotations already show this assessment, in which case the resync need not read its run. */
 export function hasAnnotationsFor({ metadata }: KubernetesObject, id: RunId, assessment: HealthAssessment): boolean {
   return Object.entries(annotationsFor(id, assessment)).every(([key, value]) => metadata.annotations?.[key] === value);
 }

@@ -1,5 +1,4 @@
-import type { Environment } from "../../shared/engine/host.ts";
-import type { Reconciler } from "../../shared/engine/reconciler.ts";
+import type { Environment, Reconciler } from "../../shared/engine/reconciler.ts";
 import { stageHealthKind, type StageHealthSpec } from "../../shared/kinds/stage-health/kind.ts";
 import type { StageHealthStatus } from "../../shared/kinds/stage-health/status.ts";
 import { discover } from "./discover.ts";

@@ -1,14 +1,16 @@
-import { InvalidInput } from "../../shared/errors.ts";
+import { InvalidInput } from "../../shared/base/errors.ts";
 import { brokenConditionsOf } from "../../shared/kinds/analysis-run/conditions.ts";
 import { planMetrics, type Analysis } from "../../shared/kinds/analysis-run/plan.ts";
+import { usesConditions } from "../../shared/kinds/analysis-run/providers.ts";
 import { attributeToStep, type PlannedStep } from "../../shared/kinds/verification/plan.ts";
 
-/** A run finds a broken condition only as it measures, which for a late step is after a drill. Throws `InvalidInput`. */
+/**
+ * Throws `InvalidInput` for a condition that can never be evaluated. The analysis itself would find that only after the
+ * earlier steps, perhaps a drill.
+ */
 export function checkConditions(planned: PlannedStep, analysis: Analysis): void {
   for (const { name, metric } of planMetrics(analysis)) {
-    const { job, kayenta, plugin } = metric.provider;
-    // These judge themselves.
-    if (job ?? kayenta ?? plugin) continue;
+    if (!usesConditions(metric.provider)) continue;
     const [broken] = brokenConditionsOf(metric);
     if (!broken) continue;
     throw attributeToStep(

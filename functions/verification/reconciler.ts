@@ -3,7 +3,7 @@ import { verificationKind } from "../../shared/kinds/verification/kind.ts";
 import type { VerificationSpec } from "../../shared/kinds/verification/spec.ts";
 import type { VerificationStatus } from "../../shared/kinds/verification/status.ts";
 import { step } from "./step.ts";
-import { discover } from "./triggers/discover.ts";
+import { discover } from "./discover.ts";
 
 /** Starts each step as a run of its own kind, and gives one verdict for them all. */
 export function verificationReconciler(): Reconciler<VerificationSpec, VerificationStatus> {

@@ -1,6 +1,6 @@
 import type { Config } from "../../shared/config/config.ts";
-import type { AwsRight } from "../../shared/definition.ts";
-import type { Problem } from "../../shared/errors.ts";
+import type { AwsRight } from "../../shared/engine/definition.ts";
+import type { Problem } from "../../shared/base/errors.ts";
 
 /** A role's inline policies hold 10,240 characters in all, and its other rights need about half. */
 const MAX_LISTED = 20;

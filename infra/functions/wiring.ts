@@ -1,16 +1,17 @@
-import { Stack } from "aws-cdk-lib/core";
 import type { ITable } from "aws-cdk-lib/aws-dynamodb";
-import type { IEventBus } from "aws-cdk-lib/aws-events";
+import { Rule, RuleTargetInput, type IEventBus } from "aws-cdk-lib/aws-events";
+import { SqsQueue } from "aws-cdk-lib/aws-events-targets";
 import type { ISecret } from "aws-cdk-lib/aws-secretsmanager";
-import { accessRolePattern } from "../../shared/cluster/identity.ts";
-import { needsCluster } from "../../shared/cluster/rights.ts";
+import { Stack } from "aws-cdk-lib/core";
 import type { Config } from "../../shared/config/config.ts";
-import { EVENT_SOURCE } from "../../shared/engine/events.ts";
+import { accessRolePattern } from "../../shared/config/identity.ts";
+import { needsCluster, type Definition } from "../../shared/engine/definition.ts";
+import { changePattern, EVENT_SOURCE } from "../../shared/engine/events.ts";
 import { allow, allowAll } from "../allow.ts";
 import { answers, sendsTo } from "../plan.ts";
 import { tableRights } from "../table.ts";
-import { routeChanges } from "./change-rule.ts";
 import type { PodlessFunction } from "./function.ts";
+import type { Inbox } from "./inbox.ts";
 import { secretRights } from "./kubeconfig-secrets.ts";
 import type { Schedules } from "./schedules.ts";
 
@@ -86,4 +87,24 @@ function toClusters(lambda: PodlessFunction, { config }: Shared): void {
   });
   lambda.tell("PODLESS_ACCOUNT", Stack.of(lambda).account);
   lambda.tell("PODLESS_PARTITION", Stack.of(lambda).partition);
+}
+
+/** Brings a reconciler the changes to the kinds that it watches. One rule serves every cluster. */
+export function routeChanges(
+  bus: IEventBus,
+  inbox: Inbox,
+  { name, enabled, watches }: Definition,
+  config: Config,
+): void {
+  const kinds = Object.values(config.clusters)
+    .filter(enabled)
+    .flatMap((cluster) => watches?.(cluster, config) ?? [])
+    .map(({ resource }) => resource.kind);
+  if (kinds.length === 0) return;
+  new Rule(inbox, "Changes", {
+    description: `Changes to the objects that podless's ${name} function watches`,
+    eventBus: bus,
+    eventPattern: changePattern(kinds.toSorted()),
+    targets: [new SqsQueue(inbox.queue, { message: RuleTargetInput.fromEventPath("$.detail") })],
+  });
 }

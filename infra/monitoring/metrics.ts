@@ -1,6 +1,6 @@
 import { Duration } from "aws-cdk-lib/core";
 import { MathExpression, Metric } from "aws-cdk-lib/aws-cloudwatch";
-import { METRIC_NAMES } from "../../shared/aws/metric-names.ts";
+import { METRIC_NAMES } from "../../shared/lambda/metric-names.ts";
 import type { MetricName } from "../../shared/engine/ports.ts";
 
 export const EACH_MINUTE = { period: Duration.minutes(1) };

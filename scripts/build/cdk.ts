@@ -12,7 +12,8 @@ export async function buildCdk(): Promise<void> {
     format: "cjs",
     splitting: false,
     minify: false,
-    external: ["aws-cdk-lib", "constructs", "zod"],
+    // The registry can load the reconcilers, but the constructs never ask it to.
+    external: ["aws-cdk-lib", "constructs", "zod", "*/reconciler.ts"],
     // Stands in for infra/, which like dist/ lies just below the package's root.
     banner: { js: '"use strict";\nconst __dist = require("node:path").dirname(__dirname);' },
     define: { "import.meta.dirname": "__dist" },

@@ -1,8 +1,13 @@
 import { bundle } from "./bundle.ts";
+import { transparentIndexes } from "./fast-start.ts";
 
 export async function buildCli(): Promise<void> {
   // These have a native part, so they are installed rather than bundled.
-  await bundle("cli", { entryPoints: { podless: "cli/main.ts" }, external: ["dynalite", "level"] });
+  await bundle("cli", {
+    entryPoints: { podless: "cli/main.ts" },
+    external: ["dynalite", "level"],
+    plugins: [transparentIndexes],
+  });
   await buildDashboard();
 }
 

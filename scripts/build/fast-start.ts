@@ -39,3 +39,14 @@ export function oneFileAtStart(entry: string): Plugin {
     },
   };
 }
+
+/** Has esbuild look through each function's `index.ts`, so that a command loads only the files that it uses. */
+export const transparentIndexes: Plugin = {
+  name: "transparent-indexes",
+  setup(build) {
+    build.onResolve({ filter: /\/functions\/[\w-]+\/index\.ts$/ }, ({ path, resolveDir }) => ({
+      path: join(resolveDir, path),
+      sideEffects: false,
+    }));
+  },
+};

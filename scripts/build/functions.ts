@@ -1,4 +1,4 @@
-import { DEFINITIONS } from "../../functions/definitions.ts";
+import { DEFINITIONS } from "../../functions/registry.ts";
 import { bundle } from "./bundle.ts";
 import { builtinsOnDemand, oneFileAtStart } from "./fast-start.ts";
 

@@ -1,6 +1,6 @@
 import * as z from "zod";
-import { durationText, millisecondsOf } from "../units/duration.ts";
-import { MINUTE } from "../units/time.ts";
+import { durationText, millisecondsOf } from "../base/duration.ts";
+import { MINUTE } from "../base/time.ts";
 import { dnsLabel, dnsName } from "./names.ts";
 
 export const WEEKDAYS = ["Sun", "Mon", "Tue", "Wed", "Thu", "Fri", "Sat"] as const;
@@ -67,7 +67,7 @@ const group = z
     clusterApi: qualifiedName.optional().describe('A Cluster API MachineDeployment, as "namespace/name".'),
     managementCluster: dnsLabel.optional().describe("The configured cluster that holds the MachineDeployment."),
     name: groupName.optional().describe("What commands and runs call the group. By default the pool's own name."),
-    // A bad period must cost only its own group, so it is read when it is used.
+    // The period is parsed when it is used, so that a bad one disables only its own group.
     period: z.union([z.string(), z.number()]).optional().describe("The mean time between drills. By default 6h."),
     guard: guards.describe("AnalysisTemplates that must keep passing during this group's drills."),
   })

@@ -49,7 +49,7 @@ export const accessFields = { eks: eks.optional(), kubeconfig: kubeconfig.option
 
 type AccessConfig = z.output<z.ZodObject<typeof accessFields>>;
 
-/** For a cluster's schema: what no one field can check alone. */
+/** A check on a whole cluster, since it involves two fields. */
 export function checkAccess({ value, issues }: z.core.ParsePayload<AccessConfig>): void {
   if (value.eks && value.kubeconfig?.secret !== undefined) {
     const message = 'a stack reaches a cluster by "eks" or by "kubeconfig.secret", so give only one of them';

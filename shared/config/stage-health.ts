@@ -17,7 +17,7 @@ export const stageHealthConfig = z
 
 type Clusters = Readonly<Record<string, { readonly stageHealth?: z.output<typeof stageHealthConfig> }>>;
 
-/** For the whole configuration's schema, since no one cluster knows the others. */
+/** A check on the whole configuration, since it compares one cluster's keys with the list of clusters. */
 export function checkArgoClusters({ value, issues }: z.core.ParsePayload<{ clusters: Clusters }>): void {
   for (const [name, { stageHealth }] of Object.entries(value.clusters)) {
     const home = stageHealth?.argoCD?.cluster;

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { durationText } from "../units/duration.ts";
+import { durationText } from "../base/duration.ts";
 import { dnsName } from "./names.ts";
 
 const qualifiedName = z

@@ -1,9 +1,9 @@
 import type { Kind } from "../kinds/kind.ts";
 import { keyOf, type RunId } from "../kinds/run-id.ts";
 import { isVerdict, type Run, type RunStatus } from "../kinds/run.ts";
-import { countingFaults } from "./cluster-faults.ts";
-import type { Runtime } from "./platform.ts";
-import type { Store } from "./ports.ts";
+import type { Cluster, Connect } from "../kubernetes/cluster.ts";
+import { isClusterError, isOutage } from "../kubernetes/errors.ts";
+import type { Meter, Runtime, Store } from "./ports.ts";
 import type { Context, RunReader } from "./reconciler.ts";
 
 export function contextFor(runtime: Runtime, cluster: string, signal: AbortSignal): Context {
@@ -35,18 +35,30 @@ function runReader(store: Store): RunReader {
   };
 }
 
-/** Gives up on work that ignores the signal, so that the engine still gets to write what happened. */
-export async function inTime<Result>(signal: AbortSignal, work: () => Promise<Result>): Promise<Result> {
-  const tooLate = (): Error => new Error("it ran out of time");
-  if (signal.aborted) throw tooLate();
-  let giveUp = (): void => undefined;
-  const expired = new Promise<never>((_, reject) => {
-    giveUp = () => reject(tooLate());
-  });
-  signal.addEventListener("abort", giveUp);
-  try {
-    return await Promise.race([work(), expired]);
-  } finally {
-    signal.removeEventListener("abort", giveUp);
-  }
+/** Counts the calls that fail because a cluster is down or forbids them, even if the reconciler handles the error. */
+export function countingFaults(connect: Connect, meter: Meter): Connect {
+  const count = (error: unknown): never => {
+    if (isOutage(error) || isClusterError(error, "Forbidden")) meter("ClusterFaults", 1, error.cluster);
+    throw error;
+  };
+  return async (name, signal): Promise<Cluster> => {
+    const cluster = await connect(name, signal).catch(count);
+    return {
+      name: cluster.name,
+      get: (...args) => cluster.get(...args).catch(count),
+      create: (...args) => cluster.create(...args).catch(count),
+      update: (...args) => cluster.update(...args).catch(count),
+      patch: (...args) => cluster.patch(...args).catch(count),
+      delete: (...args) => cluster.delete(...args).catch(count),
+      resource: (...args) => cluster.resource(...args).catch(count),
+      request: (...args) => cluster.request(...args).catch(count),
+      async *list(...args) {
+        try {
+          yield* cluster.list(...args);
+        } catch (error) {
+          count(error);
+        }
+      },
+    };
+  };
 }

@@ -1,18 +1,19 @@
-import { isClusterError } from "../cluster/cluster.ts";
-import { watchesIn } from "../cluster/rights.ts";
+import { messageOf } from "../base/errors.ts";
+import { MINUTE, SECOND } from "../base/time.ts";
+import { raceSignal } from "../base/timeout.ts";
 import { clusterConfig } from "../config/lookup.ts";
-import { messageOf } from "../errors.ts";
 import { NONE } from "../kinds/run-id.ts";
-import { MINUTE, SECOND } from "../units/time.ts";
-import { contextFor, inTime } from "./context.ts";
+import { isClusterError } from "../kubernetes/errors.ts";
+import { contextFor } from "./context.ts";
+import { watchesIn } from "./definition.ts";
 import type { Changed, ClusterTick, Message, Tick } from "./messages.ts";
-import type { Delivery, Engine } from "./platform.ts";
+import type { Delivery, Engine } from "./ports.ts";
 import type { RunRequest } from "./reconciler.ts";
-import { updateRunSpec, poke, startRun, stopRun } from "./requests.ts";
+import { poke, startRun, stopRun, updateRunSpec } from "./requests.ts";
 
 /** A run this late has lost its wake. One that is less late may only be waiting in the queue. */
 const OVERDUE_AFTER = MINUTE;
-/** For each cluster and tick, so that a backlog is not made worse. */
+/** The most runs that one tick wakes in one cluster, so that a backlog is not made worse. */
 const MAX_OVERDUE = 500;
 /** A write that has not been stored after these waits was most likely refused. */
 const RECHECK_DELAYS = [SECOND / 4, SECOND, 3 * SECOND];
@@ -64,7 +65,7 @@ async function discover(engine: Engine, hint: ClusterTick | Changed, { signal }:
   // One run that cannot be started must not hide all that are listed after it.
   const failures: unknown[] = [];
   try {
-    await inTime(signal, async () => {
+    await raceSignal(signal, async () => {
       for await (const request of requests) {
         if (signal.aborted) return;
         await apply(engine, request, hint).catch((error: unknown) => failures.push(error));
@@ -86,7 +87,7 @@ async function apply(engine: Engine, request: RunRequest, hint: ClusterTick | Ch
       return poke(engine, request.id);
     case "stop":
       return stopRun(engine, request.id, request.stop);
-    case "amend":
+    case "updateSpec":
       return updateRunSpec(engine, request.id, request.spec);
     case "recheck":
       return hint.type === "changed" ? recheck(engine, hint) : undefined;

@@ -1,8 +1,9 @@
-import { digest } from "../digest.ts";
+import { digest } from "../base/digest.ts";
+import { truncate } from "../base/text.ts";
+import { timestamp, type Instant } from "../base/time.ts";
 import { keyOf } from "../kinds/run-id.ts";
 import type { Run } from "../kinds/run.ts";
-import { truncate } from "../text.ts";
-import { timestamp, type Instant } from "../units/time.ts";
+import type { Changed } from "./messages.ts";
 import type { BusEvent, RunEventDetail } from "./ports.ts";
 import type { RunEvent } from "./reconciler.ts";
 
@@ -10,7 +11,7 @@ export const EVENT_SOURCE = "podless";
 
 const MAX_MESSAGE_CHARS = 2000;
 
-/** `origin` tells this event from the run's others. The result is stored, so every delivery has the same id. */
+/** `origin` makes the event's id unique within the run. The event is stored, so every delivery has the same id. */
 export function busEvent(run: Run, event: RunEvent, now: Instant, origin: readonly (string | number)[]): BusEvent {
   const { cluster, namespace, kind, name } = keyOf(run.id);
   const detail: RunEventDetail = {
@@ -30,4 +31,24 @@ export function busEvent(run: Run, event: RunEvent, now: Instant, origin: readon
     data: event.data,
   };
   return { detailType: `${kind} ${event.type}`, detail };
+}
+
+/** This differs from `podless`, so that the permission to publish changes does not allow publishing verdicts. */
+export const CHANGE_SOURCE = "podless.cluster";
+const DETAIL_TYPE = "Object Changed";
+
+/** Its detail is the queue's message as it stands, so a rule only has to pass `$.detail` on. */
+export function changeEvent(change: Changed): BusEvent {
+  return { detailType: DETAIL_TYPE, detail: change };
+}
+
+/** The pattern of the rule that brings a reconciler the changes to objects of these kinds. */
+export function changePattern(kinds: readonly string[]): {
+  source: string[];
+  detailType: string[];
+  detail: Record<string, unknown>;
+} {
+  // Without `type`, a forwarder could put any other message on the queue.
+  const detail = { type: ["changed"], object: { kind: [...new Set(kinds)] } };
+  return { source: [CHANGE_SOURCE], detailType: [DETAIL_TYPE], detail };
 }

@@ -1,12 +1,14 @@
-import { messageOf } from "../errors.ts";
+import { allOf } from "../base/concurrency.ts";
+import { messageOf } from "../base/errors.ts";
+import { raceSignal } from "../base/timeout.ts";
 import { keyOf } from "../kinds/run-id.ts";
-import { nextMirrorRetry, withFault } from "./advance.ts";
-import { contextFor, inTime } from "./context.ts";
+import { contextFor } from "./context.ts";
 import { dueAt, type Item } from "./item.ts";
-import { sendOutbox } from "./outbox.ts";
-import type { Delivery, Engine } from "./platform.ts";
+import type { Delivery, Engine } from "./ports.ts";
+import { poke, startRun, stopRun } from "./requests.ts";
+import { nextMirrorRetry, withFault } from "./step.ts";
 
-/** What follows a write: the next wake, the mirror and the outbox. All of it is safe to repeat. */
+/** After a write: schedules the next wake, mirrors the run, and sends the outbox. All of it is safe to repeat. */
 export async function followUp(engine: Engine, item: Item, delivery: Delivery): Promise<void> {
   await setWake(engine, item);
   const failure = await mirror(engine, item, delivery);
@@ -14,7 +16,7 @@ export async function followUp(engine: Engine, item: Item, delivery: Delivery): 
   await recordFollowUp(engine, item, failure);
 }
 
-/** For a poke that changed nothing, which is how a resync asks for a repair. */
+/** Mirrors a run after a poke that changed nothing. A resync sends such a poke to repair an object. */
 export async function mirrorOnly(engine: Engine, item: Item, delivery: Delivery): Promise<void> {
   await recordFollowUp(engine, item, await mirror(engine, item, delivery));
 }
@@ -34,7 +36,7 @@ async function mirror(engine: Engine, { run }: Item, { signal }: Delivery): Prom
   const { reconciler } = engine;
   if (!reconciler.mirror) return undefined;
   try {
-    await inTime(signal, async () => reconciler.mirror?.(run, contextFor(engine, keyOf(run.id).cluster, signal)));
+    await raceSignal(signal, async () => reconciler.mirror?.(run, contextFor(engine, keyOf(run.id).cluster, signal)));
     return undefined;
   } catch (error) {
     engine.log.warn("the mirror failed", { error: messageOf(error) });
@@ -42,7 +44,10 @@ async function mirror(engine: Engine, { run }: Item, { signal }: Delivery): Prom
   }
 }
 
-/** Stores that the outbox is sent and how the mirror fared. If the run has moved on, the winner carried both over. */
+/**
+ * Stores that the outbox was sent, and whether the mirror worked. If this write conflicts, the winner has carried both
+ * over.
+ */
 async function recordFollowUp(engine: Engine, item: Item, failure: Failure | undefined): Promise<void> {
   const now = engine.now();
   const sent = { ...item, outbox: [] };
@@ -59,4 +64,26 @@ async function recordFollowUp(engine: Engine, item: Item, failure: Failure | und
   } else if (item.outbox.length > 0) {
     await engine.store.write(sent, item.revision);
   }
+}
+
+/** Sends the outbox, and throws unless all of it was sent. Events and run messages go independently of each other. */
+export async function sendOutbox(engine: Engine, item: Item): Promise<void> {
+  const events = item.outbox.flatMap((entry) => (entry.action === "publish" ? [entry.event] : []));
+  await allOf([...(events.length > 0 ? [engine.publisher.publish(events)] : []), sendRunMessages(engine, item)]);
+}
+
+async function sendRunMessages(engine: Engine, { run, outbox }: Item): Promise<void> {
+  // Starts go first: a stop that found no run would be lost.
+  const starts = outbox.filter((entry) => entry.action === "start");
+  await allOf(
+    starts.map(async ({ run: child }) => {
+      const kind = engine.definition.starts?.find(({ name }) => name === keyOf(child.id).kind);
+      if (!kind) throw new Error(`${engine.definition.name} cannot start ${child.id}`);
+      await startRun(engine, kind, child, run.id);
+    }),
+  );
+  await allOf<unknown>([
+    ...outbox.filter((entry) => entry.action === "stop").map(({ id, stop }) => stopRun(engine, id, stop)),
+    ...outbox.filter((entry) => entry.action === "poke").map(({ id }) => poke(engine, id)),
+  ]);
 }

@@ -1,25 +1,26 @@
+import { isDeepStrictEqual } from "node:util";
+import { earliest, type Instant } from "../base/time.ts";
 import type { RunId } from "../kinds/run-id.ts";
 import { isVerdict, type NewRun, type Run, type Stop } from "../kinds/run.ts";
-import { earliest, type Instant } from "../units/time.ts";
 import type { BusEvent } from "./ports.ts";
 
 /** A run with the engine's bookkeeping: what the store holds. */
 export interface Item {
   readonly run: Run;
-  /** Random, and new whenever the run changes. Only a wake that carries it is heeded. */
+  /** A random value that changes whenever the run does. A wake that carries another revision is ignored. */
   readonly revision: string;
   readonly writtenAt: Instant;
   /** When the reconciler wants its next step. */
   readonly wakeAt?: Instant;
-  /** The run was started, stopped or amended, and no step has seen that yet. */
+  /** True if the run was started or stopped, or its spec was updated, and no step has seen that yet. */
   readonly unseen?: boolean;
-  /** Steps in a row that threw, or that died with their function. */
+  /** The number of steps in a row that threw or crashed their function. */
   readonly strikes?: number;
   /** Present while the mirror is failing. */
   readonly unmirrored?: { readonly since: Instant; readonly retryAt: Instant };
   /** The children that it has started, so that none outlives it. */
   readonly children?: readonly RunId[];
-  /** Stored with the step that decided on them, and sent afterwards. */
+  /** Events and messages to other runs. They are stored in the same write as the step's status, and sent afterwards. */
   readonly outbox: readonly OutboxEntry[];
   readonly expireAt?: Instant;
 }
@@ -34,18 +35,21 @@ export function hasEnded(run: Run): boolean {
   return isVerdict(run.status.phase);
 }
 
-/** When the item's one wake is for. */
+/** When the run's next wake is due. A run has at most one. */
 export function dueAt({ run, unseen, writtenAt, wakeAt, unmirrored }: Item): Instant | undefined {
   if (unseen) return writtenAt;
   return earliest([wakeAt, unmirrored?.retryAt, hasEnded(run) || run.stop ? undefined : run.deadline]);
 }
 
-/** From when a tick may wake it. An outbox is due at once, whenever the next step is. */
+/** The time from which a tick may wake the run. An unsent outbox is due at once, even if the next step is later. */
 export function needsAttentionAt(item: Item): Instant | undefined {
   return earliest([dueAt(item), item.outbox.length > 0 ? item.writtenAt : undefined]);
 }
 
-/** Ended, with nothing left to send or do. Only then does it leave the due index, and only then may it expire. */
+/**
+ * Whether the run has ended and has nothing left to send or do. Only then does it leave the due index and start to
+ * expire.
+ */
 export function isSettled(item: Item): boolean {
   return hasEnded(item.run) && needsAttentionAt(item) === undefined;
 }
@@ -58,7 +62,7 @@ export class NewerFormat extends Error {
 /** DynamoDB holds 400 KB. The rest is room for a fault, a stop and the last events. */
 const MAX_ITEM_BYTES = 340_000;
 
-/** Refuses what could not be stored, or would come back changed: JSON has no NaN. */
+/** Throws for an item that is too large, or that would not survive JSON, which has no NaN. */
 export function checkStorable(item: Item): void {
   const text = JSON.stringify(item, (key, value: unknown) => {
     if (typeof value === "number" && !Number.isFinite(value))
@@ -66,6 +70,11 @@ export function checkStorable(item: Item): void {
     return value;
   });
   const bytes = Buffer.byteLength(text);
-  if (bytes > MAX_ITEM_BYTES)
-    throw new Error(`the run would take ${bytes} bytes, and the limit is ${MAX_ITEM_BYTES}`);
+  if (bytes > MAX_ITEM_BYTES) throw new Error(`the run would take ${bytes} bytes, and the limit is ${MAX_ITEM_BYTES}`);
 }
+
+/** Whether two values are equal as JSON, ignoring the order of keys and any `undefined` field. */
+export function sameJson(a: unknown, b: unknown): boolean {
+  return isDeepStrictEqual(JSON.parse(JSON.stringify(a)), JSON.parse(JSON.stringify(b)));
+}
+

@@ -3,23 +3,23 @@ import { isRunId, type RunId } from "../kinds/run-id.ts";
 
 const id = z.custom<RunId>((value) => typeof value === "string" && isRunId(value), "is not a run's id");
 
-/** This run is due, if it is still at this revision. */
+/** Take this run's next step, unless its revision has changed since the wake was scheduled. */
 const wake = z.object({ type: z.literal("wake"), id, revision: z.string() });
 
-/** Look at this run now. */
+/** Reconcile this run now, whatever its revision. */
 const poke = z.object({ type: z.literal("poke"), id });
 
-/** Read this object again. It only names the object: anyone with a cluster's token can have sent it. */
+/** Read this object again. The message only names it, because anyone with the cluster's token could have sent it. */
 const changed = z.object({
   type: z.literal("changed"),
   cluster: z.string(),
   object: z.object({ apiVersion: z.string(), kind: z.string(), namespace: z.string().optional(), name: z.string() }),
-  /** Present when the change was announced before it was stored: what the object looked like until then. */
+  /** Set by the admission webhook, which is called before a write is stored: the object's state before that write. */
   before: z.object({ exists: z.boolean(), resourceVersion: z.string().optional() }).optional(),
   rechecks: z.number().optional(),
 });
 
-/** The minute cron. It arrives without a cluster, and the engine sends it on once for each. */
+/** Sent every minute. It arrives without a cluster, and the engine fans it out with one message for each cluster. */
 const tick = z.object({ type: z.literal("tick"), cluster: z.string().optional(), scheduledTime: z.iso.datetime() });
 
 /** From `doctor`: try what this function needs of a cluster, and put the findings into a record. */

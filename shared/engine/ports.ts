@@ -1,8 +1,45 @@
+import type { Log } from "../base/log.ts";
+import type { Instant } from "../base/time.ts";
+import type { Config } from "../config/config.ts";
 import type { RunId } from "../kinds/run-id.ts";
 import type { Owner, Phase, RunSummary } from "../kinds/run.ts";
-import type { Instant } from "../units/time.ts";
+import type { Connect } from "../kubernetes/cluster.ts";
+import type { Definition } from "./definition.ts";
 import type { Item } from "./item.ts";
 import type { Message } from "./messages.ts";
+import type { Reconciler } from "./reconciler.ts";
+import type { Records } from "./records.ts";
+
+/** What it takes to start and stop runs. The API has this much, without being a reconciler. */
+export interface RunClient {
+  readonly config: Config;
+  readonly store: Store;
+  readonly workQueue: WorkQueue;
+  readonly now: () => Instant;
+  readonly newRevision: () => string;
+}
+
+/** Everything that the engine depends on. It is provided by AWS, by the embedded runtime, or by a simulation. */
+export interface Runtime extends RunClient {
+  readonly records: Records;
+  readonly publisher: Publisher;
+  readonly connect: Connect;
+  readonly log: Log;
+  readonly meter: Meter;
+}
+
+/** One reconciler with its runtime. Each message on the reconciler's queue is handled with this. */
+export interface Engine extends Runtime {
+  readonly definition: Definition;
+  readonly reconciler: Reconciler;
+}
+
+export interface Delivery {
+  /** True if this message was delivered before. That attempt may have crashed at any point. */
+  readonly retried: boolean;
+  /** Aborts when the reconciler's time is up, early enough for the engine to write and send afterwards. */
+  readonly signal: AbortSignal;
+}
 
 export interface Store {
   /** A consistent read. Throws `NewerFormat` for an item that a later release wrote. */
@@ -12,7 +49,9 @@ export interface Store {
    * a write that succeeded may be repeated. Says whether it wrote.
    */
   write(item: Item, expected: string | undefined): Promise<boolean>;
-  /** From an index: a cluster's runs of one kind that are not done with, the most urgent first, up to `dueBy`. */
+  /**
+   * Lists from an index a cluster's runs of one kind that still have work to do, the most urgent first, up to `dueBy`.
+   */
   unsettled(
     kind: string,
     cluster: string,
@@ -41,7 +80,7 @@ export interface RunPage {
 export interface WorkQueue {
   /** Delivers to the queue of the kind's reconciler, at least once: now, or at `at`. A long wait may end early. */
   send(kind: string, message: Message, at?: Instant): Promise<void>;
-  /** Many messages for now, in fewer calls. */
+  /** Sends many messages with no delay, in batches. */
   sendAll(kind: string, messages: readonly Message[]): Promise<void>;
 }
 
@@ -73,14 +112,6 @@ export interface RunEventDetail {
   readonly revision?: string;
   readonly labels: Readonly<Record<string, string>>;
   readonly data?: Readonly<Record<string, unknown>>;
-}
-
-export type LogFields = Readonly<Record<string, unknown>>;
-
-export interface Log {
-  readonly info: (message: string, fields?: LogFields) => void;
-  readonly warn: (message: string, fields?: LogFields) => void;
-  readonly error: (message: string, fields?: LogFields) => void;
 }
 
 /** `WakeLateness` is in milliseconds, and the others are counts. Only `ClusterFaults` names a cluster. */

@@ -1,12 +1,12 @@
-import type { Cluster } from "../cluster/cluster.ts";
+import * as z from "zod";
+import type { Log } from "../base/log.ts";
+import type { Instant } from "../base/time.ts";
 import type { Config } from "../config/config.ts";
-import type { CheckContext, CheckResult } from "../doctor/finding.ts";
 import type { Kind } from "../kinds/kind.ts";
 import type { RunId } from "../kinds/run-id.ts";
 import type { NewRun, Run, RunStatus, RunSummary, Stop } from "../kinds/run.ts";
-import type { Instant } from "../units/time.ts";
+import type { Cluster } from "../kubernetes/cluster.ts";
 import type { Changed, ClusterTick } from "./messages.ts";
-import type { Log } from "./ports.ts";
 import type { Records } from "./records.ts";
 
 /**
@@ -27,17 +27,17 @@ export interface Reconciler<Spec = unknown, Status extends RunStatus = RunStatus
    * final: after it, a step is called only for a `wakeAt` that it asked for, or for an amended spec.
    */
   step(run: Run<Spec, Status>, context: Context): Promise<Step<Status>>;
-  /** On a tick or a change: the runs that should exist, look again, or end. */
-  discover?(hint: ClusterTick | Changed, context: Context): AsyncIterable<RunRequest<Spec>>;
-  /** After each write and on each poke: brings the cluster's object up to date. If it throws, it is tried again. */
+  /** Called on each tick and each change. It yields the runs to start, to poke or to stop. */
+  discover?(hint: ClusterTick | Changed, context: Context): RunRequests<Spec>;
+  /** Called after each write and on each poke, to update the cluster's object. If it throws, it is retried. */
   mirror?(run: Run<Spec, Status>, context: Context): Promise<void>;
-  /** For `doctor`: checks of its own on a cluster where it is enabled, such as of a Prometheus. */
+  /** Extra checks for `podless doctor` on a cluster where it is enabled, such as whether a Prometheus answers. */
   doctor?(cluster: string, context: CheckContext): Promise<CheckResult[]>;
 }
 
 export interface Step<Status> {
   readonly status: Status;
-  /** When to take the next step. Without it the run rests until it is poked. */
+  /** When to take the next step. Without it, the next step waits for a poke. */
   readonly wakeAt?: Instant;
   /** When an ended run may be forgotten. By default, after the configured retention. */
   readonly expireAt?: Instant;
@@ -50,7 +50,7 @@ export interface Step<Status> {
 }
 
 export interface RunEvent {
-  /** Follows the kind in the detail type: `MetricFailed` gives `AnalysisRun MetricFailed`. */
+  /** The event's detail type is the kind and then this: `MetricFailed` gives `AnalysisRun MetricFailed`. */
   readonly type: string;
   readonly message: string;
   /** Small, plain JSON that a rule on the bus may want. */
@@ -58,14 +58,17 @@ export interface RunEvent {
 }
 
 export type RunRequest<Spec = unknown> =
-  /** Costs one read and no write if the run exists. */
+  /** Starts the run unless it exists, in which case this costs one read and no write. */
   | { readonly action: "start"; readonly run: NewRun<Spec> }
   | { readonly action: "poke"; readonly id: RunId }
   | { readonly action: "stop"; readonly id: RunId; readonly stop: Stop }
   /** Replaces the spec, if it differs, and takes a step. */
-  | { readonly action: "amend"; readonly id: RunId; readonly spec: Spec }
+  | { readonly action: "updateSpec"; readonly id: RunId; readonly spec: Spec }
   /** The change has not been stored yet: deliver it again shortly, a bounded number of times. */
   | { readonly action: "recheck" };
+
+/** What `discover` yields. */
+export type RunRequests<Spec> = AsyncIterable<RunRequest<Spec>>;
 
 export interface Context {
   readonly now: () => Instant;
@@ -85,3 +88,35 @@ export interface RunReader {
   /** A cluster's runs of one kind that have not ended. From an index, so a very new one may be missing. */
   live(kind: Kind, cluster: string): AsyncIterable<RunSummary>;
 }
+
+/** The few things that differ between Lambda and a laptop. A reconciler is constructed with them. */
+export interface Environment {
+  /** True on Lambda, where a spec is untrusted input, and the restrictions on URLs and signing apply. */
+  readonly deployed: boolean;
+  /** The process's environment, for the variables that upstream tools also read. */
+  readonly env: Readonly<Record<string, string | undefined>>;
+  /** Secrets that the user gave as files. They stay in memory and come before a cluster's. Empty when deployed. */
+  readonly secrets: readonly FileSecret[];
+}
+
+export interface FileSecret {
+  readonly namespace?: string;
+  readonly name: string;
+  /** Decoded. */
+  readonly data: Readonly<Record<string, string>>;
+}
+
+/** The result of one of `doctor`'s checks. Only `failed` makes it exit 1. */
+export const checkResultSchema = z.object({
+  /** What was checked, such as "connection" or "rights". */
+  check: z.string(),
+  outcome: z.enum(["ok", "skipped", "warning", "failed"]),
+  message: z.string(),
+  /** What to do about it. */
+  remedy: z.string().optional(),
+});
+
+export type CheckResult = z.output<typeof checkResultSchema>;
+
+/** What a check may use. It is the same in a function and on a laptop, where no run is involved. */
+export type CheckContext = Pick<Context, "now" | "signal" | "log" | "config" | "cluster">;

@@ -1,6 +1,6 @@
-/** One sort of record. `Value` is plain JSON. */
+/** A type of record. `Value` must be plain JSON. */
 export interface RecordType<Value> {
-  /** Part of the stored key, so it never changes, and what a function's `definition.ts` asks rights for. */
+  /** This is part of the stored key, so it must never change. IAM permissions are granted by it. */
   readonly name: string;
   /** Never set: it only carries the type. */
   readonly value?: Value;

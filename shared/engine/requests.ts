@@ -1,16 +1,17 @@
+import { Conflict, retryOnConflict } from "../base/retry.ts";
 import type { Kind } from "../kinds/kind.ts";
 import { keyOf, type RunId } from "../kinds/run-id.ts";
 import type { NewRun, Run, Stop } from "../kinds/run.ts";
-import { sameJson } from "./advance.ts";
-import { checkStorable, hasEnded, type Item } from "./item.ts";
-import type { RunClient } from "./platform.ts";
+import { checkStorable, hasEnded, sameJson, type Item } from "./item.ts";
+import type { RunClient } from "./ports.ts";
 
-// What others may do to a run. Each request writes first and pokes afterwards, and is safe to repeat. If the poke is
-// lost, the run is `unseen` and therefore due, so a repeat or a tick makes up for it.
+// What the API, a parent or `discover` may do to a run. Each request writes first and pokes afterwards, and is safe to
+// repeat. If the poke is lost the run stays `unseen`, and therefore due, so the next tick wakes it.
 
-const MOST_LOSSES = 10;
+/** A stop competes with every step of its run, and a user is waiting for it, so it tries harder than a step does. */
+const MAX_CONFLICT_RETRIES = 10;
 
-/** Gives the stored run, which is an earlier one if the id was taken. */
+/** Creates a run, and returns it. If the id is taken, it returns the existing run. */
 export async function startRun(
   runClient: RunClient,
   kind: Kind,
@@ -33,7 +34,7 @@ export async function startRun(
   return { run: item.run, created };
 }
 
-/** Gives the run as it now is. One that has ended, or was already stopped, is left as it was. */
+/** Asks a run to stop, and returns it. A run that has ended, or was already stopped, is left as it is. */
 export function stopRun(runClient: RunClient, id: RunId, stop: Stop): Promise<Run | undefined> {
   return change(runClient, id, (run) => (run.stop || hasEnded(run) ? undefined : { ...run, stop }));
 }
@@ -46,19 +47,20 @@ export function poke({ workQueue }: RunClient, id: RunId): Promise<void> {
   return workQueue.send(keyOf(id).kind, { type: "poke", id });
 }
 
-/** The fresh revision makes a step that is under way lose its write, so it cannot pass a run that was just stopped. */
-async function change(runClient: RunClient, id: RunId, edit: (run: Run) => Run | undefined): Promise<Run | undefined> {
-  for (let losses = 0; losses < MOST_LOSSES; losses++) {
+/**
+ * Changes a run under a new revision. A step that is under way then loses its write, so it cannot pass a stopped run.
+ */
+function change(runClient: RunClient, id: RunId, edit: (run: Run) => Run | undefined): Promise<Run | undefined> {
+  return retryOnConflict(async () => {
     const item = await runClient.store.read(id);
     if (!item) return undefined;
     const run = edit(item.run);
     if (run) {
       const next = { ...item, run, revision: runClient.newRevision(), writtenAt: runClient.now(), unseen: true };
       if (run.spec !== item.run.spec) checkStorable(next);
-      if (!(await runClient.store.write(next, item.revision))) continue;
+      if (!(await runClient.store.write(next, item.revision))) return new Conflict(`${id} keeps changing`);
     }
     if (run ?? item.unseen) await poke(runClient, id);
     return run ?? item.run;
-  }
-  throw new Error(`${id} keeps changing: lost ${MOST_LOSSES} writes in a row`);
+  }, MAX_CONFLICT_RETRIES);
 }

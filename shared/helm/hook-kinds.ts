@@ -1,4 +1,4 @@
-import type { Resource } from "../cluster/cluster.ts";
+import type { Resource } from "../kubernetes/cluster.ts";
 import {
   CONFIG_MAPS,
   JOBS,
@@ -8,7 +8,7 @@ import {
   SECRETS,
   SERVICE_ACCOUNTS,
   SERVICES,
-} from "../cluster/resources.ts";
+} from "../kubernetes/resources.ts";
 
 /** The kinds that the configuration may allow by name alone, in the order in which Helm installs them. */
 const HOOK_KINDS: readonly Resource[] = [

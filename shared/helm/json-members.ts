@@ -39,7 +39,7 @@ function pastSpace(text: string, at: number): number {
   return SPACE.test(text) ? SPACE.lastIndex : at;
 }
 
-/** Just past the closing quote. */
+/** Returns the offset just past the string's closing quote. */
 function endOfString(text: string, opening: number): number | undefined {
   for (let at = text.indexOf('"', opening + 1); at !== -1; at = text.indexOf('"', at + 1)) {
     let backslashes = 0;
@@ -49,7 +49,7 @@ function endOfString(text: string, opening: number): number | undefined {
   return undefined;
 }
 
-/** At the comma or bracket that follows it. */
+/** Returns the offset of the comma or bracket that follows the value. */
 function endOfValue(text: string, start: number): number | undefined {
   for (let at: number | undefined = start, depth = 0; at !== undefined && at < text.length;) {
     const character: string = text.charAt(at);

@@ -1,11 +1,13 @@
 import { gunzipSync, gzipSync } from "node:zlib";
 import * as z from "zod";
-import { pathText } from "../errors.ts";
+import { pathText } from "../base/errors.ts";
 import { findMembers, type Span } from "./json-members.ts";
 
 const MIB = 1024 * 1024;
 export const MAX_RELEASE_BYTES = 64 * MIB;
-/** For each part that is parsed, which takes many times its size in memory. The hooks are the only large one. */
+/**
+ * The limit for each part that is parsed, since parsing takes many times its size in memory. Only the hooks are large.
+ */
 const MAX_PART_CHARS = 8 * MIB;
 
 /** Release storage that cannot be used. Its message never quotes the payload, which holds the release's values. */

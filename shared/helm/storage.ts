@@ -1,6 +1,7 @@
-import { isClusterError, type Cluster, type KubernetesObject, type Resource } from "../cluster/cluster.ts";
-import { CONFIG_MAPS, SECRETS } from "../cluster/resources.ts";
-import { isObject } from "../json.ts";
+import { isObject } from "../base/json.ts";
+import type { Cluster, KubernetesObject, Resource } from "../kubernetes/cluster.ts";
+import { isClusterError } from "../kubernetes/errors.ts";
+import { CONFIG_MAPS, SECRETS } from "../kubernetes/resources.ts";
 import { decodeRelease, UnreadableRelease, withLastRuns, type LastRun, type Release } from "./payload.ts";
 
 /** As `HELM_DRIVER` names them. */
@@ -17,7 +18,7 @@ export interface Revision {
   readonly version: number;
   /** Such as `deployed`, `failed` or `pending-upgrade`. */
   readonly status: string;
-  /** Tells it from the same revision of a release that was uninstalled and installed again. */
+  /** Distinguishes it from the same revision number of a release that was uninstalled and installed again. */
   readonly uid: string;
 }
 
@@ -58,7 +59,7 @@ export async function latestRevision(
   try {
     return (await latestRevisions(cluster, { ...where, driver: "configmap" }))[0];
   } catch (error) {
-    // Someone who may read only Secrets has more likely misspelt the name than forgotten a right.
+    // A user who may read only Secrets has more likely misspelt the release's name than lacked a permission.
     if (isClusterError(error, "Forbidden")) return undefined;
     throw error;
   }

@@ -17,7 +17,7 @@ export interface FreightCollection {
   readonly freight: readonly Freight[];
 }
 
-/** Every name that a version in the Freight goes by, the most telling first. */
+/** Every commit, tag, version and digest in the Freight, the most specific first. */
 export function revisionsIn({ commits, charts, images }: Freight): string[] {
   return [
     ...commits.flatMap(({ healthCheckCommit, id, tag }) => [healthCheckCommit, id, tag]),

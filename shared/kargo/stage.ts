@@ -1,6 +1,6 @@
 import * as z from "zod";
-import { parse } from "../parse.ts";
-import { truncate } from "../text.ts";
+import { parse } from "../base/validation.ts";
+import { truncate } from "../base/text.ts";
 import { listOf, section, text } from "./fields.ts";
 import { freightSchema, type Freight, type FreightCollection } from "./freight.ts";
 
@@ -37,7 +37,7 @@ type Promotion = NonNullable<Fields["status"]["lastPromotion"]>;
 
 /** One Application that a Stage answers for. */
 export interface ExpectedApplication {
-  /** Empty for Argo CD's own. */
+  /** Empty for Argo CD's own namespace. */
   readonly namespace: string;
   readonly name: string;
   readonly wants:
@@ -50,13 +50,17 @@ export interface ExpectedApplication {
 }
 
 export type StageState =
-  /** `final` if no Promotion would change that. */
+  /** The Stage has no health. `final` is true if no Promotion could change that. */
   | { readonly is: "without-health"; readonly reason: string; readonly why: string; readonly final: boolean }
   | { readonly is: "unsettled"; readonly reason: string; readonly why: string }
   /** `issues` are the checks that cannot be made. */
-  | { readonly is: "promoted"; readonly applications: readonly ExpectedApplication[]; readonly issues: readonly string[] };
+  | {
+      readonly is: "promoted";
+      readonly applications: readonly ExpectedApplication[];
+      readonly issues: readonly string[];
+    };
 
-/** A Stage of any era, as "these Applications, at these revisions". */
+/** A Stage from any version of Kargo, reduced to the Applications and revisions that it expects. */
 export interface Stage {
   /** `legacy` is before Kargo 1.0, with `promotionMechanisms`. */
   readonly era: "legacy" | "current";
@@ -72,7 +76,8 @@ export function readStage(object: unknown): Stage {
   const fields = parse(stageSchema, object);
   const { lastPromotion } = fields.status;
   const collection = collectionOf(fields.status);
-  const promoted = collection?.freight.find(({ name }) => name === lastPromotion?.freight.name) ?? collection?.freight[0];
+  const promoted =
+    collection?.freight.find(({ name }) => name === lastPromotion?.freight.name) ?? collection?.freight[0];
   const common = { collection, promoted, promotion: lastPromotion?.name };
   return fields.spec.promotionMechanisms
     ? { ...common, era: "legacy", state: legacyState(fields, collection) }
@@ -116,7 +121,7 @@ function currentState({ spec, status }: Fields, collection: FreightCollection | 
     const why = `its last Promotion, "${last.name}", ${phase ? `is ${phase}` : "has no outcome"}`;
     return { is: "unsettled", reason: `LastPromotion${phase}`, why };
   }
-  // The checks would be those of one Freight, and the verdict would bear the name of another.
+  // Otherwise the health checks of one Freight would be reported under the name of another.
   if (last.freight.name !== "" && !collection?.freight.some(({ name }) => name === last.freight.name)) {
     const why = `its history does not yet show the Freight of its last Promotion, "${last.name}"`;
     return { is: "unsettled", reason: "WaitingForHealthCheck", why };

@@ -1,11 +1,18 @@
+import { InvalidInput } from "../base/errors.ts";
+import { suggestion } from "../base/validation.ts";
 import type { Capability, Config } from "../config/config.ts";
+import { clusterConfig, namespacesOf, worksIn } from "../config/lookup.ts";
+import { NONE, type RunKey } from "./run-id.ts";
 import type { NewRun, RunStatus } from "./run.ts";
+
+/** Adding a name here makes the compiler ask for the kind's entry in every list of kinds. */
+export type KindName = "AnalysisRun" | "Drill" | "HelmTest" | "StageHealth" | "Verification" | "RecommendationRun";
 
 /** A kind of run: its name, and how a user's request for one is checked. */
 export interface Kind<Spec = unknown, Status extends RunStatus = RunStatus> {
   readonly apiVersion: string;
   /** As in a run's id and a manifest's `kind`. */
-  readonly name: string;
+  readonly name: KindName;
   /** The key that must be present in a cluster's configuration, if any must. */
   readonly capability?: Capability;
   /** `namespace`: in a cluster's namespace. `cluster`: in a cluster, with no namespace. */
@@ -27,4 +34,33 @@ export interface Requested {
   readonly cluster: string;
   /** The manifest's own, if it has one. */
   readonly namespace?: string;
+}
+
+export type Placement = Pick<RunKey, "cluster" | "namespace">;
+
+/** Throws `InvalidInput` unless the configuration lets a run of this kind be there. */
+export function checkPlacement(config: Config, kind: Kind, { cluster: name, namespace }: Placement): void {
+  if (kind.scope === "cluster" && namespace !== NONE) throw new InvalidInput(`a ${kind.name} has no namespace`);
+  if (name === NONE) {
+    if (!kind.clusterOptional) throw new InvalidInput(`a ${kind.name} needs a cluster`);
+    return;
+  }
+  const cluster = clusterConfig(config, name);
+  if (!cluster) throw unknownCluster(config, name);
+  if (kind.capability && cluster[kind.capability] === undefined) {
+    throw new InvalidInput(
+      `${kind.capability} is off for cluster "${name}": add the key "${kind.capability}" to its configuration`,
+    );
+  }
+  if (kind.scope === "cluster") return;
+  if (namespace === NONE) throw new InvalidInput(`in a cluster, ${kind.name} runs need a namespace`);
+  if (!worksIn(cluster, namespace)) {
+    throw new InvalidInput(
+      `namespace "${namespace}" is not among the namespaces of cluster "${name}": ${namespacesOf(cluster).join(", ")}`,
+    );
+  }
+}
+
+export function unknownCluster(config: Config, name: string): InvalidInput {
+  return new InvalidInput(`no cluster "${name}" is configured.${suggestion(name, Object.keys(config.clusters))}`);
 }

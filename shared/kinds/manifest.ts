@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { PREFIX } from "../config/names.ts";
-import { durationText } from "../units/duration.ts";
+import { durationText } from "../base/duration.ts";
 
 /** On a requested run: how long it may take before it is stopped. */
 export const TIMEOUT_ANNOTATION = `${PREFIX}timeout`;

@@ -1,4 +1,4 @@
-import { InvalidInput } from "../errors.ts";
+import { InvalidInput } from "../base/errors.ts";
 
 /** Stands for the cluster or namespace of a run that has none. */
 export const NONE = "-";
@@ -11,7 +11,10 @@ export interface RunKey {
   readonly namespace: string;
   readonly kind: string;
   readonly name: string;
-  /** Derived from whatever makes this run this one, such as a UID or a cron minute, so starting twice makes one run. */
+  /**
+   * Distinguishes runs of the same name. It is derived from the cause, such as a UID or a cron minute, so starting
+   * twice creates one run.
+   */
   readonly occasion: string;
 }
 

@@ -1,5 +1,5 @@
 import { PREFIX } from "../config/names.ts";
-import { timestamp, type Instant } from "../units/time.ts";
+import { timestamp, type Instant } from "../base/time.ts";
 import { isRunId, keyOf, NONE } from "./run-id.ts";
 import type { Run, RunStatus, RunSummary } from "./run.ts";
 
@@ -56,7 +56,7 @@ export function runObject(run: RunSummary & Partial<Run>, apiVersion: string): R
       namespace: namespace === NONE ? undefined : namespace,
       creationTimestamp: timestamp(run.createdAt),
       labels: run.labels,
-      // Ours come last, even when undefined, so that whoever started the run cannot have supplied them.
+      // Our annotations come last, even when undefined, so that whoever started the run cannot forge them.
       annotations: { ...run.annotations, ...Object.fromEntries(FACTS.map((fact) => [PREFIX + fact, facts[fact]])) },
     },
     spec: run.spec,
@@ -64,7 +64,7 @@ export function runObject(run: RunSummary & Partial<Run>, apiVersion: string): R
   };
 }
 
-/** The way back, for the API's clients. */
+/** The inverse of `runObject`, for the API's clients. */
 export function runOfObject({ metadata, spec, status }: RunObject): Run {
   const fact = (name: Fact): string | undefined => metadata.annotations[PREFIX + name];
   const time = (name: Fact): Instant | undefined => Date.parse(fact(name) ?? "") || undefined;

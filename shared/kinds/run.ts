@@ -1,4 +1,5 @@
-import type { Instant } from "../units/time.ts";
+import type { Instant } from "../base/time.ts";
+import type { ObjectReference } from "../kubernetes/cluster.ts";
 import type { RunId } from "./run-id.ts";
 
 export const VERDICTS = ["Successful", "Inconclusive", "Error", "Failed"] as const;
@@ -22,9 +23,11 @@ export function worse(a: Verdict, b: Verdict): Verdict {
 export interface RunStatus {
   readonly phase: Phase;
   readonly message?: string;
+  /** For a kind whose phase is not the news, such as a followed Stage: its state in one word. Lists carry it too. */
+  readonly state?: string;
 }
 
-/** Why a run was told to end early. The first stop stands. */
+/** Why a run was told to end early. A second stop does not replace the first. */
 export interface Stop {
   readonly cause: "user" | "parent" | "timeout" | "superseded" | "orphaned" | "fault";
   /** A whole clause, such as "stopped by alice". */
@@ -36,15 +39,6 @@ export function stoppedStatus(stop: Stop): { readonly phase: Verdict; readonly m
   return { phase: stop.cause === "fault" ? "Error" : "Inconclusive", message: stop.message };
 }
 
-/** An object in a cluster. The UID tells it from a namesake. */
-export interface ObjectReference {
-  readonly apiVersion: string;
-  readonly kind: string;
-  readonly namespace?: string;
-  readonly name: string;
-  readonly uid: string;
-}
-
 /** What a run is about, for people and for rules on the bus: a Rollout, a Stage or a release. */
 export interface Owner {
   readonly kind: string;
@@ -52,7 +46,7 @@ export interface Owner {
   readonly name: string;
 }
 
-/** All that it takes to start a run. */
+/** What is needed to start a run. */
 export interface NewRun<Spec = unknown> {
   readonly id: RunId;
   readonly spec: Spec;

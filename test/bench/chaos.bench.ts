@@ -1,5 +1,5 @@
 import pLimit from "p-limit";
-import { MINUTE } from "../../shared/units/time.ts";
+import { MINUTE } from "../../shared/base/time.ts";
 import { CLUSTER, createWithStatus } from "../functions/chaos/lab.ts";
 import { nodeObject, podObject, POOL_OBJECTS } from "../functions/chaos/objects.ts";
 import { scratchFile } from "../lab/folders.ts";

@@ -1,4 +1,4 @@
-import { judgeSamples, type Criteria } from "../../functions/analysis/providers/compare/comparison.ts";
+import { judgeSamples, type Criteria } from "../../functions/analysis/providers/compare/compare.ts";
 import type { Figure } from "./figure.ts";
 
 const TRIALS = 20_000;

@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
-import { DEFINITIONS } from "../../functions/definitions.ts";
-import { loadConfig } from "../../shared/config/load.ts";
+import { DEFINITIONS } from "../../functions/registry.ts";
+import { loadConfig } from "../../shared/manifests/config-file.ts";
 import { ROOT, scratchFile } from "../lab/folders.ts";
 import { programPath } from "../lab/programs.ts";
 import { compare, type Figure } from "./figure.ts";

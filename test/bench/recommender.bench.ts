@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { build } from "esbuild";
 import { TABLE_NAME } from "../../cli/local/database.ts";
-import { HOUR, MINUTE } from "../../shared/units/time.ts";
+import { HOUR, MINUTE } from "../../shared/base/time.ts";
 import { MI, seriesOf } from "../functions/recommender/history.ts";
 import { succeed } from "../lab/child.ts";
 import { scratchFolder } from "../lab/folders.ts";

@@ -1,4 +1,4 @@
-import { MINUTE } from "../../shared/units/time.ts";
+import { MINUTE } from "../../shared/base/time.ts";
 import { gate, iso, QUERY, weekWithAnIncident } from "../cli/commands/analyze/history.ts";
 import { runCli } from "../lab/cli.ts";
 import { timed, type Figure } from "./figure.ts";

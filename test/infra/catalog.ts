@@ -1,14 +1,20 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { ClusterConfig } from "../../shared/config/config.ts";
-import type { Definition } from "../../shared/definition.ts";
-import type { Kind } from "../../shared/kinds/kind.ts";
+import type { Definition } from "../../shared/engine/definition.ts";
+import type { Kind, KindName } from "../../shared/kinds/kind.ts";
 import { scratchFolder } from "../lab/folders.ts";
 
 // One function of each shape that a definition can take, so that these tests do not change with the product's own.
 
 function kind(name: string, clusterOptional = false): Kind {
-  return { apiVersion: "test/v1", name, scope: "namespace", clusterOptional, pending: { phase: "Pending" } };
+  return {
+    apiVersion: "test/v1",
+    name: name as KindName,
+    scope: "namespace",
+    clusterOptional,
+    pending: { phase: "Pending" },
+  };
 }
 
 const CHECK = kind("Check", true);

@@ -4,7 +4,7 @@ import { Topic } from "aws-cdk-lib/aws-sns";
 import { describe, expect, it, vi } from "vitest";
 import { configSchema } from "../../shared/config/config.ts";
 import { Installation } from "../../infra/installation.ts";
-import { lambdaMeter } from "../../shared/aws/telemetry.ts";
+import { lambdaMeter } from "../../shared/lambda/telemetry.ts";
 import { messageSchema } from "../../shared/engine/messages.ts";
 import { DEFINITIONS, EVERYTHING, standInCatalog } from "./catalog.ts";
 import { newApp, synthesized } from "./synthesize.ts";

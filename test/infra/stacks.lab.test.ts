@@ -2,7 +2,7 @@ import { Stack } from "aws-cdk-lib/core";
 import { describe, expect, it } from "vitest";
 import { ClusterAccess } from "../../infra/cluster-access.ts";
 import { addStacks } from "../../infra/stacks.ts";
-import { accessRoleName } from "../../shared/cluster/identity.ts";
+import { accessRoleName } from "../../shared/config/identity.ts";
 import { configSchema } from "../../shared/config/config.ts";
 import { DEFINITIONS, standInCatalog } from "./catalog.ts";
 import { newApp, synthesized } from "./synthesize.ts";

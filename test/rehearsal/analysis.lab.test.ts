@@ -1,10 +1,10 @@
 import { afterAll, afterEach, beforeAll, describe, expect, it } from "vitest";
 import { connectLocal } from "../../cli/cluster/connect.ts";
-import { mirror } from "../../functions/analysis/objects/mirror.ts";
-import { identityOf } from "../../functions/analysis/objects/ours.ts";
-import { kubernetesGroup } from "../../shared/cluster/identity.ts";
+import { mirror } from "../../functions/analysis/mirror.ts";
+import { MINUTE } from "../../shared/base/time.ts";
 import { configSchema } from "../../shared/config/config.ts";
-import { MINUTE } from "../../shared/units/time.ts";
+import { kubernetesGroup } from "../../shared/config/identity.ts";
+import { referenceTo } from "../../shared/kubernetes/objects.ts";
 import { ARGO, ARGO_CRDS, labelledRun, ownedBy } from "../functions/analysis/objects/argo.ts";
 import { jobMetric } from "../functions/analysis/world.ts";
 import { runCli, startCli } from "../lab/cli.ts";
@@ -175,7 +175,7 @@ describe.skipIf(lacks(...REHEARSAL))("labelled AnalysisRuns on a real API server
 
     it("a mirror that is late loses to a newer status", async () => {
       const config = configSchema.parse(settings);
-      const source = identityOf(await kube.apply(labelledRun("late", endless(), laptops)));
+      const source = referenceTo(await kube.apply(labelledRun("late", endless(), laptops)));
       const [older, newer] = ["Running", "Failed"].map((phase): any => ({
         id: "prod/shop/AnalysisRun/late/1",
         source,

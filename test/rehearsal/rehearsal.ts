@@ -5,7 +5,7 @@ import type { Deployment } from "./harness/deploy.ts";
 import { createOperator } from "./harness/operator.ts";
 import { scanTables } from "./harness/storage.ts";
 import type { Stack } from "./harness/template.ts";
-import { openTestbed, type RehearsalOptions, type Testbed } from "./harness/venue.ts";
+import { openTestbed, type RehearsalOptions, type Testbed } from "./harness/testbed.ts";
 import { waiting } from "./harness/waiting.ts";
 
 /** For `describe.skipIf(lacks(...REHEARSAL))`. */

@@ -1,6 +1,6 @@
 import { afterAll, afterEach, beforeAll, describe, expect, it } from "vitest";
 import { BUILDS } from "../../functions/admission/definition.ts";
-import { HOUR, MINUTE } from "../../shared/units/time.ts";
+import { HOUR, MINUTE } from "../../shared/base/time.ts";
 import { podOf } from "../functions/admission/webhook.ts";
 import { MI, seriesOf } from "../functions/recommender/history.ts";
 import { startHttpServer, type HttpServer } from "../lab/http-server.ts";

@@ -1,4 +1,4 @@
-import { MINUTE } from "../../shared/units/time.ts";
+import { MINUTE } from "../../shared/base/time.ts";
 import { web, world as analysisWorld } from "../functions/analysis/world.ts";
 import { simulate } from "../functions/chaos/simulate.ts";
 import { world as helmWorld } from "../functions/helm-test/world.ts";

@@ -4,7 +4,7 @@ import type { Command } from "commander";
 import ts from "typescript";
 import * as z from "zod";
 import { COMMANDS } from "../../cli/commands/commands.ts";
-import { DEFINITIONS } from "../../functions/definitions.ts";
+import { DEFINITIONS } from "../../functions/registry.ts";
 import { addStacks } from "../../infra/stacks.ts";
 import { configSchema } from "../../shared/config/config.ts";
 import { messageSchema } from "../../shared/engine/messages.ts";

@@ -1,4 +1,4 @@
-import type { KubernetesObject, Selection } from "../../shared/cluster/cluster.ts";
+import type { KubernetesObject, Selection } from "../../shared/kubernetes/cluster.ts";
 
 /** Whether the API server would list this object for these selectors. */
 export function selects({ namespace, labelSelector = "", fieldSelector = "" }: Selection, object: KubernetesObject) {

@@ -1,20 +1,19 @@
 import { isDeepStrictEqual } from "node:util";
-import {
-  ClusterError,
-  type Cluster,
-  type ClusterErrorReason,
-  type Connect,
-  type KubernetesObject,
-  type ObjectName,
-  type RawRequest,
-  type RawResponse,
-  type Resource,
-  type Selection,
-} from "../../shared/cluster/cluster.ts";
-import { applyMergePatch } from "../../shared/cluster/merge-patch.ts";
-import { describeTarget, pathOf, type Target } from "../../shared/cluster/paths.ts";
-import * as wellKnown from "../../shared/cluster/resources.ts";
-import { kubernetesTimestamp } from "../../shared/units/time.ts";
+import { kubernetesTimestamp } from "../../shared/base/time.ts";
+import type {
+  Cluster,
+  Connect,
+  KubernetesObject,
+  ObjectName,
+  RawRequest,
+  RawResponse,
+  Resource,
+  Selection,
+} from "../../shared/kubernetes/cluster.ts";
+import { ClusterError, type ClusterErrorReason } from "../../shared/kubernetes/errors.ts";
+import { applyMergePatch } from "../../shared/kubernetes/patch.ts";
+import { describeTarget, pathOf, type Target } from "../../shared/kubernetes/paths.ts";
+import * as wellKnown from "../../shared/kubernetes/resources.ts";
 import { selects } from "./fake-cluster-selectors.ts";
 
 type Verb = "get" | "list" | "create" | "update" | "patch" | "delete" | "request";

@@ -1,5 +1,6 @@
-import { ClusterError, type Cluster, type Connect } from "../../shared/cluster/cluster.ts";
-import type { Runtime } from "../../shared/engine/platform.ts";
+import type { Runtime } from "../../shared/engine/ports.ts";
+import type { Cluster, Connect } from "../../shared/kubernetes/cluster.ts";
+import { ClusterError } from "../../shared/kubernetes/errors.ts";
 import type { CallOptions, Invocation } from "./invocation.ts";
 
 type Ports = Pick<Runtime, "store" | "records" | "workQueue" | "publisher" | "connect">;

@@ -1,4 +1,4 @@
-import { digest } from "../../shared/digest.ts";
+import { digest } from "../../shared/base/digest.ts";
 import { seeded } from "../simulation/clock.ts";
 
 export type Dice = ReturnType<typeof diceFor>;

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { SECOND } from "../../shared/units/time.ts";
+import { SECOND } from "../../shared/base/time.ts";
 import type { Kubernetes } from "../lab/kubernetes.ts";
 import { diceFor, type Dice } from "./dice.ts";
 import type { Served } from "./served.ts";

@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
 import { isDeepStrictEqual } from "node:util";
-import { INDEXES } from "../../shared/aws/table.ts";
+import { INDEXES } from "../../shared/lambda/table.ts";
 import { needsAttentionAt } from "../../shared/engine/item.ts";
 import { isVerdict } from "../../shared/kinds/run.ts";
-import { SECOND } from "../../shared/units/time.ts";
+import { SECOND } from "../../shared/base/time.ts";
 import type { Check, StoredRun } from "./soak.ts";
 
 function none(found: readonly unknown[]) {

@@ -1,4 +1,4 @@
-import { itemOf, type Attributes } from "../../shared/aws/run-attributes.ts";
+import { itemOf, type Attributes } from "../../shared/lambda/run-attributes.ts";
 import type { Item } from "../../shared/engine/item.ts";
 import type { RunEventDetail } from "../../shared/engine/ports.ts";
 import { isVerdict } from "../../shared/kinds/run.ts";

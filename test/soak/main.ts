@@ -5,16 +5,16 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Command, InvalidArgumentError } from "commander";
 import { table } from "../../cli/terminal/text.ts";
-import { messageOf } from "../../shared/errors.ts";
+import { messageOf } from "../../shared/base/errors.ts";
 import { keyOf } from "../../shared/kinds/run-id.ts";
-import { MINUTE } from "../../shared/units/time.ts";
+import { MINUTE } from "../../shared/base/time.ts";
 import prepare from "../lab/prepare.ts";
 import { Faults } from "./faults.ts";
 import { INVARIANTS } from "./invariants.ts";
 import { snapshotOf, type Snapshot } from "./snapshot.ts";
 import type { Check, Soak } from "./soak.ts";
 import { keepBusy } from "./users/users.ts";
-import { openTestbed } from "./venue.ts";
+import { openTestbed } from "./testbed.ts";
 
 /** A stranded run waits up to two minutes for its tick, and its parent may have been stranded too. */
 const LONGEST_SETTLING = 5 * MINUTE;

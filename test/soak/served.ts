@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Attributes } from "../../shared/aws/run-attributes.ts";
+import type { Attributes } from "../../shared/lambda/run-attributes.ts";
 import type { Child } from "../lab/child.ts";
 import { startCli } from "../lab/cli.ts";
 import { eventually } from "../lab/eventually.ts";

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
-import { itemOf } from "../../shared/aws/run-attributes.ts";
-import { recordPrefix } from "../../shared/aws/table.ts";
+import { itemOf } from "../../shared/lambda/run-attributes.ts";
+import { recordPrefix } from "../../shared/lambda/table.ts";
 import { keyOf } from "../../shared/kinds/run-id.ts";
 import { isRun } from "./ledger.ts";
 import type { Soak, StoredRun } from "./soak.ts";

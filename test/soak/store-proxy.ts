@@ -3,7 +3,7 @@ import { Agent, request } from "node:http";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Attributes } from "../../shared/aws/run-attributes.ts";
+import type { Attributes } from "../../shared/lambda/run-attributes.ts";
 import { startHttpServer, type Received } from "../lab/http-server.ts";
 
 export type StoreFault = "throttled" | "request dropped" | "reply dropped" | "delayed";

@@ -1,7 +1,7 @@
 import { cpSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
-import { FORMAT_VERSION } from "../../shared/aws/table.ts";
+import { FORMAT_VERSION } from "../../shared/lambda/table.ts";
 import { KINDS } from "../../shared/kinds/kinds.ts";
 import { keyOf } from "../../shared/kinds/run-id.ts";
 import { world } from "../functions/verification/world.ts";

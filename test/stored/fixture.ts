@@ -1,10 +1,10 @@
 import { randomUUID } from "node:crypto";
 import { join } from "node:path";
 import { openDatabase, TABLE_NAME } from "../../cli/local/database.ts";
-import { repairIndexes } from "../../cli/local/recover.ts";
-import { dynamoRecords } from "../../shared/aws/dynamo-records.ts";
-import { dynamoStore } from "../../shared/aws/dynamo-store.ts";
-import { dynamoTable } from "../../shared/aws/dynamo-table.ts";
+import { repairIndexes } from "../../cli/local/repair.ts";
+import { dynamoRecords } from "../../shared/lambda/dynamo-records.ts";
+import { dynamoStore } from "../../shared/lambda/dynamo-store.ts";
+import { dynamoTable } from "../../shared/lambda/dynamo-table.ts";
 import { kindNamed } from "../../shared/kinds/kinds.ts";
 import { keyOf } from "../../shared/kinds/run-id.ts";
 import { runObject } from "../../shared/kinds/run-object.ts";

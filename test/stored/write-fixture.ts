@@ -2,8 +2,8 @@
 import { randomUUID } from "node:crypto";
 import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { FORMAT_VERSION } from "../../shared/aws/table.ts";
-import { MINUTE, SECOND } from "../../shared/units/time.ts";
+import { FORMAT_VERSION } from "../../shared/lambda/table.ts";
+import { MINUTE, SECOND } from "../../shared/base/time.ts";
 import { deployment, simulated } from "../functions/recommender/simulated.ts";
 import { ERRORS, SMOKE, SURVIVES } from "../functions/verification/objects.ts";
 import { world } from "../functions/verification/world.ts";

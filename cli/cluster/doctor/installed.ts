@@ -1,8 +1,9 @@
-import type { Cluster, KubernetesObject } from "../../../shared/cluster/cluster.ts";
-import { NAMESPACES } from "../../../shared/cluster/resources.ts";
+import { isObject } from "../../../shared/base/json.ts";
 import { OWN_NAMESPACE } from "../../../shared/config/names.ts";
-import { applyRbacCommand, bulletList, type CheckResult } from "../../../shared/doctor/finding.ts";
-import { isObject } from "../../../shared/json.ts";
+import { applyRbacCommand, bulletList } from "../../../shared/controller/doctor/check.ts";
+import type { CheckResult } from "../../../shared/engine/reconciler.ts";
+import type { Cluster, KubernetesObject } from "../../../shared/kubernetes/cluster.ts";
+import { NAMESPACES } from "../../../shared/kubernetes/resources.ts";
 import { INSTALLATION_LABEL, type ClusterInstallation, type ClusterManifest } from "../manifests/manifest.ts";
 import { manifestsFor, TYPES, type Part } from "../manifests/manifests.ts";
 
@@ -13,7 +14,7 @@ interface Drift {
   readonly outdated: readonly ClusterManifest[];
   /** `kubectl apply` removes nothing, so a capability that was switched off leaves these behind. */
   readonly leftOver: readonly ClusterManifest[];
-  /** Where applying again would not help. */
+  /** The namespaces that do not exist, for which applying the manifests again would not help. */
   readonly absentNamespaces: readonly string[];
 }
 

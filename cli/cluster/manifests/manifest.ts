@@ -1,7 +1,7 @@
 import type { Config } from "../../../shared/config/config.ts";
-import type { Resource } from "../../../shared/cluster/cluster.ts";
+import type { Resource } from "../../../shared/kubernetes/cluster.ts";
 import { PREFIX } from "../../../shared/config/names.ts";
-import type { Definition } from "../../../shared/definition.ts";
+import type { Definition } from "../../../shared/engine/definition.ts";
 
 /** On all that is printed for one installation, so that it can be found, pruned and removed. */
 export const INSTALLATION_LABEL = `${PREFIX}instance`;

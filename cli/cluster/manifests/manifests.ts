@@ -1,11 +1,10 @@
-import type { Resource } from "../../../shared/cluster/cluster.ts";
-import { requireCluster } from "../../../shared/cluster/connect.ts";
-import * as types from "../../../shared/cluster/resources.ts";
+import { requireCluster } from "../../../shared/config/lookup.ts";
 import { OWN_NAMESPACE } from "../../../shared/config/names.ts";
-import { changeFeed } from "./change-feed.ts";
+import type { Resource } from "../../../shared/kubernetes/cluster.ts";
+import * as types from "../../../shared/kubernetes/resources.ts";
 import type { ClusterInstallation, ClusterManifest } from "./manifest.ts";
-import { podScaler } from "./pod-scaler.ts";
 import { functionRoles, loginAccount } from "./rbac.ts";
+import { changeFeed, podScaler } from "./webhooks.ts";
 
 /** `rbac` holds no token and needs no stack. `webhooks` holds the cluster's token. */
 export const PARTS = ["rbac", "webhooks"] as const;

@@ -1,16 +1,16 @@
-import { requireCluster } from "../../../shared/cluster/connect.ts";
-import { kubernetesGroup } from "../../../shared/cluster/identity.ts";
+import { kubernetesGroup } from "../../../shared/config/identity.ts";
+import { requireCluster } from "../../../shared/config/lookup.ts";
+import { OWN_NAMESPACE } from "../../../shared/config/names.ts";
+import { needsCluster, rightsIn, type KubernetesRight } from "../../../shared/engine/definition.ts";
 import {
   CLUSTER_ROLE_BINDINGS,
   CLUSTER_ROLES,
   groupOf,
+  namespacesToQuery,
   ROLE_BINDINGS,
   ROLES,
   SERVICE_ACCOUNTS,
-} from "../../../shared/cluster/resources.ts";
-import { rightsIn, namespacesToQuery, needsCluster } from "../../../shared/cluster/rights.ts";
-import { OWN_NAMESPACE } from "../../../shared/config/names.ts";
-import type { KubernetesRight } from "../../../shared/definition.ts";
+} from "../../../shared/kubernetes/resources.ts";
 import { manifest, type ClusterInstallation, type ClusterManifest } from "./manifest.ts";
 
 const RBAC_GROUP = groupOf(ROLES);
@@ -28,7 +28,8 @@ export function functionRoles(installation: ClusterInstallation): ClusterManifes
   return definitions.flatMap((definition) => {
     const name = kubernetesGroup(config.instanceId, definition.name);
     const rights = rightsIn(config, definition, cluster);
-    const scopes = (right: KubernetesRight): (string | undefined)[] => namespacesToQuery(right.resource, right.namespaces);
+    const scopes = (right: KubernetesRight): (string | undefined)[] =>
+      namespacesToQuery(right.resource, right.namespaces);
     return [...new Set(rights.flatMap(scopes))].flatMap((namespace) => {
       const rules = rulesOf(rights.filter((right) => scopes(right).includes(namespace)));
       return granted(installation, { name, namespace }, rules, { apiGroup: RBAC_GROUP, kind: "Group", name });

@@ -1,16 +1,64 @@
 import * as z from "zod";
-import { BUILDS } from "../../../functions/admission/definition.ts";
-import type { Recommended } from "../../../functions/admission/rules/size.ts";
-import { InvalidInput } from "../../../shared/errors.ts";
-import type { Document } from "../../../shared/files/documents.ts";
-import { located } from "../../../shared/files/located.ts";
-import { parse } from "../../../shared/parse.ts";
-import { quantityAmount } from "../../../shared/scaling/amounts.ts";
-import { withObject } from "../../../shared/scaling/facts.ts";
-import type { NamespaceConstraints } from "../../../shared/scaling/records.ts";
-import type { Labels } from "../../../shared/workload/ci.ts";
-import { readDocuments } from "../../input/read-documents.ts";
-import { namespaceIn } from "./pods.ts";
+import { BUILDS, readPod, type IncomingPod, type Recommended } from "../../../functions/admission/index.ts";
+import { InvalidInput } from "../../../shared/base/errors.ts";
+import { isObject } from "../../../shared/base/json.ts";
+import { parse } from "../../../shared/base/validation.ts";
+import type { Document } from "../../../shared/manifests/documents.ts";
+import { located } from "../../../shared/manifests/located.ts";
+import { quantityAmount, RESOURCES } from "../../../shared/right-sizing/amounts.ts";
+import type { Labels } from "../../../shared/right-sizing/ci.ts";
+import { withObject } from "../../../shared/right-sizing/constraints.ts";
+import type { LimitRule, NamespaceConstraints } from "../../../shared/right-sizing/records.ts";
+import { ownerBehind, type Controller } from "../../../shared/right-sizing/workload.ts";
+import { readDocuments } from "../../read-documents.ts";
+
+/** A pod in a user's file, or one that a workload there would make. */
+export interface PodInFile {
+  /** As in `Deployment checkout`. */
+  readonly title: string;
+  readonly object: object;
+  readonly pod: IncomingPod;
+}
+
+const TEMPLATES = [["spec", "template"], ["spec", "jobTemplate", "spec", "template"], ["template"]] as const;
+
+/** `undefined` for an object that is no Pod and has no pod template. */
+export function candidateIn(document: Document, namespace: string): PodInFile | undefined {
+  const { value, kind = "" } = document;
+  const name = textAt(value, "metadata", "name") ?? textAt(value, "metadata", "generateName") ?? "";
+  const at = kind === "Pod" ? [] : TEMPLATES.find((path) => valueAt(value, ...path, "spec") !== undefined);
+  const found = at && valueAt(value, ...at);
+  // Another kind's template may be for anything, but one of these without containers is a mistake.
+  const makesPods = kind === "Pod" || ownerBehind({ kind, name }) !== undefined;
+  if (!isObject(found) || (!makesPods && valueAt(found, "spec", "containers") === undefined)) return undefined;
+
+  const metadata = isObject(found.metadata) ? found.metadata : {};
+  const object =
+    kind === "Pod"
+      ? { ...found, metadata }
+      : {
+          apiVersion: "v1",
+          kind: "Pod",
+          metadata: { generateName: `${name}-`, namespace, ...metadata },
+          spec: found.spec,
+        };
+  const pod = located(document, () => readPod(object, namespace, at));
+  const controller: Controller | undefined = kind === "Pod" ? pod.controller : { kind, name };
+  return { title: `${kind} ${name}`, object, pod: { ...pod, controller } };
+}
+
+export function namespaceIn({ value }: Document): string | undefined {
+  return textAt(value, "metadata", "namespace");
+}
+
+function textAt(value: unknown, ...path: readonly string[]): string | undefined {
+  const found = valueAt(value, ...path);
+  return typeof found === "string" ? found : undefined;
+}
+
+function valueAt(value: unknown, ...path: readonly string[]): unknown {
+  return path.reduce((parent, key) => (isObject(parent) ? parent[key] : undefined), value);
+}
 
 const amount = quantityAmount.optional();
 const amounts = z
@@ -47,4 +95,42 @@ export function buildLabelsIn(documents: readonly Document[], name: string): Lab
     .filter(({ kind }) => kind === BUILDS.kind)
     .map((document) => located(document, () => parse(build, document.value)).metadata)
     .find((metadata) => metadata.name === name)?.labels;
+}
+
+type Amounts = Record<string, unknown>;
+interface StatedContainer {
+  resources?: { requests?: Amounts | null; limits?: Amounts | null } | null;
+}
+
+/** The pod as the webhook would get it: the API server first fills in a LimitRange's defaults. */
+export function withDefaults(candidate: PodInFile, rules: readonly LimitRule[]): PodInFile {
+  const object = jsonCopy(candidate.object);
+  fillDefaults(object, rules);
+  const { namespace, controller } = candidate.pod;
+  return { ...candidate, object, pod: { ...readPod(object, namespace), controller } };
+}
+
+/** Unlike `structuredClone`, it parts containers that share a YAML anchor, which must not share a change. */
+function jsonCopy(object: object): object {
+  return JSON.parse(JSON.stringify(object)) as object;
+}
+
+export function fillDefaults(pod: object, rules: readonly LimitRule[]): void {
+  // `readPod` has seen to the shape.
+  const { spec } = pod as { spec: { initContainers?: StatedContainer[] | null; containers: StatedContainer[] } };
+  for (const container of [...(spec.initContainers ?? []), ...spec.containers]) {
+    for (const rule of rules.filter(({ type }) => type === "Container")) fill(container, rule);
+  }
+}
+
+function fill(container: StatedContainer, rule: LimitRule): void {
+  for (const resource of RESOURCES) {
+    if (container.resources?.limits?.[resource] !== undefined) continue;
+    const limit = rule.default?.[resource] ?? rule.max?.[resource];
+    const request = rule.defaultRequest?.[resource] ?? limit ?? rule.min?.[resource];
+    if (request === undefined) continue;
+    const resources = (container.resources ??= {});
+    (resources.requests ??= {})[resource] ??= request;
+    if (limit !== undefined) (resources.limits ??= {})[resource] = limit;
+  }
 }

@@ -1,12 +1,12 @@
 import * as z from "zod";
-import { ANALYSIS_RUNS, ANALYSIS_TEMPLATES, CLUSTER_ANALYSIS_TEMPLATES } from "../../../shared/cluster/resources.ts";
-import type { FileSecret } from "../../../shared/engine/host.ts";
-import { InvalidInput } from "../../../shared/errors.ts";
-import type { Document } from "../../../shared/files/documents.ts";
-import { located, refuseAt } from "../../../shared/files/located.ts";
-import { isObject } from "../../../shared/json.ts";
+import { ANALYSIS_RUNS, ANALYSIS_TEMPLATES, CLUSTER_ANALYSIS_TEMPLATES } from "../../../shared/kubernetes/resources.ts";
+import type { FileSecret } from "../../../shared/engine/reconciler.ts";
+import { InvalidInput } from "../../../shared/base/errors.ts";
+import type { Document } from "../../../shared/manifests/documents.ts";
+import { located, refuseAt } from "../../../shared/manifests/located.ts";
+import { isObject } from "../../../shared/base/json.ts";
 import { manifestSchema } from "../../../shared/kinds/manifest.ts";
-import { parse, suggestion } from "../../../shared/parse.ts";
+import { parse, suggestion } from "../../../shared/base/validation.ts";
 
 const KINDS = [ANALYSIS_RUNS, ANALYSIS_TEMPLATES, CLUSTER_ANALYSIS_TEMPLATES].map(({ kind }) => kind);
 

@@ -1,16 +1,21 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import pLimit from "p-limit";
-import { providerContextFactory } from "../../../functions/analysis/providers/inquiry.ts";
-import { checkReplayable, REACHED_THE_PRESENT, replay, type ReplayContext } from "../../../functions/analysis/replay/replay.ts";
-import type { FileSecret } from "../../../shared/engine/host.ts";
-import { InvalidInput } from "../../../shared/errors.ts";
+import {
+  checkReplayable,
+  providerContextFactory,
+  REACHED_THE_PRESENT,
+  replay,
+  type ReplayContext,
+} from "../../../functions/analysis/index.ts";
+import { millisecondsOf } from "../../../shared/base/duration.ts";
+import { InvalidInput } from "../../../shared/base/errors.ts";
+import { MINUTE, timestamp, type Instant } from "../../../shared/base/time.ts";
+import type { FileSecret } from "../../../shared/engine/reconciler.ts";
 import { analysisRunKind, type AnalysisRun } from "../../../shared/kinds/analysis-run/kind.ts";
 import { endsByItself } from "../../../shared/kinds/analysis-run/plan.ts";
 import { runId } from "../../../shared/kinds/run-id.ts";
 import { runObject } from "../../../shared/kinds/run-object.ts";
 import { isVerdict, worse } from "../../../shared/kinds/run.ts";
-import { millisecondsOf } from "../../../shared/units/duration.ts";
-import { MINUTE, timestamp, type Instant } from "../../../shared/units/time.ts";
 import { EXIT, EXIT_OF_PHASE, exitWith } from "../../exit.ts";
 import { onInterrupt } from "../../interrupt.ts";
 import type { OutputOptions } from "../../options.ts";
@@ -20,7 +25,7 @@ import { note, print, printData } from "../../terminal/output.ts";
 import { analysisView } from "../../views/analysis.ts";
 import { backtestLines, backtestSummary } from "../../views/backtest.ts";
 import { resultLines } from "../../views/show-run.ts";
-import { locatedError, type PreparedAnalysis } from "./subject.ts";
+import { locatedError, type PreparedAnalysis } from "./prepared.ts";
 
 const MAX_STARTS = 10_000;
 /** Replays at once, and so about as many queries. The provider is someone's production system. */

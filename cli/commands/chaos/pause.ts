@@ -1,8 +1,8 @@
-import { pause, resume } from "../../../functions/chaos/pause.ts";
-import type { Cluster } from "../../../shared/cluster/cluster.ts";
-import { InvalidInput, messageOf } from "../../../shared/errors.ts";
-import { truncate } from "../../../shared/text.ts";
-import { kubernetesTimestamp } from "../../../shared/units/time.ts";
+import { pause, resume } from "../../../functions/chaos/index.ts";
+import { InvalidInput, messageOf } from "../../../shared/base/errors.ts";
+import { truncate } from "../../../shared/base/text.ts";
+import { kubernetesTimestamp } from "../../../shared/base/time.ts";
+import type { Cluster } from "../../../shared/kubernetes/cluster.ts";
 import { contextOf } from "../../cluster/connect.ts";
 import { chosenCluster, connectAsUser } from "../../configuration.ts";
 import { EXIT, exitWith } from "../../exit.ts";
@@ -10,7 +10,7 @@ import { localUser } from "../../local/user.ts";
 import type { SessionOptions } from "../../options.ts";
 import { note, print } from "../../terminal/output.ts";
 import { plain } from "../../terminal/text.ts";
-import { directConfiguration } from "./sites.ts";
+import { directConfiguration } from "./cluster.ts";
 
 interface Options extends SessionOptions {
   readonly all?: boolean;

@@ -1,10 +1,9 @@
-import { fetchPlan, type GroupPlan } from "../../../functions/chaos/plan.ts";
-import { HORIZON_DAYS, formatLocalTime } from "../../../functions/chaos/rules/windows.ts";
+import { fetchPlan, formatLocalTime, HORIZON_DAYS, type GroupPlan } from "../../../functions/chaos/index.ts";
 import type { ChaosConfig } from "../../../shared/config/chaos.ts";
 import type { OutputOptions, SessionOptions } from "../../options.ts";
 import { note, print, printData } from "../../terminal/output.ts";
 import { paint, plain, table } from "../../terminal/text.ts";
-import { connectChosenCluster, directConfiguration } from "./sites.ts";
+import { connectChosenCluster, directConfiguration } from "./cluster.ts";
 
 export async function plan(options: SessionOptions & OutputOptions): Promise<void> {
   const { configuration, target } = await connectChosenCluster(await directConfiguration(options), options);
@@ -38,7 +37,8 @@ function reasonLines(items: readonly GroupPlan[]): string[] {
 }
 
 function rowOf({ group, pool, period, ready, nextChance, nextRoll }: GroupPlan, chaos: ChaosConfig): string[] {
-  const when = (time: string): string => (Date.parse(time) <= Date.now() ? "now" : formatLocalTime(chaos, Date.parse(time)));
+  const when = (time: string): string =>
+    Date.parse(time) <= Date.now() ? "now" : formatLocalTime(chaos, Date.parse(time));
   return [
     plain(group),
     pool.kind,

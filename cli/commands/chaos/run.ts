@@ -1,9 +1,8 @@
 import { createInterface } from "node:readline/promises";
-import { findGroup } from "../../../functions/chaos/checks/checks.ts";
-import { readLease } from "../../../functions/chaos/lease.ts";
+import { findGroup, readLease } from "../../../functions/chaos/index.ts";
+import { InvalidInput } from "../../../shared/base/errors.ts";
 import { groupName } from "../../../shared/config/chaos.ts";
-import { InvalidInput } from "../../../shared/errors.ts";
-import { drillKind } from "../../../shared/kinds/drill.ts";
+import { drillKind } from "../../../shared/kinds/drill/kind.ts";
 import { contextOf } from "../../cluster/connect.ts";
 import { readConfiguration, type Configuration } from "../../configuration.ts";
 import { EXIT, exitWith } from "../../exit.ts";
@@ -13,7 +12,7 @@ import { withSession } from "../../session.ts";
 import { note } from "../../terminal/output.ts";
 import { plain } from "../../terminal/text.ts";
 import { drillView } from "../../views/drill.ts";
-import { connectChosenCluster } from "./sites.ts";
+import { connectChosenCluster } from "./cluster.ts";
 
 interface Options extends SessionOptions, OutputOptions {
   readonly yes?: boolean;
@@ -25,7 +24,7 @@ interface PreparedDrill {
   readonly configuration: Configuration;
   /** Whether the drill is sure to touch nothing. */
   readonly harmless: boolean;
-  /** The context that the user is told of is the one that the drill keeps to, whichever becomes current. */
+  /** Pins the drill to the context that the user was told of, even if the current context changes meanwhile. */
   readonly reach?: Pick<Options, "cluster" | "context">;
 }
 

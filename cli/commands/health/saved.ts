@@ -1,27 +1,29 @@
 import * as z from "zod";
-import { readApplication } from "../../../functions/stage-health/rules/application.ts";
-import { assessHealth } from "../../../functions/stage-health/rules/judge.ts";
-import { nextStep } from "../../../functions/stage-health/rules/progress.ts";
-import { applicationKey, applicationTarget, stageTarget } from "../../../functions/stage-health/rules/subject.ts";
-import type { Resource } from "../../../shared/cluster/cluster.ts";
-import { groupOf } from "../../../shared/cluster/resources.ts";
-import { clusterConfig } from "../../../shared/config/lookup.ts";
+import {
+  applicationKey,
+  applicationTarget,
+  assessHealth,
+  nextStep,
+  readApplication,
+  stageTarget,
+} from "../../../functions/stage-health/index.ts";
+import { InvalidInput, refuse } from "../../../shared/base/errors.ts";
+import { parse, suggestion } from "../../../shared/base/validation.ts";
+import { clusterConfig, DEFAULT_ARGO_CD_NAMESPACE } from "../../../shared/config/lookup.ts";
 import { dnsLabel, dnsName } from "../../../shared/config/names.ts";
-import { InvalidInput, refuse } from "../../../shared/errors.ts";
-import type { Document } from "../../../shared/files/documents.ts";
-import { located, positionText } from "../../../shared/files/located.ts";
-import { DEFAULT_ARGO_CD_NAMESPACE } from "../../../shared/kargo/argo-cd.ts";
-import { APPLICATIONS, STAGES } from "../../../shared/kargo/resources.ts";
 import { readStage } from "../../../shared/kargo/stage.ts";
 import { NONE, runId } from "../../../shared/kinds/run-id.ts";
 import { runObject } from "../../../shared/kinds/run-object.ts";
 import { isVerdict, worse } from "../../../shared/kinds/run.ts";
 import { stageHealthKind, type StageHealthRun, type StageHealthSpec } from "../../../shared/kinds/stage-health/kind.ts";
-import { parse, suggestion } from "../../../shared/parse.ts";
+import type { Resource } from "../../../shared/kubernetes/cluster.ts";
+import { APPLICATIONS, groupOf, STAGES } from "../../../shared/kubernetes/resources.ts";
+import type { Document } from "../../../shared/manifests/documents.ts";
+import { located, positionText } from "../../../shared/manifests/located.ts";
 import { readConfiguration } from "../../configuration.ts";
 import { EXIT_OF_PHASE, exitWith } from "../../exit.ts";
-import { readDocuments } from "../../input/read-documents.ts";
 import { localUser } from "../../local/user.ts";
+import { readDocuments } from "../../read-documents.ts";
 import { print, printData } from "../../terminal/output.ts";
 import { paint, painted, plain } from "../../terminal/text.ts";
 import { stageHealthView } from "../../views/stage-health.ts";

@@ -1,16 +1,15 @@
 import { readdirSync, readFileSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { problemFinding, lintRun, lintTemplate } from "../../../functions/analysis/lint/as-written.ts";
-import { RULES, type Finding } from "../../../functions/analysis/lint/finding.ts";
-import { InvalidInput, pathText } from "../../../shared/errors.ts";
-import { MAX_FILE_BYTES, type Document } from "../../../shared/files/documents.ts";
-import { InvalidFile, type Position } from "../../../shared/files/located.ts";
+import { lintRun, lintTemplate, problemFinding, RULES, type Finding } from "../../../functions/analysis/index.ts";
+import { InvalidInput, pathText } from "../../../shared/base/errors.ts";
 import { parseRunSpec, parseTemplateSpec } from "../../../shared/kinds/analysis-run/spec.ts";
 import { templateTitle, type Template, type TemplateLookup } from "../../../shared/kinds/analysis-run/templates.ts";
-import { readDocuments } from "../../input/read-documents.ts";
+import { MAX_FILE_BYTES, type Document } from "../../../shared/manifests/documents.ts";
+import { InvalidFile, type Position } from "../../../shared/manifests/located.ts";
+import { readDocuments } from "../../read-documents.ts";
+import { refOf } from "../analyze/choose.ts";
 import { sortDocuments, type AnalysisFile } from "../analyze/files.ts";
-import { refOf } from "../analyze/from-templates.ts";
-import { withField } from "../analyze/subject.ts";
+import { withField } from "../analyze/prepared.ts";
 
 export interface PlacedFinding extends Omit<Finding, "path">, Position {
   readonly severity: "error" | "warning";

@@ -1,19 +1,16 @@
 import { Option } from "commander";
-import { prometheusSource } from "../../../functions/recommender/prometheus/source.ts";
+import { prometheusSource } from "../../../functions/recommender/index.ts";
+import { InvalidInput, messageOf } from "../../../shared/base/errors.ts";
+import { SILENT_LOG } from "../../../shared/base/log.ts";
+import { SECOND } from "../../../shared/base/time.ts";
+import { parse } from "../../../shared/base/validation.ts";
 import { configSchema } from "../../../shared/config/config.ts";
 import { clusterConfig } from "../../../shared/config/lookup.ts";
 import { dnsLabel } from "../../../shared/config/names.ts";
 import { podScalerConfig } from "../../../shared/config/pod-scaler.ts";
-import { SILENT_LOG } from "../../../shared/engine/log.ts";
-import { InvalidInput, messageOf } from "../../../shared/errors.ts";
-import { EgressClient } from "../../../shared/http/network.ts";
-import { isObject } from "../../../shared/json.ts";
-import { recommendationRunKind, RUN_NAME } from "../../../shared/kinds/recommendation-run.ts";
+import { EgressClient } from "../../../shared/egress/client.ts";
+import { recommendationRunKind, RUN_NAME } from "../../../shared/kinds/recommendation-run/kind.ts";
 import { NONE } from "../../../shared/kinds/run-id.ts";
-import { parse } from "../../../shared/parse.ts";
-import type { RecommendationList } from "../../../shared/scaling/records.ts";
-import { SECOND } from "../../../shared/units/time.ts";
-import { notOurs } from "../../api-client.ts";
 import { chosenCluster, DEFAULT_CLUSTER, type Configuration } from "../../configuration.ts";
 import { EXIT, exitWith } from "../../exit.ts";
 import { follow } from "../../follow.ts";
@@ -67,7 +64,7 @@ export function withFlags(given: Configuration, options: ScalerOptions, namespac
   return { ...given, config: { ...config, clusters } };
 }
 
-/** Reads the use on the embedded platform, or has the stack read what is new. Says whether there is a result. */
+/** Reads the usage on the embedded runtime, or has the stack read what is new. Returns whether there is a result. */
 export async function digestUse(session: Session, cluster: string): Promise<boolean> {
   if (!session.url) await reachPrometheus(session, cluster);
   const { apiVersion, name: kind } = recommendationRunKind;
@@ -82,7 +79,7 @@ export async function digestUse(session: Session, cluster: string): Promise<bool
   return false;
 }
 
-/** A run would sit through the engine's retries before it said the same. */
+/** Fails early if Prometheus is unreachable. A run would report the same only after all of the engine's retries. */
 async function reachPrometheus(session: Session, cluster: string): Promise<void> {
   const { config, env } = session;
   const prometheus = clusterConfig(config, cluster)?.podScaler?.prometheus;
@@ -98,26 +95,5 @@ async function reachPrometheus(session: Session, cluster: string): Promise<void>
     await (await open(cluster, prometheus, context)).instant("vector(1)", Date.now());
   } catch (cause) {
     throw new Error(`cannot query Prometheus: ${messageOf(cause)}`, { cause });
-  }
-}
-
-/** All the pages, as one. */
-export async function readRecommendations(
-  { api }: Session,
-  cluster: string,
-  filter: { readonly namespace?: string; readonly workload?: string },
-): Promise<RecommendationList> {
-  const path = `/v1/clusters/${parse(dnsLabel, cluster, ["--cluster"])}/recommendations`;
-  const items: RecommendationList["items"][number][] = [];
-  for (let next: string | undefined; ;) {
-    const fields = Object.entries({ ...filter, continue: next });
-    const query = Object.fromEntries(fields.flatMap(([name, value]) => (value === undefined ? [] : [[name, value]])));
-    const body = await api.request({ method: "GET", path, query });
-    if (!isObject(body) || !Array.isArray(body.items) || !isObject(body.metadata)) throw notOurs();
-    // Past that check, we trust our own API for the shape.
-    const page = body as unknown as RecommendationList;
-    items.push(...page.items);
-    next = page.metadata.continue;
-    if (next === undefined) return { items, metadata: page.metadata };
   }
 }

@@ -1,17 +1,64 @@
-import type { FileSecret } from "../../../shared/engine/host.ts";
-import { located } from "../../../shared/files/located.ts";
+import { InvalidInput } from "../../../shared/base/errors.ts";
+import { suggestion } from "../../../shared/base/validation.ts";
+import type { FileSecret } from "../../../shared/engine/reconciler.ts";
+import { planMetrics } from "../../../shared/kinds/analysis-run/plan.ts";
+import { parseTemplateSpec, type Argument } from "../../../shared/kinds/analysis-run/spec.ts";
+import { templateTitle } from "../../../shared/kinds/analysis-run/templates.ts";
+import type { Placement } from "../../../shared/kinds/kind.ts";
 import type { Manifest } from "../../../shared/kinds/manifest.ts";
-import type { Placement } from "../../../shared/kinds/placement.ts";
 import { NONE } from "../../../shared/kinds/run-id.ts";
-import type { WrittenVerification } from "../../../shared/kinds/verification/documents.ts";
+import { analysisOf, clusterTemplates, templatePath } from "../../../shared/kinds/verification/analysis.ts";
 import { verificationKind } from "../../../shared/kinds/verification/kind.ts";
 import { planVerification, type PlannedStep } from "../../../shared/kinds/verification/plan.ts";
-import { listSteps } from "../../../shared/kinds/verification/spec.ts";
+import { listSteps, type VerificationSpec } from "../../../shared/kinds/verification/spec.ts";
+import { located, positionText, refuseAt } from "../../../shared/manifests/located.ts";
+import { verificationIn, type WrittenVerification } from "../../../shared/manifests/verification.ts";
 import { namedNamespace, placementFor } from "../../configuration.ts";
 import type { SessionOptions } from "../../options.ts";
+import { readDocuments } from "../../read-documents.ts";
 import type { Session } from "../../session.ts";
 import { note } from "../../terminal/output.ts";
-import { checkAnalysis, checkChaosStep } from "./preflight.ts";
+import { plain } from "../../terminal/text.ts";
+import { sortDocuments } from "../analyze/files.ts";
+import { preflight } from "../analyze/preflight.ts";
+import type { Locate } from "../analyze/prepared.ts";
+
+/** The Verification in the files, with the values of `--arg` in its spec. */
+export async function readVerification(
+  paths: readonly string[],
+  given: readonly Argument[],
+): Promise<{ written: WrittenVerification; secrets: readonly FileSecret[] }> {
+  if (paths.length === 0) throw new InvalidInput("name the file that holds the Verification");
+  const documents = await readDocuments(paths);
+  const written = verificationIn(documents, paths);
+  const { secrets } = sortDocuments(documents.filter(({ kind }) => kind === "Secret"));
+  for (const { template, document } of written.unused) {
+    const place = positionText(document.locate(["metadata", "name"]));
+    note(`${place}  warning: no step names ${template.kind} "${template.metadata.name}", so it is left out`);
+  }
+  const args = argumentsWith(written.spec, given);
+  const unfilled = args.findIndex(({ value }) => value === undefined);
+  const name = args[unfilled]?.name;
+  if (name !== undefined)
+    refuseAt(written, ["spec", "args", unfilled], `"${name}" has no value. Give --arg ${name}=VALUE`);
+  return { written: { ...written, spec: { ...written.spec, args } }, secrets };
+}
+
+/** Every `--arg` must be declared, here or by a given template, since a mistyped one would leave a default in force. */
+function argumentsWith(
+  { args = [], templates = [] }: VerificationSpec,
+  given: readonly Argument[],
+): NonNullable<VerificationSpec["args"]> {
+  const declared = [...args, ...templates.flatMap(({ spec }) => parseTemplateSpec(spec).args ?? [])];
+  const names = [...new Set(declared.map(({ name }) => name))];
+  const stray = given.find(({ name }) => !names.includes(name));
+  if (stray) {
+    const hint = suggestion(stray.name, names) || ' Add it to the Verification\'s "args".';
+    throw new InvalidInput(`--arg ${stray.name}: no argument of this name is declared.${hint}`);
+  }
+  const values = new Map([...args, ...given].map(({ name, value }) => [name, value]));
+  return [...values].map(([name, value]) => ({ name, value }));
+}
 
 /** A Verification that is ready to start on one cluster. */
 export interface PreparedVerification {
@@ -21,7 +68,7 @@ export interface PreparedVerification {
   readonly locate: WrittenVerification["locate"];
 }
 
-/** Finds what it can of what the function would refuse, while the lines of the files are known, and says what will change. */
+/** Validates as much as possible while the files' lines are known, and tells the user what the steps will change. */
 export async function prepare(
   given: WrittenVerification,
   session: Session,
@@ -73,4 +120,51 @@ function remoteNotices({ spec }: WrittenVerification, cluster: string): string[]
     .map(
       ({ step }) => `Step "${step.name}" drains and destroys one node of cluster "${cluster}", unless dryRun is on.`,
     );
+}
+
+/**
+ * Gives an analysis step the same checks that `analyze` makes before it starts: its templates, conditions and Secrets.
+ */
+export async function checkAnalysis(
+  planned: PlannedStep,
+  written: WrittenVerification,
+  session: Session,
+  secrets: readonly FileSecret[],
+): Promise<void> {
+  const { step, placement } = planned;
+  const lookup = clusterTemplates(placement, () => session.cluster(placement.cluster));
+  const analysis = await analysisOf(planned, written.spec, lookup).catch((error: unknown) =>
+    located(written, () => {
+      throw error;
+    }),
+  );
+  const whereIs: Locate = (path) => {
+    const origin = analysis.originOf(path);
+    const at = origin && templatePath(written.spec, origin.template);
+    if (!origin) return written.locate(planned.path);
+    return at ? written.locate([...at, ...origin.path]) : templateTitle(origin.template);
+  };
+  await preflight({ ...analysis, name: step.name, placement, whereIs }, session, secrets);
+
+  const metrics = planMetrics(analysis);
+  const endless = metrics.find((metric) => metric.count === Infinity && metric.consecutiveSuccessLimit === Infinity);
+  if (endless) note(`Step "${step.name}" cannot pass, since metric "${plain(endless.name)}" has no count.`);
+  if (metrics.some(({ metric }) => metric.provider.job))
+    note(`Step "${step.name}" makes Jobs in namespace "${placement.namespace}" of cluster "${placement.cluster}".`);
+}
+
+/** The drill would refuse a misspelt group too, but only after every step before it. */
+export async function checkChaosStep(
+  { step, path }: PlannedStep,
+  written: WrittenVerification,
+  session: Session,
+  options: SessionOptions,
+): Promise<void> {
+  const [{ connectChosenCluster }, { findGroup }] = await Promise.all([
+    import("../chaos/cluster.ts"),
+    import("../../../functions/chaos/index.ts"),
+  ]);
+  const found = await findGroup(step.chaos?.group ?? "", (await connectChosenCluster(session, options)).target);
+  const [refusal] = Array.isArray(found) ? found : [];
+  if (refusal) refuseAt(written, [...path, "chaos", "group"], `${refusal.message} (step "${step.name}")`);
 }

@@ -1,7 +1,7 @@
 import { NONE } from "../../../shared/kinds/run-id.ts";
 import { isVerdict, worse, type Verdict } from "../../../shared/kinds/run.ts";
 import { stepDuration, type StepStatus } from "../../../shared/kinds/verification/status.ts";
-import { formatDuration } from "../../../shared/units/duration.ts";
+import { formatDuration } from "../../../shared/base/duration.ts";
 import type { TestCase, TestSuite } from "../../reports/junit.ts";
 import { code, codeBlock, markdownTable } from "../../reports/markdown.ts";
 import type { VerificationResult } from "./results.ts";

@@ -46,7 +46,11 @@ export function exitOf(results: readonly VerificationResult[]): ExitCode {
 }
 
 /** One cluster's run is printed as any run is. Several are a list, or end with a line for each. */
-export async function showResults(session: Session, results: readonly VerificationResult[], options: OutputOptions): Promise<void> {
+export async function showResults(
+  session: Session,
+  results: readonly VerificationResult[],
+  options: OutputOptions,
+): Promise<void> {
   const [only] = results;
   if (results.length === 1 && only?.object) return showRun(session.api, only.object, verificationView, options);
 

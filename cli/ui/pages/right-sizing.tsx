@@ -1,9 +1,8 @@
 import type { VNode } from "preact";
 import { useMemo, useState } from "preact/hooks";
 import { NONE } from "../../../shared/kinds/run-id.ts";
-import { amountOf, RESOURCES } from "../../../shared/scaling/amounts.ts";
-import { fitOf, type Fit } from "../../../shared/scaling/fit.ts";
-import type { RecommendationList, Sizing } from "../../../shared/scaling/records.ts";
+import { amountOf, fitOf, RESOURCES, type Fit } from "../../../shared/right-sizing/amounts.ts";
+import type { RecommendationList, Sizing } from "../../../shared/right-sizing/records.ts";
 import { pathWith, useQuery } from "../address.ts";
 import { readRecommendations } from "../api.ts";
 import { Badge } from "../parts/badge.tsx";

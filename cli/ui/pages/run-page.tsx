@@ -3,15 +3,17 @@ import { useState } from "preact/hooks";
 import { keyOf, NONE, type RunId } from "../../../shared/kinds/run-id.ts";
 import { isVerdict, type Run } from "../../../shared/kinds/run.ts";
 import { pathWith, runPath } from "../address.ts";
+import { readRuns } from "../api.ts";
+import { Badge } from "../parts/badge.tsx";
 import { Card, Facts, useTitle } from "../parts/layout.tsx";
 import { Contained, Unread } from "../parts/states.tsx";
-import { breakable, Code } from "../parts/text.tsx";
+import { breakable, Code, LongText } from "../parts/text.tsx";
 import { Duration, Time } from "../parts/time.tsx";
 import { command } from "../rules/command.ts";
-import { useRun } from "../use-polled.ts";
+import { toneOf } from "../rules/tone.ts";
+import { OFTEN, usePolled, useRun } from "../use-polled.ts";
+import { Reason } from "../views/reason.tsx";
 import { stateOf, viewOf } from "../views/views.ts";
-import { SameName } from "./same-name.tsx";
-import { Verdict } from "./verdict.tsx";
 
 export function RunPage({ id, url }: { id: RunId; url: string | undefined }): VNode {
   const { cluster, namespace, kind, name } = keyOf(id);
@@ -99,5 +101,58 @@ function Data({ run: { spec, status } }: { run: Run }): VNode {
       <summary>Spec and status</summary>
       {isOpen && <Code title="JSON" text={JSON.stringify({ spec, status }, null, 2)} />}
     </details>
+  );
+}
+
+/** The top of a run's page, with its state and the cause. */
+export function Verdict({ run }: { run: Run }): VNode {
+  const { status, stop, fault } = run;
+  const state = stateOf(run);
+  return (
+    <section class={`verdict ${toneOf(state)}`} aria-label="Verdict">
+      <div aria-live="polite">
+        <Badge state={state} />
+      </div>
+      <Reason run={run} />
+      {stop && !isVerdict(status.phase) && (
+        <p>
+          <strong>Cleaning up:</strong> <LongText text={stop.message} />
+        </p>
+      )}
+      {fault && (
+        <p>
+          <strong>Trying again:</strong> <LongText text={fault} />
+        </p>
+      )}
+    </section>
+  );
+}
+
+const SHOWN = 8;
+
+/** Whether this is the first failure or the fifth. `current` is this run, which a list may be behind on. */
+export function SameName({ id, current }: { id: RunId; current: Run | undefined }): VNode | null {
+  const { occasion: _, ...query } = keyOf(id);
+  const { value: page } = usePolled(
+    id,
+    () => readRuns({ ...query, limit: String(SHOWN) }),
+    () => 2 * OFTEN,
+  );
+  if (!page?.runs.length) return null;
+  return (
+    <Card title="Runs of this name">
+      <ol class="same-name">
+        {page.runs.map((run) => (
+          <li key={run.id}>
+            <a class="run-link" href={runPath(run.id)} aria-current={run.id === id && "page"}>
+              <Badge state={stateOf(run.id === current?.id ? current : run)} />
+              <span class="revision">{run.revision}</span>
+              <Time at={run.createdAt} as="ago" />
+            </a>
+          </li>
+        ))}
+      </ol>
+      {page.next && <a href={pathWith("/", query)}>See them all</a>}
+    </Card>
   );
 }

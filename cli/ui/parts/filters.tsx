@@ -3,7 +3,7 @@ import { useEffect, useState } from "preact/hooks";
 import { navigate, pathWith, type Query } from "../address.ts";
 
 interface FilterProps {
-  /** Of the parameter in the address. */
+  /** The name of the query parameter in the page's address. */
   readonly name: string;
   readonly label: string;
   readonly query: Query;

@@ -1,6 +1,6 @@
 import type { ComponentChildren, VNode } from "preact";
 import { useErrorBoundary } from "preact/hooks";
-import { messageOf } from "../../../shared/errors.ts";
+import { messageOf } from "../../../shared/base/errors.ts";
 import type { Refused } from "../api.ts";
 import { outages } from "../use-polled.ts";
 

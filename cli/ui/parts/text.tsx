@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
-import { truncate } from "../../../shared/text.ts";
-import { SECOND } from "../../../shared/units/time.ts";
+import { truncate } from "../../../shared/base/text.ts";
+import { SECOND } from "../../../shared/base/time.ts";
 import { withoutColours } from "../rules/words.ts";
 
 /**

@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import { SECOND, timestamp, type Instant } from "../../../shared/units/time.ts";
+import { SECOND, timestamp, type Instant } from "../../../shared/base/time.ts";
 import { ago, elapsed } from "../rules/words.ts";
 import { signal } from "../signal.ts";
 

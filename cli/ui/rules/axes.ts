@@ -1,4 +1,4 @@
-import { DAY, HOUR, MINUTE, SECOND, type Instant } from "../../../shared/units/time.ts";
+import { DAY, HOUR, MINUTE, SECOND, type Instant } from "../../../shared/base/time.ts";
 import { numberText } from "./values.ts";
 
 type Range = [number, number];

@@ -7,7 +7,7 @@ import {
   type MetricResult,
 } from "../../../shared/kinds/analysis-run/status.ts";
 import { isVerdict } from "../../../shared/kinds/run.ts";
-import { counted } from "../../../shared/text.ts";
+import { counted } from "../../../shared/base/text.ts";
 import { briefOf } from "./plots.ts";
 
 export interface ShownMetric {
@@ -34,7 +34,7 @@ export function metricsOf(run: AnalysisRun): ShownMetric[] {
   return metrics.sort((a, b) => Number(b.isCulprit) - Number(a.isCulprit));
 }
 
-/** For a culprit, as in "success-rate was 0.91". */
+/** The headline for a metric that kept the run from passing, as in "success-rate was 0.91". */
 export function headlineOf({ plan, state, telling }: ShownMetric): string {
   const { name, metric } = plan;
   if (state === "Error") return `${name} could not be judged`;

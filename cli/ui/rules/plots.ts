@@ -1,8 +1,8 @@
 import type { Metric } from "../../../shared/kinds/analysis-run/spec.ts";
 import type { Measurement } from "../../../shared/kinds/analysis-run/status.ts";
 import type { Phase } from "../../../shared/kinds/run.ts";
-import { truncate } from "../../../shared/text.ts";
-import type { Instant } from "../../../shared/units/time.ts";
+import { truncate } from "../../../shared/base/text.ts";
+import type { Instant } from "../../../shared/base/time.ts";
 import { thresholdsOf, type Threshold } from "./thresholds.ts";
 import { numbersAt, numberText, pathText, type ValuePath } from "./values.ts";
 

@@ -1,4 +1,4 @@
-import { isObject } from "../../../shared/json.ts";
+import { isObject } from "../../../shared/base/json.ts";
 import type { ProviderSpec } from "../../../shared/kinds/analysis-run/providers.ts";
 
 /** The settings that say what is asked. Headers, bodies and logins are left out: a screen gets shared. */

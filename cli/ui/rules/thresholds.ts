@@ -1,6 +1,6 @@
-import { ConditionError } from "../../../shared/conditions/condition-error.ts";
-import { parseExpression } from "../../../shared/conditions/parse.ts";
-import type { ExprNode, NodeOf } from "../../../shared/conditions/tree.ts";
+import { ConditionError } from "../../../shared/expr/errors.ts";
+import { parseExpression } from "../../../shared/expr/parse.ts";
+import type { ExprNode, NodeOf } from "../../../shared/expr/tree.ts";
 import type { Metric } from "../../../shared/kinds/analysis-run/spec.ts";
 import { EVERY, type ValuePath } from "./values.ts";
 

@@ -1,4 +1,4 @@
-import { isObject } from "../../../shared/json.ts";
+import { isObject } from "../../../shared/base/json.ts";
 
 /** In a path: each item of a list. */
 export const EVERY = null;

@@ -1,5 +1,5 @@
-import { formatDuration } from "../../../shared/units/duration.ts";
-import { MINUTE, SECOND } from "../../../shared/units/time.ts";
+import { formatDuration } from "../../../shared/base/duration.ts";
+import { MINUTE, SECOND } from "../../../shared/base/time.ts";
 
 /** In whole seconds, and never negative, though two machines' clocks differ. */
 export function elapsed(milliseconds: number): string {

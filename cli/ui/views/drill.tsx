@@ -1,13 +1,17 @@
 import type { VNode } from "preact";
-import type { Drill, DrillSpec, DrillStatus, TimelineEntry, DrillOutcome } from "../../../shared/kinds/drill.ts";
-import { SECOND } from "../../../shared/units/time.ts";
+import { SECOND } from "../../../shared/base/time.ts";
+import type { Drill, DrillSpec } from "../../../shared/kinds/drill/kind.ts";
+import type { DrillOutcome, DrillStatus, TimelineEntry } from "../../../shared/kinds/drill/status.ts";
+import { keyOf, type RunId } from "../../../shared/kinds/run-id.ts";
+import { runPath } from "../address.ts";
+import { Badge } from "../parts/badge.tsx";
 import { Card, Facts } from "../parts/layout.tsx";
 import { LongText } from "../parts/text.tsx";
 import { Duration, Time } from "../parts/time.tsx";
 import { command, placeFlags } from "../rules/command.ts";
 import type { Tone } from "../rules/tone.ts";
 import { elapsed } from "../rules/words.ts";
-import { ChildRow } from "./child-row.tsx";
+import { useRun } from "../use-polled.ts";
 import type { View } from "./view.ts";
 
 const HEADLINES: Readonly<Record<DrillOutcome, string>> = {
@@ -131,5 +135,23 @@ function Timeline({ run: { createdAt, status } }: { run: Drill }): VNode {
         )}
       </ol>
     </Card>
+  );
+}
+
+/** A run that another has started, as it stands, with a link to it. */
+export function ChildRow({ id }: { id: RunId }): VNode {
+  const { value: run, refusal } = useRun(id);
+  const message = run?.status.message ?? refusal?.message;
+  return (
+    <li>
+      <div class="row">
+        <Badge state={run?.status.phase ?? "Not read"} />
+        <a class="run-link" href={runPath(id)}>
+          {keyOf(id).name}
+        </a>
+        <span class="muted">{run && <Duration from={run.createdAt} to={run.endedAt} />}</span>
+      </div>
+      {message && <LongText text={message} />}
+    </li>
   );
 }

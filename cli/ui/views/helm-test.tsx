@@ -1,8 +1,8 @@
 import type { VNode } from "preact";
-import type { HelmTestSpec } from "../../../shared/kinds/helm-test/spec.ts";
+import type { HelmTestSpec } from "../../../shared/kinds/helm-test/kind.ts";
 import { nothingRan, type HelmTestStatus, type HookRun } from "../../../shared/kinds/helm-test/status.ts";
 import { isVerdict } from "../../../shared/kinds/run.ts";
-import { counted } from "../../../shared/text.ts";
+import { counted } from "../../../shared/base/text.ts";
 import { Badge } from "../parts/badge.tsx";
 import { Card, Facts } from "../parts/layout.tsx";
 import { Log, LongText } from "../parts/text.tsx";

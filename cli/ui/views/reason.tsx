@@ -16,7 +16,7 @@ interface ReasonProps {
   readonly quoted?: string;
 }
 
-/** Why a run stands as it does: in its kind's words, in those of the children that did it, and in its own message. */
+/** Explains a run's state: by its kind's own causes, by those of the children that caused it, and by its message. */
 export function Reason({ run, quoted }: ReasonProps): VNode {
   return (
     <Contained instead={<Message text={run.status.message} leads />}>

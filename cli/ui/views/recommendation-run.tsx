@@ -1,4 +1,5 @@
-import type { RecommendationSpec, RecommendationStatus } from "../../../shared/kinds/recommendation-run.ts";
+import type { RecommendationSpec } from "../../../shared/kinds/recommendation-run/kind.ts";
+import type { RecommendationStatus } from "../../../shared/kinds/recommendation-run/status.ts";
 import { keyOf } from "../../../shared/kinds/run-id.ts";
 import { pathWith } from "../address.ts";
 import { Card, Facts } from "../parts/layout.tsx";

@@ -3,6 +3,7 @@ import { keyOf } from "../../../shared/kinds/run-id.ts";
 import type { StageHealthSpec } from "../../../shared/kinds/stage-health/kind.ts";
 import {
   HEALTH_STATES,
+  listedState,
   type ApplicationState,
   type StageHealthStatus,
 } from "../../../shared/kinds/stage-health/status.ts";
@@ -16,10 +17,10 @@ import type { View } from "./view.ts";
 export const stageHealthView: View<StageHealthSpec, StageHealthStatus> = {
   title: "Stage health",
 
-  // A list has neither spec nor health, but the occasion tells a follower, and the message starts with the state.
-  state: ({ id, status: { phase, message } }) =>
-    phase === "Running" && keyOf(id).occasion.startsWith("follow.")
-      ? HEALTH_STATES.find((state) => message?.startsWith(`${state}:`))
+  // A list has no spec, so a follower is recognized by its occasion.
+  state: ({ id, status }) =>
+    status.phase === "Running" && keyOf(id).occasion.startsWith("follow.")
+      ? HEALTH_STATES.find((state) => state === listedState(status))
       : undefined,
 
   causes: ({ status: { applications = [] } }) =>

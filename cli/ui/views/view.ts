@@ -2,7 +2,7 @@ import type { ComponentChildren, VNode } from "preact";
 import type { RunId } from "../../../shared/kinds/run-id.ts";
 import type { Run, RunStatus, RunSummary } from "../../../shared/kinds/run.ts";
 
-/** What did it, for someone who has ten seconds. */
+/** The cause of a verdict, short enough to read at a glance. */
 export interface Cause {
   readonly headline: string;
   readonly detail?: ComponentChildren;
@@ -11,7 +11,7 @@ export interface Cause {
 /** How the dashboard shows one kind of run. */
 export interface View<Spec = unknown, Status extends RunStatus = RunStatus> {
   readonly title: string;
-  /** Where the phase is not the news, as for a Stage that is followed for ever. */
+  /** The word for the badge, where the phase says little, as for a Stage that is followed indefinitely. */
   state?(run: RunSummary): string | undefined;
   /** With none, the run's message is the headline. */
   causes?(run: Run<Spec, Status>): readonly Cause[];

@@ -1,3 +1,4 @@
+import type { KindName } from "../../../shared/kinds/kind.ts";
 import { keyOf } from "../../../shared/kinds/run-id.ts";
 import type { RunSummary } from "../../../shared/kinds/run.ts";
 import { analysisView } from "./analysis/analysis.tsx";
@@ -8,15 +9,17 @@ import { stageHealthView } from "./stage-health.tsx";
 import { verificationView } from "./verification.tsx";
 import type { View } from "./view.ts";
 
-/** By kind, in the order that the filter offers them. */
-export const VIEWS = new Map<string, View>([
-  ["AnalysisRun", analysisView],
-  ["StageHealth", stageHealthView],
-  ["HelmTest", helmTestView],
-  ["Verification", verificationView],
-  ["Drill", drillView],
-  ["RecommendationRun", recommendationRunView],
-]);
+/** The view of each kind, in the order that the filter offers them. */
+export const VIEWS = new Map<string, View>(
+  Object.entries({
+    AnalysisRun: analysisView,
+    StageHealth: stageHealthView,
+    HelmTest: helmTestView,
+    Verification: verificationView,
+    Drill: drillView,
+    RecommendationRun: recommendationRunView,
+  } satisfies Record<KindName, View>),
+);
 
 /** A kind from a later release still shows its verdict and its data. */
 export function viewOf(kind: string): View {

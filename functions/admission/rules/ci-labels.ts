@@ -1,6 +1,6 @@
 import * as z from "zod";
-import { InvalidInput } from "../../../shared/errors.ts";
-import { CI_LABELS, type Labels } from "../../../shared/workload/ci.ts";
+import { InvalidInput } from "../../../shared/base/errors.ts";
+import { CI_LABELS, type Labels } from "../../../shared/right-sizing/ci.ts";
 import type { IncomingPod } from "./pod.ts";
 
 /** Labels to set on a pod. */

@@ -1,5 +1,5 @@
 import { isMap, parseDocument } from "yaml";
-import { InvalidInput } from "../../../shared/errors.ts";
+import { InvalidInput } from "../../../shared/base/errors.ts";
 
 const KEY = "zz_generated_metadata";
 /** Parsing cannot be interrupted, and more would not end inside the webhook's deadline. */

@@ -1,11 +1,11 @@
-import { amountText, isTenfold, type Amount, type ResourceName } from "../../../shared/scaling/amounts.ts";
-import { CI_LABELS } from "../../../shared/workload/ci.ts";
+import { amountText, isTenfold, type Amount, type ResourceName } from "../../../shared/right-sizing/amounts.ts";
+import { CI_LABELS } from "../../../shared/right-sizing/ci.ts";
 import { buildOf } from "./ci-labels.ts";
-import type { Plan } from "./plan.ts";
+import type { Plan } from "../plan.ts";
 import type { IncomingPod } from "./pod.ts";
 import type { Sized } from "./size.ts";
 
-/** One field that changes, or that would have if nothing held it. */
+/** One field that changes, or that would have changed if no cap or limit had held it back. */
 interface Change {
   /** Empty for the pod's own fields. */
   readonly container: string;

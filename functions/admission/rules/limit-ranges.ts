@@ -1,6 +1,6 @@
-import { amountOf, larger, smaller, type Amount, type ResourceName } from "../../../shared/scaling/amounts.ts";
-import type { LimitRule } from "../../../shared/scaling/records.ts";
-import { MILLI } from "../../../shared/units/quantity.ts";
+import { amountOf, larger, smaller, type Amount, type ResourceName } from "../../../shared/right-sizing/amounts.ts";
+import type { LimitRule } from "../../../shared/right-sizing/records.ts";
+import { MILLI } from "../../../shared/base/quantity.ts";
 import type { Container } from "./pod.ts";
 
 /** One resource of a container, or of a whole pod. */
@@ -58,7 +58,10 @@ export function ceilingOf(bounds: readonly Bound[]): Amount | undefined {
 }
 
 /** Whether the API server's LimitRanger would let these through. */
-export function withinBounds(bounds: readonly Bound[], shares: readonly (RequestAndLimit & Pick<Container, "role">)[]): boolean {
+export function withinBounds(
+  bounds: readonly Bound[],
+  shares: readonly (RequestAndLimit & Pick<Container, "role">)[],
+): boolean {
   return bounds.every((bound) =>
     bound.type === "Pod"
       ? satisfies(bound, { request: total(shares, "request"), limit: total(shares, "limit") })
@@ -76,7 +79,10 @@ function satisfies({ min, max, ratio }: Bound, { request, limit }: RequestAndLim
 }
 
 /** Sidecars and main containers run together. An init container runs beside the sidecars that started before it. */
-function total(shares: readonly (RequestAndLimit & Pick<Container, "role">)[], field: keyof RequestAndLimit): Amount | undefined {
+function total(
+  shares: readonly (RequestAndLimit & Pick<Container, "role">)[],
+  field: keyof RequestAndLimit,
+): Amount | undefined {
   if (shares.every((share) => share[field] === undefined)) return undefined;
   let [running, peak] = [0n, 0n];
   for (const { role, [field]: amount = 0n } of shares) {

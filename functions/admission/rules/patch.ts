@@ -1,5 +1,5 @@
-import { amountText } from "../../../shared/scaling/amounts.ts";
-import type { Plan } from "./plan.ts";
+import { amountText } from "../../../shared/right-sizing/amounts.ts";
+import type { Plan } from "../plan.ts";
 import type { Container } from "./pod.ts";
 import type { Sized } from "./size.ts";
 

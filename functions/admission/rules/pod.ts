@@ -1,9 +1,9 @@
 import * as z from "zod";
-import { InvalidInput } from "../../../shared/errors.ts";
-import { parse } from "../../../shared/parse.ts";
-import { perResource, quantityAmount, type Amount, type PerResource } from "../../../shared/scaling/amounts.ts";
-import type { Labels } from "../../../shared/workload/ci.ts";
-import type { PodTraits } from "../../../shared/workload/identity.ts";
+import { InvalidInput } from "../../../shared/base/errors.ts";
+import { parse } from "../../../shared/base/validation.ts";
+import { perResource, quantityAmount, type Amount, type PerResource } from "../../../shared/right-sizing/amounts.ts";
+import type { Labels } from "../../../shared/right-sizing/ci.ts";
+import type { PodTraits } from "../../../shared/right-sizing/workload.ts";
 
 export interface Requirements {
   readonly requests: PerResource<Amount>;
@@ -16,12 +16,12 @@ export interface Container extends Requirements {
   readonly path: string;
   /** A sidecar is an init container that keeps running. */
   readonly role: "init" | "sidecar" | "main";
-  /** As it came, for a patch to tell which parents exist. */
+  /** The `resources` field as submitted, so that a patch knows which parent fields exist. */
   readonly stated: StatedContainer["resources"];
   readonly env: unknown;
 }
 
-/** The little of a pod that we read. The rest is never parsed, so no field can be lost or misread. */
+/** The few fields of a pod that we read. The rest is never parsed, so no field can be lost or misread. */
 export interface IncomingPod extends PodTraits {
   /** For messages: the name, or the start of the one that will be generated. */
   readonly shownName: string;
@@ -31,7 +31,7 @@ export interface IncomingPod extends PodTraits {
   readonly containers: readonly Container[];
   readonly hasPodResources: boolean;
   readonly priorityClassName?: string;
-  /** Those that are present of the fields that the API server derives from the class. */
+  /** The fields that the API server derives from the priority class, and that this pod has. */
   readonly priorityFields: readonly string[];
 }
 

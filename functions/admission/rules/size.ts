@@ -1,8 +1,8 @@
-import { larger, smaller, type Amount, type ResourceName } from "../../../shared/scaling/amounts.ts";
-import type { NamespaceConstraints } from "../../../shared/scaling/records.ts";
-import type { Policy } from "../../../shared/scaling/settings.ts";
-import { MEBI, roundUp } from "../../../shared/units/quantity.ts";
-import { standsBehind } from "../../../shared/workload/identity.ts";
+import { larger, smaller, type Amount, type ResourceName } from "../../../shared/right-sizing/amounts.ts";
+import type { NamespaceConstraints } from "../../../shared/right-sizing/records.ts";
+import type { Policy } from "../../../shared/right-sizing/settings.ts";
+import { MEBI, roundUp } from "../../../shared/base/quantity.ts";
+import { standsBehind } from "../../../shared/right-sizing/workload.ts";
 import {
   awaitsDefault,
   boundsOn,
@@ -17,7 +17,7 @@ import type { Container, IncomingPod, Requirements } from "./pod.ts";
 /** By container name. */
 export type Recommended = ReadonlyMap<string, Requirements>;
 
-/** What becomes of one resource of one container. */
+/** The planned request and limit for one resource of one container. */
 export interface Sized extends RequestAndLimit, Pick<Container, "role"> {
   readonly container: Container;
   readonly resource: ResourceName;
@@ -35,8 +35,8 @@ interface SizeBounds {
 }
 
 /**
- * One resource of all the containers, since a LimitRange can bound their sum. Every amount is the larger or smaller
- * of fixed ones, and never a multiple of what came in, so a second pass changes nothing.
+ * Sizes one resource for all of a pod's containers together, since a LimitRange can bound their sum. Every result is
+ * the minimum or maximum of fixed amounts, and never a multiple of the input, so a second pass changes nothing.
  */
 export function size(
   pod: IncomingPod,
@@ -69,7 +69,11 @@ export function size(
 }
 
 /** What to do with limits, in order of preference. */
-function limitStrategies(resource: ResourceName, bounds: readonly Bound[], { mutateLimits }: Policy): SizeBounds["limits"][] {
+function limitStrategies(
+  resource: ResourceName,
+  bounds: readonly Bound[],
+  { mutateLimits }: Policy,
+): SizeBounds["limits"][] {
   if (!mutateLimits) return ["keep"];
   // A LimitRange would bring a dropped limit back, perhaps below the request, or refuse the pod for lacking one.
   if (resource === "cpu") return bounds.length === 0 ? ["drop"] : ["keep"];
@@ -83,7 +87,12 @@ function untouched(container: Container, resource: ResourceName, ours: Requireme
   return { container, role, resource, recommended, request: requests[resource], limit: limits[resource] };
 }
 
-function sizeOne(container: Container, resource: ResourceName, ours: Requirements | undefined, room: SizeBounds): Sized {
+function sizeOne(
+  container: Container,
+  resource: ResourceName,
+  ours: Requirements | undefined,
+  room: SizeBounds,
+): Sized {
   const before = untouched(container, resource, ours);
   const { request: theirs = 0n, recommended = 0n } = before;
   const rounded = resource === "memory" ? roundUp(recommended, MEBI) : recommended;
@@ -111,8 +120,12 @@ function limitFor(
   return larger(theirs, smaller(larger(ours, limits === "double" ? 2n * request : 0n), ceilingOf(bounds)));
 }
 
-/** An autoscaler divides use by the request, so a raise would change the number of replicas. */
-function autoscaledIn(pod: IncomingPod, resource: ResourceName, facts: NamespaceConstraints): (container: Container) => boolean {
+/** An autoscaler divides usage by the request, so raising the request would change the number of replicas. */
+function autoscaledIn(
+  pod: IncomingPod,
+  resource: ResourceName,
+  facts: NamespaceConstraints,
+): (container: Container) => boolean {
   const { controller } = pod;
   const scaled = facts.autoscaled.filter(
     (entry) => entry.resource === resource && controller && standsBehind(entry.owner, controller),

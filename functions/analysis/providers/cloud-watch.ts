@@ -1,12 +1,12 @@
 import * as z from "zod";
-import { readJson } from "../../../shared/http/json.ts";
+import { parseDuration } from "../../../shared/base/duration.ts";
+import { SECOND } from "../../../shared/base/time.ts";
+import { destinationsFor } from "../../../shared/egress/destinations.ts";
+import { readJson } from "../../../shared/egress/http.ts";
+import { formatFloat } from "../../../shared/expr/format.ts";
 import type { ProviderConfig } from "../../../shared/kinds/analysis-run/providers.ts";
-import { parseDuration } from "../../../shared/units/duration.ts";
-import { SECOND } from "../../../shared/units/time.ts";
-import { formatFloat } from "../../../shared/conditions/format.ts";
-import { cloudWatchEndpoint } from "./cloud-watch-endpoint.ts";
-import { reading } from "./outcomes.ts";
-import type { ProviderContext, Provider } from "./provider.ts";
+import type { Provider, ProviderContext } from "./provider.ts";
+import { reading } from "./results.ts";
 import { durationProblems, hasArgument, problems } from "./settings.ts";
 
 type Config = ProviderConfig<"cloudWatch">;
@@ -77,8 +77,7 @@ async function allPages({ interval, metricDataQueries }: Config, providerContext
   };
   const pages: Page[] = [];
   do {
-    if (pages.length === MAX_PAGES)
-      throw new Error(`the reply has more than ${MAX_PAGES} pages. Use a longer period`);
+    if (pages.length === MAX_PAGES) throw new Error(`the reply has more than ${MAX_PAGES} pages. Use a longer period`);
     const response = await providerContext.http({
       method: "POST",
       url,
@@ -135,4 +134,23 @@ function isIncomplete({ StatusCode, Messages }: MetricDataResult, page: Page): b
   if (StatusCode !== "PartialData") return StatusCode !== "Complete";
   // Metric math also says "partial" when it drops a minute in which it divided by zero.
   return !page.NextToken && !Messages?.some(({ Code }) => Code === "ArithmeticError");
+}
+
+/** A spec cannot name a Region. It is the one whose CloudWatch the run's `egress` lists, or else the ambient one. */
+export async function cloudWatchEndpoint({
+  via,
+  context,
+  environment: { env },
+}: ProviderContext): Promise<{ url: string; region: string }> {
+  const listed = destinationsFor(context.config, via).find(({ aws }) => aws?.service === "monitoring");
+  const region = listed?.aws?.region ?? (env.AWS_REGION || env.AWS_DEFAULT_REGION || (await profileRegion()));
+  const standard = `https://monitoring.${region}.amazonaws.com${region.startsWith("cn-") ? ".cn" : ""}`;
+  return { url: env.AWS_ENDPOINT_URL_CLOUDWATCH || env.AWS_ENDPOINT_URL || (listed?.url.href ?? standard), region };
+}
+
+async function profileRegion(): Promise<string> {
+  const { ambientRegion } = await import("../../../shared/aws-auth/credentials.ts");
+  return ambientRegion().catch(() => {
+    throw new Error("no Region is known. Set AWS_REGION, or list CloudWatch's address under egress");
+  });
 }

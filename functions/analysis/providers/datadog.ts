@@ -1,11 +1,13 @@
-import { messageOf } from "../../../shared/errors.ts";
-import { endpoint } from "../../../shared/http/request.ts";
+import * as z from "zod";
+import { parseDuration } from "../../../shared/base/duration.ts";
+import { messageOf } from "../../../shared/base/errors.ts";
+import { SECOND } from "../../../shared/base/time.ts";
+import { readJson, type HttpResponse } from "../../../shared/egress/http.ts";
+import { endpoint } from "../../../shared/egress/request.ts";
 import type { ProviderConfig } from "../../../shared/kinds/analysis-run/providers.ts";
-import { parseDuration } from "../../../shared/units/duration.ts";
-import { SECOND } from "../../../shared/units/time.ts";
-import { required } from "./credentials.ts";
-import { lastPoint, scalars } from "./datadog-replies.ts";
-import type { ProviderContext, Provider } from "./provider.ts";
+import { required } from "./context.ts";
+import type { Metadata, Provider, ProviderContext, Reading } from "./provider.ts";
+import { plainFloat, reading } from "./results.ts";
 import { durationProblems, problems } from "./settings.ts";
 
 type Config = ProviderConfig<"datadog">;
@@ -53,7 +55,9 @@ export const datadog: Provider<Config> = {
     };
     if (config.apiVersion === "v2") {
       const url = endpoint(address, "/api/v2/query/scalar");
-      return scalars(await providerContext.http({ ...common, method: "POST", url, body: scalarRequest(config, from, to) }));
+      return scalars(
+        await providerContext.http({ ...common, method: "POST", url, body: scalarRequest(config, from, to) }),
+      );
     }
     const url = endpoint(address, "/api/v1/query", { from: String(from), query: config.query ?? "", to: String(to) });
     return lastPoint(await providerContext.http({ ...common, method: "GET", url }));
@@ -94,4 +98,68 @@ async function accountOf({ secretRef }: Config, { environment, credentials }: Pr
   return fromSecret("datadog").catch((error: unknown) => {
     throw new Error(`DD_API_KEY, DD_APP_KEY and DD_ADDRESS are not all set, and ${messageOf(error)}`, { cause: error });
   });
+}
+
+const MAX_GROUPS_SHOWN = 100;
+
+// Datadog reports a bad query inside a 200. Taking that for "no data" would pass `default(result, 0) < 1`.
+const timeseriesReply = z.union([
+  z.object({ error: z.string().min(1) }),
+  z.object({
+    status: z.literal("ok").optional(),
+    series: z
+      .array(z.object({ pointlist: z.array(z.tuple([z.number(), z.number().nullable()])).nullish() }))
+      .nullable(),
+  }),
+]);
+
+const column = z.discriminatedUnion("type", [
+  z.object({ type: z.literal("group"), values: z.array(z.array(z.string()).nullable()) }),
+  z.object({ type: z.literal("number").optional(), values: z.array(z.number().nullable()).nullish() }),
+]);
+const queryErrors = z.object({ errors: z.union([z.string().min(1), z.array(z.string()).min(1)]) });
+const scalarReply = z.union([
+  queryErrors,
+  z.object({ data: queryErrors }).transform(({ data }) => data),
+  z.object({ data: z.object({ attributes: z.object({ columns: z.array(column).nullish() }).optional() }) }),
+]);
+
+/** v1: the first series' last point that has a value. */
+export function lastPoint(response: HttpResponse): Reading {
+  const reply = readJson(response, timeseriesReply);
+  if ("error" in reply) throw new Error(`there were errors in the query: ${response.quote(reply.error)}`);
+  const [first, ...others] = reply.series ?? [];
+  const value = first?.pointlist?.flatMap(([, point]) => point ?? []).at(-1);
+  if (value === undefined) return reading(null, "[]");
+  const warnings = `only the first of ${others.length + 1} series is judged`;
+  return reading(value, plainFloat(value), others.length > 0 ? { warnings } : undefined);
+}
+
+/** v2: the first column of numbers. It is a list if the query is grouped, however many groups there are. */
+export function scalars(response: HttpResponse): Reading {
+  const reply = readJson(response, scalarReply);
+  if ("errors" in reply) throw new Error(`there were errors in the query: ${response.quote(String(reply.errors))}`);
+  const columns = reply.data.attributes?.columns ?? [];
+  const tags = columns.filter((one) => one.type === "group");
+  const rows = (columns.find((one) => one.type !== "group")?.values ?? []).flatMap((value, row) => {
+    if (value === null) return [];
+    const names = tags.map(({ values }) => values[row]?.join(","));
+    if (!names.every(Boolean)) throw new Error(`the reply has no group label for row ${row}`);
+    return { name: names.join(","), value };
+  });
+
+  const [first] = rows;
+  if (!first) return reading(null, "[]");
+  if (tags.length === 0) return reading(first.value, plainFloat(first.value));
+  const values = rows.map(({ value }) => value);
+  return reading(values, `[${values.map(plainFloat).join(",")}]`, groupsOf(rows));
+}
+
+/** With many groups, only the lowest and the highest are kept, since either end could be the bad one. */
+function groupsOf(rows: readonly { readonly name: string; readonly value: number }[]): Metadata {
+  if (rows.length <= MAX_GROUPS_SHOWN) return { groups: JSON.stringify(rows) };
+  const ends = rows
+    .toSorted((a, b) => a.value - b.value)
+    .toSpliced(MAX_GROUPS_SHOWN / 2, rows.length - MAX_GROUPS_SHOWN);
+  return { groups: JSON.stringify(ends), groups_truncated: "true" };
 }

@@ -1,6 +1,6 @@
 import * as z from "zod";
-import type { Http, HttpRequest } from "../../../shared/http/http.ts";
-import { readJson } from "../../../shared/http/json.ts";
+import type { Http, HttpRequest } from "../../../shared/egress/http.ts";
+import { readJson } from "../../../shared/egress/http.ts";
 
 interface Operation extends Pick<HttpRequest, "url" | "headers" | "timeoutMs"> {
   readonly query: string;

@@ -1,9 +1,9 @@
 import * as z from "zod";
-import { readJson } from "../../../shared/http/json.ts";
-import { endpoint } from "../../../shared/http/request.ts";
+import { readJson } from "../../../shared/egress/http.ts";
+import { endpoint } from "../../../shared/egress/request.ts";
 import type { ProviderConfig } from "../../../shared/kinds/analysis-run/providers.ts";
-import { parseDuration } from "../../../shared/units/duration.ts";
-import { kubernetesTimestamp, SECOND, type Instant } from "../../../shared/units/time.ts";
+import { parseDuration } from "../../../shared/base/duration.ts";
+import { kubernetesTimestamp, SECOND, type Instant } from "../../../shared/base/time.ts";
 import type { InFlight, ProviderContext, Metadata, Provider } from "./provider.ts";
 import { addressProblems, problems } from "./settings.ts";
 
@@ -50,7 +50,10 @@ export const kayenta: Provider<Config> = {
     const accounts = { application, metricsAccountName, configurationAccountName, storageAccountName };
     const url = endpoint(address, `/canary/${encodeURIComponent(id)}`, accounts);
     const headers = { "content-type": "application/json" };
-    return inFlight(providerContext, readJson(await providerContext.http({ method: "POST", url, headers, body, timeoutMs }), started));
+    return inFlight(
+      providerContext,
+      readJson(await providerContext.http({ method: "POST", url, headers, body, timeoutMs }), started),
+    );
   },
 
   async resume({ address, threshold }, providerContext, metadata) {

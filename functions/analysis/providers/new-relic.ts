@@ -1,9 +1,9 @@
 import * as z from "zod";
 import type { ProviderConfig } from "../../../shared/kinds/analysis-run/providers.ts";
-import { SECOND } from "../../../shared/units/time.ts";
-import { required } from "./credentials.ts";
+import { SECOND } from "../../../shared/base/time.ts";
+import { required } from "./context.ts";
 import { graphql } from "./graphql.ts";
-import { documentReading, noDataError } from "./outcomes.ts";
+import { documentReading, noDataError } from "./results.ts";
 import type { Provider } from "./provider.ts";
 import { problems } from "./settings.ts";
 
@@ -16,7 +16,7 @@ const OPERATION = `query ($query: Nrql!, $accountId: Int!, $timeout: Seconds!) {
   actor { account(id: $accountId) { nrql(query: $query, timeout: $timeout) { results } } }
 }`;
 
-/** `timeout` is New Relic's own, for running the query. Its word that the time ran out must still reach us. */
+/** `timeout` limits the query inside New Relic. We wait a little longer, so that its own timeout error can reach us. */
 const GRACE = 10 * SECOND;
 
 const rows = z.object({ results: z.array(z.record(z.string(), z.unknown())) });

@@ -1,12 +1,11 @@
+import { parseDuration } from "../../../shared/base/duration.ts";
+import { SECOND, type Instant } from "../../../shared/base/time.ts";
+import { queryInstant, queryRange, type PrometheusServer, type Range } from "../../../shared/egress/prometheus.ts";
+import { expressionType } from "../../../shared/egress/promql.ts";
+import { evaluateTime } from "../../../shared/expr/condition.ts";
 import type { ProviderConfig } from "../../../shared/kinds/analysis-run/providers.ts";
-import { expressionType } from "../../../shared/prometheus/expression-type.ts";
-import { queryInstant, queryRange, type PrometheusServer, type Range } from "../../../shared/prometheus/prometheus.ts";
-import { parseDuration } from "../../../shared/units/duration.ts";
-import { SECOND, type Instant } from "../../../shared/units/time.ts";
-import { evaluateTime } from "../../../shared/conditions/time-expression.ts";
-import { plainFloat } from "./go-format.ts";
-import { reading } from "./outcomes.ts";
-import type { ProviderContext, Provider, ResultType } from "./provider.ts";
+import type { Provider, ProviderContext, ResultType } from "./provider.ts";
+import { plainFloat, reading } from "./results.ts";
 import { addressProblems, durationProblems, headersOf, problems, readingProblems } from "./settings.ts";
 
 type Config = ProviderConfig<"prometheus">;

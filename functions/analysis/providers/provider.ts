@@ -1,9 +1,8 @@
-import type { Environment } from "../../../shared/engine/host.ts";
-import type { Context } from "../../../shared/engine/reconciler.ts";
-import type { Http } from "../../../shared/http/http.ts";
+import type { Instant } from "../../../shared/base/time.ts";
+import type { Http } from "../../../shared/egress/http.ts";
+import type { Context, Environment } from "../../../shared/engine/reconciler.ts";
+import type { ResultShape } from "../../../shared/expr/result.ts";
 import type { Run, RunStatus, Verdict } from "../../../shared/kinds/run.ts";
-import type { Instant } from "../../../shared/units/time.ts";
-import type { ResultShape } from "../../../shared/conditions/result.ts";
 
 export type Metadata = Readonly<Record<string, string>>;
 
@@ -22,7 +21,7 @@ export interface Provider<Config> {
   cleanUp?(config: Config, providerContext: ProviderContext, trimmed: readonly Metadata[]): Promise<void>;
 }
 
-/** What can be said without measuring, even of a config that still has `{{args.x}}` in it. */
+/** What is known of a provider's config without measuring, even if it still has `{{args.x}}` in it. */
 export interface ProviderDescription {
   /** Whether it answers for `context.now()` when that is in the past. */
   readonly history: boolean;
@@ -30,9 +29,9 @@ export interface ProviderDescription {
   readonly results: readonly ResultType[];
   /** The Go type that Argo gives `result`, which the type checks of a condition depend on. */
   readonly shape?: ResultShape;
-  /** What it asks, for messages. */
+  /** The query, for use in messages. */
   readonly query?: string;
-  /** For the metric's result, as against one measurement. */
+  /** Metadata for the metric as a whole, and not for one measurement. */
   readonly metadata?: Metadata;
   /** Faults in the config that would make every measurement an Error. */
   readonly problems?: readonly string[];
@@ -40,7 +39,10 @@ export interface ProviderDescription {
 
 export type ResultType = "nil" | "number" | "list of numbers" | "map" | "list of maps" | "list" | "any";
 
-/** All that one measurement may use. The time is `context.now()`, which in a replay is not the present. */
+/**
+ * Everything that a provider may use for one measurement. It must take the time from `context.now()`, which a replay
+ * sets.
+ */
 export interface ProviderContext {
   readonly metric: { readonly name: string; readonly interval?: string };
   /** The metric's measurements that have ended so far, errors included. */
@@ -55,7 +57,10 @@ export interface ProviderContext {
 }
 
 /** A Secret's decoded data, from the configured namespace or else from the run's own. Throws if there is none. */
-export type ReadCredentials = (secret: string, from?: "configured" | "run") => Promise<Readonly<Record<string, string>>>;
+export type ReadCredentials = (
+  secret: string,
+  from?: "configured" | "run",
+) => Promise<Readonly<Record<string, string>>>;
 
 export type ProviderResult = Reading | ProviderVerdict | InFlight;
 
@@ -70,7 +75,9 @@ export interface Reading {
   readonly noData: boolean;
 }
 
-/** The provider's own phase. Where Argo makes an Error of no data, that is one of these with `noData`. */
+/**
+ * A phase that the provider decided itself. Where Argo treats no data as an Error, this has that phase and `noData`.
+ */
 export interface ProviderVerdict {
   readonly type: "judged";
   readonly phase: Verdict;

@@ -1,11 +1,17 @@
-import { ClusterError } from "../../../shared/cluster/cluster.ts";
-import { messageOf } from "../../../shared/errors.ts";
-import { HttpError } from "../../../shared/http/http.ts";
-import { COMPARE_PLUGIN } from "../../../shared/kinds/analysis-run/providers-compare.ts";
-import { providerNames, type ProviderSpec } from "../../../shared/kinds/analysis-run/providers.ts";
-import { once } from "../../../shared/once.ts";
-import { suggestion } from "../../../shared/parse.ts";
-import type { ProviderDescription, ProviderContext, ProviderVerdict, Metadata, ProviderResult, Provider } from "./provider.ts";
+import { once } from "../../../shared/base/cache.ts";
+import { messageOf } from "../../../shared/base/errors.ts";
+import { suggestion } from "../../../shared/base/validation.ts";
+import { HttpError } from "../../../shared/egress/http.ts";
+import { COMPARE_PLUGIN, providerNames, type ProviderSpec } from "../../../shared/kinds/analysis-run/providers.ts";
+import { ClusterError } from "../../../shared/kubernetes/errors.ts";
+import type {
+  Metadata,
+  Provider,
+  ProviderContext,
+  ProviderDescription,
+  ProviderResult,
+  ProviderVerdict,
+} from "./provider.ts";
 
 /** A provider together with one metric's config for it. What it throws starts with its name. */
 export interface ConfiguredProvider extends ProviderDescription {
@@ -20,8 +26,8 @@ export interface ConfiguredProvider extends ProviderDescription {
 type Configs = Required<Omit<ProviderSpec, "plugin">>;
 
 /** Every provider. Its file is loaded when a metric first names it. */
-const PROVIDERS: { readonly [Name in keyof Configs]?: () => Promise<Provider<Configs[Name]>> } = {
-  job: once(() => import("./job/job.ts").then((file) => file.job)),
+const PROVIDERS: { readonly [Name in keyof Configs]: () => Promise<Provider<Configs[Name]>> } = {
+  job: once(() => import("./job.ts").then((file) => file.job)),
   prometheus: once(() => import("./prometheus.ts").then((file) => file.prometheus)),
   web: once(() => import("./web.ts").then((file) => file.web)),
   cloudWatch: once(() => import("./cloud-watch.ts").then((file) => file.cloudWatch)),
@@ -61,8 +67,8 @@ async function load<Name extends keyof Configs>(
   name: Name,
   config?: Configs[Name],
 ): Promise<ConfiguredProvider | undefined> {
-  const provider = await PROVIDERS[name]?.();
-  return provider && config && configured(name, provider, config);
+  const provider = await PROVIDERS[name]();
+  return config && configured(name, provider, config);
 }
 
 const notKnown = (name: string): string =>
@@ -93,7 +99,8 @@ function configured<Config>(name: string, provider: Provider<Config>, config: Co
     ...description,
     name,
     measure: (providerContext) => named(() => measure(providerContext)),
-    resume: (providerContext, metadata) => named(() => provider.resume?.(config, providerContext, metadata) ?? measure(providerContext)),
+    resume: (providerContext, metadata) =>
+      named(() => provider.resume?.(config, providerContext, metadata) ?? measure(providerContext)),
     terminate: (providerContext, metadata) => named(() => provider.terminate?.(config, providerContext, metadata)),
     cleanUp: (providerContext, trimmed) => named(() => provider.cleanUp?.(config, providerContext, trimmed)),
   };

@@ -1,6 +1,6 @@
-import { messageOf } from "../../../shared/errors.ts";
-import { httpUrl } from "../../../shared/http/request.ts";
-import { InvalidDuration, parseDuration } from "../../../shared/units/duration.ts";
+import { messageOf } from "../../../shared/base/errors.ts";
+import { httpUrl } from "../../../shared/egress/request.ts";
+import { InvalidDuration, parseDuration } from "../../../shared/base/duration.ts";
 
 /** The messages whose condition holds. */
 export function problems(checks: Readonly<Record<string, unknown>>): string[] {
@@ -12,7 +12,7 @@ export function hasArgument(text: string): boolean {
   return text.includes("{{");
 }
 
-/** What `read` throws of a field's text. One that is absent or empty is for its provider to judge. */
+/** Returns the error that `read` throws for a field's text, if any. An absent or empty field is not checked. */
 export function readingProblems(text: string | undefined, read: (text: string) => unknown, prefix = ""): string[] {
   try {
     if (text && !hasArgument(text)) read(text);

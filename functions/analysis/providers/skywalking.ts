@@ -1,10 +1,10 @@
 import * as z from "zod";
-import { endpoint } from "../../../shared/http/request.ts";
+import { endpoint } from "../../../shared/egress/request.ts";
 import type { ProviderConfig } from "../../../shared/kinds/analysis-run/providers.ts";
-import { parseDuration } from "../../../shared/units/duration.ts";
-import { SECOND, timestamp, type Instant } from "../../../shared/units/time.ts";
+import { parseDuration } from "../../../shared/base/duration.ts";
+import { SECOND, timestamp, type Instant } from "../../../shared/base/time.ts";
 import { graphql } from "./graphql.ts";
-import { documentReading, noDataError } from "./outcomes.ts";
+import { documentReading, noDataError } from "./results.ts";
 import type { Provider } from "./provider.ts";
 import { addressProblems, durationProblems, problems } from "./settings.ts";
 

@@ -1,12 +1,11 @@
 import * as z from "zod";
-import { readJson } from "../../../shared/http/json.ts";
-import { endpoint } from "../../../shared/http/request.ts";
+import { SECOND } from "../../../shared/base/time.ts";
+import { readJson } from "../../../shared/egress/http.ts";
+import { endpoint } from "../../../shared/egress/request.ts";
 import type { ProviderConfig } from "../../../shared/kinds/analysis-run/providers.ts";
-import { SECOND } from "../../../shared/units/time.ts";
-import { required } from "./credentials.ts";
-import { fixedFloat } from "./go-format.ts";
-import { noDataError, reading } from "./outcomes.ts";
+import { required } from "./context.ts";
 import type { Provider } from "./provider.ts";
+import { fixedFloat, noDataError, reading } from "./results.ts";
 import { problems } from "./settings.ts";
 
 const TOKENS = "wavefront-api-tokens";

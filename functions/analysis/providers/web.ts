@@ -1,13 +1,12 @@
-import { messageOf } from "../../../shared/errors.ts";
-import type { HttpResponse } from "../../../shared/http/http.ts";
-import { isSuccess, tryParseJson, statusError } from "../../../shared/http/json.ts";
+import { messageOf } from "../../../shared/base/errors.ts";
+import { tryParseJson } from "../../../shared/base/json.ts";
+import { SECOND } from "../../../shared/base/time.ts";
+import { isSuccess, statusError, type HttpResponse } from "../../../shared/egress/http.ts";
 import type { ProviderConfig } from "../../../shared/kinds/analysis-run/providers.ts";
-import { SECOND } from "../../../shared/units/time.ts";
-import { goJson } from "./go-format.ts";
 import { findAll } from "./jsonpath/find.ts";
 import { parseTemplate } from "./jsonpath/parse.ts";
-import { noDataError, reading } from "./outcomes.ts";
-import type { ProviderResult, Provider } from "./provider.ts";
+import type { Provider, ProviderResult } from "./provider.ts";
+import { goJson, noDataError, reading } from "./results.ts";
 import { addressProblems, headersOf, problems, readingProblems } from "./settings.ts";
 
 const WHOLE_BODY = "{$}";

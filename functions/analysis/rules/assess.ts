@@ -1,3 +1,6 @@
+import { counted } from "../../../shared/base/text.ts";
+import { timestamp, type Instant } from "../../../shared/base/time.ts";
+import type { RunEvent } from "../../../shared/engine/reconciler.ts";
 import type { MetricPlan } from "../../../shared/kinds/analysis-run/plan.ts";
 import {
   inFlight,
@@ -8,21 +11,21 @@ import {
   type PhaseCounts,
 } from "../../../shared/kinds/analysis-run/status.ts";
 import { isVerdict, VERDICTS, worse, type Verdict } from "../../../shared/kinds/run.ts";
-import { counted } from "../../../shared/text.ts";
-import { timestamp, type Instant } from "../../../shared/units/time.ts";
-import { assessMetric, cutShort, metricVerdictOf } from "./assess-metric.ts";
-import { COUNTERS } from "./tally.ts";
+import { COUNTERS } from "./measurement.ts";
 
-/** How a run ends. As an order to end early, it gives way only to a metric that has done worse. */
+/**
+ * A run's final phase and message. When it comes from a stop or `terminate`, only a metric with a worse phase overrides
+ * it.
+ */
 export interface RunVerdict {
   readonly phase: Verdict;
   readonly message: string;
 }
 
-/** What `spec.terminate` orders. It is the only early end that can pass. */
+/** The verdict for `spec.terminate`. It is the only early end that can pass. */
 export const TERMINATION: RunVerdict = { phase: "Successful", message: "Run Terminated" };
 
-/** Whether a metric that counts has not passed, after which nothing more is measured. */
+/** Whether a metric that is not a dry run has ended without passing. Nothing more is measured after that. */
 export function hasFailedMetric({ metricResults = [] }: AnalysisStatus): boolean {
   return metricResults.some(({ phase, dryRun }) => !dryRun && isVerdict(phase) && phase !== "Successful");
 }
@@ -36,7 +39,8 @@ export function assess(
 ): AnalysisStatus {
   const status = withResults(plans, before, assessMetric);
   const complete = plans.every(({ name }) => isVerdict(resultOf(status, name)?.phase));
-  const ends = complete || ((earlyVerdict !== undefined || hasFailedMetric(status)) && !status.metricResults?.some(inFlight));
+  const ends =
+    complete || ((earlyVerdict !== undefined || hasFailedMetric(status)) && !status.metricResults?.some(inFlight));
   if (!ends) return { ...status, phase: "Running" };
 
   const unfinished = earlyVerdict && earlyVerdict.phase !== "Successful" ? "Inconclusive" : "Successful";
@@ -69,7 +73,11 @@ function summaryOf(plans: readonly MetricPlan[], results: readonly MetricResult[
   return Object.fromEntries([["count", plans.length] as const, ...counts].filter(([, count]) => count > 0));
 }
 
-function conclude(plans: readonly MetricPlan[], status: AnalysisStatus, earlyVerdict: RunVerdict | undefined): RunVerdict {
+function conclude(
+  plans: readonly MetricPlan[],
+  status: AnalysisStatus,
+  earlyVerdict: RunVerdict | undefined,
+): RunVerdict {
   const own: RunVerdict[] = [];
   const cancelled: RunVerdict[] = [];
   for (const plan of plans) {
@@ -77,7 +85,8 @@ function conclude(plans: readonly MetricPlan[], status: AnalysisStatus, earlyVer
     if (!result || result.dryRun || !isVerdict(result.phase) || result.phase === "Successful") continue;
     (wasCutShort(result) ? cancelled : own).push({ phase: result.phase, message: verdictMessage(plan, result) });
   }
-  // Among equals the first is the reason: a metric's own verdict, then the order, then what the order did to others.
+  // Among equal phases the first gives the message: a metric's own verdict, then the stop, then the metrics that it cut
+  // short.
   return [...own, earlyVerdict ?? passed(status), ...cancelled].reduce((first, next) =>
     worse(first.phase, next.phase) === first.phase ? first : next,
   );
@@ -94,4 +103,70 @@ function passed({ runSummary = {}, dryRunSummary = {} }: AnalysisStatus): RunVer
   const rehearsed =
     dryRuns > 0 ? `, and ${dryRunSummary.successful ?? 0} of ${counted(dryRuns, "dry-run metric")}` : "";
   return { phase: "Successful", message: `${counted(runSummary.successful ?? 0, "metric")} passed${rehearsed}` };
+}
+
+interface MetricVerdict {
+  readonly phase: Verdict;
+  /** The limit that was broken or missed, in Argo's words. */
+  readonly reason?: string;
+}
+
+/** Returns the metric's verdict, if its counters are enough to end it. The limits are checked in Argo's order. */
+export function metricVerdictOf(plan: MetricPlan, result: MetricResult): MetricVerdict | undefined {
+  const { count = 0, failed = 0, inconclusive = 0, consecutiveError = 0, consecutiveSuccess = 0 } = result;
+  const { failureLimit, inconclusiveLimit, consecutiveErrorLimit, consecutiveSuccessLimit } = plan;
+
+  if (consecutiveError > consecutiveErrorLimit) {
+    const reason = `consecutiveErrors (${consecutiveError}) > consecutiveErrorLimit (${consecutiveErrorLimit})`;
+    return { phase: "Error", reason };
+  }
+  if (inconclusive > inconclusiveLimit) {
+    return {
+      phase: "Inconclusive",
+      reason: `inconclusive (${inconclusive}) > inconclusiveLimit (${inconclusiveLimit})`,
+    };
+  }
+  if (failed > failureLimit) return { phase: "Failed", reason: `failed (${failed}) > failureLimit (${failureLimit})` };
+  if (consecutiveSuccess >= consecutiveSuccessLimit) return { phase: "Successful" };
+  if (count < plan.count) return undefined;
+  if (consecutiveSuccessLimit === Infinity) return { phase: "Successful" };
+  return {
+    phase: failureLimit === Infinity ? "Failed" : "Inconclusive",
+    reason: `consecutiveSuccess (${consecutiveSuccess}) < consecutiveSuccessLimit (${consecutiveSuccessLimit})`,
+  };
+}
+
+/** Ends the metric if its own measurements say so. A phase that is a verdict is final. */
+export function assessMetric(plan: MetricPlan, result: MetricResult): MetricResult {
+  const judgement = isVerdict(result.phase) || inFlight(result) ? undefined : metricVerdictOf(plan, result);
+  if (!judgement) return result;
+  const { phase, reason } = judgement;
+  const message =
+    result.dryRun && reason ? `Metric assessed ${phase} due to ${reason}` : result.measurements.at(-1)?.message;
+  return { ...result, phase, message, cutShort: result.cutShort ?? false };
+}
+
+/** Ends a metric because its run is ending. */
+export function cutShort(plan: MetricPlan, result: MetricResult, phase: Verdict): MetricResult {
+  if (isVerdict(result.phase)) return result;
+  const count = result.count ?? 0;
+  const progress = Number.isFinite(plan.count)
+    ? `${count} of ${plan.count} measurements`
+    : counted(count, "measurement");
+  const last = result.measurements.at(-1)?.message;
+  return { ...result, phase, cutShort: true, message: `Cut short after ${progress}${last ? `: ${last}` : ""}` };
+}
+
+/** Returns an event, worded as Argo words it, for each metric that has ended since `before`. */
+export function metricEvents(before: AnalysisStatus, after: AnalysisStatus): RunEvent[] {
+  return (after.metricResults ?? [])
+    .filter(({ name, phase }) => isVerdict(phase) && !isVerdict(resultOf(before, name)?.phase))
+    .map((result) => ({
+      ...metricCompleted(result),
+      data: { metric: result.name, dryRun: result.dryRun ?? false, cutShort: wasCutShort(result) },
+    }));
+}
+
+export function metricCompleted({ name, phase }: Pick<MetricResult, "name" | "phase">): RunEvent {
+  return { type: `Metric${phase}`, message: `Metric '${name}' Completed. Result: ${phase}` };
 }

@@ -1,25 +1,38 @@
+import { SECOND, timestamp, type Instant } from "../../../shared/base/time.ts";
+import { evaluateConditions } from "../../../shared/expr/condition.ts";
 import { NO_DATA_ANNOTATION } from "../../../shared/kinds/analysis-run/no-data.ts";
 import type { MetricPlan } from "../../../shared/kinds/analysis-run/plan.ts";
 import type { Metric } from "../../../shared/kinds/analysis-run/spec.ts";
-import { TERMINATED, type Measurement } from "../../../shared/kinds/analysis-run/status.ts";
-import { timestamp, type Instant } from "../../../shared/units/time.ts";
-import { evaluateConditions } from "../../../shared/conditions/judge.ts";
-import type { ProviderDescription, ProviderVerdict, ProviderResult } from "../providers/provider.ts";
-import { RETRY_INTERVAL } from "./due.ts";
+import {
+  inFlight,
+  resultOf,
+  type AnalysisStatus,
+  type Measurement,
+  type MetricResult,
+} from "../../../shared/kinds/analysis-run/status.ts";
+import { isVerdict, type Verdict } from "../../../shared/kinds/run.ts";
+import type { ProviderDescription, ProviderResult, ProviderVerdict } from "../providers/provider.ts";
 
 const PHASE_WITHOUT_DATA = { pass: "Successful", fail: "Failed", inconclusive: "Inconclusive" } as const;
 
-/** A measurement but for when it started. */
+/** A measurement without `startedAt`, which the caller adds. */
 export type MeasurementResult = Omit<Measurement, "startedAt">;
 
 interface MetricQuery extends Pick<ProviderDescription, "query" | "shape"> {
   readonly plan: MetricPlan;
-  /** With the values of secrets, which a condition may compare against. */
+  /** The metric with its secret arguments substituted, since a condition may compare against one. */
   readonly metric: Metric;
 }
 
-/** What a provider's answer comes to, by the metric's no-data policy if that applies, else by its conditions. */
-export function assessProviderResult(outcome: ProviderResult, { plan, metric, query, shape }: MetricQuery, now: Instant): MeasurementResult {
+/**
+ * Turns a provider's result into a measurement, by the metric's no-data policy if that applies, and otherwise by its
+ * conditions.
+ */
+export function assessProviderResult(
+  outcome: ProviderResult,
+  { plan, metric, query, shape }: MetricQuery,
+  now: Instant,
+): MeasurementResult {
   const { metadata } = outcome;
   if (outcome.type === "inFlight") {
     return { phase: "Running", message: outcome.message, resumeAt: timestamp(outcome.resumeAt), metadata };
@@ -32,7 +45,8 @@ export function assessProviderResult(outcome: ProviderResult, { plan, metric, qu
       ? { phase: "Running", message, resumeAt: timestamp(now + (plan.interval || RETRY_INTERVAL)), ...marked }
       : { phase: PHASE_WITHOUT_DATA[plan.noData], message, finishedAt: timestamp(now), ...marked };
   }
-  const { phase, message } = outcome.type === "judged" ? outcome : evaluateConditions(outcome.result, metric, now, shape);
+  const { phase, message } =
+    outcome.type === "judged" ? outcome : evaluateConditions(outcome.result, metric, now, shape);
   const explained = outcome.noData && phase === "Error" && message ? withQuery(message, query) : message;
   return { phase, value, message: explained, finishedAt: timestamp(now), metadata };
 }
@@ -51,9 +65,78 @@ export function errorResult(message: string, retryAfter: number | undefined, now
   return { phase: "Error", message, finishedAt: timestamp(now), resumeAt };
 }
 
-/** Unless the provider knows better, a measurement that never finished has shown nothing. */
+/** A cancelled measurement is Inconclusive, unless its provider reports another phase. */
 export function cancelledResult(outcome: ProviderVerdict | undefined, now: Instant): MeasurementResult {
   const { phase = "Inconclusive", message, value } = outcome ?? {};
   const failed = phase === "Failed" || phase === "Error";
-  return { phase, value, message: failed ? message : TERMINATED, finishedAt: timestamp(now) };
+  return { phase, value, message: failed ? message : "Metric Terminated", finishedAt: timestamp(now) };
+}
+
+export const COUNTERS = {
+  Successful: "successful",
+  Failed: "failed",
+  Inconclusive: "inconclusive",
+  Error: "error",
+} as const satisfies Record<Verdict, keyof MetricResult>;
+
+/** A measurement that a step took, resumed or cancelled. */
+export interface NewMeasurement {
+  readonly metric: string;
+  readonly measurement: Measurement;
+  /** Whether the run ended this measurement before it had a result of its own. */
+  readonly cancelled?: boolean;
+  /** What the provider says of the metric as a whole, such as its query. */
+  readonly metadata?: MetricResult["metadata"];
+}
+
+/** Adds and counts the measurements. Results follow the spec: one for a metric that is no longer in it is dropped. */
+export function withMeasurements(
+  plans: readonly MetricPlan[],
+  status: AnalysisStatus,
+  taken: readonly NewMeasurement[],
+): AnalysisStatus {
+  const metricResults = plans.flatMap(({ name, dryRun }) => {
+    const result = resultOf(status, name);
+    const added = taken.find(({ metric }) => metric === name);
+    if (!added) return result ?? [];
+    const { measurement, metadata, cancelled } = added;
+    const before: MetricResult = result ?? {
+      name,
+      phase: "Running",
+      ...(dryRun && { dryRun }),
+      metadata,
+      measurements: [],
+    };
+    return withMeasurement(cancelled ? { ...before, cutShort: true } : before, measurement);
+  });
+  return { ...status, metricResults };
+}
+
+function withMeasurement(result: MetricResult, measurement: Measurement): MetricResult {
+  const measurements = [...(inFlight(result) ? result.measurements.slice(0, -1) : result.measurements), measurement];
+  const { phase } = measurement;
+  if (!isVerdict(phase)) return { ...result, measurements };
+
+  const { consecutiveError = 0, consecutiveSuccess = 0, ...rest } = result;
+  return {
+    ...rest,
+    measurements,
+    [COUNTERS[phase]]: (result[COUNTERS[phase]] ?? 0) + 1,
+    ...(phase === "Error" ? { consecutiveError: consecutiveError + 1 } : { count: (result.count ?? 0) + 1 }),
+    ...(phase === "Successful" && { consecutiveSuccess: consecutiveSuccess + 1 }),
+  };
+}
+
+/** The delay before a retry after an error, whatever the metric's interval. */
+export const RETRY_INTERVAL = 10 * SECOND;
+
+/** When the metric is next measured, or its measurement in flight looked at. `undefined` once it has ended. */
+export function metricDueAt(plan: MetricPlan, status: AnalysisStatus): Instant | undefined {
+  const result = resultOf(status, plan.name);
+  if (status.startedAt === undefined || isVerdict(status.phase) || isVerdict(result?.phase)) return undefined;
+  const last = result?.measurements.at(-1);
+  if (!last) return Date.parse(status.startedAt) + plan.initialDelay;
+  const notBefore = Date.parse(last.resumeAt ?? last.startedAt);
+  if (last.finishedAt === undefined) return notBefore;
+  return Math.max(notBefore, Date.parse(last.finishedAt) + (last.phase === "Error" ? RETRY_INTERVAL : plan.interval));
 }

@@ -1,7 +1,7 @@
 import type { Config } from "../../../shared/config/config.ts";
 import { clusterConfig } from "../../../shared/config/lookup.ts";
 import { PREFIX } from "../../../shared/config/names.ts";
-import { InvalidInput } from "../../../shared/errors.ts";
+import { InvalidInput } from "../../../shared/base/errors.ts";
 import type { AnalysisRun } from "../../../shared/kinds/analysis-run/kind.ts";
 import { keyOf } from "../../../shared/kinds/run-id.ts";
 

@@ -1,6 +1,6 @@
-import { Redaction } from "../../../shared/http/redaction.ts";
+import { Redaction } from "../../../shared/egress/redaction.ts";
 import type { Measurement } from "../../../shared/kinds/analysis-run/status.ts";
-import { htmlSafe } from "../../../shared/conditions/format.ts";
+import { htmlSafe } from "../../../shared/expr/format.ts";
 
 export const MASK = "*****";
 const MIN_SECRET_PREFIX_CHARS = 8;

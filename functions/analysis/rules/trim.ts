@@ -1,18 +1,19 @@
-import { jsonBytes, LIMITS } from "../../../shared/kinds/analysis-run/limits.ts";
+import { jsonBytes } from "../../../shared/base/json.ts";
+import { truncate } from "../../../shared/base/text.ts";
 import type { MetricPlan } from "../../../shared/kinds/analysis-run/plan.ts";
+import { LIMITS } from "../../../shared/kinds/analysis-run/spec.ts";
 import {
   resultOf,
   type AnalysisStatus,
   type Measurement,
   type MetricResult,
 } from "../../../shared/kinds/analysis-run/status.ts";
-import { truncate } from "../../../shared/text.ts";
 
 const MAX_TEXT_CHARS = 2048;
 /** Texts are cut down to this before any measurement is dropped for room. */
 const SHORT_TEXT = 256;
 const MAX_METADATA_KEYS = 16;
-/** For the run's own message, times and summaries. A character can take six bytes as JSON. */
+/** The room that is reserved for the run's own message, times and summaries. A character can take six bytes in JSON. */
 const RESERVED_BYTES = 6 * MAX_TEXT_CHARS + 1000;
 
 /** Keeps each metric's newest measurements, as many as its retention allows and its share of the stored size holds. */

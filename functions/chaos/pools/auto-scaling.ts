@@ -1,7 +1,7 @@
 import type { AutoScalingGroup, Instance } from "@aws-sdk/client-auto-scaling";
-import type { PoolRef } from "../../../shared/kinds/drill.ts";
-import { clusterTag } from "../names.ts";
-import type { ChaosCluster } from "../site.ts";
+import type { PoolRef } from "../../../shared/kinds/drill/status.ts";
+import { clusterTag } from "../resources.ts";
+import type { ChaosCluster } from "../context.ts";
 import type { Machine, Pool, PoolState } from "./pool.ts";
 
 const ENDED_REFRESHES = ["Successful", "Failed", "Cancelled", "RollbackFailed", "RollbackSuccessful"];
@@ -50,8 +50,6 @@ export function autoScalingPool({ kind, name }: PoolRef, target: ChaosCluster): 
       ];
       return { ...state, faults: [...faults, ...state.faults] };
     },
-
-    remove: (machine) => aws.terminate(machine.uid),
   };
 }
 

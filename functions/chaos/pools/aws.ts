@@ -1,9 +1,8 @@
 import type { AutoScalingGroup } from "@aws-sdk/client-auto-scaling";
 import type { Nodegroup } from "@aws-sdk/client-eks";
-import { clusterAccount } from "../../../shared/cluster/account.ts";
-import { requireCluster } from "../../../shared/cluster/connect.ts";
-import type { CheckContext } from "../../../shared/doctor/finding.ts";
-import type { Environment } from "../../../shared/engine/host.ts";
+import { requireCluster } from "../../../shared/config/lookup.ts";
+import type { CheckContext, Environment } from "../../../shared/engine/reconciler.ts";
+import { clusterAccount } from "../../../shared/lambda/cluster-access.ts";
 
 /** The calls that a drill makes in an EKS cluster's account. What does not exist is `undefined`. */
 export interface Aws {

@@ -1,9 +1,9 @@
 import * as z from "zod";
-import { isClusterError, type Cluster, type KubernetesObject } from "../../../shared/cluster/cluster.ts";
-import type { PoolRef } from "../../../shared/kinds/drill.ts";
-import { splitName } from "../names.ts";
-import { CAPI_CLUSTERS, CAPI_MACHINES, MACHINE_DEPLOYMENTS } from "../resources.ts";
-import type { ChaosCluster } from "../site.ts";
+import type { PoolRef } from "../../../shared/kinds/drill/status.ts";
+import type { KubernetesObject } from "../../../shared/kubernetes/cluster.ts";
+import { ifServed } from "../../../shared/kubernetes/errors.ts";
+import type { ChaosCluster } from "../context.ts";
+import { CAPI_CLUSTERS, CAPI_MACHINES, MACHINE_DEPLOYMENTS, splitName } from "../resources.ts";
 import type { Machine, Pool } from "./pool.ts";
 
 const PAUSED = "cluster.x-k8s.io/paused";
@@ -33,10 +33,10 @@ const machineSchema = z.object({
 export function clusterApiPool(ref: PoolRef, target: ChaosCluster): Pool {
   const { namespace, name } = splitName(ref.name);
   const title = `MachineDeployment ${ref.name}`;
-  const management = (): Promise<Cluster> => target.context.cluster(ref.managementCluster ?? target.cluster.name);
+
   return {
     async inspect() {
-      const cluster = await management();
+      const cluster = await target.context.cluster(ref.managementCluster ?? target.cluster.name);
       const machines: Machine[] = [];
       const labelSelector = `cluster.x-k8s.io/deployment-name=${name}`;
       for await (const object of cluster.list(CAPI_MACHINES, { namespace, labelSelector }))
@@ -53,18 +53,11 @@ export function clusterApiPool(ref: PoolRef, target: ChaosCluster): Pool {
         ...(behind ? [`${title} wants ${spec.replicas} replicas, and its status.${behind} is ${status[behind]}`] : []),
         ...machines.filter(({ leaving }) => leaving).map((machine) => `Machine ${machine.name} is being deleted`),
       ];
-      const owner = await cluster.get(CAPI_CLUSTERS, { namespace, name: spec.clusterName }).catch((error: unknown) => {
-        if (isClusterError(error, "NotServed")) return undefined;
-        throw error;
-      });
+      const owner = await ifServed(cluster.get(CAPI_CLUSTERS, { namespace, name: spec.clusterName }));
       const freezes = [object, ...(owner ? [owner] : [])]
         .filter(isPaused)
         .map(({ kind, metadata }) => `${kind} ${namespace}/${metadata.name} is paused`);
       return { size: spec.replicas, machines, faults, freezes };
-    },
-
-    async remove(machine) {
-      await (await management()).delete(CAPI_MACHINES, { namespace, name: machine.name }, { uid: machine.uid });
     },
   };
 }

@@ -1,9 +1,7 @@
 import * as z from "zod";
-import { patchWithRetry } from "../../../shared/cluster/amend.ts";
-import type { PoolRef } from "../../../shared/kinds/drill.ts";
-import { DECKHOUSE_NAMESPACE as namespace, DECKHOUSE_VICTIM, VICTIM } from "../names.ts";
-import { DECKHOUSE_MACHINES, NODE_GROUPS } from "../resources.ts";
-import type { ChaosCluster } from "../site.ts";
+import type { PoolRef } from "../../../shared/kinds/drill/status.ts";
+import type { ChaosCluster } from "../context.ts";
+import { DECKHOUSE_MACHINES, DECKHOUSE_NAMESPACE as namespace, NODE_GROUPS } from "../resources.ts";
 import type { Machine, Pool } from "./pool.ts";
 
 const count = z.number().default(0);
@@ -14,9 +12,6 @@ const nodeGroupSchema = z.object({
 
 /** A NodeGroup, whose Machines the machine controller manager replaces. */
 export function deckhousePool({ name }: PoolRef, { cluster }: ChaosCluster): Pool {
-  const marks = (value: string | null, holder: string | null): object => ({
-    metadata: { labels: { [DECKHOUSE_VICTIM]: value }, annotations: { [DECKHOUSE_VICTIM]: value, [VICTIM]: holder } },
-  });
   return {
     nodeSelector: `node.deckhouse.io/group=${name}`,
 
@@ -34,18 +29,6 @@ export function deckhousePool({ name }: PoolRef, { cluster }: ChaosCluster): Poo
       const size = sizeFollowsLoss ? status.nodes : status.desired;
       const faults = status.ready === size ? [] : [`NodeGroup ${name} has ${status.ready} of ${size} nodes ready`];
       return { size, sizeFollowsLoss, machines, faults, freezes: [] };
-    },
-
-    async remove(machine, holder) {
-      // The label also keeps Deckhouse's own hook from taking a node while this one is going.
-      await patchWithRetry(cluster, DECKHOUSE_MACHINES, { ...machine, namespace }, () => marks("", holder));
-      await cluster.delete(DECKHOUSE_MACHINES, { namespace, name: machine.name }, { uid: machine.uid });
-    },
-
-    async spare(machine, holder) {
-      await patchWithRetry(cluster, DECKHOUSE_MACHINES, { ...machine, namespace }, ({ metadata }) =>
-        metadata.annotations?.[VICTIM] === holder ? marks(null, null) : undefined,
-      );
     },
   };
 }

@@ -1,11 +1,12 @@
 import { Cron } from "croner";
 import * as z from "zod";
-import type { PoolRef } from "../../../shared/kinds/drill.ts";
-import { parseDuration } from "../../../shared/units/duration.ts";
-import type { Instant } from "../../../shared/units/time.ts";
+import { parseDuration } from "../../../shared/base/duration.ts";
+import type { Instant } from "../../../shared/base/time.ts";
+import type { PoolRef } from "../../../shared/kinds/drill/status.ts";
+import { conditionsSchema, findCondition } from "../../../shared/kubernetes/objects.ts";
+import type { ChaosCluster } from "../context.ts";
 import { NODE_CLAIMS, NODE_POOLS } from "../resources.ts";
-import { conditionsSchema, DO_NOT_DISRUPT, isTrue } from "../rules/nodes.ts";
-import type { ChaosCluster } from "../site.ts";
+import { DO_NOT_DISRUPT } from "../rules/nodes.ts";
 import type { Machine, Pool } from "./pool.ts";
 
 const budgetSchema = z.object({
@@ -29,7 +30,7 @@ const claimSchema = z.object({
     .optional(),
 });
 
-/** A NodePool. Unless it is static it has no size of its own, and may heal without a new node. */
+/** A Karpenter NodePool. Unless it is static it has no fixed size, and may recover without adding a node. */
 export function karpenterPool({ name }: PoolRef, { cluster, context }: ChaosCluster): Pool {
   const labelSelector = `karpenter.sh/nodepool=${name}`;
   return {
@@ -42,7 +43,7 @@ export function karpenterPool({ name }: PoolRef, { cluster, context }: ChaosClus
         const { metadata } = claim;
         const { nodeName, providerID, conditions } = claimSchema.parse(claim).status ?? {};
         const leaving = metadata.deletionTimestamp !== undefined;
-        const lacking = ["Launched", "Registered", "Initialized"].find((type) => !isTrue(conditions, type));
+        const lacking = ["Launched", "Registered", "Initialized"].find((type) => !findCondition(conditions, type));
         if (leaving || lacking)
           faults.push(`NodeClaim ${metadata.name} is ${leaving ? "being deleted" : `not ${lacking ?? ""}`}`);
         const protection =
@@ -53,7 +54,7 @@ export function karpenterPool({ name }: PoolRef, { cluster, context }: ChaosClus
       const object = await cluster.get(NODE_POOLS, { name });
       if (!object) return { machines, faults: [`there is no NodePool ${name}`], freezes: [] };
       const { spec, status } = nodePoolSchema.parse(object);
-      if (!isTrue(status?.conditions, "Ready")) faults.unshift(`NodePool ${name} is not Ready`);
+      if (!findCondition(status?.conditions, "Ready")) faults.unshift(`NodePool ${name} is not Ready`);
       const freezes = spec.disruption.budgets
         .filter((budget) => forbidsDrills(budget, context.now()))
         .map(({ schedule, duration = "" }) => {
@@ -62,8 +63,6 @@ export function karpenterPool({ name }: PoolRef, { cluster, context }: ChaosClus
         });
       return { size: spec.replicas ?? machines.length, machines, faults, freezes };
     },
-
-    remove: (machine) => cluster.delete(NODE_CLAIMS, { name: machine.name }, { uid: machine.uid }),
   };
 }
 

@@ -1,26 +1,23 @@
-import type { Victim } from "../../../shared/kinds/drill.ts";
 import type { Node } from "../rules/nodes.ts";
 
-/** Whatever keeps a group of nodes at its size, and can be told to get rid of one. */
+/** Whatever keeps a group of nodes at its size. A pool only reads: `terminate.ts` removes its machines. */
 export interface Pool {
-  /** The label of its Nodes. Without one, they are those that its machines name. */
+  /** The label selector for its Nodes. Without one, its Nodes are those that its machines name. */
   readonly nodeSelector?: string;
   inspect(): Promise<PoolState>;
-  /** Safe to repeat, and never lands on a namesake. `holder` is the drill. */
-  remove(machine: Victim["machine"], holder: string): Promise<void>;
-  /** Takes back whatever a `remove` that did not get through has left on the machine. */
-  spare?(machine: Victim["machine"], holder: string): Promise<void>;
 }
 
 export interface PoolState {
   /** How many Nodes it should have. Absent if the pool itself does not exist. */
   readonly size?: number;
-  /** Whether `size` only counts the Nodes that there are, although one that is lost should be replaced. */
+  /**
+   * True if `size` is only the current number of Nodes, and so drops when one is lost, although it should be replaced.
+   */
   readonly sizeFollowsLoss?: boolean;
   readonly machines: readonly Machine[];
-  /** Why it is not whole, by its own account. */
+  /** The reasons why the pool reports itself as degraded. */
   readonly faults: readonly string[];
-  /** Why it must be left alone although it may be whole. */
+  /** The reasons why it must not be disrupted now, even if it is healthy, such as a pause or an upgrade. */
   readonly freezes: readonly string[];
 }
 
@@ -29,15 +26,15 @@ export interface Machine {
   readonly uid: string;
   /** What it knows of its Node. */
   readonly node: { readonly name?: string; readonly providerId?: string; readonly instanceId?: string };
-  /** Its removal has begun. */
+  /** Whether it is being deleted. */
   readonly leaving: boolean;
   /** As in "is protected from scale-in". */
   readonly protection?: string;
 }
 
 /**
- * Finds a Node's machine. Another cluster's machine may name a namesake, so the provider's ids must agree too.
- * If two machines name one Node, it has none: either could be the wrong one to remove.
+ * Returns a function that finds a Node's machine. A machine of another cluster may name a Node of the same name, so the
+ * provider ids must agree too. A Node that two machines name gets none, since either could be the wrong one to remove.
  */
 export function machineFinder(machines: readonly Machine[]): (node: Node) => Machine | undefined {
   const byName = new Map<string | undefined, Machine | undefined>();

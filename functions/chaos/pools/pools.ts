@@ -1,6 +1,6 @@
 import type { PoolKind } from "../../../shared/config/chaos.ts";
-import type { PoolRef } from "../../../shared/kinds/drill.ts";
-import type { ChaosCluster } from "../site.ts";
+import type { PoolRef } from "../../../shared/kinds/drill/status.ts";
+import type { ChaosCluster } from "../context.ts";
 import { autoScalingPool } from "./auto-scaling.ts";
 import { clusterApiPool } from "./cluster-api.ts";
 import { deckhousePool } from "./deckhouse.ts";

@@ -1,6 +1,6 @@
 import * as z from "zod";
-import type { KubernetesObject } from "../../../shared/cluster/cluster.ts";
-import { counted } from "../../../shared/text.ts";
+import type { KubernetesObject } from "../../../shared/kubernetes/cluster.ts";
+import { counted } from "../../../shared/base/text.ts";
 import type { Pod } from "./pods.ts";
 
 const selectorSchema = z.object({
@@ -23,8 +23,8 @@ export function budgetOf(object: KubernetesObject): DisruptionBudget {
 }
 
 /**
- * Why the budgets cannot afford to lose all of these pods at once, which a dry run of each eviction would not show.
- * A pod that is not Ready counts too: its workload is already in trouble.
+ * Returns the reason why the PodDisruptionBudgets do not allow all of these pods to be evicted at once, which a dry run
+ * of each eviction would not show. A pod that is not Ready counts too, since its workload is already degraded.
  */
 export function budgetBlocker(pods: readonly Pod[], budgets: readonly DisruptionBudget[]): string | undefined {
   for (const pod of pods) {

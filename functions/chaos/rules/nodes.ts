@@ -1,13 +1,14 @@
 import * as z from "zod";
-import type { KubernetesObject } from "../../../shared/cluster/cluster.ts";
-import { VICTIM } from "../names.ts";
+import type { KubernetesObject } from "../../../shared/kubernetes/cluster.ts";
+import { conditionsSchema, findCondition } from "../../../shared/kubernetes/objects.ts";
+import { VICTIM } from "../resources.ts";
 
 export const DO_NOT_DISRUPT = "karpenter.sh/do-not-disrupt";
 const PROTECTING_ANNOTATIONS = [DO_NOT_DISRUPT, "cluster-autoscaler.kubernetes.io/scale-down-disabled"];
 const CONTROL_PLANE_LABELS = ["node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master"];
 const LEAVING_TAINTS = ["karpenter.sh/disrupted", "ToBeDeletedByClusterAutoscaler"];
 
-/** The little of a Node that the checks read. A large cluster's Nodes would not fit in memory whole. */
+/** The few fields of a Node that the checks read. A large cluster's whole Nodes would not fit in memory. */
 export interface Node {
   readonly name: string;
   readonly uid: string;
@@ -22,12 +23,6 @@ export interface Node {
   readonly takenBy?: string;
   /** Why it must never be a victim, as in "is a control-plane node". */
   readonly protection?: string;
-}
-
-export const conditionsSchema = z.array(z.object({ type: z.string(), status: z.string() })).nullish();
-
-export function isTrue(conditions: z.output<typeof conditionsSchema>, type: string): boolean {
-  return conditions?.some((condition) => condition.type === type && condition.status === "True") ?? false;
 }
 
 const nodeSchema = z.object({
@@ -51,7 +46,7 @@ export function nodeOf(object: KubernetesObject): Node {
     uid,
     hostname: labels["kubernetes.io/hostname"],
     providerId: spec?.providerID,
-    ready: isTrue(status?.conditions, "Ready"),
+    ready: findCondition(status?.conditions, "Ready") !== undefined,
     cordoned: spec?.unschedulable === true,
     leaving: deletionTimestamp !== undefined || (spec?.taints ?? []).some(({ key }) => LEAVING_TAINTS.includes(key)),
     takenBy: annotations[VICTIM],
@@ -59,10 +54,41 @@ export function nodeOf(object: KubernetesObject): Node {
   };
 }
 
-/** Why a node does not count as a healthy member of its group. The cordon of the drill `holder` is no fault. */
+/**
+ * Returns the reason why a node is not a healthy member of its group. The cordon of the drill `holder` does not count.
+ */
 export function faultOf(node: Node, holder?: string): string | undefined {
   if (node.leaving) return `node ${node.name} is being removed`;
   if (!node.ready) return `node ${node.name} is not Ready`;
   const ours = holder !== undefined && node.takenBy === holder;
   return node.cordoned && !ours ? `node ${node.name} is cordoned` : undefined;
+}
+
+const keys = z.record(z.string(), z.unknown()).default({});
+
+const writersSchema = z.object({
+  managedFields: z
+    .array(
+      z.object({
+        fieldsV1: z
+          .object({ "f:spec": keys, "f:metadata": z.object({ "f:annotations": keys }).prefault({}) })
+          .prefault({}),
+      }),
+    )
+    .default([]),
+});
+
+/**
+ * Our annotation stays when a person uncordons the node. If they then cordon it again, only the field manager shows
+ * whose cordon it is.
+ */
+export function hasCordonOf(object: KubernetesObject, holder: string): boolean {
+  const { cordoned, takenBy } = nodeOf(object);
+  const isAnothers = writersSchema
+    .parse(object.metadata)
+    .managedFields.some(
+      ({ fieldsV1 }) =>
+        "f:unschedulable" in fieldsV1["f:spec"] && !(`f:${VICTIM}` in fieldsV1["f:metadata"]["f:annotations"]),
+    );
+  return cordoned && takenBy === holder && !isAnothers;
 }

@@ -1,8 +1,9 @@
 import * as z from "zod";
-import type { KubernetesObject, OwnerReference } from "../../../shared/cluster/cluster.ts";
-import { InvalidDuration, parseDuration } from "../../../shared/units/duration.ts";
-import type { Instant } from "../../../shared/units/time.ts";
-import { conditionsSchema, DO_NOT_DISRUPT, isTrue } from "./nodes.ts";
+import { InvalidDuration, parseDuration } from "../../../shared/base/duration.ts";
+import type { Instant } from "../../../shared/base/time.ts";
+import type { KubernetesObject, OwnerReference } from "../../../shared/kubernetes/cluster.ts";
+import { conditionsSchema, findCondition } from "../../../shared/kubernetes/objects.ts";
+import { DO_NOT_DISRUPT } from "./nodes.ts";
 
 const SAFE_TO_EVICT = "cluster-autoscaler.kubernetes.io/safe-to-evict";
 
@@ -38,7 +39,7 @@ export function podOf(object: KubernetesObject): Pod {
     annotations,
     controller: ownerReferences?.find(({ controller }) => controller),
     startTime: status?.startTime ?? undefined,
-    ready: isTrue(status?.conditions, "Ready"),
+    ready: findCondition(status?.conditions, "Ready") !== undefined,
     finished: status?.phase === "Succeeded" || status?.phase === "Failed",
     terminating: object.metadata.deletionTimestamp !== undefined,
     hasEmptyDir: (spec?.volumes ?? []).some(({ emptyDir }) => emptyDir !== undefined),

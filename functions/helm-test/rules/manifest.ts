@@ -1,12 +1,12 @@
 import { parseAllDocuments, type Tags } from "yaml";
 import * as z from "zod";
-import type { Resource } from "../../../shared/cluster/cluster.ts";
-import { isPathSegment } from "../../../shared/cluster/paths.ts";
+import type { Resource } from "../../../shared/kubernetes/cluster.ts";
+import { isPathSegment } from "../../../shared/kubernetes/paths.ts";
 import type { StoredHook } from "../../../shared/helm/payload.ts";
-import { isObject } from "../../../shared/json.ts";
+import { isObject } from "../../../shared/base/json.ts";
 import type { DeletePolicy, HookRun } from "../../../shared/kinds/helm-test/status.ts";
-import { truncate } from "../../../shared/text.ts";
-import { CannotTest } from "./cannot-test.ts";
+import { truncate } from "../../../shared/base/text.ts";
+import { CannotTest } from "./progress.ts";
 
 /** As much as a ConfigMap holds. */
 const MAX_MANIFEST_CHARS = 1024 * 1024;
@@ -26,14 +26,20 @@ const manifestSchema = z.looseObject({
 
 export type HookManifest = z.output<typeof manifestSchema>;
 
-/** Where hooks may be made, and of which kinds. */
+/** The namespace in which hooks may be created, and the kinds that they may have. */
 export interface HookPolicy {
   readonly namespace: string;
   readonly kinds: readonly Resource[];
 }
 
-/** What the run keeps of a hook, and the object to make. Throws `CannotTest` for one that is out of bounds. */
-export function checkHook(stored: StoredHook, { namespace, kinds }: HookPolicy): { hook: HookRun; manifest: HookManifest } {
+/**
+ * Validates a hook, and returns its entry in the status and the object to create. Throws `CannotTest` if the policy
+ * forbids it.
+ */
+export function checkHook(
+  stored: StoredHook,
+  { namespace, kinds }: HookPolicy,
+): { hook: HookRun; manifest: HookManifest } {
   const refuse = (cause: string): CannotTest => new CannotTest(`hook ${quoted(stored.name)} ${cause}`);
   const given = parseManifest(stored.manifest, refuse);
   const { apiVersion, kind, metadata } = given;
@@ -90,4 +96,26 @@ function withLongerTtl(manifest: HookManifest): HookManifest {
 
 function quoted(text: string): string {
   return JSON.stringify(truncate(text, 253));
+}
+
+const HIDDEN = "[hidden]";
+/** Hiding shorter values, such as "sh" or "Never", would garble the words around them. */
+const MIN_HIDDEN_CHARS = 6;
+/** How the API server quotes what it refuses: text, which may have been cut off, or a whole structure. */
+const QUOTED_VALUE = /((?:Invalid|Unsupported|Duplicate) value: )(?:"(?:[^"\\]|\\.)*(?:"|\\?$)|\S*[{[].*)/gs;
+
+/** The API server and admission webhooks quote the manifests that they refuse, and those hold a release's values. */
+export function redact(message: string, { apiVersion, kind, metadata, ...body }: HookManifest): string {
+  const { name, namespace, ...rest } = metadata;
+  const values = textsIn([rest, body])
+    // The hook's own name and place are known, and the message needs them.
+    .filter((value) => value.length >= MIN_HIDDEN_CHARS && !name.includes(value) && value !== namespace)
+    .flatMap((value) => [value, JSON.stringify(value).slice(1, -1)])
+    .sort((a, b) => b.length - a.length);
+  return values.reduce((text, value) => text.replaceAll(value, HIDDEN), message.replace(QUOTED_VALUE, `$1${HIDDEN}`));
+}
+
+function textsIn(value: unknown): string[] {
+  if (typeof value === "string" || typeof value === "number") return [String(value)];
+  return typeof value === "object" && value !== null ? Object.values(value).flatMap(textsIn) : [];
 }

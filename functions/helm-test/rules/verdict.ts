@@ -1,11 +1,16 @@
+import { counted, truncate } from "../../../shared/base/text.ts";
+import { kubernetesTimestamp, type Instant } from "../../../shared/base/time.ts";
 import type { RunEvent } from "../../../shared/engine/reconciler.ts";
-import type { HelmTest } from "../../../shared/kinds/helm-test/kind.ts";
-import { nothingRan, type Condition, type HelmTestStatus } from "../../../shared/kinds/helm-test/status.ts";
+import type { FluxSnapshot, HelmTest, Remediation } from "../../../shared/kinds/helm-test/kind.ts";
+import {
+  nothingRan,
+  type Condition,
+  type Counters,
+  type HelmTestStatus,
+  type HookRun,
+} from "../../../shared/kinds/helm-test/status.ts";
 import { keyOf } from "../../../shared/kinds/run-id.ts";
 import { stoppedStatus, type Verdict } from "../../../shared/kinds/run.ts";
-import { counted, truncate } from "../../../shared/text.ts";
-import { kubernetesTimestamp, type Instant } from "../../../shared/units/time.ts";
-import { afterFailure, NO_FAILURES, summarize, testHooksOf } from "./flux.ts";
 
 const MAX_DETAIL_CHARS = 1500;
 
@@ -45,7 +50,7 @@ export function conclude(run: HelmTest, status: HelmTestStatus, now: Instant): H
   return { ...ended, ...afterFailure(flux, phase === "Failed"), conditions, message };
 }
 
-/** What a rule on the bus, or a reader of Kubernetes Events, should hear besides the verdict. */
+/** The events that are published besides the verdict, on the bus and as Kubernetes Events. */
 export function warningEvents(run: HelmTest, status: HelmTestStatus): RunEvent[] {
   const subject = releaseTitle(run, status);
   if (nothingRan(status)) return [{ type: "NothingTested", message: `No test Pod or Job ran for ${subject}` }];
@@ -82,4 +87,51 @@ function releaseTitle({ id, spec }: HelmTest, { release }: HelmTestStatus): stri
     `${keyOf(id).namespace}/${spec.release}${version === undefined ? "" : `.v${version}`}`,
     ...(chart ? [`with chart ${chart.name}@${chart.version}`] : []),
   ].join(" ");
+}
+
+// The bookkeeping that Flux's helm-controller does around a test. It is kept on our run, never in Flux's status.
+
+export const NO_FAILURES: Counters = { failures: 0, installFailures: 0, upgradeFailures: 0 };
+
+/** Adds a `Ready` condition that copies the most relevant of the others, as Flux would with its tests enabled. */
+export function summarize(flux: FluxSnapshot | undefined, testSuccess: Condition | undefined): Condition[] {
+  const conditions = [...(flux?.conditions ?? []), ...(testSuccess ? [testSuccess] : [])];
+  const telling = flux?.ignoreFailures ? ["Remediated", "Released"] : ["Remediated", "TestSuccess", "Released"];
+  const [first] = telling
+    .flatMap((type) => conditions.filter((condition) => condition.type === type))
+    .sort((a, b) => (b.observedGeneration ?? 0) - (a.observedGeneration ?? 0));
+  if (!first) return conditions;
+  const status = first.type === "Remediated" ? "False" : first.status;
+  return [{ ...first, type: "Ready", status, observedGeneration: flux?.generation }, ...conditions];
+}
+
+/** Every failure is counted. Only a hook's own failure, and one that is not ignored, counts towards remediation. */
+export function afterFailure(
+  flux: FluxSnapshot | undefined,
+  hookFailed: boolean,
+): Counters & Pick<HelmTestStatus, "remediation"> {
+  const before = flux?.counters ?? NO_FAILURES;
+  const counters = { ...before, failures: before.failures + 1 };
+  const remediation = flux?.remediation;
+  if (!hookFailed || !remediation || (remediation.ignoreTestFailures ?? flux.ignoreFailures)) return counters;
+  const counter = `${remediation.action}Failures` as const;
+  const count = counters[counter] + 1;
+  return { ...counters, [counter]: count, remediation: calledFor(remediation, count) };
+}
+
+function calledFor(
+  { strategy, retries, remediateLastFailure }: Remediation,
+  count: number,
+): HelmTestStatus["remediation"] {
+  const exhausted = retries >= 0 && count > retries;
+  return strategy === "retry" || !exhausted || remediateLastFailure ? strategy : undefined;
+}
+
+export function testHooksOf(hooks: readonly HookRun[]): HelmTestStatus["testHooks"] {
+  const badness = ({ phase }: HookRun): number => ["Succeeded", undefined, "Unknown", "Failed"].indexOf(phase);
+  return Object.fromEntries(
+    hooks
+      .toSorted((a, b) => badness(a) - badness(b))
+      .map(({ name, lastStarted, lastCompleted, phase }) => [name, { lastStarted, lastCompleted, phase }]),
+  );
 }

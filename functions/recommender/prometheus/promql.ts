@@ -1,4 +1,4 @@
-import { MINUTE, SECOND, type Instant } from "../../../shared/units/time.ts";
+import { MINUTE, SECOND, type Instant } from "../../../shared/base/time.ts";
 import type { UsageSource } from "./source.ts";
 
 export const METRICS = {

@@ -1,11 +1,9 @@
-import { SECRETS } from "../../../shared/cluster/resources.ts";
+import { isObject } from "../../../shared/base/json.ts";
+import { SECOND, type Instant } from "../../../shared/base/time.ts";
 import type { PrometheusConfig } from "../../../shared/config/pod-scaler.ts";
-import type { CheckContext } from "../../../shared/doctor/finding.ts";
-import { awsEndpoint, covers, destinationsFor } from "../../../shared/http/egress.ts";
-import { HttpError } from "../../../shared/http/http.ts";
-import type { EgressClient } from "../../../shared/http/network.ts";
-import { isObject } from "../../../shared/json.ts";
-import { NONE } from "../../../shared/kinds/run-id.ts";
+import type { EgressClient } from "../../../shared/egress/client.ts";
+import { awsEndpoint, covers, destinationsFor } from "../../../shared/egress/destinations.ts";
+import { HttpError } from "../../../shared/egress/http.ts";
 import {
   queryInstant,
   queryRange,
@@ -13,8 +11,10 @@ import {
   type PrometheusServer,
   type Range,
   type Series,
-} from "../../../shared/prometheus/prometheus.ts";
-import { SECOND, type Instant } from "../../../shared/units/time.ts";
+} from "../../../shared/egress/prometheus.ts";
+import type { CheckContext } from "../../../shared/engine/reconciler.ts";
+import { NONE } from "../../../shared/kinds/run-id.ts";
+import { SECRETS } from "../../../shared/kubernetes/resources.ts";
 
 /** About half a million samples. Parsed, an answer takes some ten times its size. */
 const MAX_RESPONSE_BYTES = 12 * 2 ** 20;
@@ -28,7 +28,11 @@ export interface UsageSource {
   range(query: string, range: Range): Promise<readonly Series[]>;
 }
 
-export type OpenUsageSource = (cluster: string, config: PrometheusConfig, context: CheckContext) => Promise<UsageSource>;
+export type OpenUsageSource = (
+  cluster: string,
+  config: PrometheusConfig,
+  context: CheckContext,
+) => Promise<UsageSource>;
 
 export function prometheusSource(network: EgressClient): OpenUsageSource {
   return async (cluster, config, context) => {
@@ -57,10 +61,11 @@ export function prometheusSource(network: EgressClient): OpenUsageSource {
   };
 }
 
-/** Whether asking for less may work: by our own bound, Prometheus's, or that of Mimir and its kin. */
+/** Whether a narrower query may work, because this one hit our size limit, or a limit of Prometheus or Mimir. */
 export function isQueryTooLarge(error: unknown): boolean {
   return (
-    error instanceof HttpError && /(larger|more) than \d|too many samples|the query (exceeded|hit)/.test(error.message)
+    error instanceof HttpError &&
+    (error.tooLarge || /(larger|more) than \d|too many samples|the query (exceeded|hit)/.test(error.message))
   );
 }
 

@@ -1,31 +1,37 @@
+import { millisecondsOf } from "../../../shared/base/duration.ts";
+import { nextPoll, type PollLimits } from "../../../shared/base/retry.ts";
+import { MINUTE, SECOND, timestamp, type Instant } from "../../../shared/base/time.ts";
 import type { RunEvent, Step } from "../../../shared/engine/reconciler.ts";
 import type { Verdict } from "../../../shared/kinds/run.ts";
 import type { StageHealthRun } from "../../../shared/kinds/stage-health/kind.ts";
 import { stateOf, type HealthAssessment, type StageHealthStatus } from "../../../shared/kinds/stage-health/status.ts";
-import { millisecondsOf } from "../../../shared/units/duration.ts";
-import { MINUTE, SECOND, timestamp, type Instant } from "../../../shared/units/time.ts";
-import type { HealthTarget } from "./subject.ts";
+import type { HealthTarget } from "./target.ts";
 
 const HISTORY_LENGTH = 10;
-const MIN_POLL = 2 * SECOND;
-/** A wait has no resync behind it, and a pipeline is held up by it. */
-const MAX_WAIT_POLL = 10 * SECOND;
-/** From here on a followed Stage is left to the resync, which costs no write. */
+const FOLLOWER_POLL: PollLimits = { minMs: 2 * SECOND, maxMs: Infinity };
+/** A wait polls more often than a follower, because a pipeline is blocked on it and the resync does not cover it. */
+const WAIT_POLL: PollLimits = { minMs: 2 * SECOND, maxMs: 10 * SECOND };
+
+/** After this long a followed Stage is no longer polled. The resync takes over, which costs no write. */
 const LEFT_TO_RESYNC_AFTER = 5 * MINUTE;
 
 type HealthRunState = Pick<StageHealthRun, "spec" | "status" | "createdAt">;
 
-/** What a run does with a new judgement. */
-export function nextStep(run: HealthRunState, target: HealthTarget, assessment: HealthAssessment, now: Instant): Step<StageHealthStatus> {
+/** Turns a new assessment into the run's next status, wake and events. */
+export function nextStep(
+  run: HealthRunState,
+  target: HealthTarget,
+  assessment: HealthAssessment,
+  now: Instant,
+): Step<StageHealthStatus> {
   const status = withHistory(run.status, assessment, now);
   const state = stateOf(assessment);
-  const lasted = now - Date.parse(status.since);
-  const pause = Math.max(MIN_POLL, Math.round(lasted / 3));
+  const since = Date.parse(status.since);
 
   if (run.spec.follow) {
-    const unsettled = (state === "Unknown" || state === "Progressing") && lasted < LEFT_TO_RESYNC_AFTER;
+    const unsettled = (state === "Unknown" || state === "Progressing") && now - since < LEFT_TO_RESYNC_AFTER;
     const events = status.history === run.status.history ? [] : [changeEvent(run.status, assessment)];
-    return { status, events, wakeAt: unsettled ? now + pause : undefined };
+    return { status, events, wakeAt: unsettled ? nextPoll(FOLLOWER_POLL, since, now) : undefined };
   }
 
   const { wait } = run.spec;
@@ -34,7 +40,7 @@ export function nextStep(run: HealthRunState, target: HealthTarget, assessment: 
   if (wait === undefined || state === "Healthy" || hopeless) return { status: ended };
   const deadline = run.createdAt + millisecondsOf(wait);
   if (now >= deadline) return { status: { ...ended, message: `${assessment.message} (after waiting ${wait})` } };
-  return { status, wakeAt: Math.min(deadline, now + Math.min(pause, MAX_WAIT_POLL)) };
+  return { status, wakeAt: nextPoll(WAIT_POLL, since, now, deadline) };
 }
 
 function verdictOf({ health }: HealthAssessment): Verdict {
@@ -42,7 +48,7 @@ function verdictOf({ health }: HealthAssessment): Verdict {
   return health?.status === "Unhealthy" ? "Failed" : "Inconclusive";
 }
 
-/** A change is one of state or of Freight. Other wording, or another issue, is none. */
+/** Adds an entry to the history when the state or the Freight changes. A change of wording alone adds none. */
 function withHistory(
   before: StageHealthStatus,
   assessment: HealthAssessment,
@@ -58,6 +64,7 @@ function withHistory(
   return {
     phase: "Running",
     ...assessment,
+    state,
     freight,
     since: since ?? at,
     firstHealthyAt: (sameFreight ? before.firstHealthyAt : undefined) ?? (state === "Healthy" ? at : undefined),

@@ -1,9 +1,8 @@
-import type { Path } from "../../errors.ts";
-import { suggestion } from "../../parse.ts";
-import { truncate } from "../../text.ts";
+import type { Path, Problem } from "../../base/errors.ts";
+import { truncate } from "../../base/text.ts";
+import { suggestion } from "../../base/validation.ts";
 import { InvalidAnalysis, unresolvedArgumentsMessage } from "./invalid-analysis.ts";
-import { LIMITS } from "./limits.ts";
-import type { Argument, Metric } from "./spec.ts";
+import { LIMITS, type Argument, type Metric } from "./spec.ts";
 
 /** What validation and scheduling see in place of a secret, as in Argo. */
 export const SECRET_PLACEHOLDER = "temp-for-secret";
@@ -31,14 +30,15 @@ export function substitute(metrics: readonly Metric[], values: ReadonlyMap<strin
 export function substituteIn<Root>(root: Root, values: ReadonlyMap<string, string>, at: Path): Root {
   let added = 0;
 
-  function refuse(path: Path, cause: string, advice = ""): never {
-    throw new InvalidAnalysis(path, cause + advice, unresolvedArgumentsMessage(cause));
+  function refuse(path: Path, cause: string, advice = "", code?: Problem["code"]): never {
+    throw new InvalidAnalysis(path, cause + advice, unresolvedArgumentsMessage(cause), code);
   }
 
   function valueOf(tag: string, path: Path): string {
     const name = /^args\.(.*)$/s.exec(tag.trim())?.[1];
     const value = name === undefined ? undefined : values.get(name);
-    if (value === undefined) refuse(path, `failed to resolve {{${truncate(tag, 100)}}}`, tagAdvice(name, values));
+    if (value === undefined)
+      refuse(path, `failed to resolve {{${truncate(tag, 100)}}}`, tagAdvice(name, values), "undeclared-argument");
     added += value.length;
     if (added > LIMITS.substitutedLength) {
       refuse(path, `arguments add more than ${LIMITS.substitutedLength} characters to the metrics`);

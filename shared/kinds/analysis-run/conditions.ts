@@ -1,6 +1,6 @@
-import { ConditionError } from "../../conditions/condition-error.ts";
-import { typeOrFault } from "../../conditions/condition.ts";
-import { UNKNOWN } from "../../conditions/types.ts";
+import { ConditionError } from "../../expr/errors.ts";
+import { typeOrFault } from "../../expr/condition.ts";
+import { UNKNOWN } from "../../expr/types.ts";
 import { SECRET_PLACEHOLDER } from "./arguments.ts";
 import type { Metric } from "./spec.ts";
 

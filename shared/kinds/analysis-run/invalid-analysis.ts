@@ -1,12 +1,12 @@
-import { InvalidInput, type Path } from "../../errors.ts";
+import { InvalidInput, type Path, type Problem } from "../../base/errors.ts";
 
-/** A spec that Argo would refuse too. People get the problem at its field, and a run gets `statusMessage`. */
+/** A spec that Argo would also reject. A user sees the problem at its field, and a run gets `statusMessage`. */
 export class InvalidAnalysis extends InvalidInput {
   /** In Argo's words, which people search for and alert on. */
   readonly statusMessage: string;
 
-  constructor(path: Path, message: string, statusMessage: string) {
-    super([{ path, message }]);
+  constructor(path: Path, message: string, statusMessage: string, code?: Problem["code"]) {
+    super([{ path, message, ...(code && { code }) }]);
     this.statusMessage = statusMessage;
   }
 }

@@ -1,7 +1,7 @@
 import type { Kind } from "../kind.ts";
 import type { Run } from "../run.ts";
 import { planMetrics } from "./plan.ts";
-import { ANALYSIS_RUNS } from "../../cluster/resources.ts";
+import { ANALYSIS_RUNS } from "../../kubernetes/resources.ts";
 import { parseRunSpec, type AnalysisSpec } from "./spec.ts";
 import type { AnalysisStatus } from "./status.ts";
 
@@ -9,7 +9,7 @@ export type AnalysisRun = Run<AnalysisSpec, AnalysisStatus>;
 
 export const analysisRunKind: Kind<AnalysisSpec, AnalysisStatus> = {
   apiVersion: ANALYSIS_RUNS.apiVersion,
-  name: ANALYSIS_RUNS.kind,
+  name: "AnalysisRun",
   capability: "analysis",
   scope: "namespace",
   clusterOptional: true,

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { PREFIX } from "../../config/names.ts";
-import { InvalidInput } from "../../errors.ts";
-import { parse, suggestion } from "../../parse.ts";
+import { InvalidInput } from "../../base/errors.ts";
+import { parse, suggestion } from "../../base/validation.ts";
 
 /** One policy for all of a run's metrics, or a JSON object that gives a policy by a metric's name. */
 export const NO_DATA_ANNOTATION = `${PREFIX}no-data`;

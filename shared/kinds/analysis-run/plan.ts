@@ -1,16 +1,16 @@
 import { RE2JS, RE2JSSyntaxException } from "re2js";
-import { InvalidInput } from "../../errors.ts";
+import { InvalidDuration, parseDuration } from "../../base/duration.ts";
+import { InvalidInput, type Path } from "../../base/errors.ts";
+import { jsonBytes } from "../../base/json.ts";
 import { argumentValues, substitute } from "./arguments.ts";
 import { InvalidAnalysis, invalidSpecMessage } from "./invalid-analysis.ts";
-import { jsonBytes, LIMITS } from "./limits.ts";
 import { noDataPolicies, type NoDataPolicy } from "./no-data.ts";
 import { providerNames } from "./providers.ts";
-import { invalidMetric, scheduleOf, type MetricSchedule } from "./schedule.ts";
-import type { AnalysisSpec, Metric } from "./spec.ts";
+import { LIMITS, type AnalysisSpec, type Metric } from "./spec.ts";
 
 const DEFAULT_RETENTION = 10;
 
-/** All that a spec says about one metric, checked, in the form that the rules work with. */
+/** One metric of a spec, validated and with its defaults filled in. */
 export interface MetricPlan extends MetricSchedule {
   readonly name: string;
   /** Its place in `spec.metrics`. */
@@ -78,7 +78,10 @@ function checkProvider(metric: Metric, index: number): void {
   if (count > 1) throw invalidMetric(metric, index, ["provider"], "multiple providers specified");
 }
 
-/** By metric. Every rule must match one, so that a typing mistake cannot turn a rehearsal into a gate. */
+/**
+ * Returns each metric's last matching rule. Every rule must match a metric, so that a typo cannot turn a dry run into a
+ * gate.
+ */
 function lastMatchingRules<Rule extends { readonly metricName: string }>(
   field: "dryRun" | "measurementRetention",
   rules: readonly Rule[],
@@ -106,7 +109,7 @@ function compile(pattern: string): RE2JS | undefined {
   }
 }
 
-/** For showing a run. One whose spec was refused has no metrics, and only its message to show. */
+/** Like `planMetrics`, but returns no metrics for an invalid spec. It is for displaying a run. */
 export function planMetricsIfValid(analysis: Analysis): MetricPlan[] {
   try {
     return planMetrics(analysis);
@@ -114,4 +117,89 @@ export function planMetricsIfValid(analysis: Analysis): MetricPlan[] {
     if (error instanceof InvalidInput) return [];
     throw error;
   }
+}
+
+const DEFAULT_CONSECUTIVE_ERROR_LIMIT = 4;
+
+/** When a metric is measured and what ends it, with Argo's defaults filled in. Durations are in milliseconds. */
+export interface MetricSchedule {
+  readonly initialDelay: number;
+  readonly interval: number;
+  /** `Infinity` for a metric that has an interval and no count. */
+  readonly count: number;
+  /** `Infinity` if it is disabled. */
+  readonly failureLimit: number;
+  readonly inconclusiveLimit: number;
+  readonly consecutiveErrorLimit: number;
+  /** `Infinity` if it is disabled. */
+  readonly consecutiveSuccessLimit: number;
+}
+
+/** Whether Argo reads a count or a limit as written. Other text counts as 0 there, and so it does here. */
+export function isInteger(value: number | string): boolean {
+  return typeof value === "number" || /^[+-]?\d+$/.test(value);
+}
+
+/** Applies Argo's rules in Argo's order to the `index`th metric, whose arguments have been substituted. */
+export function scheduleOf(metric: Metric, index: number): MetricSchedule {
+  function refuse(field: keyof Metric, cause: string, advice = cause): never {
+    throw invalidMetric(metric, index, [field], cause, advice);
+  }
+
+  function duration(field: "interval" | "initialDelay", argoName: string): number {
+    try {
+      return Math.max(0, Math.ceil(parseDuration(metric[field] || "0")));
+    } catch (error) {
+      if (!(error instanceof InvalidDuration)) throw error;
+      return refuse(field, `invalid ${argoName} string: ${error.message}`, `${field} ${error.advice}`);
+    }
+  }
+
+  const count = integer(metric.count);
+  const failures = integer(metric.failureLimit);
+  const streak = integer(metric.consecutiveSuccessLimit);
+  const inconclusives = integer(metric.inconclusiveLimit);
+  const errors = integer(metric.consecutiveErrorLimit ?? DEFAULT_CONSECUTIVE_ERROR_LIMIT);
+
+  if (streak < 0) refuse("consecutiveSuccessLimit", "consecutiveSuccessLimit must be >= 0");
+  if (failures < -1) refuse("failureLimit", "failureLimit must be >= 0, or -1 to be disabled");
+  if (failures === -1 && streak === 0) {
+    refuse("failureLimit", "failureLimit and consecutiveSuccessLimit cannot both be disabled");
+  }
+  if (inconclusives < 0) refuse("inconclusiveLimit", "inconclusiveLimit must be >= 0");
+  if (errors < 0) refuse("consecutiveErrorLimit", "consecutiveErrorLimit must be >= 0");
+  // Argo takes a negative count as reached by any first result, even a tolerated failure or an error, and passes.
+  if (count < 0) refuse("count", "count must be >= 0");
+  if (count > 0) {
+    if (failures >= 0 && count < failures + streak) {
+      const sum = `failureLimit + consecutiveSuccessLimit (${failures} + ${streak})`;
+      refuse("count", `count (${count}) must be >= ${sum} if both >= 0`);
+    }
+    if (count < streak) refuse("count", "count must be >= consecutiveSuccessLimit");
+    if (count < inconclusives) refuse("count", "count must be >= inconclusiveLimit");
+  }
+  if (count > 1 && !metric.interval) refuse("count", "interval must be specified when count > 1");
+
+  return {
+    interval: duration("interval", "interval"),
+    initialDelay: duration("initialDelay", "startDelay"),
+    count: count || (metric.interval ? Infinity : 1),
+    failureLimit: failures === -1 ? Infinity : failures,
+    inconclusiveLimit: inconclusives,
+    consecutiveErrorLimit: errors,
+    consecutiveSuccessLimit: streak || Infinity,
+  };
+}
+
+/** `cause` is Argo's wording, for the status. `advice` is what the CLI and the API tell a user. */
+export function invalidMetric(metric: Metric, index: number, at: Path, cause: string, advice = cause): InvalidAnalysis {
+  return new InvalidAnalysis(
+    ["spec", "metrics", index, ...at],
+    `metric ${JSON.stringify(metric.name)}: ${advice}`,
+    invalidSpecMessage(`metrics[${index}]: ${cause}`),
+  );
+}
+
+function integer(value: number | string = 0): number {
+  return isInteger(value) ? Number(value) : 0;
 }

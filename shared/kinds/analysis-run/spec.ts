@@ -1,9 +1,37 @@
 import * as z from "zod";
-import { refuse } from "../../errors.ts";
-import { parse } from "../../parse.ts";
-import { jsonBytes, LIMITS } from "./limits.ts";
-import { fields, intOrText, text } from "./providers-fields.ts";
-import { providerSchema } from "./providers.ts";
+import { refuse } from "../../base/errors.ts";
+import { jsonBytes } from "../../base/json.ts";
+import { parse } from "../../base/validation.ts";
+import type { Config } from "../../config/config.ts";
+import { fields, intOrText, providerSchema, text } from "./providers.ts";
+
+/** What one analysis may hold. The two sizes together leave a stored run, with its unsent events, inside the engine's limit. */
+export const LIMITS = {
+  metrics: 100,
+  arguments: 200,
+  /** Of `dryRun`, and of `measurementRetention`. */
+  rules: 100,
+  /** Templates merged into one run. */
+  templates: 100,
+  /** Bytes in a metric's name, and characters in a rule's pattern. */
+  nameLength: 255,
+  /** Levels of nesting in a spec. */
+  depth: 64,
+  /** A spec, as JSON. */
+  specBytes: 100_000,
+  /** Characters that arguments add to a run's metrics, since one long value can be used many times. */
+  substitutedLength: 1_000_000,
+  /** A status, as JSON. Past it, long texts are cut and old measurements dropped. */
+  statusBytes: 140_000,
+} as const;
+
+/** Argo's controller ignores an AnalysisRun on which this label is not its own instance id. */
+export const INSTANCE_LABEL = "argo-rollouts.argoproj.io/controller-instance-id";
+
+/** The labels that hand an AnalysisRun object to this installation. */
+export function instanceLabels({ instanceId }: Config): Record<string, string> {
+  return { [INSTANCE_LABEL]: instanceId };
+}
 
 const name = text.refine((value) => value !== "", "must not be empty");
 
@@ -67,7 +95,10 @@ export type Argument = z.output<typeof argumentSchema>;
 export type TemplateRef = z.output<typeof templateRefSchema>;
 export type TemplateSpec = z.output<typeof templateSpec>;
 export type AnalysisSpec = z.output<typeof runSpec> & {
-  /** Why a cluster's object has a spec that we cannot read. Nobody is there to refuse, so its run ends as Error. */
+  /**
+   * Set if an adopted object's spec could not be parsed. There is no request to reject, so the run ends as Error with
+   * this.
+   */
   readonly refusal?: string;
 };
 

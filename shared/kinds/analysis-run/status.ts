@@ -18,12 +18,14 @@ export interface PhaseCounts {
   readonly error?: number;
 }
 
-/** Its tally counts every measurement that has finished, kept or not. `count` leaves out the errors. */
+/** The counts include every finished measurement, even those that were trimmed. `count` leaves out the errors. */
 export interface MetricResult extends PhaseCounts {
   readonly name: string;
   readonly phase: Phase;
   readonly message?: string;
   readonly dryRun?: boolean;
+  /** Set when the metric ends: whether it ended only because its run did. Argo's status has no such field. */
+  readonly cutShort?: boolean;
   readonly consecutiveError?: number;
   readonly consecutiveSuccess?: number;
   readonly metadata?: Readonly<Record<string, string>>;
@@ -38,19 +40,18 @@ export interface Measurement {
   readonly startedAt: string;
   /** Absent while it is in flight. */
   readonly finishedAt?: string;
-  /** In flight: when to look again. After an error: the earliest retry that the provider will take. */
+  /**
+   * For a measurement in flight, when to poll it. After an error, the earliest time at which the provider allows a
+   * retry.
+   */
   readonly resumeAt?: string;
   readonly metadata?: Readonly<Record<string, string>>;
 }
 
-/** Starts the message of a metric that ended only because its run did. */
-export const CUT_SHORT = "Cut short";
-/** Argo's message on a measurement that was cancelled in flight. */
-export const TERMINATED = "Metric Terminated";
-
-/** Such a metric's phase says little: Argo calls it Successful after a single measurement of five. */
-export function wasCutShort({ message = "" }: MetricResult): boolean {
-  return message.startsWith(CUT_SHORT) || message === TERMINATED;
+/** The phase of a metric that was cut short says little: Argo calls it Successful after one measurement of five. */
+export function wasCutShort({ cutShort, message = "" }: MetricResult): boolean {
+  // Release 0.1.0 stored no field, and began the message with these words.
+  return cutShort ?? (message.startsWith("Cut short") || message === "Metric Terminated");
 }
 
 export function resultOf(status: AnalysisStatus, metric: string): MetricResult | undefined {

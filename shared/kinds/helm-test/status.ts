@@ -1,6 +1,6 @@
-import type { Resource } from "../../cluster/cluster.ts";
+import type { Resource } from "../../kubernetes/cluster.ts";
 import type { Revision } from "../../helm/storage.ts";
-import type { Instant } from "../../units/time.ts";
+import type { Instant } from "../../base/time.ts";
 import type { RunStatus } from "../run.ts";
 
 export interface HelmTestStatus extends RunStatus, Partial<Counters> {
@@ -35,7 +35,7 @@ export interface HookRun extends Omit<Resource, "namespaced"> {
   readonly lastStarted?: string;
   readonly lastCompleted?: string;
   readonly message?: string;
-  /** Of the object that this run made. */
+  /** The UID of the object that this run created. */
   readonly uid?: string;
   readonly logs?: readonly LogTail[];
 }
@@ -46,7 +46,9 @@ export interface LogTail {
   readonly text: string;
 }
 
-/** `hook` is a position in `hooks`. `cleared` counts the objects that were in that hook's way. */
+/**
+ * `hook` is an index into `hooks`. `cleared` counts the existing objects that were deleted to make room for that hook.
+ */
 export type HelmTestProgress =
   | { readonly stage: "queued" }
   | { readonly stage: "awaiting release"; readonly deadline: Instant }
@@ -88,12 +90,12 @@ export function anyHookRan({ hooks = [] }: HelmTestStatus): boolean {
   return hooks.some(({ phase, uid }) => uid !== undefined || phase === "Failed");
 }
 
-/** It passed as `helm test` would, but only because there was no Pod or Job to run. */
+/** Whether the run passed, as `helm test` would, only because there was no Pod or Job to run. */
 export function nothingRan({ phase, hooks }: HelmTestStatus): boolean {
   return phase === "Successful" && hooks?.some(isPodOrJob) === false;
 }
 
-/** Any other kind has passed once it is made. */
+/** Only a Pod or a Job is waited for. A hook of any other kind has passed once it is created. */
 export function isPodOrJob({ apiVersion, kind }: HookRun): boolean {
   return (apiVersion === "v1" && kind === "Pod") || (apiVersion === "batch/v1" && kind === "Job");
 }

@@ -31,7 +31,7 @@ export interface Health {
 export interface ApplicationState {
   readonly namespace: string;
   readonly name: string;
-  /** Our verdict. `health` and `sync` are what Argo CD says. */
+  /** Our own assessment. `health` and `sync` are what Argo CD reports. */
   readonly status: HealthState;
   readonly health: ArgoHealth;
   readonly sync: ArgoSync;
@@ -40,13 +40,13 @@ export interface ApplicationState {
   readonly actual: readonly string[];
 }
 
-/** All that follows from one reading of the objects. */
+/** The result of reading a Stage and its Applications once. */
 export interface HealthAssessment {
   /** Absent for a Stage that has none. */
   readonly health?: Health;
-  /** That of Kargo's `Healthy` condition, or one of ours such as `AwaitingFreight`. */
+  /** The reason that Kargo's `Healthy` condition would have, or one of ours, such as `AwaitingFreight`. */
   readonly reason: string;
-  /** Starts with the state. */
+  /** A sentence for people, which starts with the state. */
   readonly message: string;
   readonly freight?: { readonly id: string; readonly names: readonly string[] };
   readonly applications: readonly ApplicationState[];
@@ -70,4 +70,10 @@ export interface StageHealthStatus extends RunStatus, Partial<HealthAssessment> 
 
 export function stateOf({ health }: Pick<HealthAssessment, "health">): HealthChange["status"] {
   return health?.status ?? NO_HEALTH;
+}
+
+/** The health of a run that was read from a list, which has only the summary of its status. */
+export function listedState({ state, message }: RunStatus): string | undefined {
+  // Release 0.1.0 stored no field, and began the message with the state.
+  return state ?? [...HEALTH_STATES, NO_HEALTH].find((candidate) => message?.startsWith(`${candidate}:`));
 }

@@ -1,24 +1,25 @@
-import { isClusterError, type Cluster } from "../../cluster/cluster.ts";
-import { CLUSTER_ANALYSIS_TEMPLATES } from "../../cluster/resources.ts";
-import { InvalidInput, refuse, type Path } from "../../errors.ts";
-import { suggestion } from "../../parse.ts";
+import { InvalidInput, refuse, type Path } from "../../base/errors.ts";
+import { suggestion } from "../../base/validation.ts";
+import type { Cluster } from "../../kubernetes/cluster.ts";
+import { isClusterError, isPermanent } from "../../kubernetes/errors.ts";
+import { CLUSTER_ANALYSIS_TEMPLATES } from "../../kubernetes/resources.ts";
 import { isSupplied } from "../analysis-run/arguments.ts";
-import { mergeTemplates, type MergedAnalysis } from "../analysis-run/merge.ts";
-import { planMetrics as metricsOf } from "../analysis-run/plan.ts";
+import { planMetrics } from "../analysis-run/plan.ts";
 import { parseTemplateSpec, type TemplateRef } from "../analysis-run/spec.ts";
 import {
   expandTemplates,
   InvalidTemplate,
+  mergeTemplates,
   templatesIn,
   templateTitle,
+  type MergedAnalysis,
   type Template,
   type TemplateLookup,
 } from "../analysis-run/templates.ts";
-import type { Placement } from "../placement.ts";
+import type { Placement } from "../kind.ts";
 import { NONE } from "../run-id.ts";
-import { argumentsOf } from "./arguments.ts";
-import { attributeToStep, type PlannedStep } from "./plan.ts";
-import { type GivenTemplate, type VerificationSpec } from "./spec.ts";
+import { argumentsOf, attributeToStep, type PlannedStep } from "./plan.ts";
+import type { GivenTemplate, VerificationSpec } from "./spec.ts";
 
 /**
  * What an analysis step runs. Templates come from the spec, or else from `inCluster`. They get the step's arguments,
@@ -35,7 +36,7 @@ export async function analysisOf(
     checkOwnArguments(planned, templates);
     const inherited = [...argumentsOf(spec)].map(([name, value]) => ({ name, value }));
     const analysis = mergeTemplates(templates, [...inherited, ...args]);
-    if (metricsOf(analysis).every(({ dryRun }) => dryRun))
+    if (planMetrics(analysis).every(({ dryRun }) => dryRun))
       throw new InvalidInput("all of its metrics are dry runs, so it could never fail");
     return analysis;
   } catch (error) {
@@ -51,8 +52,7 @@ export function clusterTemplates({ cluster, namespace }: Placement, connect: () 
     try {
       return await templatesIn(await connect(), namespace)(ref);
     } catch (error) {
-      // An outage is worth trying again for, and these are not.
-      if (!isClusterError(error, "Forbidden", "NotServed")) throw error;
+      if (!isClusterError(error) || !isPermanent(error)) throw error;
       throw new InvalidInput(`${templateTitle(ref)} was not given, and cannot be read: ${error.message}`);
     }
   };

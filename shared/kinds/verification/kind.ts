@@ -1,6 +1,6 @@
 import { dnsLabel } from "../../config/names.ts";
-import { parse } from "../../parse.ts";
-import { truncate } from "../../text.ts";
+import { parse } from "../../base/validation.ts";
+import { truncate } from "../../base/text.ts";
 import type { Kind } from "../kind.ts";
 import type { Run } from "../run.ts";
 import { planVerification } from "./plan.ts";

@@ -1,13 +1,13 @@
 import * as z from "zod";
+import { refuse, within, type Path } from "../../base/errors.ts";
+import { isObject } from "../../base/json.ts";
+import { parse } from "../../base/validation.ts";
 import { dnsLabel, dnsName } from "../../config/names.ts";
-import { refuse, within, type Path } from "../../errors.ts";
-import { isObject } from "../../json.ts";
-import { parse } from "../../parse.ts";
-import { LIMITS } from "../analysis-run/limits.ts";
+import type { TriggerConfig } from "../../config/verification.ts";
+import type { Driver } from "../../helm/storage.ts";
 import { NO_DATA_ANNOTATION } from "../analysis-run/no-data.ts";
-import { text } from "../analysis-run/providers-fields.ts";
-import { argumentSchema, parseTemplateSpec } from "../analysis-run/spec.ts";
-import type { Trigger } from "./trigger.ts";
+import { text } from "../analysis-run/providers.ts";
+import { argumentSchema, LIMITS, parseTemplateSpec } from "../analysis-run/spec.ts";
 
 export const STEP_TYPES = ["health", "helmTest", "analysis", "chaos"] as const;
 export type StepType = (typeof STEP_TYPES)[number];
@@ -98,7 +98,7 @@ export interface VerificationSpec extends Omit<z.output<typeof specSchema>, "ste
   readonly trigger?: Trigger;
 }
 
-/** A step with its place. Steps of one `group` run at the same time. */
+/** A step with its path in the spec. Steps with the same `group` run at the same time. */
 export interface ListedStep {
   readonly step: StepSpec;
   readonly type: StepType;
@@ -152,4 +152,33 @@ function checkDistinct(names: readonly (readonly [string, Path])[]): void {
     if (seen.has(name)) refuse(path, `${JSON.stringify(name)} is there twice`);
     seen.add(name);
   }
+}
+
+/** Where a trigger looks for something new to verify. */
+export type TriggerSource =
+  | { readonly kind: "Stage"; readonly namespace: string; readonly name: string }
+  /** The namespace is that of its storage. */
+  | { readonly kind: "Release"; readonly namespace: string; readonly name: string; readonly driver: Driver };
+
+/** What a Stage held, or a release was at, when a Verification was started for it. */
+export interface Trigger {
+  readonly source: TriggerSource;
+  /** Identifies the revision: it differs for anything else that the source could hold. */
+  readonly identity: string;
+  /** Text from the cluster. `planOf` decides whether it may be used. */
+  readonly args: { readonly revision: string; readonly freight?: string };
+}
+
+/** The arguments that each kind of source supplies. */
+export const SUPPLIED_BY = { Stage: ["revision", "freight"], Release: ["revision"] } as const;
+
+export function sourceTitle({ kind, namespace, name }: TriggerSource): string {
+  return `${kind} ${namespace}/${name}`;
+}
+
+/** `undefined` for a cron. */
+export function triggerSourceOf({ stage, release, driver = "secret" }: TriggerConfig): TriggerSource | undefined {
+  const [namespace, name] = (stage ?? release)?.split("/") ?? [];
+  if (namespace === undefined || name === undefined) return undefined;
+  return stage === undefined ? { kind: "Release", namespace, name, driver } : { kind: "Stage", namespace, name };
 }

@@ -3,12 +3,12 @@ import { connectLocal } from "../../../cli/cluster/connect.ts";
 import { openDatabase, TABLE_NAME } from "../../../cli/local/database.ts";
 import { analysisDefinition } from "../../../functions/analysis/definition.ts";
 import { analysisReconciler } from "../../../functions/analysis/reconciler.ts";
-import { dynamoRecords } from "../../../shared/aws/dynamo-records.ts";
-import { dynamoStore } from "../../../shared/aws/dynamo-store.ts";
-import { dynamoTable } from "../../../shared/aws/dynamo-table.ts";
+import { dynamoRecords } from "../../../shared/lambda/dynamo-records.ts";
+import { dynamoStore } from "../../../shared/lambda/dynamo-store.ts";
+import { dynamoTable } from "../../../shared/lambda/dynamo-table.ts";
 import { configSchema } from "../../../shared/config/config.ts";
-import { handle } from "../../../shared/engine/handle.ts";
-import { SILENT_LOG } from "../../../shared/engine/log.ts";
+import { handle } from "../../../shared/controller/handle.ts";
+import { SILENT_LOG } from "../../../shared/base/log.ts";
 
 // One tick in a process of its own, as a function would handle it, on the data that a `podless serve` left.
 

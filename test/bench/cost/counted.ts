@@ -1,13 +1,13 @@
-import { DEFINITIONS } from "../../../functions/definitions.ts";
+import { DEFINITIONS } from "../../../functions/registry.ts";
 import { isDeployed } from "../../../infra/plan.ts";
 import { type Config, configSchema } from "../../../shared/config/config.ts";
 import { startRun } from "../../../shared/engine/requests.ts";
 import { analysisRunKind } from "../../../shared/kinds/analysis-run/kind.ts";
 import { runId } from "../../../shared/kinds/run-id.ts";
-import { HOUR, MINUTE } from "../../../shared/units/time.ts";
+import { HOUR, MINUTE } from "../../../shared/base/time.ts";
 import { everyCapability } from "../../infra/every-capability.ts";
 import { startHttpServer } from "../../lab/http-server.ts";
-import { meteredPlatform } from "./metered-platform.ts";
+import { meteredPlatform } from "./metered-runtime.ts";
 import { type Usage, usageOf } from "./prices.ts";
 
 type Metered = Awaited<ReturnType<typeof meteredPlatform>>;

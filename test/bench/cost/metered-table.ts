@@ -1,6 +1,6 @@
-import type { Table } from "../../../shared/aws/dynamo-table.ts";
-import type { Attributes } from "../../../shared/aws/run-attributes.ts";
-import { INDEXES, TABLE } from "../../../shared/aws/table.ts";
+import type { Table } from "../../../shared/lambda/dynamo-table.ts";
+import type { Attributes } from "../../../shared/lambda/run-attributes.ts";
+import { INDEXES, TABLE } from "../../../shared/lambda/table.ts";
 
 const KB = 1024;
 

@@ -1,4 +1,4 @@
-import { DEFINITIONS } from "../../../functions/definitions.ts";
+import { DEFINITIONS } from "../../../functions/registry.ts";
 import { addStacks } from "../../../infra/stacks.ts";
 import { standInCatalog } from "../../infra/catalog.ts";
 import { everyCapability } from "../../infra/every-capability.ts";

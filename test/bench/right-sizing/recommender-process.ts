@@ -2,10 +2,10 @@
 import { randomUUID } from "node:crypto";
 import { DynamoDBClient } from "@aws-sdk/client-dynamodb";
 import { recommenderReconciler } from "../../../functions/recommender/reconciler.ts";
-import { dynamoRecords } from "../../../shared/aws/dynamo-records.ts";
-import { dynamoTable } from "../../../shared/aws/dynamo-table.ts";
+import { dynamoRecords } from "../../../shared/lambda/dynamo-records.ts";
+import { dynamoTable } from "../../../shared/lambda/dynamo-table.ts";
 import { configSchema } from "../../../shared/config/config.ts";
-import { SILENT_LOG } from "../../../shared/engine/log.ts";
+import { SILENT_LOG } from "../../../shared/base/log.ts";
 import { isVerdict } from "../../../shared/kinds/run.ts";
 
 const [address, table = ""] = process.argv.slice(2);

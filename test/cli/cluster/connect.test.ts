@@ -6,7 +6,7 @@ import { connectLocal, currentContext, type LocalOptions } from "../../../cli/cl
 import { configSchema } from "../../../shared/config/config.ts";
 import { scratchFile, scratchFolder } from "../../lab/folders.ts";
 import { startHttpServer, type HttpServer } from "../../lab/http-server.ts";
-import { NEVER } from "../../shared/cluster/local.ts";
+import { NEVER } from "../../shared/kubernetes/local.ts";
 
 const ARN = "arn:aws:eks:eu-west-1:222222222222:cluster/shop";
 let server: HttpServer;

@@ -1,9 +1,9 @@
 import { describe, expect, it } from "vitest";
 import { manifestsFor } from "../../../cli/cluster/manifests/manifests.ts";
-import { DEFINITIONS } from "../../../functions/definitions.ts";
-import { NODES, PODS, SECRETS, SERVICES } from "../../../shared/cluster/resources.ts";
+import { DEFINITIONS } from "../../../functions/registry.ts";
+import { NODES, PODS, SECRETS, SERVICES } from "../../../shared/kubernetes/resources.ts";
 import { configSchema } from "../../../shared/config/config.ts";
-import type { Definition } from "../../../shared/definition.ts";
+import type { Definition } from "../../../shared/engine/definition.ts";
 
 const hooks = { url: "https://api.example.test/", token: "the-token" };
 

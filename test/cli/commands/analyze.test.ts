@@ -1,8 +1,8 @@
 import { describe, expect, it } from "vitest";
 import { chooseAnalysis, type AnalysisChoice } from "../../../cli/commands/analyze/choose.ts";
 import { sortDocuments } from "../../../cli/commands/analyze/files.ts";
-import { ANALYSIS_TEMPLATES, CLUSTER_ANALYSIS_TEMPLATES } from "../../../shared/cluster/resources.ts";
-import { parseDocuments } from "../../../shared/files/documents.ts";
+import { ANALYSIS_TEMPLATES, CLUSTER_ANALYSIS_TEMPLATES } from "../../../shared/kubernetes/resources.ts";
+import { parseDocuments } from "../../../shared/manifests/documents.ts";
 import { FakeCluster } from "../../simulation/fake-cluster.ts";
 
 const template = (name: string, more = "") => `apiVersion: argoproj.io/v1alpha1

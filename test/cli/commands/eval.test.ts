@@ -1,7 +1,7 @@
 import { afterEach, describe, expect, it, vi } from "vitest";
 import { evalCommand } from "../../../cli/commands/eval.ts";
 import { exitCode } from "../../../cli/exit.ts";
-import { InvalidInput } from "../../../shared/errors.ts";
+import { InvalidInput } from "../../../shared/base/errors.ts";
 
 async function run(...args: string[]) {
   const written = { stdout: "", stderr: "" };

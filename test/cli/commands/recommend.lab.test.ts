@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
-import { amountOf } from "../../../shared/scaling/amounts.ts";
-import { HOUR, MINUTE } from "../../../shared/units/time.ts";
+import { amountOf } from "../../../shared/right-sizing/amounts.ts";
+import { HOUR, MINUTE } from "../../../shared/base/time.ts";
 import { MI, type PodHistory, seriesOf } from "../../functions/recommender/history.ts";
 import { runCli } from "../../lab/cli.ts";
 import { startHttpServer } from "../../lab/http-server.ts";

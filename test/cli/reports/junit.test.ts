@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { expect, it } from "vitest";
-import { suiteOf } from "../../../cli/commands/test/report.ts";
+import { suiteOf } from "../../../cli/commands/test.ts";
 import { junitXml, reserveJunit } from "../../../cli/reports/junit.ts";
 import { scratchFile, scratchFolder } from "../../lab/folders.ts";
 

@@ -1,14 +1,13 @@
-import { DEFINITIONS } from "../../../functions/definitions.ts";
-import { RECONCILERS } from "../../../functions/reconcilers.ts";
+import { RECONCILERS } from "../../../functions/registry.ts";
+import { DAY, HOUR, MINUTE, SECOND, timestamp } from "../../../shared/base/time.ts";
 import type { Item } from "../../../shared/engine/item.ts";
 import type { Records } from "../../../shared/engine/records.ts";
-import { APPLICATIONS, STAGES } from "../../../shared/kargo/resources.ts";
 import { kindNamed } from "../../../shared/kinds/kinds.ts";
-import type { RecommendationStatus } from "../../../shared/kinds/recommendation-run.ts";
+import type { RecommendationStatus } from "../../../shared/kinds/recommendation-run/status.ts";
 import { keyOf, runId, type RunId } from "../../../shared/kinds/run-id.ts";
 import type { Run } from "../../../shared/kinds/run.ts";
-import { COVERAGE, RECOMMENDATIONS, soleKey } from "../../../shared/scaling/records.ts";
-import { DAY, HOUR, MINUTE, SECOND, timestamp } from "../../../shared/units/time.ts";
+import { APPLICATIONS, STAGES } from "../../../shared/kubernetes/resources.ts";
+import { COVERAGE, RECOMMENDATIONS, soleKey } from "../../../shared/right-sizing/records.ts";
 import { simulate } from "../../functions/chaos/simulate.ts";
 import { podHook } from "../../functions/helm-test/releases.ts";
 import { world } from "../../functions/helm-test/world.ts";
@@ -29,9 +28,9 @@ export async function history() {
 
 async function releaseRuns() {
   const environment = { deployed: false, env: {}, secrets: [] };
-  const functions = DEFINITIONS.filter(({ name }) => RECONCILERS[name]).map(async (definition) => ({
+  const functions = Object.values(RECONCILERS).map(async ({ definition, load }) => ({
     definition,
-    reconciler: await RECONCILERS[definition.name]!(environment),
+    reconciler: await load(environment),
   }));
   const { sim, cluster, install } = world({
     functions: await Promise.all(functions),

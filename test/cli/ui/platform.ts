@@ -1,10 +1,10 @@
 import { openDatabase } from "../../../cli/local/database.ts";
 import { servedEndpoints } from "../../../cli/local/endpoints.ts";
 import { endpointListener, listenOnLoopback } from "../../../cli/local/loopback-server.ts";
-import { embeddedRuntime } from "../../../cli/local/platform.ts";
+import { embeddedRuntime } from "../../../cli/local/runtime.ts";
 import { configSchema } from "../../../shared/config/config.ts";
 import type { Item } from "../../../shared/engine/item.ts";
-import { SILENT_LOG } from "../../../shared/engine/log.ts";
+import { SILENT_LOG } from "../../../shared/base/log.ts";
 import { startCli } from "../../lab/cli.ts";
 
 const CLUSTERS = {

@@ -1,6 +1,6 @@
 import { expect, it } from "vitest";
 import { helmTestView, helmTestViewWith } from "../../../cli/views/helm-test.ts";
-import { timestamp } from "../../../shared/units/time.ts";
+import { timestamp } from "../../../shared/base/time.ts";
 
 const hook = (name: string, phase?: string, more: object = {}) => ({
   apiVersion: "v1",

@@ -1,13 +1,13 @@
 import { readFileSync } from "node:fs";
 import jsonPatch from "fast-json-patch";
 import { describe, expect, it } from "vitest";
-import { planPod } from "../../../functions/admission/consider.ts";
+import { planPod } from "../../../functions/admission/plan.ts";
 import { shortfallsOf } from "../../../functions/admission/rules/explain.ts";
 import { patchOf } from "../../../functions/admission/rules/patch.ts";
 import { readPod } from "../../../functions/admission/rules/pod.ts";
-import { amountOf, perResource } from "../../../shared/scaling/amounts.ts";
-import { NO_CONSTRAINTS } from "../../../shared/scaling/facts.ts";
-import { policyOf } from "../../../shared/scaling/settings.ts";
+import { amountOf, perResource } from "../../../shared/right-sizing/amounts.ts";
+import { NO_CONSTRAINTS } from "../../../shared/right-sizing/constraints.ts";
+import { policyOf } from "../../../shared/right-sizing/settings.ts";
 import { podOf, webhook } from "./webhook.ts";
 
 const cases: any[] = JSON.parse(readFileSync(new URL("../../fixtures/cases/admission.json", import.meta.url), "utf8"));

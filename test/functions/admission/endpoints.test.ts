@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { MINUTE, SECOND } from "../../../shared/units/time.ts";
+import { MINUTE, SECOND } from "../../../shared/base/time.ts";
 import { CLASS, podOf, reviewOf, storeRecommendation, webhook } from "./webhook.ts";
 
 const recommended = { app: { cpu: "500m", memory: "512Mi" } };

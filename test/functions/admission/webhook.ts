@@ -1,11 +1,16 @@
 import jsonPatch from "fast-json-patch";
 import { admissionEndpoints, type Admission } from "../../../functions/admission/endpoints.ts";
-import { hookTokens } from "../../../shared/cluster/hook-token.ts";
+import { hookTokens } from "../../../shared/server/hook-token.ts";
 import { configSchema } from "../../../shared/config/config.ts";
 import type { Records } from "../../../shared/engine/records.ts";
-import { NO_CONSTRAINTS } from "../../../shared/scaling/facts.ts";
-import { CLUSTER_FACTS, NAMESPACE_CONSTRAINTS, RECOMMENDATIONS, soleKey } from "../../../shared/scaling/records.ts";
-import { dispatch } from "../../../shared/web/dispatch.ts";
+import { NO_CONSTRAINTS } from "../../../shared/right-sizing/constraints.ts";
+import {
+  CLUSTER_FACTS,
+  NAMESPACE_CONSTRAINTS,
+  RECOMMENDATIONS,
+  soleKey,
+} from "../../../shared/right-sizing/records.ts";
+import { dispatch } from "../../../shared/server/endpoints.ts";
 import { connectTo, FakeCluster } from "../../simulation/fake-cluster.ts";
 import { MemoryRecords } from "../../simulation/memory-store.ts";
 

@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { HOUR } from "../../../shared/units/time.ts";
+import { HOUR } from "../../../shared/base/time.ts";
 import cases from "../../fixtures/cases/assess.json" with { type: "json" };
 import { prometheus, vector, world } from "./world.ts";
 

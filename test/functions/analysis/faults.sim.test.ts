@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { providerOf } from "../../../functions/analysis/providers/providers.ts";
-import { ANALYSIS_RUNS, EVENTS, JOBS } from "../../../shared/cluster/resources.ts";
-import { SECOND } from "../../../shared/units/time.ts";
+import { ANALYSIS_RUNS, EVENTS, JOBS } from "../../../shared/kubernetes/resources.ts";
+import { SECOND } from "../../../shared/base/time.ts";
 import { forSeeds } from "../../simulation/simulation.ts";
 import { putRollout } from "./objects/rollout.ts";
 import { jobMetric, web, world } from "./world.ts";

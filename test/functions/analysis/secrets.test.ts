@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
-import { SECRETS } from "../../../shared/cluster/resources.ts";
-import { MINUTE } from "../../../shared/units/time.ts";
+import { SECRETS } from "../../../shared/kubernetes/resources.ts";
+import { MINUTE } from "../../../shared/base/time.ts";
 import { prometheus, vector, web, world } from "./world.ts";
 
 const TOKEN = 'hunter2 "and"/more+<x>';

@@ -1,8 +1,9 @@
 import { describe, expect, it } from "vitest";
-import { HttpError } from "../../../shared/http/http.ts";
-import { jsonBytes, LIMITS } from "../../../shared/kinds/analysis-run/limits.ts";
+import { jsonBytes } from "../../../shared/base/json.ts";
+import { HOUR, MINUTE, SECOND } from "../../../shared/base/time.ts";
+import { HttpError } from "../../../shared/egress/http.ts";
+import { LIMITS } from "../../../shared/kinds/analysis-run/spec.ts";
 import { wasCutShort } from "../../../shared/kinds/analysis-run/status.ts";
-import { HOUR, MINUTE, SECOND } from "../../../shared/units/time.ts";
 import { prometheus, vector, web, world } from "./world.ts";
 
 const seconds = (asked: { at: number }[], since: number) => asked.map(({ at }) => Math.floor((at - since) / SECOND));

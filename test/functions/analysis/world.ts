@@ -1,14 +1,12 @@
 import { analysisDefinition } from "../../../functions/analysis/definition.ts";
-import type { ProviderContextFactory } from "../../../functions/analysis/providers/inquiry.ts";
+import type { ProviderContextFactory } from "../../../functions/analysis/providers/context.ts";
 import { analysisReconciler } from "../../../functions/analysis/reconciler.ts";
 import { step } from "../../../functions/analysis/step.ts";
-import { ANALYSIS_RUNS } from "../../../shared/cluster/resources.ts";
-import type { FileSecret } from "../../../shared/engine/host.ts";
-import type { Context } from "../../../shared/engine/reconciler.ts";
-import type { HttpRequest } from "../../../shared/http/http.ts";
-import { INSTANCE_LABEL } from "../../../shared/kinds/analysis-run/ownership.ts";
-import { parseRunSpec } from "../../../shared/kinds/analysis-run/spec.ts";
+import type { HttpRequest } from "../../../shared/egress/http.ts";
+import type { Context, FileSecret } from "../../../shared/engine/reconciler.ts";
+import { INSTANCE_LABEL, parseRunSpec } from "../../../shared/kinds/analysis-run/spec.ts";
 import { runId } from "../../../shared/kinds/run-id.ts";
+import { ANALYSIS_RUNS } from "../../../shared/kubernetes/resources.ts";
 import { connectTo, FakeCluster } from "../../simulation/fake-cluster.ts";
 import { Simulation, type SimulationOptions } from "../../simulation/simulation.ts";
 

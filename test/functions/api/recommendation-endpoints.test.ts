@@ -1,8 +1,8 @@
 import { expect, it } from "vitest";
 import { recommendationEndpoints } from "../../../functions/api/recommendation-endpoints.ts";
 import { configSchema } from "../../../shared/config/config.ts";
-import { SILENT_LOG } from "../../../shared/engine/log.ts";
-import { dispatch } from "../../../shared/web/dispatch.ts";
+import { SILENT_LOG } from "../../../shared/base/log.ts";
+import { dispatch } from "../../../shared/server/endpoints.ts";
 import { MemoryRecords } from "../../simulation/memory-store.ts";
 import { storeRecommendation } from "../admission/webhook.ts";
 

@@ -2,12 +2,12 @@ import { randomUUID } from "node:crypto";
 import { afterAll, describe, expect, it } from "vitest";
 import { openDatabase, TABLE_NAME } from "../../../cli/local/database.ts";
 import { runEndpoints } from "../../../functions/api/run-endpoints.ts";
-import { dynamoStore } from "../../../shared/aws/dynamo-store.ts";
-import { dynamoTable } from "../../../shared/aws/dynamo-table.ts";
+import { dynamoStore } from "../../../shared/lambda/dynamo-store.ts";
+import { dynamoTable } from "../../../shared/lambda/dynamo-table.ts";
 import { configSchema } from "../../../shared/config/config.ts";
-import { SILENT_LOG } from "../../../shared/engine/log.ts";
+import { SILENT_LOG } from "../../../shared/base/log.ts";
 import { runOfObject } from "../../../shared/kinds/run-object.ts";
-import { dispatch } from "../../../shared/web/dispatch.ts";
+import { dispatch } from "../../../shared/server/endpoints.ts";
 
 const database = await openDatabase();
 afterAll(() => database.close());

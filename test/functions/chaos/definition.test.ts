@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { chaosDefinition } from "../../../functions/chaos/definition.ts";
-import { rightsIn } from "../../../shared/cluster/rights.ts";
+import { rightsIn } from "../../../shared/engine/definition.ts";
 import { configSchema } from "../../../shared/config/config.ts";
 
 function configOf(dryRun: boolean) {

@@ -1,8 +1,8 @@
 import { describe, expect, it } from "vitest";
 import { NODE_GROUPS } from "../../../functions/chaos/resources.ts";
 import { keyOf } from "../../../shared/kinds/run-id.ts";
-import { MINUTE, SECOND } from "../../../shared/units/time.ts";
-import { recordingLog } from "../../shared/cluster/local.ts";
+import { MINUTE, SECOND } from "../../../shared/base/time.ts";
+import { recordingLog } from "../../shared/kubernetes/local.ts";
 import { simulate, type Scenario } from "./simulate.ts";
 
 function ticking({ chaos, ...scenario }: Scenario) {

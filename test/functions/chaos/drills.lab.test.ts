@@ -1,6 +1,6 @@
 import { EKS } from "@aws-sdk/client-eks";
 import { afterAll, afterEach, beforeAll, describe, expect, it } from "vitest";
-import { cordon, uncordon } from "../../../functions/chaos/cordon.ts";
+import { cordon, uncordon } from "../../../functions/chaos/drain.ts";
 import type { PoolKind } from "../../../shared/config/chaos.ts";
 import { runCli, startCli } from "../../lab/cli.ts";
 import { scratchFile } from "../../lab/folders.ts";
@@ -10,7 +10,7 @@ import { ref, startKubernetes, type Kubernetes } from "../../lab/kubernetes.ts";
 import { startMoto, type Moto } from "../../lab/moto.ts";
 import { freePort } from "../../lab/ports.ts";
 import { lacks } from "../../lab/programs.ts";
-import { clientFor } from "../../shared/cluster/local.ts";
+import { clientFor } from "../../shared/kubernetes/local.ts";
 import { CLUSTER, createAutoScalingGroup, createGroup, createWithStatus, LEASE } from "./lab.ts";
 import { guardTemplate, nodeObject, podObject } from "./objects.ts";
 

@@ -2,8 +2,8 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
 import { parse } from "yaml";
-import { ANALYSIS_TEMPLATES } from "../../../shared/cluster/resources.ts";
-import { loadConfig } from "../../../shared/config/load.ts";
+import { ANALYSIS_TEMPLATES } from "../../../shared/kubernetes/resources.ts";
+import { loadConfig } from "../../../shared/manifests/config-file.ts";
 import { ROOT } from "../../lab/folders.ts";
 import { simulate } from "./simulate.ts";
 

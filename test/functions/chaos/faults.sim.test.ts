@@ -1,8 +1,8 @@
 import { describe, expect, it } from "vitest";
-import { pause, resume } from "../../../functions/chaos/pause.ts";
-import { NODES } from "../../../shared/cluster/resources.ts";
+import { pause, resume } from "../../../functions/chaos/lock.ts";
+import { NODES } from "../../../shared/kubernetes/resources.ts";
 import { POOL_KINDS } from "../../../shared/config/chaos.ts";
-import { MINUTE, SECOND } from "../../../shared/units/time.ts";
+import { MINUTE, SECOND } from "../../../shared/base/time.ts";
 import { forSeeds } from "../../simulation/simulation.ts";
 import { simulate } from "./simulate.ts";
 

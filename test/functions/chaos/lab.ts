@@ -1,7 +1,7 @@
 // The test's side of a drill on a real API server: it plays the kubelet, the scheduler and the pool's controller.
 import { AutoScaling } from "@aws-sdk/client-auto-scaling";
 import * as types from "../../../functions/chaos/resources.ts";
-import { ANALYSIS_TEMPLATES } from "../../../shared/cluster/resources.ts";
+import { ANALYSIS_TEMPLATES } from "../../../shared/kubernetes/resources.ts";
 import type { PoolKind } from "../../../shared/config/chaos.ts";
 import { eventually } from "../../lab/eventually.ts";
 import { ref, type Kubernetes, type KubernetesOptions } from "../../lab/kubernetes.ts";

@@ -1,6 +1,6 @@
 // Objects as the pools' controllers write them, valid under upstream's CRDs. The simulation and the lab share them.
-import type { Resource } from "../../../shared/cluster/cluster.ts";
-import { NODES, POD_DISRUPTION_BUDGETS, PODS } from "../../../shared/cluster/resources.ts";
+import type { Resource } from "../../../shared/kubernetes/cluster.ts";
+import { NODES, POD_DISRUPTION_BUDGETS, PODS } from "../../../shared/kubernetes/resources.ts";
 import * as types from "../../../functions/chaos/resources.ts";
 import type { PoolKind } from "../../../shared/config/chaos.ts";
 

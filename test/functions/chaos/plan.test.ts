@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { doctor } from "../../../functions/chaos/examine.ts";
+import { doctor } from "../../../functions/chaos/doctor.ts";
 import * as types from "../../../functions/chaos/resources.ts";
 import {
   ANALYSIS_RUNS,
@@ -8,7 +8,7 @@ import {
   NODES,
   POD_DISRUPTION_BUDGETS,
   PODS,
-} from "../../../shared/cluster/resources.ts";
+} from "../../../shared/kubernetes/resources.ts";
 import type { FakeCluster } from "../../simulation/fake-cluster.ts";
 import { budgetObject, guardTemplate, podObject } from "./objects.ts";
 import { simulate, type Scenario } from "./simulate.ts";

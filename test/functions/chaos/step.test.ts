@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { pause, resume } from "../../../functions/chaos/pause.ts";
+import { pause, resume } from "../../../functions/chaos/lock.ts";
 import {
   DECKHOUSE_MACHINES,
   NODE_CLAIMS,
@@ -7,10 +7,10 @@ import {
   NODE_POOLS,
   REPLICA_SETS,
 } from "../../../functions/chaos/resources.ts";
-import { ANALYSIS_TEMPLATES, NODES, PODS } from "../../../shared/cluster/resources.ts";
+import { ANALYSIS_TEMPLATES, NODES, PODS } from "../../../shared/kubernetes/resources.ts";
 import { POOL_KINDS } from "../../../shared/config/chaos.ts";
 import { runId } from "../../../shared/kinds/run-id.ts";
-import { HOUR, MINUTE, SECOND } from "../../../shared/units/time.ts";
+import { HOUR, MINUTE, SECOND } from "../../../shared/base/time.ts";
 import { podObject } from "./objects.ts";
 import { simulate } from "./simulate.ts";
 import type { World } from "./world.ts";

@@ -1,11 +1,17 @@
 import type { Aws } from "../../../functions/chaos/pools/aws.ts";
-import { ClusterError } from "../../../shared/cluster/cluster.ts";
-import { ANALYSIS_TEMPLATES, LEASES, NODES, POD_DISRUPTION_BUDGETS, PODS } from "../../../shared/cluster/resources.ts";
+import { kubernetesTimestamp, SECOND } from "../../../shared/base/time.ts";
 import type { PoolKind } from "../../../shared/config/chaos.ts";
-import { kubernetesTimestamp, SECOND } from "../../../shared/units/time.ts";
+import { ClusterError } from "../../../shared/kubernetes/errors.ts";
+import {
+  ANALYSIS_TEMPLATES,
+  LEASES,
+  NODES,
+  POD_DISRUPTION_BUDGETS,
+  PODS,
+} from "../../../shared/kubernetes/resources.ts";
 import { FakeCluster, type Change } from "../../simulation/fake-cluster.ts";
 import type { Simulation } from "../../simulation/simulation.ts";
-import { budgetObject, guardTemplate, isInKubernetes, nodeObject, POOL_OBJECTS, podObject } from "./objects.ts";
+import { budgetObject, guardTemplate, isInKubernetes, nodeObject, podObject, POOL_OBJECTS } from "./objects.ts";
 
 const VICTIM = "podless.dev/chaos-victim";
 const BLOCKED = {

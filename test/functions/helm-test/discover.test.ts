@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
-import { HELM_RELEASES } from "../../../functions/helm-test/scope.ts";
-import { EVENTS, NAMESPACES, SECRETS } from "../../../shared/cluster/resources.ts";
-import { DAY, HOUR, SECOND } from "../../../shared/units/time.ts";
+import { HELM_RELEASES } from "../../../functions/helm-test/definition.ts";
+import { EVENTS, NAMESPACES, SECRETS } from "../../../shared/kubernetes/resources.ts";
+import { DAY, HOUR, SECOND } from "../../../shared/base/time.ts";
 import { fluxStatus, podHook } from "./releases.ts";
 import { inShop, OPTED_IN, world } from "./world.ts";
 

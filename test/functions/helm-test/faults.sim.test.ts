@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
-import { HELM_RELEASES } from "../../../functions/helm-test/scope.ts";
-import { EVENTS, SECRETS } from "../../../shared/cluster/resources.ts";
-import { MINUTE, SECOND } from "../../../shared/units/time.ts";
+import { HELM_RELEASES } from "../../../functions/helm-test/definition.ts";
+import { EVENTS, SECRETS } from "../../../shared/kubernetes/resources.ts";
+import { MINUTE, SECOND } from "../../../shared/base/time.ts";
 import { forSeeds } from "../../simulation/simulation.ts";
 import { CHART_HOOKS, fluxStatus, podHook, releaseIn, storedPhases } from "./releases.ts";
 import { inShop, phasesOf, world } from "./world.ts";

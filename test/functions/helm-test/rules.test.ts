@@ -1,12 +1,10 @@
 import { describe, expect, it } from "vitest";
 import { helmTestDefinition } from "../../../functions/helm-test/definition.ts";
-import { plannedName } from "../../../functions/helm-test/objects/helm-release.ts";
-import { NO_FAILURES, summarize, testHooksOf } from "../../../functions/helm-test/rules/flux.ts";
-import { checkHook } from "../../../functions/helm-test/rules/manifest.ts";
-import { hookStateOf } from "../../../functions/helm-test/rules/outcome.ts";
-import { redact } from "../../../functions/helm-test/rules/redact.ts";
-import { hookOf, renderedHooks } from "../../../functions/helm-test/rules/rendered.ts";
-import { selectHooks } from "../../../functions/helm-test/rules/select.ts";
+import { plannedName } from "../../../functions/helm-test/helm-release.ts";
+import { checkHook, redact } from "../../../functions/helm-test/rules/manifest.ts";
+import { hookStateOf } from "../../../functions/helm-test/rules/progress.ts";
+import { hookOf, renderedHooks, selectHooks } from "../../../functions/helm-test/rules/select.ts";
+import { NO_FAILURES, summarize, testHooksOf } from "../../../functions/helm-test/rules/verdict.ts";
 import { configSchema } from "../../../shared/config/config.ts";
 import { hookResources } from "../../../shared/helm/hook-kinds.ts";
 import { helmTestKind } from "../../../shared/kinds/helm-test/kind.ts";

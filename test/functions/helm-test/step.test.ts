@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
-import { ClusterError } from "../../../shared/cluster/cluster.ts";
-import { JOBS, PODS, SECRETS } from "../../../shared/cluster/resources.ts";
-import { MINUTE, SECOND, timestamp } from "../../../shared/units/time.ts";
+import { MINUTE, SECOND, timestamp } from "../../../shared/base/time.ts";
+import { ClusterError } from "../../../shared/kubernetes/errors.ts";
+import { JOBS, PODS, SECRETS } from "../../../shared/kubernetes/resources.ts";
 import { PASSWORD, podHook, releaseIn, storedPhases } from "./releases.ts";
 import { inShop, phasesOf, world } from "./world.ts";
 

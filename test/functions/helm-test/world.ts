@@ -1,10 +1,9 @@
-import { helmTestDefinition } from "../../../functions/helm-test/definition.ts";
+import { HELM_RELEASES, helmTestDefinition } from "../../../functions/helm-test/definition.ts";
 import { helmTestReconciler } from "../../../functions/helm-test/reconciler.ts";
-import { HELM_RELEASES } from "../../../functions/helm-test/scope.ts";
-import { CONFIG_MAPS, JOBS, PODS, SECRETS } from "../../../shared/cluster/resources.ts";
+import { SECOND, timestamp } from "../../../shared/base/time.ts";
 import { helmTestKind } from "../../../shared/kinds/helm-test/kind.ts";
 import { runId } from "../../../shared/kinds/run-id.ts";
-import { SECOND, timestamp } from "../../../shared/units/time.ts";
+import { CONFIG_MAPS, JOBS, PODS, SECRETS } from "../../../shared/kubernetes/resources.ts";
 import { connectTo, FakeCluster } from "../../simulation/fake-cluster.ts";
 import { Simulation } from "../../simulation/simulation.ts";
 import { fluxStatus, storageObject } from "./releases.ts";

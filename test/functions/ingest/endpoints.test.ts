@@ -1,11 +1,11 @@
 import { describe, expect, it } from "vitest";
 import { ingestEndpoints } from "../../../functions/ingest/endpoints.ts";
-import { hookTokens } from "../../../shared/cluster/hook-token.ts";
+import { hookTokens } from "../../../shared/server/hook-token.ts";
 import { configSchema } from "../../../shared/config/config.ts";
 import type { BusEvent } from "../../../shared/engine/ports.ts";
 import { messageSchema } from "../../../shared/engine/messages.ts";
-import { dispatch } from "../../../shared/web/dispatch.ts";
-import { recordingLog } from "../../shared/cluster/local.ts";
+import { dispatch } from "../../../shared/server/endpoints.ts";
+import { recordingLog } from "../../shared/kubernetes/local.ts";
 
 const hookKey = async () => "k".repeat(64);
 const configWith = (versions?: number[]) =>

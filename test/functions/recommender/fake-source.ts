@@ -1,6 +1,6 @@
 import type { UsageSource } from "../../../functions/recommender/prometheus/source.ts";
-import { HttpError } from "../../../shared/http/http.ts";
-import { MINUTE } from "../../../shared/units/time.ts";
+import { HttpError } from "../../../shared/egress/http.ts";
+import { MINUTE } from "../../../shared/base/time.ts";
 import type { PodHistory } from "./history.ts";
 
 /** Answers the recommender's queries on a virtual clock. What they mean to a real Prometheus is the lab's to show. */

@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { HOUR } from "../../../shared/units/time.ts";
+import { HOUR } from "../../../shared/base/time.ts";
 import { forSeeds } from "../../simulation/simulation.ts";
 import { MI } from "./history.ts";
 import { deployment, simulated, START } from "./simulated.ts";

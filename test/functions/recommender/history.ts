@@ -1,4 +1,4 @@
-import { MINUTE } from "../../../shared/units/time.ts";
+import { MINUTE } from "../../../shared/base/time.ts";
 import type { Series } from "../../lab/prometheus.ts";
 
 export const MI = 2 ** 20;

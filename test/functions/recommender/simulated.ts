@@ -1,10 +1,10 @@
 import { recommenderDefinition } from "../../../functions/recommender/definition.ts";
 import { histogramOf } from "../../../functions/recommender/histogram.ts";
 import { recommenderReconciler } from "../../../functions/recommender/reconciler.ts";
-import { USAGE } from "../../../functions/recommender/usage.ts";
+import { USAGE } from "../../../functions/recommender/records.ts";
 import { runId } from "../../../shared/kinds/run-id.ts";
-import { RECOMMENDATIONS } from "../../../shared/scaling/records.ts";
-import { HOUR } from "../../../shared/units/time.ts";
+import { RECOMMENDATIONS } from "../../../shared/right-sizing/records.ts";
+import { HOUR } from "../../../shared/base/time.ts";
 import { connectTo, FakeCluster } from "../../simulation/fake-cluster.ts";
 import { Simulation, type SimulationOptions } from "../../simulation/simulation.ts";
 import { FakeSource } from "./fake-source.ts";

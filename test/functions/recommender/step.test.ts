@@ -1,9 +1,9 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { binsOf, histogramOf } from "../../../functions/recommender/histogram.ts";
-import { USAGE } from "../../../functions/recommender/usage.ts";
-import { RECOMMENDATIONS } from "../../../shared/scaling/records.ts";
-import { DAY, HOUR, MINUTE } from "../../../shared/units/time.ts";
+import { USAGE } from "../../../functions/recommender/records.ts";
+import { RECOMMENDATIONS } from "../../../shared/right-sizing/records.ts";
+import { DAY, HOUR, MINUTE } from "../../../shared/base/time.ts";
 import { MI } from "./history.ts";
 import { deployment, simulated, START } from "./simulated.ts";
 

@@ -1,4 +1,4 @@
-import { APPLICATIONS, STAGES } from "../../../shared/kargo/resources.ts";
+import { APPLICATIONS, STAGES } from "../../../shared/kubernetes/resources.ts";
 import { standInCrd, upstream } from "../../lab/upstream.ts";
 
 export const APPLICATION_CRD = upstream(

@@ -1,6 +1,6 @@
 import { expect, it, vi } from "vitest";
-import { APPLICATIONS, STAGES } from "../../../shared/kargo/resources.ts";
-import { MINUTE, SECOND } from "../../../shared/units/time.ts";
+import { APPLICATIONS, STAGES } from "../../../shared/kubernetes/resources.ts";
+import { MINUTE, SECOND } from "../../../shared/base/time.ts";
 import { forSeeds } from "../../simulation/simulation.ts";
 import { afterPromotion, application, B, stage, syncedAt } from "./objects.ts";
 import { world } from "./world.ts";

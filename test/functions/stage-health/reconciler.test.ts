@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
-import { APPLICATIONS, STAGES } from "../../../shared/kargo/resources.ts";
+import { APPLICATIONS, STAGES } from "../../../shared/kubernetes/resources.ts";
 import { stageHealthKind } from "../../../shared/kinds/stage-health/kind.ts";
-import { MINUTE, SECOND } from "../../../shared/units/time.ts";
+import { MINUTE, SECOND } from "../../../shared/base/time.ts";
 import { A, afterPromotion, application, B, stage, syncedAt } from "./objects.ts";
 import { world } from "./world.ts";
 

@@ -1,10 +1,10 @@
 import { join } from "node:path";
 import { expect, it } from "vitest";
-import { ANALYSIS_TEMPLATES } from "../../../shared/cluster/resources.ts";
-import { loadConfig } from "../../../shared/config/load.ts";
+import { ANALYSIS_TEMPLATES } from "../../../shared/kubernetes/resources.ts";
+import { loadConfig } from "../../../shared/manifests/config-file.ts";
 import { keyOf } from "../../../shared/kinds/run-id.ts";
 import { STEP_TYPES } from "../../../shared/kinds/verification/spec.ts";
-import { HOUR } from "../../../shared/units/time.ts";
+import { HOUR } from "../../../shared/base/time.ts";
 import { ROOT } from "../../lab/folders.ts";
 import { jobHook } from "./objects.ts";
 import { errorRate, world } from "./world.ts";

@@ -1,8 +1,8 @@
 import { expect, it } from "vitest";
-import { JOBS } from "../../../shared/cluster/resources.ts";
+import { JOBS } from "../../../shared/kubernetes/resources.ts";
 import { keyOf } from "../../../shared/kinds/run-id.ts";
 import { isVerdict } from "../../../shared/kinds/run.ts";
-import { MINUTE, SECOND } from "../../../shared/units/time.ts";
+import { MINUTE, SECOND } from "../../../shared/base/time.ts";
 import { forSeeds } from "../../simulation/simulation.ts";
 import { ERRORS, SMOKE } from "./objects.ts";
 import { world } from "./world.ts";

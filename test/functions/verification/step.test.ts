@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
-import { ANALYSIS_TEMPLATES, JOBS } from "../../../shared/cluster/resources.ts";
+import { ANALYSIS_TEMPLATES, JOBS } from "../../../shared/kubernetes/resources.ts";
 import { keyOf } from "../../../shared/kinds/run-id.ts";
-import { HOUR, MINUTE } from "../../../shared/units/time.ts";
+import { HOUR, MINUTE } from "../../../shared/base/time.ts";
 import { podHook } from "../helm-test/releases.ts";
 import { A, B, syncedAt } from "../stage-health/objects.ts";
 import { ERRORS, phasesOf, SMOKE, SURVIVES, SYNCED } from "./objects.ts";

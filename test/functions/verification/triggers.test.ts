@@ -1,8 +1,7 @@
 import { describe, expect, it } from "vitest";
-import { ANALYSIS_TEMPLATES, CONFIG_MAPS, SECRETS } from "../../../shared/cluster/resources.ts";
-import { STAGES } from "../../../shared/kargo/resources.ts";
+import { DAY, HOUR, MINUTE, SECOND } from "../../../shared/base/time.ts";
 import { keyOf } from "../../../shared/kinds/run-id.ts";
-import { DAY, HOUR, MINUTE, SECOND } from "../../../shared/units/time.ts";
+import { ANALYSIS_TEMPLATES, CONFIG_MAPS, SECRETS, STAGES } from "../../../shared/kubernetes/resources.ts";
 import { storageObject } from "../helm-test/releases.ts";
 import { A, B } from "../stage-health/objects.ts";
 import { ERRORS, SMOKE, SYNCED } from "./objects.ts";

@@ -1,7 +1,7 @@
 import { analysisDefinition } from "../../../functions/analysis/definition.ts";
 import { analysisReconciler } from "../../../functions/analysis/reconciler.ts";
 import { step as analysisStep } from "../../../functions/analysis/step.ts";
-import { requestedRun } from "../../../functions/api/requested-run.ts";
+import { requestedRun } from "../../../functions/api/run-endpoints.ts";
 import { chaosDefinition } from "../../../functions/chaos/definition.ts";
 import { chaosReconciler } from "../../../functions/chaos/reconciler.ts";
 import { helmTestDefinition } from "../../../functions/helm-test/definition.ts";
@@ -10,11 +10,10 @@ import { stageHealthDefinition } from "../../../functions/stage-health/definitio
 import { stageHealthReconciler } from "../../../functions/stage-health/reconciler.ts";
 import { verificationDefinition } from "../../../functions/verification/definition.ts";
 import { verificationReconciler } from "../../../functions/verification/reconciler.ts";
-import { ANALYSIS_TEMPLATES, JOBS, SECRETS } from "../../../shared/cluster/resources.ts";
-import { APPLICATIONS, STAGES } from "../../../shared/kargo/resources.ts";
+import { MINUTE, SECOND, timestamp } from "../../../shared/base/time.ts";
 import type { RunId } from "../../../shared/kinds/run-id.ts";
 import { verificationKind } from "../../../shared/kinds/verification/kind.ts";
-import { MINUTE, SECOND, timestamp } from "../../../shared/units/time.ts";
+import { ANALYSIS_TEMPLATES, APPLICATIONS, JOBS, SECRETS, STAGES } from "../../../shared/kubernetes/resources.ts";
 import { connectTo } from "../../simulation/fake-cluster.ts";
 import { Simulation, type SimulationOptions } from "../../simulation/simulation.ts";
 import { vector } from "../analysis/world.ts";

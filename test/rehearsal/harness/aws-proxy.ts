@@ -1,4 +1,4 @@
-import { messageOf } from "../../../shared/errors.ts";
+import { messageOf } from "../../../shared/base/errors.ts";
 import type { Received, Reply } from "../../lab/http-server.ts";
 import { type Operation, operationOf, queueArnOf, rightsNeeded, secretNameOf } from "./aws-rights.ts";
 import type { Bus } from "./bus.ts";
@@ -7,7 +7,7 @@ import { assumedRoleArn, type Iam, type Session } from "./iam.ts";
 import { accountOf } from "./policy.ts";
 import type { Queues } from "./queues.ts";
 import type { Scheduler } from "./scheduler.ts";
-import type { Harness } from "./stage.ts";
+import type { Harness } from "./harness.ts";
 
 /** A call that a function made. */
 interface AwsCall {

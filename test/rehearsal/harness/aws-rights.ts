@@ -1,7 +1,7 @@
 import { AutoScalingClient, DescribeAutoScalingGroupsCommand } from "@aws-sdk/client-auto-scaling";
 import type { Received } from "../../lab/http-server.ts";
 import type { Access } from "./policy.ts";
-import type { Harness } from "./stage.ts";
+import type { Harness } from "./harness.ts";
 import { tablesOf } from "./storage.ts";
 import { SECRET_SUFFIX } from "./template.ts";
 

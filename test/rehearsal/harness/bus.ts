@@ -1,6 +1,6 @@
 import type { Iam } from "./iam.ts";
 import type { Queues } from "./queues.ts";
-import { callMoto, type Harness } from "./stage.ts";
+import { callMoto, type Harness } from "./harness.ts";
 import type { Resource } from "./template.ts";
 
 interface BusEvent {

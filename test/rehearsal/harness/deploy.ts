@@ -9,7 +9,7 @@ import { createIam } from "./iam.ts";
 import { lambdaFunction } from "./lambda.ts";
 import { createQueues } from "./queues.ts";
 import { createScheduler } from "./scheduler.ts";
-import type { Harness } from "./stage.ts";
+import type { Harness } from "./harness.ts";
 import { createStorage } from "./storage.ts";
 import type { Assembly } from "./synthesize.ts";
 import { resolveStack } from "./template.ts";

@@ -2,7 +2,7 @@ import type { Reply } from "../../lab/http-server.ts";
 import type { Identity } from "../../lab/kubernetes-tokens.ts";
 import type { Operation } from "./aws-rights.ts";
 import { assumedRoleArn, type Iam } from "./iam.ts";
-import type { Harness } from "./stage.ts";
+import type { Harness } from "./harness.ts";
 
 const PREFIX = "k8s-aws-v1.";
 const LIFETIME_MS = 15 * 60_000;

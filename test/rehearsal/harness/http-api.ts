@@ -3,7 +3,7 @@ import type { Received, Reply } from "../../lab/http-server.ts";
 import { assumedRoleArn, type Iam } from "./iam.ts";
 import type { LambdaFunction } from "./lambda.ts";
 import { decide } from "./policy.ts";
-import type { Harness } from "./stage.ts";
+import type { Harness } from "./harness.ts";
 
 const failure = (status: number, message: string): Reply => ({ status, json: { message } });
 

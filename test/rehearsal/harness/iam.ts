@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { type Access, accountOf, decide, type Principal } from "./policy.ts";
 import { type SignedRequest, signatureOf } from "./signature.ts";
-import type { Harness } from "./stage.ts";
+import type { Harness } from "./harness.ts";
 
 /** One set of credentials. */
 export interface Session {

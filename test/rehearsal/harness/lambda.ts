@@ -1,12 +1,12 @@
 import { randomUUID } from "node:crypto";
 import { cpSync } from "node:fs";
 import { basename, join } from "node:path";
-import { messageOf } from "../../../shared/errors.ts";
+import { messageOf } from "../../../shared/base/errors.ts";
 import { type Child, start } from "../../lab/child.ts";
 import { scratchFolder } from "../../lab/folders.ts";
 import { programPath } from "../../lab/programs.ts";
 import type { Iam } from "./iam.ts";
-import type { Harness } from "./stage.ts";
+import type { Harness } from "./harness.ts";
 import type { Resource } from "./template.ts";
 
 export type LambdaFunction = ReturnType<typeof lambdaFunction>;
@@ -26,7 +26,9 @@ export function lambdaFunction(harness: Harness, iam: Iam, resource: Resource, {
   if (!iam.allows({ service: "lambda.amazonaws.com" }, { action: "sts:AssumeRole", resource: Role })) {
     throw new Error(`Lambda may not assume the role of ${resource.logicalId}.`);
   }
-  const name = basename(harness.resources("IAM::Role").find(({ arn }) => arn === Role)?.properties.Path ?? resource.name);
+  const name = basename(
+    harness.resources("IAM::Role").find(({ arn }) => arn === Role)?.properties.Path ?? resource.name,
+  );
   const code = asset(Code.S3Key);
   const opt = scratchFolder("opt");
   for (const arn of Layers) {

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import type { Iam } from "./iam.ts";
 import type { LambdaFunction } from "./lambda.ts";
-import type { Harness } from "./stage.ts";
+import type { Harness } from "./harness.ts";
 import type { Resource } from "./template.ts";
 
 interface Message {

@@ -1,7 +1,7 @@
 import { Cron } from "croner";
 import type { Iam } from "./iam.ts";
 import type { Queues } from "./queues.ts";
-import { sendToMoto, type Harness } from "./stage.ts";
+import { sendToMoto, type Harness } from "./harness.ts";
 
 export type Scheduler = ReturnType<typeof createScheduler>;
 

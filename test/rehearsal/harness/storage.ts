@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { callMoto, sendToMoto, type Harness } from "./stage.ts";
+import { callMoto, sendToMoto, type Harness } from "./harness.ts";
 
 /** Creates the template's tables, queues, schedule groups and secrets in moto. */
 export async function createStorage(harness: Harness): Promise<void> {

@@ -1,4 +1,4 @@
-import { messageOf } from "../../../shared/errors.ts";
+import { messageOf } from "../../../shared/base/errors.ts";
 import { eventually } from "../../lab/eventually.ts";
 import type { Deployment } from "./deploy.ts";
 

@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
+import { parse } from "../../../shared/base/validation.ts";
 import { chaosConfig } from "../../../shared/config/chaos.ts";
-import { drillKind } from "../../../shared/kinds/drill.ts";
-import { parse } from "../../../shared/parse.ts";
+import { drillKind } from "../../../shared/kinds/drill/kind.ts";
 
 describe("the chaos configuration", () => {
   it("is a dry run unless it says false", () => {

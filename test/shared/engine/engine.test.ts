@@ -1,9 +1,9 @@
 import { describe, expect, it } from "vitest";
-import { ClusterError } from "../../../shared/cluster/cluster.ts";
+import { DAY, HOUR, MINUTE, SECOND, timestamp } from "../../../shared/base/time.ts";
 import { NewerFormat } from "../../../shared/engine/item.ts";
 import type { Reconciler } from "../../../shared/engine/reconciler.ts";
 import { stoppedStatus } from "../../../shared/kinds/run.ts";
-import { DAY, HOUR, MINUTE, SECOND, timestamp } from "../../../shared/units/time.ts";
+import { ClusterError } from "../../../shared/kubernetes/errors.ts";
 import { Simulation, type SimulationOptions } from "../../simulation/simulation.ts";
 import { conductor, counter, poller, toyFunction, toyId, toyKind } from "./toys.ts";
 

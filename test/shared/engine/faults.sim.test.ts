@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { MINUTE, SECOND } from "../../../shared/units/time.ts";
+import { MINUTE, SECOND } from "../../../shared/base/time.ts";
 import { connectTo, FakeCluster } from "../../simulation/fake-cluster.ts";
 import { forSeeds, Simulation, type SimulationOptions } from "../../simulation/simulation.ts";
 import { conductor, counter, GAUGES, poller, toyId } from "./toys.ts";

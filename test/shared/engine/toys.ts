@@ -1,7 +1,7 @@
-import { mirrorRun } from "../../../shared/cluster/mirror.ts";
-import type { Definition } from "../../../shared/definition.ts";
+import { mirrorRun } from "../../../shared/controller/mirror.ts";
+import type { Definition } from "../../../shared/engine/definition.ts";
 import type { Context, Reconciler } from "../../../shared/engine/reconciler.ts";
-import type { Kind } from "../../../shared/kinds/kind.ts";
+import type { Kind, KindName } from "../../../shared/kinds/kind.ts";
 import { keyOf, runId } from "../../../shared/kinds/run-id.ts";
 import { isVerdict, stoppedStatus, type NewRun, type RunStatus } from "../../../shared/kinds/run.ts";
 
@@ -10,7 +10,7 @@ import { isVerdict, stoppedStatus, type NewRun, type RunStatus } from "../../../
 export const GAUGES = { apiVersion: "toys.example/v1", kind: "Gauge", plural: "gauges", namespaced: true };
 
 export function toyKind<Spec, Status extends RunStatus>(name: string, pending: Status): Kind<Spec, Status> {
-  return { apiVersion: "toys.example/v1", name, scope: "namespace", clusterOptional: true, pending };
+  return { apiVersion: "toys.example/v1", name: name as KindName, scope: "namespace", clusterOptional: true, pending };
 }
 
 export function toyFunction(reconciler: Reconciler<any, any>, starts: Kind[] = []) {

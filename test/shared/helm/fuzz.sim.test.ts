@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { CannotTest } from "../../../functions/helm-test/rules/cannot-test.ts";
+import { CannotTest } from "../../../functions/helm-test/rules/progress.ts";
 import { checkHook } from "../../../functions/helm-test/rules/manifest.ts";
 import { selectHooks } from "../../../functions/helm-test/rules/select.ts";
 import { hookResources } from "../../../shared/helm/hook-kinds.ts";

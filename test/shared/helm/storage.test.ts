@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { CONFIG_MAPS, SECRETS } from "../../../shared/cluster/resources.ts";
+import { CONFIG_MAPS, SECRETS } from "../../../shared/kubernetes/resources.ts";
 import { decodeRelease, MAX_RELEASE_BYTES, withLastRuns } from "../../../shared/helm/payload.ts";
 import { latestRevision, readRelease } from "../../../shared/helm/storage.ts";
 import { pack, realSecret, releaseIn, storageObject, unpack } from "../../functions/helm-test/releases.ts";

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
-import { USAGE } from "../../../functions/recommender/usage.ts";
-import { RECOMMENDATIONS } from "../../../shared/scaling/records.ts";
-import { HOUR, MINUTE } from "../../../shared/units/time.ts";
+import { USAGE } from "../../../functions/recommender/records.ts";
+import { RECOMMENDATIONS } from "../../../shared/right-sizing/records.ts";
+import { HOUR, MINUTE } from "../../../shared/base/time.ts";
 import type { Series } from "../../lab/prometheus.ts";
 import { assertPhase } from "../snapshot.ts";
 import type { User } from "../soak.ts";

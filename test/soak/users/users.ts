@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { SECOND } from "../../../shared/units/time.ts";
+import { SECOND } from "../../../shared/base/time.ts";
 import { diceFor } from "../dice.ts";
 import type { Check, Soak, User } from "../soak.ts";
 import { pipeline, rollout } from "./analysis.ts";

@@ -2,7 +2,7 @@ import type { VNode } from "preact";
 import type { AnalysisSpec } from "../../../../shared/kinds/analysis-run/spec.ts";
 import type { AnalysisStatus } from "../../../../shared/kinds/analysis-run/status.ts";
 import { isVerdict } from "../../../../shared/kinds/run.ts";
-import { counted } from "../../../../shared/text.ts";
+import { counted } from "../../../../shared/base/text.ts";
 import { LongText } from "../../parts/text.tsx";
 import { command, manifestCommand, placeFlags } from "../../rules/command.ts";
 import { headlineOf, metricsOf, tallyOf, type ShownMetric } from "../../rules/metrics.ts";

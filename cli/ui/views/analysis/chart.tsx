@@ -1,8 +1,8 @@
 import type { VNode } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import uPlot from "uplot";
-import { counted } from "../../../../shared/text.ts";
-import { SECOND } from "../../../../shared/units/time.ts";
+import { counted } from "../../../../shared/base/text.ts";
+import { SECOND } from "../../../../shared/base/time.ts";
 import { clockText, numberRange, tickText, TIME_STEPS, timeRange } from "../../rules/axes.ts";
 import type { Plot } from "../../rules/plots.ts";
 import { theme } from "../../theme.ts";

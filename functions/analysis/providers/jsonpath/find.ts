@@ -1,5 +1,5 @@
-import { isObject } from "../../../../shared/json.ts";
-import type { Operator, JsonPath, PathStep, JsonPathTemplate } from "./syntax.ts";
+import { isObject } from "../../../../shared/base/json.ts";
+import type { Operator, JsonPath, PathStep, JsonPathTemplate } from "./parse.ts";
 
 /** `..` and unions multiply, so a short path can ask for endless work. */
 const MAX_VISITS = 2_000_000;

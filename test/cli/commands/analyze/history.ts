@@ -1,4 +1,4 @@
-import { HOUR, MINUTE } from "../../../../shared/units/time.ts";
+import { HOUR, MINUTE } from "../../../../shared/base/time.ts";
 import { scratchFile } from "../../../lab/folders.ts";
 import { startPrometheus } from "../../../lab/prometheus.ts";
 

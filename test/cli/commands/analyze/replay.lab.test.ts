@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
-import { HOUR, MINUTE } from "../../../../shared/units/time.ts";
+import { HOUR, MINUTE } from "../../../../shared/base/time.ts";
 import { runCli } from "../../../lab/cli.ts";
 import { lacks } from "../../../lab/programs.ts";
 import { gate, iso, weekWithAnIncident } from "./history.ts";

@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { lintTemplate } from "../../../../functions/analysis/lint/as-written.ts";
+import { lintTemplate } from "../../../../functions/analysis/lint/lint.ts";
 import { parseTemplateSpec } from "../../../../shared/kinds/analysis-run/spec.ts";
 
 const provider = { prometheus: { address: "http://prometheus:9090", query: "sum(up)" } };

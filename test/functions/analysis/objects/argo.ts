@@ -1,4 +1,4 @@
-import { INSTANCE_LABEL } from "../../../../shared/kinds/analysis-run/ownership.ts";
+import { INSTANCE_LABEL } from "../../../../shared/kinds/analysis-run/spec.ts";
 import { standInCrd, upstream } from "../../../lab/upstream.ts";
 
 export const ARGO = "argoproj.io/v1alpha1";

@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
-import { ANALYSIS_RUNS, EVENTS, EXPERIMENTS } from "../../../../shared/cluster/resources.ts";
-import { INSTANCE_LABEL } from "../../../../shared/kinds/analysis-run/ownership.ts";
-import { MINUTE, SECOND } from "../../../../shared/units/time.ts";
+import { ANALYSIS_RUNS, EVENTS, EXPERIMENTS } from "../../../../shared/kubernetes/resources.ts";
+import { INSTANCE_LABEL } from "../../../../shared/kinds/analysis-run/spec.ts";
+import { MINUTE, SECOND } from "../../../../shared/base/time.ts";
 import { web, world } from "../world.ts";
 import { putRollout } from "./rollout.ts";
 

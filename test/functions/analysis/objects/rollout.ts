@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { ANALYSIS_RUNS, ROLLOUTS } from "../../../../shared/cluster/resources.ts";
+import { ANALYSIS_RUNS, ROLLOUTS } from "../../../../shared/kubernetes/resources.ts";
 import type { FakeCluster } from "../../../simulation/fake-cluster.ts";
 
 /** A Rollout whose status names one run, and the metadata that its runs have. */

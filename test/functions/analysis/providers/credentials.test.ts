@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
-import { SECRETS } from "../../../../shared/cluster/resources.ts";
-import { serve } from "../../../shared/http/caller.ts";
+import { SECRETS } from "../../../../shared/kubernetes/resources.ts";
+import { serve } from "../../../shared/egress/caller.ts";
 import { FakeCluster } from "../../../simulation/fake-cluster.ts";
 import { measure, type Setting } from "./measuring.ts";
 import { SAMPLES } from "./samples.ts";

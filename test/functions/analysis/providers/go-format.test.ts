@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import fc from "fast-check";
 import { expect, it } from "vitest";
-import { goJson, plainFloat } from "../../../../functions/analysis/providers/go-format.ts";
+import { goJson, plainFloat } from "../../../../functions/analysis/providers/results.ts";
 
 it.each([
   [0, "0"],

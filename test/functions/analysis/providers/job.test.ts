@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
-import { JOBS, PODS } from "../../../../shared/cluster/resources.ts";
+import { JOBS, PODS } from "../../../../shared/kubernetes/resources.ts";
 import { isVerdict } from "../../../../shared/kinds/run.ts";
-import { MINUTE, SECOND } from "../../../../shared/units/time.ts";
+import { MINUTE, SECOND } from "../../../../shared/base/time.ts";
 import { jobMetric, web, world } from "../world.ts";
 
 const ended = (type: string, status = "True") => ({ status: { conditions: [{ type, status }] } });

@@ -1,11 +1,11 @@
-import { evaluateConditions } from "../../../../shared/conditions/judge.ts";
-import { providerContextFactory } from "../../../../functions/analysis/providers/inquiry.ts";
+import { evaluateConditions } from "../../../../shared/expr/condition.ts";
+import { providerContextFactory } from "../../../../functions/analysis/providers/context.ts";
 import { providerOf } from "../../../../functions/analysis/providers/providers.ts";
-import type { Cluster } from "../../../../shared/cluster/cluster.ts";
+import type { Cluster } from "../../../../shared/kubernetes/cluster.ts";
 import { configSchema } from "../../../../shared/config/config.ts";
 import { providerSchema } from "../../../../shared/kinds/analysis-run/providers.ts";
 import { runId } from "../../../../shared/kinds/run-id.ts";
-import { parse } from "../../../../shared/parse.ts";
+import { parse } from "../../../../shared/base/validation.ts";
 
 export const NOW = Date.parse("2026-12-01T14:00:00Z");
 
@@ -25,7 +25,14 @@ export interface Setting {
 export const providerFor = (spec: unknown) => providerOf(parse(providerSchema, spec));
 
 /** For a run in the namespace shop that began ten minutes ago. No name resolves, so no default address is dialled. */
-export function providerContextFor({ secrets = {}, env = {}, deployed = false, cluster, now = NOW, ...setting }: Setting = {}) {
+export function providerContextFor({
+  secrets = {},
+  env = {},
+  deployed = false,
+  cluster,
+  now = NOW,
+  ...setting
+}: Setting = {}) {
   const environment = { deployed, env, secrets: Object.entries(secrets).map(([name, data]) => ({ name, data })) };
   const id = runId({
     cluster: cluster ? "prod" : "-",

@@ -1,10 +1,10 @@
 import { beforeEach, describe, expect, it } from "vitest";
 import { retryAfterOf } from "../../../../functions/analysis/providers/providers.ts";
 import { providerSchema } from "../../../../shared/kinds/analysis-run/providers.ts";
-import { parse } from "../../../../shared/parse.ts";
+import { parse } from "../../../../shared/base/validation.ts";
 import type { Reply } from "../../../lab/http-server.ts";
-import { useAws } from "../../../shared/http/aws.ts";
-import { failureOf, serve } from "../../../shared/http/caller.ts";
+import { useAws } from "../../../shared/egress/aws.ts";
+import { failureOf, serve } from "../../../shared/egress/caller.ts";
 import { measure, providerFor } from "./measuring.ts";
 import { CREDENTIAL, kayentaAt, SAMPLES, type Sample } from "./samples.ts";
 

@@ -2,14 +2,14 @@ import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { CloudWatchClient, PutMetricDataCommand } from "@aws-sdk/client-cloudwatch";
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from "vitest";
-import { expressionType } from "../../../../shared/prometheus/expression-type.ts";
-import { queryInstant, queryRange } from "../../../../shared/prometheus/prometheus.ts";
+import { expressionType } from "../../../../shared/egress/promql.ts";
+import { queryInstant, queryRange } from "../../../../shared/egress/prometheus.ts";
 import { start } from "../../../lab/child.ts";
 import { scratchFolder } from "../../../lab/folders.ts";
 import { startMoto } from "../../../lab/moto.ts";
 import { lacks } from "../../../lab/programs.ts";
 import { startPrometheus, type Prometheus } from "../../../lab/prometheus.ts";
-import { useAws } from "../../../shared/http/aws.ts";
+import { useAws } from "../../../shared/egress/aws.ts";
 import { providerContextFor, measure, phaseOf } from "./measuring.ts";
 
 const MINUTE = 60_000;
@@ -60,7 +60,12 @@ describe.skipIf(lacks("prometheus"))("a real Prometheus", () => {
 
   it("gives series with their labels and times", async () => {
     const range = { start: now - MINUTE, end: now, stepMs: MINUTE };
-    const { series } = await queryRange(providerContextFor().http, { address: server.url }, 'latency{track="stable"}', range);
+    const { series } = await queryRange(
+      providerContextFor().http,
+      { address: server.url },
+      'latency{track="stable"}',
+      range,
+    );
     expect(series).toEqual([
       {
         labels: { __name__: "latency", track: "stable" },

@@ -1,8 +1,8 @@
 import { CloudWatchClient, GetMetricDataCommand } from "@aws-sdk/client-cloudwatch";
 import { describe, expect, it } from "vitest";
 import type { Reply } from "../../../lab/http-server.ts";
-import { signerOf, useAws } from "../../../shared/http/aws.ts";
-import { failureOf, serve } from "../../../shared/http/caller.ts";
+import { signerOf, useAws } from "../../../shared/egress/aws.ts";
+import { failureOf, serve } from "../../../shared/egress/caller.ts";
 import { providerContextFor, measure, NOW, phaseOf, providerFor } from "./measuring.ts";
 import { columns, fluxTable, kayentaAt, nrql, promql, SAMPLES } from "./samples.ts";
 

@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
-import { isDueAt, type ScheduleSeed } from "../../../../functions/chaos/rules/roll.ts";
-import { MINUTE } from "../../../../shared/units/time.ts";
+import { isDueAt, type ScheduleSeed } from "../../../../functions/chaos/rules/schedule.ts";
+import { MINUTE } from "../../../../shared/base/time.ts";
 
 const START = Date.parse("2030-01-01T00:00:00Z");
 

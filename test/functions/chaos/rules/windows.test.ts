@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { windowRefusal } from "../../../../functions/chaos/rules/windows.ts";
+import { windowRefusal } from "../../../../functions/chaos/rules/schedule.ts";
 import { chaosConfig } from "../../../../shared/config/chaos.ts";
 
 const OFFICE = { days: ["Tue", "Thu"], from: "10:00", to: "16:00", timeZone: "Europe/Berlin" };

@@ -1,12 +1,11 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
-import { ANALYSIS_TEMPLATES, CLUSTER_ANALYSIS_TEMPLATES } from "../../../../shared/cluster/resources.ts";
-import { readFileDocuments } from "../../../../shared/files/read.ts";
-import { analysisFromTemplates } from "../../../../shared/kinds/analysis-run/merge.ts";
 import { planMetrics } from "../../../../shared/kinds/analysis-run/plan.ts";
 import { parseRunSpec, parseTemplateSpec, type Argument } from "../../../../shared/kinds/analysis-run/spec.ts";
-import { templatesIn } from "../../../../shared/kinds/analysis-run/templates.ts";
+import { analysisFromTemplates, templatesIn } from "../../../../shared/kinds/analysis-run/templates.ts";
+import { ANALYSIS_TEMPLATES, CLUSTER_ANALYSIS_TEMPLATES } from "../../../../shared/kubernetes/resources.ts";
+import { readFileDocuments } from "../../../../shared/manifests/documents.ts";
 import { upstream } from "../../../lab/upstream.ts";
 import { FakeCluster } from "../../../simulation/fake-cluster.ts";
 

@@ -1,8 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { analysisRunKind } from "../../../../shared/kinds/analysis-run/kind.ts";
-import { LIMITS } from "../../../../shared/kinds/analysis-run/limits.ts";
 import { endsByItself, planMetrics } from "../../../../shared/kinds/analysis-run/plan.ts";
-import { parseRunSpec } from "../../../../shared/kinds/analysis-run/spec.ts";
+import { LIMITS, parseRunSpec } from "../../../../shared/kinds/analysis-run/spec.ts";
 
 const metric = (fields: object = {}) => ({
   name: "m",

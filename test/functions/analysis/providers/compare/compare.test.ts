@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { retryAfterOf } from "../../../../../functions/analysis/providers/providers.ts";
-import { failureOf, serve } from "../../../../shared/http/caller.ts";
+import { failureOf, serve } from "../../../../shared/egress/caller.ts";
 import { measure, providerFor } from "../measuring.ts";
 
 const plugin = (config: object) => ({ plugin: { "podless/compare": { direction: "increase", ...config } } });

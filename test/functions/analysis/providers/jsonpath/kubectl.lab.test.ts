@@ -1,12 +1,12 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { goJson } from "../../../../../functions/analysis/providers/go-format.ts";
+import { goJson } from "../../../../../functions/analysis/providers/results.ts";
 import { findAll } from "../../../../../functions/analysis/providers/jsonpath/find.ts";
 import { parseTemplate } from "../../../../../functions/analysis/providers/jsonpath/parse.ts";
 import { start } from "../../../../lab/child.ts";
 import { scratchFile } from "../../../../lab/folders.ts";
 import { lacks, programPath } from "../../../../lab/programs.ts";
-import { serve } from "../../../../shared/http/caller.ts";
+import { serve } from "../../../../shared/egress/caller.ts";
 
 /** Paths that select something share one call of kubectl. It stops at an error, so each of the others needs its own. */
 const TRIES_OF_EACH_LENGTH = 2000;

@@ -1,0 +1,116 @@
+import { digest } from "../../../shared/base/digest.ts";
+import { groupPrefix } from "../../../shared/config/identity.ts";
+import { namespacesOf, requireCluster } from "../../../shared/config/lookup.ts";
+import { ENABLED_LABEL } from "../../../shared/config/names.ts";
+import { watchesIn, type Watch } from "../../../shared/engine/definition.ts";
+import {
+  groupOf,
+  MUTATING_WEBHOOKS,
+  PRIORITY_CLASSES,
+  resourceName,
+  SECRETS,
+  VALIDATING_WEBHOOKS,
+} from "../../../shared/kubernetes/resources.ts";
+import { policyOf } from "../../../shared/right-sizing/settings.ts";
+import { manifest, type ClusterInstallation, type ClusterManifest, type Hooks } from "./manifest.ts";
+
+/** A webhook for each thing that is watched, since selectors belong to a webhook and each should be narrow. */
+export function changeFeed(installation: ClusterInstallation): ClusterManifest[] {
+  const { config, definitions, cluster, hooks } = installation;
+  if (!hooks) return [];
+  const watches = definitions
+    .flatMap((definition) => watchesIn(config, definition, cluster))
+    // A webhook is sent the whole object, and no Secret or release may leave that way. The resync finds them.
+    .filter(({ resource, labels }) => resourceName(resource) !== resourceName(SECRETS) && labels?.owner !== "helm");
+  const webhooks = new Map(
+    watches.map((watch) => {
+      const scope = scopeOf(watch);
+      const name = `${watch.resource.plural}-${digest([JSON.stringify(scope)], 8)}.changes.podless.dev`;
+      const basics = webhookBasics(hooks, cluster, "changes");
+      return [name, { name, ...basics, ...scope, matchConditions: worthTelling(config.instanceId) }];
+    }),
+  );
+  if (webhooks.size === 0) return [];
+  const name = `${config.instanceId}.changes.podless.dev`;
+  return [manifest(installation, VALIDATING_WEBHOOKS, { name }, { webhooks: [...webhooks.values()] })];
+}
+
+function scopeOf({ resource, namespaces, labels, status }: Watch): object {
+  const matchExpressions = resource.namespaced ? inNamespaces(namespaces) : [];
+  const rule = {
+    apiGroups: [groupOf(resource)],
+    // Only the name is used, so no version needs converting.
+    apiVersions: ["*"],
+    operations: ["CREATE", "UPDATE", "DELETE"],
+    resources: status ? [resource.plural, `${resource.plural}/status`] : [resource.plural],
+    scope: resource.namespaced ? "Namespaced" : "Cluster",
+  };
+  return {
+    rules: [rule],
+    ...(matchExpressions.length > 0 && { namespaceSelector: { matchExpressions } }),
+    ...(labels && { objectSelector: { matchLabels: labels } }),
+  };
+}
+
+/** `ingest` skips these too, but a call that is not made holds no write and costs nothing. */
+function worthTelling(instanceId: string): object[] {
+  const ours = `request.userInfo.groups.exists(group, group.startsWith('${groupPrefix(instanceId)}'))`;
+  return [
+    { name: "not-a-dry-run", expression: "!has(request.dryRun) || !request.dryRun" },
+    { name: "not-our-own-write", expression: `!has(request.userInfo.groups) || !${ours}` },
+  ];
+}
+
+/** The webhook that sizes pods, and the priority class that the ci profile gives to large ones. */
+export function podScaler(installation: ClusterInstallation): ClusterManifest[] {
+  const { config, cluster, hooks } = installation;
+  const settings = requireCluster(config, cluster);
+  if (!hooks || !settings.podScaler) return [];
+
+  const webhook = {
+    name: "pods.podless.dev",
+    ...webhookBasics(hooks, cluster, "pods"),
+    // So that it sees the sidecars which later webhooks inject.
+    reinvocationPolicy: "IfNeeded",
+    // Resources cannot be changed in an ordinary update.
+    rules: [{ apiGroups: [""], apiVersions: ["v1"], operations: ["CREATE"], resources: ["pods"], scope: "Namespaced" }],
+    namespaceSelector: {
+      matchLabels: { [ENABLED_LABEL]: "true" },
+      matchExpressions: [
+        { key: "kubernetes.io/metadata.name", operator: "NotIn", values: ["kube-system"] },
+        ...inNamespaces(namespacesOf(settings)),
+      ],
+    },
+  };
+  const { priorityClass } = policyOf(settings.podScaler);
+  const classes = (priorityClass ? [priorityClass] : []).map(({ name, value }) =>
+    manifest(
+      installation,
+      PRIORITY_CLASSES,
+      { name },
+      { value, preemptionPolicy: "Never", description: "Large pods go first in the queue, and evict nothing." },
+    ),
+  );
+  const name = `${config.instanceId}.pods.podless.dev`;
+  return [...classes, manifest(installation, MUTATING_WEBHOOKS, { name }, { webhooks: [webhook] })];
+}
+
+/** What all our webhooks have in common: they never hold a write for long, and never fail it. */
+export function webhookBasics({ url, token, caBundle }: Hooks, cluster: string, route: string): object {
+  return {
+    clientConfig: {
+      url: `${url.replace(/\/+$/, "")}/hooks/${cluster}/${token}/${route}`,
+      ...(caBundle !== undefined && { caBundle }),
+    },
+    admissionReviewVersions: ["v1"],
+    failurePolicy: "Ignore",
+    sideEffects: "NoneOnDryRun",
+    timeoutSeconds: 2,
+  };
+}
+
+/** The `matchExpressions` of a `namespaceSelector` for these namespaces, where `"*"` means all. */
+export function inNamespaces(namespaces: readonly string[]): object[] {
+  if (namespaces.includes("*")) return [];
+  return [{ key: "kubernetes.io/metadata.name", operator: "In", values: [...new Set(namespaces)].sort() }];
+}

@@ -1,0 +1,83 @@
+import { randomUUID } from "node:crypto";
+import { RECONCILERS } from "../../functions/registry.ts";
+import { once } from "../../shared/base/cache.ts";
+import { SECOND } from "../../shared/base/time.ts";
+import { timeoutSignal } from "../../shared/base/timeout.ts";
+import { handle } from "../../shared/controller/handle.ts";
+import type { Item } from "../../shared/engine/item.ts";
+import type { Message } from "../../shared/engine/messages.ts";
+import type { Runtime, Store } from "../../shared/engine/ports.ts";
+import type { Environment } from "../../shared/engine/reconciler.ts";
+import { dynamoRecords } from "../../shared/lambda/dynamo-records.ts";
+import { dynamoStore } from "../../shared/lambda/dynamo-store.ts";
+import { dynamoTable } from "../../shared/lambda/dynamo-table.ts";
+import { TABLE_NAME, type Database } from "./database.ts";
+import { timerQueue } from "./timer-queue.ts";
+
+export interface EmbeddedOptions extends Pick<Runtime, "config" | "connect" | "log" | "publisher"> {
+  readonly environment: Environment;
+  readonly onWrite?: (item: Item) => void;
+}
+
+interface EmbeddedRuntime extends Runtime {
+  /** Ends the steps that are under way, then closes the database. */
+  close(): Promise<void>;
+}
+
+/** The engine and every reconciler in one process, on the real DynamoDB adapter. It holds no product logic. */
+export function embeddedRuntime(
+  database: Database,
+  { environment, onWrite, ...given }: EmbeddedOptions,
+): EmbeddedRuntime {
+  const table = dynamoTable(database.client, TABLE_NAME);
+  const workQueue = timerQueue(deliver, given.log);
+  const runtime: Runtime = {
+    ...given,
+    store: observed(dynamoStore(table), onWrite),
+    records: dynamoRecords(table, randomUUID),
+    workQueue,
+    meter: () => undefined,
+    now: () => Date.now(),
+    newRevision: randomUUID,
+  };
+  const functions = new Map(
+    Object.entries(RECONCILERS).map(([kind, { definition, load }]) => [
+      kind,
+      { definition, reconciler: once(() => load(environment)) },
+    ]),
+  );
+  const shutdown = new AbortController();
+
+  async function deliver(kind: string, message: Message, retried: boolean): Promise<void> {
+    const { definition, reconciler } = functions.get(kind) ?? {};
+    if (!definition || !reconciler) throw new Error(`nothing reconciles ${kind}`);
+    using deadline = timeoutSignal(definition.timeoutSeconds * SECOND, shutdown.signal);
+    await handle({ ...runtime, definition, reconciler: await reconciler() }, message, {
+      retried,
+      signal: deadline.signal,
+    });
+  }
+
+  return {
+    ...runtime,
+    async close() {
+      const closing = workQueue.close();
+      // A step that is cut short might store that as an Error measurement. From here on nothing is stored.
+      runtime.store.write = () => Promise.reject(new Error("the platform is closing"));
+      shutdown.abort();
+      await closing;
+      await database.close();
+    },
+  };
+}
+
+function observed(store: Store, onWrite: EmbeddedOptions["onWrite"]): Store {
+  return {
+    ...store,
+    async write(item, expected) {
+      const written = await store.write(item, expected);
+      if (written) onWrite?.(item);
+      return written;
+    },
+  };
+}

@@ -1,0 +1,9 @@
+// All that cli/ may import from this function.
+export { recommendedBy } from "./cache.ts";
+export { BUILDS } from "./definition.ts";
+export { admissionEndpoints } from "./endpoints.ts";
+export { planPod, type Plan, type PlannedPod, type PodLookups, type SkippedPod } from "./plan.ts";
+export { changesOf, shortfallsOf, shortfallText } from "./rules/explain.ts";
+export { patchOf } from "./rules/patch.ts";
+export { readPod, type IncomingPod } from "./rules/pod.ts";
+export type { Recommended } from "./rules/size.ts";

@@ -1,0 +1,127 @@
+import { isDeepStrictEqual } from "node:util";
+import { clusterConfig } from "../../shared/config/lookup.ts";
+import { labelSelector, listServed, readChanged, skipAndLog } from "../../shared/controller/discovery.ts";
+import { stopIfOrphaned, stopIfOutOfScope } from "../../shared/controller/ownership.ts";
+import type { Watch } from "../../shared/engine/definition.ts";
+import type { Changed, ClusterTick } from "../../shared/engine/messages.ts";
+import type { Context, RunRequest, RunRequests } from "../../shared/engine/reconciler.ts";
+import { analysisRunKind } from "../../shared/kinds/analysis-run/kind.ts";
+import { instanceLabels, type AnalysisSpec } from "../../shared/kinds/analysis-run/spec.ts";
+import { keyOf, type RunId } from "../../shared/kinds/run-id.ts";
+import { isVerdict, type Stop } from "../../shared/kinds/run.ts";
+import type { Cluster, KubernetesObject, ObjectReference } from "../../shared/kubernetes/cluster.ts";
+import { ifServed } from "../../shared/kubernetes/errors.ts";
+import { wouldChange } from "../../shared/kubernetes/patch.ts";
+import { ANALYSIS_RUNS } from "../../shared/kubernetes/resources.ts";
+import { labelledAnalysisRuns } from "./definition.ts";
+import { isOwnerNotified } from "./mirror.ts";
+import {
+  deleteIfUnchanged,
+  hasExpired,
+  isOurs,
+  readStatus,
+  runFor,
+  runIdOf,
+  specOf,
+  statusPatch,
+  versionOf,
+  type ObjectVersion,
+} from "./object.ts";
+import { ownedRunOf, reconcileRolloutRuns, type OwnedRun } from "./rollouts.ts";
+
+/** Compares a cluster's labelled AnalysisRuns with our runs: one object on a change, and all of them on a tick. */
+export async function* discover(hint: ClusterTick | Changed, context: Context): RunRequests<AnalysisSpec> {
+  const settings = clusterConfig(context.config, hint.cluster);
+  if (!settings) return;
+  const scope = labelledAnalysisRuns(settings, context.config);
+  const cluster = await context.cluster();
+  yield* hint.type === "tick" ? resync(cluster, scope, context) : onChange(cluster, scope, hint, context);
+}
+
+async function* onChange(cluster: Cluster, scope: Watch, hint: Changed, context: Context): RunRequests<AnalysisSpec> {
+  const reading = await readChanged(context, cluster, scope, hint);
+  if (!reading) return;
+  if (reading.early) yield { action: "recheck" };
+  const object = reading.object && isOurs(reading.object, context.config) ? reading.object : undefined;
+  const request = object && (await syncObject(cluster, object, context));
+  if (request) yield request;
+  if (object && request?.action !== "start") return;
+  // The object was deleted or recreated, so an earlier run of this name may have lost its object.
+  const current = object && runIdOf(cluster.name, object);
+  yield* stopOrphans(cluster, context, (id) => {
+    const { namespace, name } = keyOf(id);
+    return id !== current && namespace === hint.object.namespace && name === hint.object.name;
+  });
+}
+
+async function* resync(cluster: Cluster, scope: Watch, context: Context): RunRequests<AnalysisSpec> {
+  const listed = new Set<string>();
+  const owned: OwnedRun[] = [];
+  const expired: ObjectVersion[] = [];
+  const refused = new Set<string>();
+  const selection = { labelSelector: labelSelector(scope.labels), refused };
+  for await (const object of listServed(context, cluster, scope, selection)) {
+    if (!isOurs(object, context.config)) continue;
+    listed.add(runIdOf(cluster.name, object));
+    const request = await syncObject(cluster, object, context).catch(skipAndLog(context));
+    if (request) yield request;
+    // An object stays until its verdict has been passed on.
+    if (request && isVerdict(readStatus(object).phase)) continue;
+    if (hasExpired(object, context.now())) expired.push(versionOf(object));
+    else owned.push(...ownedRunOf(cluster.name, object));
+  }
+  if (refused.has("*")) return;
+  yield* stopOrphans(cluster, context, (id) => !listed.has(id) && !refused.has(keyOf(id).namespace));
+  // Deletions come last, so that one which is forbidden cannot delay a new run.
+  yield* reconcileRolloutRuns(cluster, owned, context);
+  for (const version of expired) await deleteIfUnchanged(cluster, version).catch(skipAndLog(context));
+}
+
+/** Returns the request that brings an object and its run into agreement, or nothing if they already agree. */
+async function syncObject(
+  cluster: Cluster,
+  object: KubernetesObject,
+  context: Context,
+): Promise<RunRequest<AnalysisSpec> | undefined> {
+  const ended = isVerdict(readStatus(object).phase);
+  if (ended && isOwnerNotified(object)) return undefined;
+  const id = runIdOf(cluster.name, object);
+  const run = await context.runs.get(analysisRunKind, id);
+  // A verdict that we have no run for is Argo's own, or older than our history. It is not measured again.
+  if (!run) return ended ? undefined : { action: "start", run: runFor(cluster.name, object, context.now()) };
+
+  if (!isVerdict(run.status.phase) && !isDeepStrictEqual(specOf(object), run.spec)) {
+    // A list may be older than the run, and an old spec could take back a `terminate`.
+    const latest = await cluster.get(ANALYSIS_RUNS, object.metadata);
+    if (latest?.metadata.uid === object.metadata.uid) return { action: "updateSpec", id, spec: specOf(latest) };
+  }
+  const behind = wouldChange(object, statusPatch(run.status, object)) || !isOwnerNotified(object);
+  return behind ? { action: "poke", id } : undefined;
+}
+
+/** Stops each run, among those that `isSuspect` selects, whose object is gone or is no longer labelled for us. */
+export async function* stopOrphans(
+  cluster: Cluster,
+  context: Context,
+  isSuspect: (id: RunId) => boolean,
+): RunRequests<never> {
+  for await (const { id } of context.runs.live(analysisRunKind, cluster.name)) {
+    if (!isSuspect(id)) continue;
+    const run = await context.runs.get(analysisRunKind, id);
+    if (!run?.source || run.stop) continue;
+    // The object is read again because it may be newer than the list that lacked it.
+    const stop = await fetchOrphanStop(cluster, run.source, context).catch(skipAndLog(context));
+    if (stop) yield { action: "stop", id, stop };
+  }
+}
+
+async function fetchOrphanStop(
+  cluster: Cluster,
+  source: ObjectReference,
+  { config }: Context,
+): Promise<Stop | undefined> {
+  return (
+    stopIfOutOfScope(config, cluster.name, source) ??
+    stopIfOrphaned(source, await ifServed(cluster.get(ANALYSIS_RUNS, source)), "object", instanceLabels(config))
+  );
+}

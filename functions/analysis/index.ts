@@ -1,0 +1,7 @@
+// All that cli/ may import from this function.
+export { RULES, type Finding } from "./lint/findings.ts";
+export { lint, lintRun, lintTemplate, problemFinding } from "./lint/lint.ts";
+export { providerContextFactory } from "./providers/context.ts";
+export { checkReplayable, REACHED_THE_PRESENT, replay, type ReplayContext } from "./replay.ts";
+export { metricDueAt } from "./rules/measurement.ts";
+export { readSecrets } from "./secrets.ts";

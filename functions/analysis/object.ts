@@ -1,0 +1,171 @@
+import * as z from "zod";
+import { millisecondsOf } from "../../shared/base/duration.ts";
+import { InvalidInput } from "../../shared/base/errors.ts";
+import { isObject } from "../../shared/base/json.ts";
+import { truncate } from "../../shared/base/text.ts";
+import { kubernetesTimestamp, SECOND, type Instant } from "../../shared/base/time.ts";
+import { parse } from "../../shared/base/validation.ts";
+import type { Config } from "../../shared/config/config.ts";
+import { isOptedIn, runForObject } from "../../shared/controller/ownership.ts";
+import { analysisRunKind } from "../../shared/kinds/analysis-run/kind.ts";
+import { NO_DATA_ANNOTATION } from "../../shared/kinds/analysis-run/no-data.ts";
+import { instanceLabels, parseRunSpec, type AnalysisSpec } from "../../shared/kinds/analysis-run/spec.ts";
+import type { AnalysisStatus } from "../../shared/kinds/analysis-run/status.ts";
+import { TIMEOUT_ANNOTATION, timeoutSchema } from "../../shared/kinds/manifest.ts";
+import { NONE, runId, type RunId } from "../../shared/kinds/run-id.ts";
+import { isVerdict, PHASES, type NewRun, type Owner } from "../../shared/kinds/run.ts";
+import type { Cluster, KubernetesObject, OwnerReference } from "../../shared/kubernetes/cluster.ts";
+import { isClusterError } from "../../shared/kubernetes/errors.ts";
+import { replacementPatch } from "../../shared/kubernetes/patch.ts";
+import { ANALYSIS_RUNS, groupOf } from "../../shared/kubernetes/resources.ts";
+import { QUERY_CLUSTER_ANNOTATION } from "./rules/query-cluster.ts";
+import { shortMessage } from "./rules/trim.ts";
+
+const STAGE_LABEL = "kargo.akuity.io/stage";
+const REVISION_ANNOTATION = "rollout.argoproj.io/revision";
+const MAX_ANNOTATION_CHARS = 8192;
+
+/** The UID is the occasion, so an object made again under the same name is another run. */
+export function runIdOf(cluster: string, { metadata: { namespace = NONE, name, uid } }: KubernetesObject): RunId {
+  return runId({ cluster, namespace, kind: analysisRunKind.name, name, occasion: uid });
+}
+
+/** The run that stands for an AnalysisRun object. */
+export function runFor(cluster: string, object: KubernetesObject, now: Instant): NewRun<AnalysisSpec> {
+  const { annotations = {} } = object.metadata;
+  const owner = ownerOf(object);
+  const { data: timeout } = timeoutSchema.safeParse(annotations[TIMEOUT_ANNOTATION]);
+  const kept = (key: string, length: number): string | undefined =>
+    annotations[key] && truncate(annotations[key], length);
+  const settings = [NO_DATA_ANNOTATION, QUERY_CLUSTER_ANNOTATION].flatMap((key) => {
+    const value = kept(key, MAX_ANNOTATION_CHARS);
+    return value === undefined ? [] : [[key, value] as const];
+  });
+  return runForObject(object, {
+    id: runIdOf(cluster, object),
+    spec: specOf(object),
+    startedBy: owner ? `${owner.kind} ${owner.name}` : "an AnalysisRun object",
+
+    owner,
+    revision: kept(REVISION_ANNOTATION, 63),
+
+    annotations: Object.fromEntries(settings),
+    deadline: timeout === undefined ? undefined : now + millisecondsOf(timeout),
+  });
+}
+
+/** Parses an object's spec. One that is invalid becomes a spec with a `refusal`, which ends its run as Error. */
+export function specOf(object: KubernetesObject): AnalysisSpec {
+  try {
+    parse(timeoutSchema, object.metadata.annotations?.[TIMEOUT_ANNOTATION], [
+      "metadata",
+      "annotations",
+      TIMEOUT_ANNOTATION,
+    ]);
+    return parseRunSpec(object.spec);
+  } catch (error) {
+    if (!(error instanceof InvalidInput)) throw error;
+    return { metrics: [], refusal: shortMessage(error.message) };
+  }
+}
+
+function ownerOf(object: KubernetesObject): Owner | undefined {
+  const { namespace, labels } = object.metadata;
+  const controller = argoOwnerOf(object);
+  if (controller) return { kind: controller.kind, namespace, name: truncate(controller.name, 253) };
+  const stage = labels?.[STAGE_LABEL];
+  return stage ? { kind: "Stage", namespace, name: stage } : undefined;
+}
+
+/** Whether the object carries this installation's instance id. One that is being deleted is left alone, as Argo leaves it. */
+export function isOurs(object: KubernetesObject, config: Config): boolean {
+  return isOptedIn(object, instanceLabels(config));
+}
+
+/** The Rollout or Experiment that made the object, if one did. */
+export function argoOwnerOf({ metadata }: KubernetesObject): OwnerReference | undefined {
+  return metadata.ownerReferences?.find(
+    (owner) =>
+      owner.controller && groupOf(owner) === groupOf(ANALYSIS_RUNS) && ["Rollout", "Experiment"].includes(owner.kind),
+  );
+}
+
+const phase = z.enum(PHASES).catch("Pending");
+
+/** Anyone who can write the object can write its status, so what cannot be read counts as not there. */
+const statusSchema = z
+  .object({
+    phase,
+    completedAt: z.iso.datetime({ offset: true }).optional().catch(undefined),
+    metricResults: z.array(z.object({ name: z.string(), phase })).catch([]),
+  })
+  .catch({ phase: "Pending", metricResults: [] });
+
+/** What an object's status says of the run and its metrics. */
+export function readStatus(object: KubernetesObject): z.output<typeof statusSchema> {
+  return statusSchema.parse(object.status);
+}
+
+/** The merge patch that gives the object this status. The CRD has no status subresource. */
+export function statusPatch(status: AnalysisStatus, object: KubernetesObject): object {
+  return { status: replacementPatch(object.status, inArgoFormat(status)) };
+}
+
+/** Times are cut to whole seconds. Argo would do that whenever it updates the object, and the two would never agree. */
+function inArgoFormat(status: AnalysisStatus): AnalysisStatus {
+  const whole = (time?: string): string | undefined => time && kubernetesTimestamp(Date.parse(time));
+  return {
+    ...status,
+    startedAt: whole(status.startedAt),
+    completedAt: whole(status.completedAt),
+    // The CRD would prune `cutShort`, and the object would then never match the run.
+    metricResults: status.metricResults?.map(({ cutShort: _, ...result }) => ({
+      ...result,
+      measurements: result.measurements.map((measurement) => ({
+        ...measurement,
+        startedAt: kubernetesTimestamp(Date.parse(measurement.startedAt)),
+        finishedAt: whole(measurement.finishedAt),
+        resumeAt: whole(measurement.resumeAt),
+      })),
+    })),
+  };
+}
+
+export type ObjectVersion = Pick<KubernetesObject["metadata"], "namespace" | "name" | "uid" | "resourceVersion">;
+
+export function versionOf({ metadata: { namespace, name, uid, resourceVersion } }: KubernetesObject): ObjectVersion {
+  return { namespace, name, uid, resourceVersion };
+}
+
+/** Reads `ttlStrategy` from the object, since it may have been changed after the run ended. */
+export function hasExpired(object: KubernetesObject, now: Instant): boolean {
+  if (!isObject(object.spec) || object.spec.ttlStrategy === undefined) return false;
+  const status = readStatus(object);
+  return isVerdict(status.phase) && (ttlEnd(specOf(object), status) ?? Infinity) <= now;
+}
+
+/** Deletes an object unless it has changed since it was listed. If it has, the next resync decides again. */
+export async function deleteIfUnchanged(
+  cluster: Cluster,
+  { namespace, name, uid, resourceVersion }: ObjectVersion,
+): Promise<void> {
+  try {
+    await cluster.delete(ANALYSIS_RUNS, { namespace, name }, { uid, resourceVersion });
+  } catch (error) {
+    if (!isClusterError(error, "Conflict")) throw error;
+  }
+}
+
+/** When `ttlStrategy` has an ended run deleted, if it ever does. */
+export function ttlEnd(
+  { ttlStrategy = {} }: AnalysisSpec,
+  { phase, completedAt }: Pick<AnalysisStatus, "phase" | "completedAt">,
+): Instant | undefined {
+  const { secondsAfterSuccess, secondsAfterFailure, secondsAfterCompletion } = ttlStrategy;
+  const specific = phase === "Successful" ? secondsAfterSuccess : phase === "Failed" ? secondsAfterFailure : undefined;
+  const seconds = specific ?? secondsAfterCompletion;
+  // Argo waits until more than this many whole seconds have passed.
+  return seconds === undefined || completedAt === undefined
+    ? undefined
+    : Date.parse(completedAt) + (seconds + 1) * SECOND;
+}

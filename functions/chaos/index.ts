@@ -1,0 +1,8 @@
+// All that cli/ may import from this function.
+export { findGroup } from "./checks.ts";
+export { connectChaosCluster, type ChaosCluster } from "./context.ts";
+export { pause, readLease, resume } from "./lock.ts";
+export { fetchPlan, type GroupPlan } from "./plan.ts";
+export { connectAws } from "./pools/aws.ts";
+export { MACHINE_DEPLOYMENTS, NODE_POOLS } from "./resources.ts";
+export { formatLocalTime, HORIZON_DAYS } from "./rules/schedule.ts";

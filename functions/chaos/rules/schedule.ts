@@ -1,0 +1,118 @@
+import { digest } from "../../../shared/base/digest.ts";
+import { InvalidDuration, millisecondsOf } from "../../../shared/base/duration.ts";
+import { DAY, kubernetesTimestamp, MINUTE, timestamp, type Instant } from "../../../shared/base/time.ts";
+import { WEEKDAYS, type ChaosConfig } from "../../../shared/config/chaos.ts";
+import type { Config } from "../../../shared/config/config.ts";
+import { clusterConfig } from "../../../shared/config/lookup.ts";
+import type { Refusal } from "../../../shared/kinds/drill/status.ts";
+
+const HEX_DIGITS = 12;
+
+/** The inputs of a group's random schedule, other than the minute. */
+export type ScheduleSeed = readonly [seed: string, cluster: string, group: string];
+
+export function scheduleSeed(config: Config, cluster: string, group: string): ScheduleSeed {
+  return [clusterConfig(config, cluster)?.chaos?.seed ?? config.instanceId, cluster, group];
+}
+
+/**
+ * True for one minute in each period, on average. It is computed from a hash, so a repeated tick gets the same answer.
+ */
+export function isDueAt(dice: ScheduleSeed, periodMs: number, minute: Instant): boolean {
+  return Number.parseInt(digest([...dice, minute], HEX_DIGITS), 16) / 16 ** HEX_DIGITS < MINUTE / periodMs;
+}
+
+export function minuteOf(at: Instant): Instant {
+  return Math.floor(at / MINUTE) * MINUTE;
+}
+
+export function readPeriod(text: string): { periodMs: number } | { skipped: Refusal } {
+  const skipped = (why: string): { skipped: Refusal } => ({
+    skipped: { check: "period", message: `its period ${why}` },
+  });
+  try {
+    const periodMs = millisecondsOf(text);
+    return periodMs < MINUTE ? skipped(`${JSON.stringify(text)} is under a minute`) : { periodMs };
+  } catch (error) {
+    if (!(error instanceof InvalidDuration)) throw error;
+    // The usual advice for a bare number is seconds, which no period can be.
+    return skipped(/^\d+$/.test(text) ? `"${text}" has no unit. Did you mean "${text}h"?` : error.advice);
+  }
+}
+
+type Calendar = Pick<ChaosConfig, "windows" | "excludeDates" | "timeZone">;
+type DrillWindow = NonNullable<Calendar["windows"]>[number];
+
+export const HORIZON_DAYS = 120;
+const ALWAYS: DrillWindow = { from: "00:00", to: "24:00" };
+/** Every zone's offset, and so every change of one, is a multiple of this. */
+const QUARTER_HOUR = 15 * MINUTE;
+
+/** Why no drill may begin at this time, with the next chance. */
+export function windowRefusal(calendar: Calendar, at: Instant): Refusal | undefined {
+  const isOpen = isOpenTest(calendar);
+  if (isOpen(at)) return undefined;
+  const cause = isOpenTest({ ...calendar, excludeDates: [] })(at) ? "the date is excluded" : "no window is open";
+  const next = firstMinute(at, isOpen);
+  const chance =
+    next === undefined
+      ? `there is no chance within ${HORIZON_DAYS} days`
+      : `the next chance is ${formatLocalTime(calendar, next)}`;
+  return { check: "window", message: `${cause}; ${chance}` };
+}
+
+/** The first whole minute from `from` on that passes the test, within the horizon. */
+export function firstMinute(from: Instant, test: (minute: Instant) => boolean): Instant | undefined {
+  for (let minute = minuteOf(from + MINUTE - 1); minute < from + HORIZON_DAYS * DAY; minute += MINUTE)
+    if (test(minute)) return minute;
+  return undefined;
+}
+
+/** A test of whether a drill may begin. An excluded date is read in the zone of the window that would be open. */
+export function isOpenTest({ windows = [ALWAYS], excludeDates, timeZone = "UTC" }: Calendar): (at: Instant) => boolean {
+  const excluded = excludeDates.map((entry) => (typeof entry === "string" ? { from: entry, to: entry } : entry));
+  const tests = windows.map((window) => {
+    const local = wallClock(window.timeZone ?? timeZone);
+    const [from, to] = [sinceMidnight(window.from), sinceMidnight(window.to)];
+    return (at: Instant): boolean => {
+      const wall = local(at);
+      // A window that passes midnight belongs to the day on which it opened.
+      const opened = wall - ((wall - from) % DAY);
+      if (wall - opened >= (to > from ? to - from : to - from + DAY)) return false;
+      const day = new Date(opened).getUTCDay();
+      if (window.days && !window.days.some((name) => WEEKDAYS.indexOf(name) === day)) return false;
+      const date = timestamp(wall).slice(0, 10);
+      return !excluded.some((range) => range.from <= date && date <= range.to);
+    };
+  });
+  return (at) => tests.some((test) => test(at));
+}
+
+/** As in `Thu 2030-01-03 10:00 Europe/Berlin`, in the zone that the configuration thinks in. */
+export function formatLocalTime({ windows, timeZone }: Calendar, at: Instant): string {
+  const zone = windows?.[0]?.timeZone ?? timeZone ?? "UTC";
+  const wall = wallClock(zone)(at);
+  const [weekday = ""] = WEEKDAYS.slice(new Date(wall).getUTCDay());
+  return `${weekday} ${kubernetesTimestamp(wall).slice(0, 16).replace("T", " ")} ${zone}`;
+}
+
+function sinceMidnight(time: string): number {
+  const [hours = 0, minutes = 0] = time.split(":").map(Number);
+  return (hours * 60 + minutes) * MINUTE;
+}
+
+/** Shifts an instant so that its UTC fields read as the zone's clocks do. */
+function wallClock(timeZone: string): (at: Instant) => number {
+  // A formatter is slow to make, and most configurations need none.
+  if (timeZone === "UTC") return (at) => at;
+  const format = new Intl.DateTimeFormat("en", { timeZone, timeZoneName: "longOffset" });
+  let known = { quarter: NaN, offset: 0 };
+  return (at) => {
+    const quarter = Math.floor(at / QUARTER_HOUR);
+    if (quarter !== known.quarter) {
+      const [, sign, size = "00:00"] = /GMT([+-])(\d\d:\d\d)/.exec(format.format(at)) ?? [];
+      known = { quarter, offset: (sign === "-" ? -1 : 1) * sinceMidnight(size) };
+    }
+    return at + known.offset;
+  };
+}

@@ -1,0 +1,76 @@
+// Pure changes to a drill's status, and the wording of its verdicts.
+
+import { formatDuration } from "../../shared/base/duration.ts";
+import { counted } from "../../shared/base/text.ts";
+import { SECOND, timestamp } from "../../shared/base/time.ts";
+import type { DrillStatus, DrillVerdict, MovedPod, Refusal, TimelineEntry } from "../../shared/kinds/drill/status.ts";
+import type { DrillContext, StepContext } from "./context.ts";
+import type { Pod } from "./rules/pods.ts";
+import { joinRefusals } from "./rules/refusals.ts";
+
+export function withStatus<Current extends StepContext>(drill: Current, change: Partial<DrillStatus>): Current {
+  return { ...drill, status: { ...drill.status, ...change } };
+}
+
+/** Adds an entry to the timeline. */
+export function withEvent<Current extends StepContext>(
+  drill: Current,
+  event: TimelineEntry["event"],
+  message: string,
+): Current {
+  const entry = { at: timestamp(drill.context.now()), event, message };
+  return withStatus(drill, { timeline: [...drill.status.timeline, entry] });
+}
+
+export function hasEvent({ status }: StepContext, event: TimelineEntry["event"]): boolean {
+  return status.timeline.some((entry) => entry.event === event);
+}
+
+/** Stays in the current stage. If the stage times out, `reason` is given as the cause. A verdict's message is kept. */
+export function wait({ status }: StepContext, reason: string | undefined): DrillStatus {
+  return status.outcome ? status : { ...status, phase: "Running", message: reason };
+}
+
+/** Gives the drill its verdict, unless it has one already. */
+export function conclude({ status }: StepContext, { phase, outcome, message }: DrillVerdict): DrillStatus {
+  return status.outcome ? status : { ...status, phase, outcome, message };
+}
+
+/** Whether the drill has decided how it ends, and is only cleaning up or watching the recovery. */
+export function hasPendingVerdict({ progress }: DrillContext): boolean {
+  return "ending" in progress && progress.ending !== undefined;
+}
+
+export function passed({
+  status: { pods = [], drainSeconds = 0, recoverySeconds = 0 },
+  victim,
+}: DrillContext): DrillVerdict {
+  const drained = `${counted(pods.length, "pod")} moved in ${inWords(drainSeconds)}`;
+  const message = `recovered from the loss of node ${victim.node.name} in ${inWords(recoverySeconds)}, after ${drained}`;
+  return { phase: "Successful", outcome: "Recovered", message };
+}
+
+export function refused(refusals: readonly Refusal[]): DrillVerdict {
+  return { phase: "Inconclusive", outcome: "Refused", message: `refused: ${joinRefusals(refusals)}` };
+}
+
+export function calledOff(message: string): DrillVerdict {
+  return { phase: "Inconclusive", outcome: "Aborted", message };
+}
+
+export function podRecord({ namespace, name, uid }: Pod): MovedPod {
+  return { namespace, name, uid };
+}
+
+export function secondsInStage({ progress, context }: DrillContext): number {
+  return Math.round((context.now() - Date.parse(progress.since)) / 100) / 10;
+}
+
+/** How long the current stage was allowed to take, in words. */
+export function stageTimeout({ progress }: DrillContext): string {
+  return formatDuration(Date.parse(progress.deadline) - Date.parse(progress.since));
+}
+
+export function inWords(seconds: number): string {
+  return formatDuration(seconds * SECOND);
+}

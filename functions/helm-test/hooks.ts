@@ -1,0 +1,277 @@
+import { formatDuration } from "../../shared/base/duration.ts";
+import { nextPoll } from "../../shared/base/retry.ts";
+import { truncate } from "../../shared/base/text.ts";
+import { timestamp } from "../../shared/base/time.ts";
+import { PREFIX } from "../../shared/config/names.ts";
+import { runDuration } from "../../shared/controller/pod-status.ts";
+import {
+  isPodOrJob,
+  type HelmTestProgress,
+  type HelmTestStatus,
+  type HookRun,
+} from "../../shared/kinds/helm-test/status.ts";
+import type { KubernetesObject, Resource } from "../../shared/kubernetes/cluster.ts";
+import { ClusterError, isClusterError } from "../../shared/kubernetes/errors.ts";
+import type { TestContext, Transition } from "./context.ts";
+import { logTails } from "./logs.ts";
+import { readManifest } from "./release.ts";
+import { redact, type HookManifest } from "./rules/manifest.ts";
+import {
+  CannotTest,
+  hookAt,
+  hookLabel,
+  hookStateOf,
+  hooksToDelete,
+  nextProgress,
+  POLL,
+  testErrorOf,
+  withHook,
+} from "./rules/progress.ts";
+
+type ProgressAt<Stage> = HelmTestProgress & { readonly stage: Stage };
+
+/** No object has this UID, so a deletion with it as the precondition deletes nothing. */
+const UNUSED_UID = "00000000-0000-0000-0000-000000000000";
+const MAX_DELETIONS = 3;
+const MAX_MESSAGE_CHARS = 500;
+
+/**
+ * Checks whether an object already has the hook's name, and stores the intent either to delete that or to create the
+ * hook.
+ */
+export async function checkExisting(
+  test: TestContext,
+  status: HelmTestStatus,
+  at: ProgressAt<"looking" | "creating">,
+): Promise<Transition> {
+  const { hook: index, cleared } = at;
+  const hook = hookAt(status, index);
+  const replaces = hook.deletePolicies.includes("before-hook-creation");
+  const object = await getObject(test, hook);
+  if (!object || isCreatedByRun(test, index, object)) {
+    // Helm always sends a deletion here. Doing the same finds a missing permission before we create what we could not
+    // remove.
+    if (replaces) await deleteObject(test, hook, UNUSED_UID);
+    return planCreation(test, status, at);
+  }
+  const { uid, deletionTimestamp } = object.metadata;
+  if (!replaces && deletionTimestamp === undefined) {
+    const message = `${hookLabel(hook)} already exists, and is not from this run. Delete it, or give the hook the delete policy before-hook-creation`;
+    return recordHookResult(test, status, index, { phase: "Failed", message });
+  }
+  if (cleared === MAX_DELETIONS) throw new CannotTest(`something else keeps making ${hookLabel(hook)}`);
+  const progress = { stage: "clearing", hook: index, cleared: cleared + 1, uid } as const;
+  return { status: { ...status, progress }, wakeAt: test.context.now() };
+}
+
+/** Deletes the object that `checkExisting` found, by its UID, and waits until it is gone. */
+export async function deleteExisting(
+  test: TestContext,
+  status: HelmTestStatus,
+  at: ProgressAt<"clearing">,
+): Promise<Transition> {
+  const hook = hookAt(status, at.hook);
+  if (at.since === undefined) await deleteObject(test, hook, at.uid);
+  const object = await getObject(test, hook);
+  if (object?.metadata.uid !== at.uid) return planCreation(test, status, at);
+  const now = test.context.now();
+  const { since = now } = at;
+  if (now >= since + test.timeout)
+    throw new CannotTest(
+      `the old ${hookLabel(hook)} is still there ${formatDuration(test.timeout)} after its deletion`,
+    );
+  return {
+    status: { ...status, progress: { ...at, since } },
+    wakeAt: nextPoll(POLL, since, now, since + test.timeout),
+  };
+}
+
+/** Makes the hook's object, or adopts the one that an earlier try of this step made. */
+export async function createHook(
+  test: TestContext,
+  status: HelmTestStatus,
+  at: ProgressAt<"looking" | "creating">,
+): Promise<Transition> {
+  const { hook: index } = at;
+  const hook = hookAt(status, index);
+  const manifest = await readManifest(test, status, index);
+  let object: KubernetesObject | undefined;
+  try {
+    object = await createObject(test, hook, index, manifest);
+  } catch (error) {
+    if (!isClusterError(error)) throw error;
+    const { action, reason } = error;
+    const detail = redact(error.detail, manifest);
+    if (reason === "Invalid") {
+      const message = action === undefined ? detail : `cannot ${action}: ${detail}`;
+      return recordHookResult(test, status, index, { phase: "Failed", message });
+    }
+    if (reason !== "AlreadyExists") throw new ClusterError(error.cluster, reason, detail, { action });
+    object = await getObject(test, hook);
+  }
+  if (!object || !isCreatedByRun(test, index, object))
+    return { status: { ...status, progress: { ...at, stage: "looking" } } };
+
+  const made = withHook(status, index, { uid: object.metadata.uid });
+  if (!isPodOrJob(hook)) return recordHookResult(test, made, index, { phase: "Succeeded" });
+  const since = test.context.now();
+  return {
+    status: { ...made, progress: { stage: "waiting", hook: index, since } },
+    wakeAt: nextPoll(POLL, since, since),
+  };
+}
+
+/** Polls a Pod or a Job. Its log is stored together with its result, and so before anything is deleted. */
+export async function pollHook(
+  test: TestContext,
+  status: HelmTestStatus,
+  { hook: index, since }: ProgressAt<"waiting">,
+): Promise<Transition> {
+  const hook = hookAt(status, index);
+  const deadline = since + test.timeout;
+  // Taken before the read, so that a slow answer cannot time out a hook that finished in time.
+  const now = test.context.now();
+  const object = await getObject(test, hook);
+  let outcome = hookStateOf(hook, object);
+  // After an outage a hook may be found finished that Helm would have given up on long before.
+  const lookedLate = now > Date.parse(hook.lastStarted ?? "") + test.timeout;
+  const taken = object && lookedLate && outcome.phase === "Succeeded" ? (runDuration(object) ?? 0) : 0;
+  if (taken > test.timeout) {
+    const limit = formatDuration(test.timeout);
+    outcome = {
+      phase: "Failed",
+      message: `${hookLabel(hook)} took ${formatDuration(taken)}, and the timeout is ${limit}`,
+    };
+  } else if (outcome.phase === "Running") {
+    const { message } = outcome;
+    if (now < deadline)
+      return { status: withHook(status, index, { message }), wakeAt: nextPoll(POLL, since, now, deadline) };
+    const waited = `timed out after ${formatDuration(test.timeout)} waiting for ${hookLabel(hook)}`;
+    outcome = { phase: "Failed", message: message ? `${waited}: ${message}` : waited };
+  }
+  const ours = object && object.metadata.uid === hook.uid;
+  const logs = ours ? await logTails(test, status, object, outcome.phase === "Failed") : [];
+  return recordHookResult(test, status, index, { ...outcome, logs: logs.length > 0 ? logs : undefined });
+}
+
+function planCreation(
+  { context }: TestContext,
+  status: HelmTestStatus,
+  at: { hook: number; cleared: number },
+): Transition {
+  const now = context.now();
+  const started = withHook(status, at.hook, { phase: "Running", lastStarted: timestamp(now) });
+  return { status: { ...started, progress: { stage: "creating", hook: at.hook, cleared: at.cleared } }, wakeAt: now };
+}
+
+function recordHookResult(
+  { run, context }: TestContext,
+  status: HelmTestStatus,
+  index: number,
+  result: Partial<HookRun>,
+): Transition {
+  const now = context.now();
+  const settled = withHook(status, index, {
+    ...result,
+    message: result.message && truncate(result.message, MAX_MESSAGE_CHARS),
+    lastStarted: hookAt(status, index).lastStarted ?? timestamp(now),
+    lastCompleted: timestamp(now),
+  });
+  const progress = nextProgress(settled.hooks ?? [], run.spec.keepGoing);
+  // A result is stored before the clean-up deletes what it was read from.
+  return { status: { ...settled, progress }, wakeAt: progress.stage === "cleaning" ? now : undefined };
+}
+
+/**
+ * Deletes the next hook that its policy removes, and waits for that as Helm does. A failure does not keep the other
+ * hooks.
+ */
+export async function deleteNextHook(
+  test: TestContext,
+  status: HelmTestStatus,
+  at: Extract<HelmTestProgress, { stage: "cleaning" }>,
+): Promise<Transition> {
+  const [index, ...left] = at.left;
+  if (index === undefined) return { status: { ...status, progress: undefined } };
+  const onward: HelmTestStatus = { ...status, progress: { stage: "cleaning", left } };
+  try {
+    const lingers = await deleteHook(test, status, index);
+    // Whoever stopped the run, or has upgraded the release, should not wait out a Pod's grace period.
+    if (!lingers || test.run.stop || status.trouble) return { status: onward };
+    const now = test.context.now();
+    const { since = now } = at;
+    const deadline = since + test.timeout;
+    if (now < deadline)
+      return { status: { ...status, progress: { ...at, since } }, wakeAt: nextPoll(POLL, since, now, deadline) };
+    const label = hookLabel(hookAt(status, index));
+    throw new CannotTest(`${label} is still there ${formatDuration(test.timeout)} after its deletion`);
+  } catch (error) {
+    const trouble = testErrorOf(error);
+    return { status: { ...onward, trouble: status.trouble ?? trouble } };
+  }
+}
+
+/** Deletes any object that a stalled step created after the clean-up had finished. */
+export async function sweep(test: TestContext, { hooks = [] }: HelmTestStatus): Promise<void> {
+  const toGo = hooksToDelete(hooks);
+  for (const [index, hook] of hooks.entries()) {
+    if (hook.phase === undefined) continue;
+    try {
+      const object = await getObject(test, hook);
+      if (object && isCreatedByRun(test, index, object) && (toGo.includes(index) || object.metadata.uid !== hook.uid))
+        await deleteObject(test, hook, object.metadata.uid);
+    } catch (error) {
+      test.context.log.warn("a test hook could not be swept", { error: testErrorOf(error).message });
+    }
+  }
+}
+
+/**
+ * Deletes a hook, and returns whether it still exists. It is recognized by its annotation, since a stop may come before
+ * its UID is stored.
+ */
+async function deleteHook(test: TestContext, status: HelmTestStatus, index: number): Promise<boolean> {
+  const hook = hookAt(status, index);
+  const object = await getObject(test, hook);
+  if (!object || !isCreatedByRun(test, index, object)) return false;
+  if (object.metadata.deletionTimestamp !== undefined) return true;
+  await deleteObject(test, hook, object.metadata.uid);
+  return isCreatedByRun(test, index, await getObject(test, hook));
+}
+
+/** Set on each object that a run creates. A retried step adopts only an object that has its own value here. */
+const MARK_ANNOTATION = `${PREFIX}helm-test`;
+
+/** The value includes the run's creation time, since an id can be reused once its run has expired. */
+function ownerAnnotationOf({ run }: TestContext, index: number): string {
+  return `${run.id} ${run.createdAt} ${index}`;
+}
+
+function resourceOf({ apiVersion, kind, plural }: HookRun): Resource {
+  return { apiVersion, kind, plural, namespaced: true };
+}
+
+export function isCreatedByRun(test: TestContext, index: number, object: KubernetesObject | undefined): boolean {
+  return object?.metadata.annotations?.[MARK_ANNOTATION] === ownerAnnotationOf(test, index);
+}
+
+/** Gets the object that has the hook's name, whoever created it. */
+export function getObject({ cluster, namespace }: TestContext, hook: HookRun): Promise<KubernetesObject | undefined> {
+  return cluster.get(resourceOf(hook), { namespace, name: hook.name });
+}
+
+export function createObject(
+  test: TestContext,
+  hook: HookRun,
+  index: number,
+  // A test's result must come from the cluster, and the API server drops a status only where it is a subresource.
+  { metadata, status: _claimed, ...body }: HookManifest,
+): Promise<KubernetesObject> {
+  const { cluster, namespace } = test;
+  const annotations = { ...metadata.annotations, [MARK_ANNOTATION]: ownerAnnotationOf(test, index) };
+  return cluster.create(resourceOf(hook), namespace, { ...body, metadata: { ...metadata, namespace, annotations } });
+}
+
+export function deleteObject({ cluster, namespace }: TestContext, hook: HookRun, uid: string): Promise<void> {
+  return cluster.delete(resourceOf(hook), { namespace, name: hook.name }, { uid });
+}

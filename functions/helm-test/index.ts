@@ -1,0 +1,2 @@
+// All that cli/ may import from this function.
+export { hookOf, isTest } from "./rules/select.ts";

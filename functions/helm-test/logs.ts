@@ -1,0 +1,100 @@
+import * as z from "zod";
+import { jsonBytes } from "../../shared/base/json.ts";
+import { truncate } from "../../shared/base/text.ts";
+import { SECOND } from "../../shared/base/time.ts";
+import { containerStatuses } from "../../shared/controller/pod-status.ts";
+import type { HelmTestStatus, LogTail } from "../../shared/kinds/helm-test/status.ts";
+import type { KubernetesObject } from "../../shared/kubernetes/cluster.ts";
+import { isClusterError, isOutage } from "../../shared/kubernetes/errors.ts";
+import { pathOf } from "../../shared/kubernetes/paths.ts";
+import { PODS } from "../../shared/kubernetes/resources.ts";
+import { responseError } from "../../shared/kubernetes/response.ts";
+import type { TestContext } from "./context.ts";
+
+const TAIL_LINES = 100;
+const MAX_CONTAINERS = 4;
+/**
+ * The stored bytes allowed for logs. Hooks that passed may use only part of a run's allowance, so a failure always has
+ * room.
+ */
+const ROOM = { failed: { hook: 16_000, run: 64_000 }, passed: { hook: 2000, run: 24_000 } };
+/** With less than this for each container, a tail would say nothing. */
+const MIN_LOG_BYTES = 400;
+
+const names = z.array(z.object({ name: z.string() })).default([]);
+const specSchema = z.object({ initContainers: names, containers: names }).prefault({});
+
+/**
+ * Fetches the end of the logs of a Pod, or of a Job's newest Pods. A log that cannot be read says why, and changes no
+ * verdict.
+ */
+export async function logTails(
+  test: TestContext,
+  { hooks = [] }: HelmTestStatus,
+  object: KubernetesObject,
+  failed: boolean,
+): Promise<LogTail[]> {
+  let pods = [object];
+  try {
+    if (object.kind === "Job") pods = await podsOf(test, object);
+  } catch (error) {
+    return [{ pod: object.metadata.name, container: "", text: logError(error) }];
+  }
+  const sources = pods.flatMap(containersOf).slice(0, MAX_CONTAINERS);
+  const room = failed ? ROOM.failed : ROOM.passed;
+  const used = jsonBytes(hooks.map(({ logs }) => logs));
+  const each = Math.min(room.hook, room.run - used) / sources.length;
+  if (each < MIN_LOG_BYTES) return [];
+  const tails = await Promise.all(
+    sources.map(async (source) => ({ ...source, text: lastBytes(await readLog(test, source).catch(logError), each) })),
+  );
+  return tails.filter(({ text }) => text !== "");
+}
+
+/** Newest first. By the Job's UID, since an earlier Job of this name may have left Pods. */
+async function podsOf({ cluster, namespace }: TestContext, job: KubernetesObject): Promise<KubernetesObject[]> {
+  const pods: KubernetesObject[] = [];
+  const labelSelector = `batch.kubernetes.io/controller-uid=${job.metadata.uid}`;
+  for await (const pod of cluster.list(PODS, { namespace, labelSelector })) if (pods.push(pod) === 100) break;
+  const made = ({ metadata }: KubernetesObject): string => metadata.creationTimestamp ?? "";
+  return pods.sort((a, b) => made(b).localeCompare(made(a)));
+}
+
+/** Lists a Pod's containers, with those that failed first. */
+function containersOf(pod: KubernetesObject): Omit<LogTail, "text">[] {
+  const spec = specSchema.parse(pod.spec);
+  const failed = containerStatuses(pod).filter(({ state }) => state?.terminated?.exitCode);
+  const ordered = new Set([...failed, ...spec.containers, ...spec.initContainers].map(({ name }) => name));
+  return [...ordered].map((container) => ({ pod: pod.metadata.name, container }));
+}
+
+async function readLog(
+  { cluster, namespace }: TestContext,
+  { pod, container }: Omit<LogTail, "text">,
+): Promise<string> {
+  const query = { container, tailLines: TAIL_LINES, limitBytes: 2 * 1024 * 1024 };
+  const path = pathOf(cluster.name, PODS, { namespace, name: pod, subresource: "log" }, query);
+  const response = await cluster.request({ method: "GET", path, timeoutMs: 5 * SECOND });
+  if (response.status < 300) return response.body;
+  // A node that does not answer is a 500, which must not look like an outage of the cluster.
+  return noLog(responseError(cluster.name, `get pods/log "${pod}"`, response));
+}
+
+/**
+ * Turns an error into a log's text. An outage is thrown on so that the step is retried, since the clean-up would delete
+ * the log.
+ */
+function logError(error: unknown): string {
+  if (!isClusterError(error) || isOutage(error)) throw error;
+  return noLog(error);
+}
+
+function noLog({ message }: Error): string {
+  return `(no log: ${truncate(message, 300)})`;
+}
+
+function lastBytes(text: string, room: number): string {
+  let tail = text.slice(-Math.floor(room));
+  while (jsonBytes(tail) > room) tail = tail.slice(Math.ceil(tail.length / 10));
+  return tail === text ? text : `…${tail.replace(/^[\udc00-\udfff]/, "")}`;
+}

@@ -1,0 +1,3 @@
+// All that cli/ may import from this function.
+export { fetchConstraints } from "./constraints.ts";
+export { prometheusSource } from "./prometheus/source.ts";

@@ -1,0 +1,128 @@
+import { truncate } from "../../../shared/base/text.ts";
+import type { ExpectedApplication } from "../../../shared/kargo/stage.ts";
+import {
+  HEALTH_STATES,
+  NO_HEALTH,
+  type ApplicationState,
+  type Health,
+  type HealthAssessment,
+  type HealthState,
+} from "../../../shared/kinds/stage-health/status.ts";
+import {
+  issuesOf,
+  MAX_QUOTE_CHARS,
+  revisionsOf,
+  wantedRevisions,
+  type Application,
+  type HealthIssue,
+} from "./application.ts";
+import type { HealthTarget } from "./target.ts";
+
+const MAX_ISSUES = 50;
+const MAX_ISSUE_CHARS = 800;
+
+/** An Application, or else the reason why it could not be read, as the rest of a sentence that starts with its name. */
+export type ApplicationRead = Application | string;
+
+export const NOT_FOUND = "was not found";
+
+/** Assesses a Stage or an Application. `readOf` returns each Application as it was read. */
+export function assessHealth(
+  target: HealthTarget,
+  readOf: (expected: ExpectedApplication) => ApplicationRead,
+): HealthAssessment {
+  const { state, collection, title } = target;
+  const freight = collection && { id: collection.id, names: collection.freight.map(({ name }) => name) };
+  if (state.is !== "promoted") {
+    const { reason } = state;
+    const issue = truncate(
+      `${title} ${state.is === "unsettled" ? "cannot be judged" : "has no health"}: ${state.why}`,
+      MAX_ISSUE_CHARS,
+    );
+    const health = state.is === "unsettled" ? ({ status: "Unknown", issues: [issue] } as const) : undefined;
+    return { health, reason, message: `${health?.status ?? NO_HEALTH}: ${issue}`, freight, applications: [] };
+  }
+
+  const judged = state.applications.map((expected) => assessApplication(expected, readOf(expected)));
+  const applications = judged.map(({ state }) => state);
+  const findings = [
+    ...state.issues.map((clause): HealthIssue => ({ state: "Unknown", clause })),
+    ...judged.flatMap((each) => each.findings),
+  ].sort((a, b) => severity(b.state) - severity(a.state));
+  const status = worst(findings);
+  const issues = findings.slice(0, MAX_ISSUES).map(({ clause }) => truncate(clause, MAX_ISSUE_CHARS));
+  const more = findings.length > 1 ? ` (and ${findings.length - 1} more)` : "";
+  return {
+    health: { status, ...(issues.length > 0 && { issues }), ...kargoDetail(target, applications) },
+    reason: status,
+    message: `${status}: ${issues[0] ?? healthyMessage(applications)}${more}`,
+    freight,
+    applications,
+  };
+}
+
+function assessApplication(
+  expected: ExpectedApplication,
+  read: ApplicationRead,
+): { state: ApplicationState; findings: HealthIssue[] } {
+  const { namespace, name, wants } = expected;
+  const application = typeof read === "string" ? undefined : read;
+  const findings: HealthIssue[] =
+    typeof read === "string" ? [{ state: "Unknown", clause: read }] : issuesOf(read, wants);
+  const { health, sync } = application?.status ?? {};
+  const state = {
+    namespace,
+    name,
+    status: worst(findings),
+    health: {
+      status: known(health?.status),
+      message: health?.message ? truncate(health.message, MAX_QUOTE_CHARS) : undefined,
+    },
+    sync: {
+      status: known(sync?.status),
+      ...(sync?.revision && { revision: sync.revision }),
+      ...(sync?.revisions.length && { revisions: sync.revisions }),
+    },
+    wanted: wantedRevisions(application, wants),
+    actual: sync ? revisionsOf(sync) : [],
+  };
+  const title = `Application "${name}" in namespace "${namespace}"`;
+  return { state, findings: findings.map((finding) => ({ ...finding, clause: `${title} ${finding.clause}` })) };
+}
+
+function kargoDetail(
+  { era }: HealthTarget,
+  applications: readonly ApplicationState[],
+): Pick<Health, "output" | "argoCDApps"> {
+  if (applications.length === 0) return {};
+  if (era === "legacy") {
+    const argoCDApps = applications.map(({ namespace, name, health, sync }) => {
+      return { namespace, name, healthStatus: health, syncStatus: sync };
+    });
+    return { argoCDApps };
+  }
+  const applicationStatuses = applications.map(({ namespace, name, health, sync }) => {
+    return { Namespace: namespace, Name: name, health, sync };
+  });
+  return { output: [{ applicationStatuses }] };
+}
+
+function healthyMessage(applications: readonly ApplicationState[]): string {
+  const [first, ...others] = applications;
+  if (!first) return "the last Promotion succeeded, and left no Application to check";
+  return others.length === 0
+    ? `Application "${first.name}" is healthy`
+    : `all ${applications.length} Applications are healthy`;
+}
+
+function known(status = ""): string {
+  return truncate(status, 40) || "Unknown";
+}
+
+function severity(state: HealthState): number {
+  return HEALTH_STATES.indexOf(state);
+}
+
+function worst(findings: readonly HealthIssue[]): HealthState {
+  return HEALTH_STATES.findLast((candidate) => findings.some(({ state }) => state === candidate)) ?? "Healthy";
+}

@@ -1,0 +1,173 @@
+import { digest } from "../../shared/base/digest.ts";
+import { millisecondsOf } from "../../shared/base/duration.ts";
+import { MINUTE, timestamp, type Instant } from "../../shared/base/time.ts";
+import { clusterConfig } from "../../shared/config/lookup.ts";
+import type { TriggerConfig } from "../../shared/config/verification.ts";
+import { readChanged } from "../../shared/controller/discovery.ts";
+import type { Changed, ClusterTick } from "../../shared/engine/messages.ts";
+import type { Context, RunRequests } from "../../shared/engine/reconciler.ts";
+import { keyOf, NONE, runId, type RunId } from "../../shared/kinds/run-id.ts";
+import { isVerdict, type NewRun } from "../../shared/kinds/run.ts";
+import { revisionOf, verificationKind } from "../../shared/kinds/verification/kind.ts";
+import {
+  sourceTitle,
+  triggerSourceOf,
+  type TriggerSource,
+  type VerificationSpec,
+} from "../../shared/kinds/verification/spec.ts";
+import { cronOf, triggerSpecOf } from "../../shared/kinds/verification/triggers.ts";
+import { isPermanent } from "../../shared/kubernetes/errors.ts";
+import { STAGES } from "../../shared/kubernetes/resources.ts";
+import { fetchCurrentRevision, supersededBy, type CurrentRevision } from "./current-revision.ts";
+import { resourceOf } from "./definition.ts";
+import { LATEST, type Latest } from "./records.ts";
+
+/** Evaluates every trigger on a tick, and on a change only the triggers that it affects. */
+export async function* discover(hint: ClusterTick | Changed, context: Context): RunRequests<VerificationSpec> {
+  for (const trigger of clusterConfig(context.config, hint.cluster)?.verification?.triggers ?? []) {
+    try {
+      yield* evaluateTrigger(trigger, hint, context);
+    } catch (error) {
+      // One trigger that cannot work must not hide those that are listed after it.
+      if (!isPermanent(error)) throw error;
+      context.log.warn(`trigger "${trigger.name}" does not work: ${error.message}`, { cluster: hint.cluster });
+    }
+  }
+}
+
+async function* evaluateTrigger(
+  trigger: TriggerConfig,
+  hint: ClusterTick | Changed,
+  context: Context,
+): RunRequests<VerificationSpec> {
+  const source = triggerSourceOf(trigger);
+  if (!source) {
+    if (hint.type === "tick") yield* onSchedule(trigger, hint.cluster, context);
+    return;
+  }
+  if (hint.type === "changed") {
+    if (!bearsOn(source, hint)) return;
+    if (await isEarly(source, hint, context)) yield { action: "recheck" };
+  }
+  yield* onNewRevision(trigger, source, hint.cluster, context);
+}
+
+function bearsOn(source: TriggerSource, { object: { kind, namespace, name } }: Changed): boolean {
+  const named = source.kind === "Stage" ? name === source.name : name.startsWith(`sh.helm.release.v1.${source.name}.v`);
+  return named && namespace === source.namespace && kind === resourceOf(source).kind;
+}
+
+/** Whether the change was announced before it was stored. Only a webhook is that early, and none is sent releases. */
+async function isEarly(source: TriggerSource, hint: Changed, context: Context): Promise<boolean> {
+  if (!hint.before || source.kind === "Release") return false;
+  const scope = { resource: STAGES, namespaces: [source.namespace] };
+  return (await readChanged(context, await context.cluster(), scope, hint))?.early === true;
+}
+
+/** Starts one Verification for what a Stage or a release is at now, and stops those of what it was at before. */
+export async function* onNewRevision(
+  trigger: TriggerConfig,
+  source: TriggerSource,
+  cluster: string,
+  context: Context,
+): RunRequests<VerificationSpec> {
+  // The record is read before the cluster and written conditionally, so an older revision never replaces a newer one.
+  const key = { group: cluster, name: trigger.name };
+  const stored = await context.records.get(LATEST, key);
+  const seen = await fetchCurrentRevision(source, await context.cluster());
+  if (!seen) return;
+
+  const before = stored?.value;
+  const isNew = before?.identity !== seen.identity;
+  const latest = await confirmed(before && !isNew ? before : nextRecord(before, seen, trigger, cluster), context);
+  const moved = isNew || latest.started !== before.started || latest.superseded.length !== before.superseded.length;
+  if (moved && !(await context.records.put(LATEST, key, latest, { expected: stored?.revision }))) return;
+
+  for (const id of latest.superseded) yield { action: "stop", id, stop: supersededBy(seen) };
+  if (!latest.started && seen.ready) yield { action: "start", run: runFor(trigger, latest.run, seen, context) };
+}
+
+/** The id follows from the one before it, so that Freight which is rolled back to is verified again. */
+function nextRecord(
+  before: Latest | undefined,
+  seen: CurrentRevision,
+  trigger: TriggerConfig,
+  cluster: string,
+): Latest {
+  const prefix = seen.source.kind === "Release" ? `v${seen.args.revision}` : "freight";
+  return {
+    identity: seen.identity,
+    run: triggeredId(trigger, cluster, `${prefix}-${digest([seen.identity, before?.run ?? ""], 10)}`),
+    started: false,
+    superseded: before ? [...before.superseded, before.run] : [],
+  };
+}
+
+/** Records the start and the stops that have taken effect. Until they have, each evaluation requests them again. */
+async function confirmed(latest: Latest, { runs }: Context): Promise<Latest> {
+  const earlier = await Promise.all(latest.superseded.map((id) => runs.get(verificationKind, id)));
+  return {
+    ...latest,
+    started: latest.started || (await runs.get(verificationKind, latest.run)) !== undefined,
+    superseded: earlier.flatMap((run) => (run && !run.stop && !isVerdict(run.status.phase) ? run.id : [])),
+  };
+}
+
+function runFor(trigger: TriggerConfig, id: RunId, seen: CurrentRevision, { now }: Context): NewRun<VerificationSpec> {
+  const { source, identity, args } = seen;
+  const run = triggeredRun(trigger, id, now());
+  return {
+    ...run,
+    spec: { ...run.spec, trigger: { source, identity, args } },
+    startedBy: sourceTitle(source),
+    owner: { kind: source.kind, namespace: source.namespace, name: source.name },
+    revision: args.revision,
+  };
+}
+
+/**
+ * A run may start this late. So one lost tick does not skip a nightly Verification, and a long outage does not move it
+ * into the day.
+ */
+const MAX_START_DELAY = 10 * MINUTE;
+const PREFIX = "cron-";
+
+/** Starts the Verification of the cron's latest time, unless an earlier one is still under way. */
+export async function* onSchedule(
+  trigger: TriggerConfig,
+  cluster: string,
+  { now, runs, log }: Context,
+): RunRequests<VerificationSpec> {
+  const times = cronOf(trigger).nextRuns(MAX_START_DELAY / MINUTE, new Date(now() - MAX_START_DELAY));
+  const due = times.findLast((time) => time.getTime() <= now());
+  if (!due) return;
+  const minute = timestamp(due.getTime()).slice(0, 16);
+  const id = triggeredId(trigger, cluster, `${PREFIX}${minute.replace(/[-:]/g, "")}Z`);
+  for await (const other of runs.live(verificationKind, cluster)) {
+    const { name, occasion } = keyOf(other.id);
+    if (name !== trigger.name || !occasion.startsWith(PREFIX)) continue;
+    if (other.id !== id) log.info(`trigger "${name}" is due, but ${other.id} is still under way`, { cluster });
+    return;
+  }
+  yield { action: "start", run: { ...triggeredRun(trigger, id, now()), startedBy: `the schedule for ${minute}Z` } };
+}
+
+export function triggeredId({ name }: TriggerConfig, cluster: string, occasion: string): RunId {
+  return runId({ cluster, namespace: NONE, kind: verificationKind.name, name, occasion });
+}
+
+/** The fields that every triggered run has. */
+export function triggeredRun(
+  trigger: TriggerConfig,
+  id: RunId,
+  now: Instant,
+): Omit<NewRun<VerificationSpec>, "startedBy"> {
+  const spec = triggerSpecOf(trigger);
+  return {
+    id,
+    spec,
+    revision: revisionOf(spec),
+    labels: trigger.labels,
+    deadline: now + millisecondsOf(trigger.timeout),
+  };
+}

@@ -1,0 +1,121 @@
+import { counted, truncate } from "../../shared/base/text.ts";
+import { MINUTE, timestamp, type Instant } from "../../shared/base/time.ts";
+import type { Step } from "../../shared/engine/reconciler.ts";
+import type { DrillStatus } from "../../shared/kinds/drill/status.ts";
+import { isPodOrJob, type HelmTestStatus } from "../../shared/kinds/helm-test/status.ts";
+import { isVerdict, stoppedStatus, worse, type Run, type Stop } from "../../shared/kinds/run.ts";
+import type { StepType } from "../../shared/kinds/verification/spec.ts";
+import type { PendingVerdict, StepStatus, VerificationStatus } from "../../shared/kinds/verification/status.ts";
+
+/**
+ * The time allowed for a child to be created, and to clean up after its deadline. After that, nothing can be running
+ * it.
+ */
+const GRACE = 10 * MINUTE;
+const MAX_MESSAGE_CHARS = 600;
+
+/** Updates a running step from its child run. Only the child's own pass can make the step pass. */
+export function withChildStatus(step: StepStatus, child: Run | undefined, now: Instant): StepStatus {
+  const ending = child ? endingOf(step.type, child, now) : missing(step, now);
+  if (!ending) return step;
+  return { ...step, ...ending, message: oneLine(ending.message), finishedAt: timestamp(child?.endedAt ?? now) };
+}
+
+export function oneLine(message: string): string {
+  return truncate(message.replace(/\s+/g, " ").trim(), MAX_MESSAGE_CHARS);
+}
+
+function missing({ startedAt = "", run }: StepStatus, now: Instant): PendingVerdict | undefined {
+  return now < Date.parse(startedAt) + GRACE ? undefined : { phase: "Error", message: `its run ${run} is missing` };
+}
+
+function endingOf(type: StepType, { status, deadline = Infinity }: Run, now: Instant): PendingVerdict | undefined {
+  const { phase, message = phase } = status;
+  if (!isVerdict(phase))
+    return now < deadline + GRACE ? undefined : { phase: "Inconclusive", message: "its run did not end in time" };
+  if (phase !== "Successful") return { phase, message };
+  // A step's type decides the kind that its run was read as.
+  if (type === "helmTest") return emptyTest(status) ?? { phase, message };
+  if (type === "chaos" && (status as DrillStatus).outcome !== "Recovered")
+    return { phase: "Inconclusive", message: `no node was removed: ${message}` };
+  return { phase, message };
+}
+
+/** `helm test` passes in each of these cases, and none of them shows that the release is good. */
+function emptyTest({ hooks = [], release }: HelmTestStatus): PendingVerdict | undefined {
+  if (release && release.status !== "deployed")
+    return { phase: "Failed", message: `revision ${release.version} is ${release.status}, not deployed` };
+  if (hooks.some(isPodOrJob)) return undefined;
+  const cause = hooks.length === 0 ? "no test hook ran" : "no test hook is a Pod or a Job";
+  return { phase: "Inconclusive", message: `${cause}, so nothing was tested` };
+}
+
+/** A pipeline that goes on while a node is still cordoned is bad, but so is a rollback that waits for a slow Pod. */
+const CLEANUP_TIMEOUT = 2 * MINUTE;
+
+export function running(steps: readonly StepStatus[]): VerificationStatus {
+  return { phase: "Running", message: `waiting for ${runningNames(steps)}`, steps };
+}
+
+/** The verdict for a stop. Its message names the steps that were running. */
+export function stoppedDuring(stop: Stop, steps: readonly StepStatus[]): PendingVerdict {
+  const { phase, message } = stoppedStatus(stop);
+  const names = runningNames(steps);
+  return { phase, message: names === "" ? message : `${message}, while waiting for ${names}` };
+}
+
+function runningNames(steps: readonly StepStatus[]): string {
+  return truncate(steps.flatMap(({ name, phase }) => (phase === "Running" ? `"${name}"` : [])).join(", "), 300);
+}
+
+export function passed(steps: readonly StepStatus[]): VerificationStatus {
+  if (steps.length === 0 || steps.some(({ phase }) => phase !== "Successful"))
+    return { phase: "Error", message: "not every step ran", steps };
+  return { phase: "Successful", message: `${counted(steps.length, "step")} passed`, steps };
+}
+
+/** The worst of the steps that have ended without passing. */
+export function failureOf(steps: readonly StepStatus[]): PendingVerdict | undefined {
+  const [first, ...others] = steps.flatMap(({ name, phase, message = "" }) =>
+    isVerdict(phase) && phase !== "Successful" ? { phase, message: `step "${name}" ${VERBS[phase]}: ${message}` } : [],
+  );
+  return first && others.reduce<PendingVerdict>(worseVerdict, first);
+}
+
+const VERBS = { Failed: "failed", Error: "ended in an error", Inconclusive: "was inconclusive" } as const;
+
+/** Stops the steps that are running and skips the rest. The verdict comes once they have cleaned up. */
+export function windDown(
+  before: VerificationStatus,
+  seen: readonly StepStatus[],
+  cause: PendingVerdict,
+  now: Instant,
+): Step<VerificationStatus> {
+  const steps = seen.map((step): StepStatus => (step.phase === "Pending" ? { ...step, phase: "Skipped" } : step));
+  const busy = steps.flatMap(({ phase, run }) => (phase === "Running" && run ? run : []));
+  const { phase, message } = worseVerdict(cause, failureOf(steps) ?? cause);
+  const since = before.ending?.since ?? timestamp(now);
+  const until = Date.parse(since) + CLEANUP_TIMEOUT;
+  if (busy.length === 0 || now >= until)
+    return { status: { phase, message, steps: steps.map((step) => markUnfinished(step, now)) } };
+
+  const stop: Stop = { cause: "parent", message: `stopped with its Verification: ${truncate(message, 200)}` };
+  return {
+    status: { phase: "Running", message: `cleaning up: ${message}`, steps, ending: { phase, message, since } },
+    stop: before.ending ? [] : busy.map((id) => ({ id, stop })),
+    wakeAt: until,
+  };
+}
+
+/**
+ * Among equal phases the first wins, so a step that was stopped is never blamed instead of the one that caused the
+ * stop.
+ */
+function worseVerdict(first: PendingVerdict, next: PendingVerdict): PendingVerdict {
+  return worse(first.phase, next.phase) === first.phase ? first : next;
+}
+
+function markUnfinished(step: StepStatus, now: Instant): StepStatus {
+  if (step.phase !== "Running") return step;
+  return { ...step, phase: "Inconclusive", message: "stopped, and still cleaning up", finishedAt: timestamp(now) };
+}

@@ -1,0 +1,92 @@
+import { distance } from "fastest-levenshtein";
+import type * as z from "zod";
+import { InvalidInput, type Path, type Problem } from "./errors.ts";
+
+/** This many are enough to fix a file. Without a limit, hostile input could produce a message of megabytes. */
+const MAX_PROBLEMS = 20;
+
+/** Checks a user's value against a schema. Throws `InvalidInput`, whose paths start with `at`. */
+export function parse<Schema extends z.ZodType>(schema: Schema, value: unknown, at: Path = []): z.output<Schema> {
+  const result = schema.safeParse(value, { reportInput: true, error: wording });
+  if (result.success) return result.data;
+  const problems = result.error.issues.flatMap((issue) => problemsOf(issue, at));
+  throw new InvalidInput(problems.slice(0, MAX_PROBLEMS));
+}
+
+/** ` Did you mean "x"?` for the closest candidate, or nothing if none is close. */
+export function suggestion(word: string, candidates: readonly string[]): string {
+  const tolerance = Math.max(2, Math.floor(word.length / 4));
+  const [closest] = candidates
+    .filter((candidate) => Math.abs(candidate.length - word.length) <= tolerance)
+    .map((candidate) => ({ candidate, edits: distance(word.toLowerCase(), candidate.toLowerCase()) }))
+    .filter(({ edits }) => edits <= tolerance && edits < word.length)
+    .sort((a, b) => a.edits - b.edits);
+  return closest ? ` Did you mean "${closest.candidate}"?` : "";
+}
+
+function problemsOf(issue: z.core.$ZodIssue, at: Path): Problem[] {
+  const path = [...at, ...issue.path.map((part) => (typeof part === "number" ? part : String(part)))];
+  switch (issue.code) {
+    case "unrecognized_keys": {
+      const messages = issue.message.split("\n");
+      return issue.keys.map((key, index) => ({
+        path: [...path, key],
+        message: messages[index] ?? issue.message,
+        code: "unknown-field",
+      }));
+    }
+    case "invalid_key":
+      return issue.issues.flatMap((inner) => problemsOf(inner, path));
+    case "invalid_union": {
+      // Of the alternatives, the user meant the one whose type fits. Its complaints are the useful ones.
+      const fitting = issue.errors.filter((issues) => !issues.some(isMismatchAtRoot));
+      const [only] = fitting;
+      if (only && fitting.length === 1) return only.flatMap((inner) => problemsOf(inner, path));
+      return [{ path, message: issue.message }];
+    }
+    default:
+      return [{ path, message: issue.message }];
+  }
+}
+
+function isMismatchAtRoot({ code, path }: z.core.$ZodIssue): boolean {
+  return path.length === 0 && (code === "invalid_type" || code === "invalid_value");
+}
+
+const TYPE_NAMES: Readonly<Record<string, string>> = {
+  array: "a list",
+  boolean: "true or false",
+  int: "a whole number",
+  number: "a number",
+  object: "a mapping",
+  record: "a mapping",
+  string: "text",
+};
+
+/** Messages in the words of someone editing YAML. They never quote a value, which may be a secret. */
+function wording(issue: z.core.$ZodRawIssue): string | undefined {
+  switch (issue.code) {
+    case "unrecognized_keys": {
+      const known = issue.inst && "shape" in issue.inst ? Object.keys(issue.inst.shape ?? {}) : [];
+      // One line for each key: `problemsOf` splits them again.
+      return issue.keys.map((key) => `unknown field ${JSON.stringify(key)}.${suggestion(key, known)}`).join("\n");
+    }
+    case "invalid_type":
+      if (issue.input === undefined) return "is required";
+      return `must be ${TYPE_NAMES[issue.expected] ?? issue.expected}, but is ${typeName(issue.input)}`;
+    case "invalid_value": {
+      const values = issue.values.map(String);
+      const hint = typeof issue.input === "string" ? suggestion(issue.input, values) : "";
+      return `must be ${values.length > 1 ? "one of " : ""}${values.join(", ")}.${hint}`;
+    }
+    case "too_small":
+      return issue.minimum === 1 && issue.origin !== "number" ? "must not be empty" : undefined;
+    default:
+      return undefined;
+  }
+}
+
+function typeName(value: unknown): string {
+  if (value === null) return "empty";
+  return TYPE_NAMES[Array.isArray(value) ? "array" : typeof value] ?? typeof value;
+}

@@ -1,0 +1,47 @@
+import { HOUR } from "../../base/time.ts";
+import { clusterConfig } from "../../config/lookup.ts";
+import { rightsIn, type Definition } from "../../engine/definition.ts";
+import type { CheckContext, CheckResult, Context, Reconciler } from "../../engine/reconciler.ts";
+import { checkConnection } from "./check-connection.ts";
+import { checkRights } from "./check-rights.ts";
+import { tryCheck } from "./check.ts";
+import { probeGroup, PROBES } from "./records.ts";
+
+/** Tries what this function needs of a cluster, with its own role and from its own network, and records the result. */
+export async function answerProbe(
+  { definition, reconciler }: { readonly definition: Definition; readonly reconciler: Reconciler },
+  { cluster, id }: { readonly cluster: string; readonly id: string },
+  context: Context,
+): Promise<void> {
+  const report = { function: definition.name, findings: await findingsOf(definition, reconciler, cluster, context) };
+  const key = { group: probeGroup(cluster, id), name: reconciler.kind.name };
+  await context.records.put(PROBES, key, report, { expected: undefined, expireAt: context.now() + HOUR });
+}
+
+async function findingsOf(
+  definition: Definition,
+  reconciler: Reconciler,
+  name: string,
+  context: Context,
+): Promise<CheckResult[]> {
+  const rights = rightsIn(context.config, definition, name);
+  if (rights.length === 0) return [];
+  const connection = await checkConnection(context, name, true);
+  if (connection.outcome !== "ok") return [connection];
+  const others = await Promise.all([
+    tryCheck("rights", async () => checkRights(await context.cluster(name), rights)),
+    ownChecks(definition, reconciler, name, context),
+  ]);
+  return [connection, ...others.flat()];
+}
+
+export function ownChecks(
+  definition: Definition,
+  reconciler: Reconciler,
+  name: string,
+  context: CheckContext,
+): Promise<CheckResult[]> {
+  const settings = clusterConfig(context.config, name);
+  const enabled = settings !== undefined && definition.enabled(settings);
+  return tryCheck(definition.name, async () => (enabled ? ((await reconciler.doctor?.(name, context)) ?? []) : []));
+}

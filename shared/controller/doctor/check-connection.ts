@@ -1,0 +1,70 @@
+import { requireCluster } from "../../config/lookup.ts";
+import type { CheckContext, CheckResult } from "../../engine/reconciler.ts";
+import { ClusterError, isClusterError } from "../../kubernetes/errors.ts";
+import { responseError } from "../../kubernetes/response.ts";
+import { applyRbacCommand } from "./check.ts";
+
+/** How the cluster is being reached, which decides the remedy to suggest. */
+type AccessMethod = "eks" | "secret" | "laptop";
+
+/** Whether the API server can be reached, is who it says, and takes our credentials. */
+export async function checkConnection(context: CheckContext, name: string, deployed: boolean): Promise<CheckResult> {
+  const check = "connection";
+  try {
+    // Unlike /version, this is not open to anonymous callers.
+    const response = await (await context.cluster(name)).request({ method: "GET", path: "/api" });
+    if (response.status !== 200) throw responseError(name, "GET /api", response);
+    if (response.body.includes('"APIVersions"'))
+      return { check, outcome: "ok", message: "the API server accepts the login" };
+    return {
+      check,
+      outcome: "failed",
+      message: "what answers is not a Kubernetes API server",
+      remedy: "Check the server's address.",
+    };
+  } catch (error) {
+    if (!isClusterError(error)) throw error;
+    const { eks, kubeconfig } = requireCluster(context.config, name);
+    const way = deployed && eks ? "eks" : deployed && kubeconfig?.secret ? "secret" : "laptop";
+
+    return {
+      check,
+      outcome: "failed",
+      message: error.detail,
+      remedy: remedyFor(error, way, `${context.config.instanceId}-access-${name}`),
+    };
+  }
+}
+
+function remedyFor({ reason, cluster }: ClusterError, way: AccessMethod, accessStack: string): string | undefined {
+  const deployAccess = `Deploy the access stack: npx cdk deploy ${accessStack}`;
+  switch (reason) {
+    case "NoCredentials":
+      return {
+        eks: deployAccess,
+        secret: "Store a kubeconfig in the secret, with its CA and its token or certificate inline.",
+        laptop: "Make kubectl work with this cluster, and name its context with --context or kubeconfig.context.",
+      }[way];
+    case "Unreachable":
+      return way === "laptop"
+        ? "Check the server's address, and any VPN or proxy-url that leads to it."
+        : 'Check the address. A private endpoint needs "vpc" in podless.yaml, a route, and its port open to the functions\' security groups.';
+    case "UntrustedCertificate":
+      return way === "eks"
+        ? "The CA came from EKS, so something between the functions and the cluster is intercepting TLS."
+        : "The kubeconfig has the wrong CA or server name. Put the cluster's own CA into certificate-authority-data.";
+    case "Unauthorized":
+      return {
+        eks: `The role has no access entry, or the cluster's authentication mode is CONFIG_MAP. ${deployAccess}`,
+        secret:
+          "The token or certificate has expired or was revoked. Store a new one in the secret: it is read again at once.",
+        laptop: "The token or certificate has expired or was revoked. Log in again, or get a new kubeconfig.",
+      }[way];
+    case "Forbidden":
+      return way === "secret"
+        ? `The secret's user may not act as this function. Run: ${applyRbacCommand(cluster)}`
+        : "The login has no credentials, or not even the rights that every user has.";
+    default:
+      return undefined;
+  }
+}

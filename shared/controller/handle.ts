@@ -1,0 +1,32 @@
+import { contextFor } from "../engine/context.ts";
+import { onChanged, onTick } from "../engine/discovery.ts";
+import { NewerFormat } from "../engine/item.ts";
+import { withFields } from "../base/log.ts";
+import { runOf, type Message } from "../engine/messages.ts";
+import type { Delivery, Engine } from "../engine/ports.ts";
+import { stepRun } from "../engine/step.ts";
+
+/** Deals with one message from a reconciler's queue. If it throws, the message must be delivered again. */
+export async function handle(engine: Engine, message: Message, delivery: Delivery): Promise<void> {
+  const log = withFields(engine.log, "cluster" in message ? { cluster: message.cluster } : { runId: runOf(message) });
+  const scoped = { ...engine, log };
+  switch (message.type) {
+    case "tick":
+      return onTick(scoped, message, delivery);
+    case "changed":
+      return onChanged(scoped, message, delivery);
+    case "probe": {
+      const { answerProbe } = await import("./doctor/answer-probe.ts");
+      // A check must not raise the cluster's alarm.
+      const unmetered = { ...scoped, meter: () => undefined };
+      return answerProbe(scoped, message, contextFor(unmetered, message.cluster, delivery.signal));
+    }
+    case "wake":
+    case "poke":
+      return stepRun(scoped, message, delivery).catch((error: unknown) => {
+        if (!(error instanceof NewerFormat)) throw error;
+        // It stays in the due index, so the later release's tick will find it.
+        log.warn(error.message);
+      });
+  }
+}

@@ -1,0 +1,113 @@
+import type { ClusterConfig, Config } from "../config/config.ts";
+import type { Kind } from "../kinds/kind.ts";
+import type { Resource } from "../kubernetes/cluster.ts";
+import type { RecordType } from "./records.ts";
+
+/**
+ * A function's permissions and resources, as data. The stack, the printed RBAC, the change feed and `doctor` are
+ * derived from it.
+ */
+export interface Definition {
+  /** Its folder's name. Also names its queue, its role and its Kubernetes group. */
+  readonly name: string;
+  readonly timeoutSeconds: number;
+  readonly memoryMb: number;
+  /** The kind that it reconciles. A function without one answers HTTP. */
+  readonly reconciles?: Kind;
+  /** What it answers, if it answers HTTP. */
+  readonly routes?: readonly Route[];
+  /** The sources of the events that it puts on the bus. Every reconciler has `podless`, without saying so. */
+  readonly publishes?: readonly string[];
+  /** Whether it reads the key that the clusters' hook tokens are derived from. A `token` route implies it. */
+  readonly readsHookKey?: boolean;
+  /** Whether it has work in this cluster. If not, it gets no permissions, ticks or change messages there. */
+  readonly enabled: (cluster: ClusterConfig) => boolean;
+  /** Other kinds whose runs it starts, stops and reads. */
+  readonly starts?: readonly Kind[];
+  /** Other kinds whose runs it only reads. */
+  readonly reads?: readonly Kind[];
+  readonly records?: {
+    readonly read?: readonly RecordType<unknown>[];
+    readonly write?: readonly RecordType<unknown>[];
+  };
+  /** The RBAC permissions that it needs for one cluster where it is enabled. */
+  readonly kubernetes?: (cluster: ClusterConfig) => readonly KubernetesRight[];
+  /** The objects whose changes are sent to its queue, for one cluster where it is enabled. */
+  readonly watches?: (cluster: ClusterConfig, config: Config) => readonly Watch[];
+  /** IAM permissions for its own role, beyond those for the table, the queues and the bus. */
+  readonly aws?: (config: Config) => readonly AwsRight[];
+  /** IAM permissions for the role that it assumes in an EKS cluster's own account. */
+  readonly clusterAws?: (cluster: ClusterConfig) => readonly AwsRight[];
+}
+
+/** Where an RBAC permission or a watch applies. */
+export interface NamespaceScope {
+  /** Another configured cluster, as when Argo CD lives elsewhere. By default the cluster in question. */
+  readonly cluster?: string;
+  /** `"*"` among them means all namespaces, which is also how a type without a namespace is reached. */
+  readonly namespaces: readonly string[];
+}
+
+export interface KubernetesRight extends NamespaceScope {
+  readonly resource: Resource;
+  readonly subresource?: string;
+  readonly verbs: readonly ("get" | "list" | "watch" | "create" | "update" | "patch" | "delete")[];
+  readonly names?: readonly string[];
+}
+
+export interface Watch extends NamespaceScope {
+  readonly resource: Resource;
+  /** Only objects with all of these labels. */
+  readonly labels?: Readonly<Record<string, string>>;
+  /** Whether writes to the status subresource matter. */
+  readonly status?: boolean;
+}
+
+export interface AwsRight {
+  readonly actions: readonly string[];
+  /** ARNs, in which `${partition}`, `${region}` and `${account}` stand for those of the role's stack. */
+  readonly resources: readonly string[];
+  readonly conditions?: Readonly<Record<string, Readonly<Record<string, string | readonly string[]>>>>;
+  /** Why nothing narrower will do. Required wherever a resource has a wildcard. */
+  readonly wildcardReason?: string;
+}
+
+export interface Route {
+  readonly method: "GET" | "POST";
+  /** In API Gateway's form: `{name}` stands for one segment. */
+  readonly path: string;
+  /** `iam`: API Gateway checks a signature. `token`: the function checks the path's secret. */
+  readonly access: "iam" | "token" | "open";
+}
+
+/**
+ * All of a function's RBAC permissions in one cluster, including those that it needs there for another cluster's runs.
+ */
+export function rightsIn(config: Config, definition: Definition, cluster: string): KubernetesRight[] {
+  // To RBAC an empty list of names means every name, which is the opposite of what it says.
+  return scopedTo(config, definition, cluster, definition.kubernetes).filter(({ names }) => names?.length !== 0);
+}
+
+/** Everything that a function watches in one cluster, including what it watches there for another cluster's runs. */
+export function watchesIn(config: Config, definition: Definition, cluster: string): Watch[] {
+  return scopedTo(config, definition, cluster, definition.watches);
+}
+
+/** Whether the function needs credentials for this cluster at all. */
+export function needsCluster(config: Config, definition: Definition, cluster: string): boolean {
+  return rightsIn(config, definition, cluster).length > 0;
+}
+
+function scopedTo<Placed extends NamespaceScope>(
+  config: Config,
+  definition: Definition,
+  cluster: string,
+  wanted: ((cluster: ClusterConfig, config: Config) => readonly Placed[]) | undefined,
+): Placed[] {
+  return Object.entries(config.clusters)
+    .filter(([, settings]) => definition.enabled(settings))
+    .flatMap(([name, settings]) =>
+      (wanted?.(settings, config) ?? []).filter((place) => (place.cluster ?? name) === cluster),
+    )
+    .filter(({ namespaces }) => namespaces.length > 0);
+}

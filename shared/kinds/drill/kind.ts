@@ -1,0 +1,29 @@
+import * as z from "zod";
+import { parse } from "../../base/validation.ts";
+import { groupName } from "../../config/chaos.ts";
+import type { Kind } from "../kind.ts";
+import type { Run } from "../run.ts";
+import type { DrillStatus } from "./status.ts";
+
+const specSchema = z.strictObject({
+  group: groupName,
+  // A request can make a drill harmless, but only the configuration can make one real.
+  dryRun: z.literal(true, "can only be true: it takes the configuration to make a drill real").optional(),
+});
+
+export type DrillSpec = z.output<typeof specSchema>;
+
+export type Drill = Run<DrillSpec, DrillStatus>;
+
+/** Only a drill that removed a node and saw the cluster heal, with its guards passing, is Successful. */
+export const drillKind: Kind<DrillSpec, DrillStatus> = {
+  apiVersion: "podless.dev/v1alpha1",
+  name: "Drill",
+  capability: "chaos",
+  scope: "cluster",
+  pending: { phase: "Pending", timeline: [] },
+  accept(value) {
+    const spec = parse(specSchema, value, ["spec"]);
+    return { spec, owner: { kind: "NodeGroup", name: spec.group } };
+  },
+};

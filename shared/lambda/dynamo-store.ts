@@ -1,0 +1,110 @@
+import { InvalidInput } from "../base/errors.ts";
+import type { RunPage, RunQuery, Store } from "../engine/ports.ts";
+import { keyOf } from "../kinds/run-id.ts";
+import type { RunSummary } from "../kinds/run.ts";
+import type { Table } from "./dynamo-table.ts";
+import {
+  attributesOf,
+  duePartitionOf,
+  itemOf,
+  partitionOf,
+  primaryKey,
+  shardOf,
+  stringAttribute,
+  summaryOf,
+  type Attributes,
+} from "./run-attributes.ts";
+import { DUE_INDEX, NAME_INDEX, SHARD_PREFIX, SHARDS, TIME_INDEX } from "./table.ts";
+
+export function dynamoStore(table: Table): Store {
+  return {
+    async read(id) {
+      const attributes = await table.get(primaryKey(id));
+      return attributes && itemOf(attributes);
+    },
+
+    write: (item, expected) => table.put(attributesOf(item), expected),
+
+    async *unsettled(kind, cluster, dueBy) {
+      const entries = table.query({
+        IndexName: DUE_INDEX.name,
+        KeyConditionExpression: dueBy === undefined ? "dueIn = :in" : "dueIn = :in AND dueAt <= :by",
+        ExpressionAttributeValues: {
+          ":in": { S: duePartitionOf(kind, cluster) },
+          ...(dueBy !== undefined && { ":by": { N: String(dueBy) } }),
+        },
+      });
+      for await (const entry of entries)
+        yield { ...summaryOf(entry), itemRevision: stringAttribute(entry, "revision") };
+    },
+
+    list: (query) => listRuns(table, query),
+  };
+}
+
+/**
+ * Bounds one request, so that a filter which matches little returns a short page instead of reading the whole table.
+ */
+const MAX_ENTRIES_READ = 5000;
+
+type Entries = AsyncGenerator<Attributes, undefined>;
+
+/** One page, newest first. The cursor is a position in time, so runs that start meanwhile do not shift it. */
+export async function listRuns(table: Table, query: RunQuery): Promise<RunPage> {
+  const items: RunSummary[] = [];
+  let read = 0;
+  let position: string | undefined;
+  for await (const entry of newestFirst(sources(table, query))) {
+    if (position && (items.length === query.limit || read === MAX_ENTRIES_READ)) {
+      return { items, next: Buffer.from(position).toString("base64url") };
+    }
+    const summary = summaryOf(entry);
+    if (matches(summary, query)) items.push(summary);
+    position = stringAttribute(entry, "listedAt");
+    read++;
+  }
+  return { items };
+}
+
+/** The fewest index partitions that hold everything that the query can match. */
+function sources(table: Table, { cluster, namespace, kind, name, limit, after }: RunQuery): Entries[] {
+  const named = cluster && namespace && kind && name && partitionOf({ cluster, namespace, kind, name });
+  const shards = cluster ? [shardOf(cluster)] : Array.from({ length: SHARDS }, (_, shard) => `${SHARD_PREFIX}${shard}`);
+  const [index, partitions] = named ? [NAME_INDEX, [named]] : [TIME_INDEX, shards];
+  const before = after === undefined ? undefined : positionOf(after);
+  return partitions.map((partition) =>
+    table.query({
+      IndexName: index.name,
+      KeyConditionExpression: before ? "#partition = :partition AND listedAt < :before" : "#partition = :partition",
+      ExpressionAttributeNames: { "#partition": index.partitionKey.name },
+      ExpressionAttributeValues: { ":partition": { S: partition }, ...(before && { ":before": { S: before } }) },
+      ScanIndexForward: false,
+      // Twice a partition's fair share, and one more to learn whether there is a next page.
+      Limit: Math.min(limit, Math.ceil((2 * limit) / partitions.length)) + 1,
+    }),
+  );
+}
+
+function positionOf(cursor: string): string {
+  const position = Buffer.from(cursor, "base64url").toString();
+  if (!/^[\dT:.-]+Z#[\w./-]{9,990}$/.test(position))
+    throw new InvalidInput("continue: this is not a token that a list gave");
+  return position;
+}
+
+async function* newestFirst(partitions: readonly Entries[]): Entries {
+  const cursors = await Promise.all(partitions.map(async (rest) => ({ head: (await rest.next()).value, rest })));
+  const positionAt = ({ head }: (typeof cursors)[number]): string => (head ? stringAttribute(head, "listedAt") : "");
+  for (;;) {
+    const newest = cursors.reduce((best, cursor) => (positionAt(cursor) > positionAt(best) ? cursor : best));
+    if (!newest.head) return;
+    yield newest.head;
+    newest.head = (await newest.rest.next()).value;
+  }
+}
+
+function matches({ id, status }: RunSummary, query: RunQuery): boolean {
+  const facts = { ...keyOf(id), phase: status.phase };
+  const fields = ["cluster", "namespace", "kind", "name", "phase"] as const;
+  return fields.every((field) => query[field] === undefined || query[field] === facts[field]);
+}

@@ -1,0 +1,92 @@
+import type { Context, SQSBatchResponse, SQSEvent, SQSRecord } from "aws-lambda";
+import { once } from "../base/cache.ts";
+import { errorFields } from "../base/log.ts";
+import { SECOND } from "../base/time.ts";
+import { timeoutSignal } from "../base/timeout.ts";
+import { handle } from "../controller/handle.ts";
+import type { Definition } from "../engine/definition.ts";
+import { EVENT_SOURCE } from "../engine/events.ts";
+import { messageSchema, runOf } from "../engine/messages.ts";
+import type { Engine } from "../engine/ports.ts";
+import type { Environment, Reconciler } from "../engine/reconciler.ts";
+import { CLIENT_OPTIONS } from "./client-options.ts";
+import { connectDeployed } from "./cluster-access.ts";
+import { variable, type Variables } from "./environment.ts";
+import { deployedPublisher } from "./publisher.ts";
+import { deployedRunClient } from "./run-client.ts";
+import type { ScheduleWake } from "./sqs-work-queue.ts";
+import { lambdaLog, lambdaMeter } from "./telemetry.ts";
+
+type QueueHandler = (event: SQSEvent, context: Pick<Context, "getRemainingTimeInMillis">) => Promise<SQSBatchResponse>;
+
+/** A reconciler as a Lambda function on its queue. It is wired at load, so a missing variable fails at once. */
+export function queueHandler(
+  definition: Definition,
+  create: (environment: Environment) => Reconciler,
+  env: Variables,
+): QueueHandler {
+  const runClient = deployedRunClient(env, deployedSchedule(env));
+  const { meter, flush } = lambdaMeter(variable(env, "PODLESS_STACK"), definition.name);
+  const engine: Engine = {
+    ...runClient,
+    publisher: deployedPublisher(env, EVENT_SOURCE),
+    connect: connectDeployed(runClient.config, { functionName: definition.name, env }),
+    log: lambdaLog(definition.name),
+    meter,
+    definition,
+    reconciler: create({ deployed: true, env, secrets: [] }),
+  };
+  return (event, context) =>
+    handleBatch(engine, event.Records, () => context.getRemainingTimeInMillis()).finally(flush);
+}
+
+/** Most waits are short, so Scheduler's client loads on first use. */
+function deployedSchedule(env: Variables): ScheduleWake {
+  const target = {
+    group: variable(env, "PODLESS_SCHEDULE_GROUP"),
+    queueArn: variable(env, "PODLESS_QUEUE_ARN"),
+    roleArn: variable(env, "PODLESS_SCHEDULER_ROLE"),
+  };
+  const schedule = once(async () => (await import("./scheduler.ts")).scheduler(CLIENT_OPTIONS, target));
+  return async (wake, dueAt) => (await schedule())(wake, dueAt);
+}
+
+/** The part of the function's time that is reserved for the engine's write and sends. */
+const ENGINE_MARGIN = 10 * SECOND;
+/** A retried message needs this much time. With less, its run would be blamed for the slow steps before it. */
+const MIN_STEP_TIME = 15 * SECOND;
+
+/** Handles one SQS batch, and names the messages that must be delivered again. */
+export async function handleBatch(
+  engine: Engine,
+  records: readonly SQSRecord[],
+  timeLeft: () => number,
+): Promise<SQSBatchResponse> {
+  const failed: SQSRecord[] = [];
+
+  async function deliver(record: SQSRecord): Promise<void> {
+    using expiry = timeoutSignal(timeLeft() - ENGINE_MARGIN);
+    let runId: string | undefined;
+    try {
+      const message = messageSchema.parse(JSON.parse(record.body));
+      runId = runOf(message);
+      await handle(engine, message, { retried: isRetried(record), signal: expiry.signal });
+    } catch (error) {
+      engine.log.error("a message failed", { messageId: record.messageId, runId, ...errorFields(error) });
+      failed.push(record);
+    }
+  }
+
+  await Promise.all(records.filter((record) => !isRetried(record)).map(deliver));
+  // One of these may have crashed the function last time. They run one at a time, so only that one is counted as
+  // failing.
+  for (const record of records.filter(isRetried)) {
+    if (timeLeft() - ENGINE_MARGIN >= MIN_STEP_TIME) await deliver(record);
+    else failed.push(record);
+  }
+  return { batchItemFailures: failed.map(({ messageId }) => ({ itemIdentifier: messageId })) };
+}
+
+function isRetried({ attributes }: SQSRecord): boolean {
+  return Number(attributes.ApproximateReceiveCount) > 1;
+}

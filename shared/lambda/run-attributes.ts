@@ -1,0 +1,94 @@
+import type { AttributeValue } from "@aws-sdk/client-dynamodb";
+import { digest } from "../base/digest.ts";
+import { needsAttentionAt, isSettled, NewerFormat, type Item } from "../engine/item.ts";
+import { keyOf, type RunId, type RunKey } from "../kinds/run-id.ts";
+import type { RunSummary } from "../kinds/run.ts";
+import { truncate } from "../base/text.ts";
+import { SECOND, timestamp, type Instant } from "../base/time.ts";
+import { FORMAT_VERSION, runPrefix, SHARD_PREFIX, SHARDS } from "./table.ts";
+
+export type Attributes = Record<string, AttributeValue>;
+
+/** The due time of a run that has no wake, and only waits for a poke. */
+const NEVER = 9_999_999_999_999;
+/** Keeps an index entry within one write unit. */
+const MAX_SUMMARY_MESSAGE_CHARS = 300;
+
+export function partitionOf({ kind, cluster, namespace, name }: Omit<RunKey, "occasion">): string {
+  return `${runPrefix(kind)}${cluster}/${namespace}/${name}`;
+}
+
+export function duePartitionOf(kind: string, cluster: string): string {
+  return runPrefix(kind) + cluster;
+}
+
+export function shardOf(cluster: string): string {
+  return `${SHARD_PREFIX}${parseInt(digest([cluster], 4), 16) % SHARDS}`;
+}
+
+export function primaryKey(id: RunId): Attributes {
+  const key = keyOf(id);
+  return { pk: { S: partitionOf(key) }, sk: { S: key.occasion } };
+}
+
+/** The item goes in whole as JSON. The other attributes are derived from it, for conditions, indexes and expiry. */
+export function attributesOf(item: Item): Attributes {
+  const { id, createdAt, endedAt, parent, owner, revision, status } = item.run;
+  const { kind, cluster } = keyOf(id);
+  const message = status.message && truncate(status.message, MAX_SUMMARY_MESSAGE_CHARS);
+  const summary: RunSummary = {
+    id,
+    createdAt,
+    endedAt,
+    parent,
+    owner,
+    revision,
+    status: { phase: status.phase, message, state: status.state },
+  };
+  return {
+    ...primaryKey(id),
+    formatVersion: { N: String(FORMAT_VERSION) },
+    revision: { S: item.revision },
+    body: { S: JSON.stringify(item) },
+    summary: { S: JSON.stringify(summary) },
+    shard: { S: shardOf(cluster) },
+    listedAt: { S: `${timestamp(createdAt)}#${id}` },
+    ...(isSettled(item)
+      ? expiry(item.expireAt)
+      : {
+          dueIn: { S: duePartitionOf(kind, cluster) },
+          dueAt: { N: String(Math.ceil(needsAttentionAt(item) ?? NEVER)) },
+        }),
+  };
+}
+
+export function expiry(at: Instant | undefined): Attributes {
+  return at === undefined ? {} : { expireAt: { N: String(Math.ceil(at / SECOND)) } };
+}
+
+export function itemOf(attributes: Attributes): Item {
+  // Only `attributesOf` writes this format.
+  return bodyOf(attributes) as Item;
+}
+
+/** The JSON of a run or a record, if this release knows its format. */
+export function bodyOf(attributes: Attributes): unknown {
+  const version = Number(attributes.formatVersion?.N);
+  if (version > FORMAT_VERSION) {
+    throw new NewerFormat(
+      `${stringAttribute(attributes, "pk")} has format ${version}, and this release reads up to ${FORMAT_VERSION}: upgrade podless`,
+    );
+  }
+  return JSON.parse(stringAttribute(attributes, "body"));
+}
+
+/** Later formats only add to a summary, so that a list still works after a rollback. */
+export function summaryOf(attributes: Attributes): RunSummary {
+  return JSON.parse(stringAttribute(attributes, "summary")) as RunSummary;
+}
+
+export function stringAttribute(attributes: Attributes, name: string): string {
+  const value = attributes[name]?.S;
+  if (value === undefined) throw new Error(`a stored item lacks its "${name}"`);
+  return value;
+}

@@ -1,0 +1,51 @@
+// The table's shape, as data for both the stack and the embedded runtime. Stored items depend on all of it.
+
+export const FORMAT_VERSION = 1;
+
+export const TABLE = {
+  partitionKey: { name: "pk", type: "S" },
+  sortKey: { name: "sk", type: "S" },
+  /** In seconds, as DynamoDB wants it. */
+  timeToLive: "expireAt",
+} as const;
+
+/** A sparse index of the runs that still have work to do, by kind and cluster. A run with no wake sorts last. */
+export const DUE_INDEX = {
+  name: "due",
+  partitionKey: { name: "dueIn", type: "S" },
+  sortKey: { name: "dueAt", type: "N" },
+  projected: ["revision", "summary"],
+} as const;
+
+/** All runs by the time that they began, spread over `SHARDS` partitions by cluster. */
+export const TIME_INDEX = {
+  name: "time",
+  partitionKey: { name: "shard", type: "S" },
+  sortKey: { name: "listedAt", type: "S" },
+  projected: ["summary"],
+} as const;
+
+/** The runs of one name, by time. Like the index above it is written only when a run's summary changes. */
+export const NAME_INDEX = {
+  name: "name",
+  partitionKey: TABLE.partitionKey,
+  sortKey: TIME_INDEX.sortKey,
+  projected: ["summary"],
+} as const;
+
+export const INDEXES = [DUE_INDEX, TIME_INDEX, NAME_INDEX] as const;
+export const SHARDS = 8;
+
+// IAM permissions are granted by these prefixes, through `dynamodb:LeadingKeys`.
+
+/** Starts the partition key of a kind's runs, in the table and in the due and name indexes. */
+export function runPrefix(kind: string): string {
+  return `run#${kind}#`;
+}
+
+export function recordPrefix(type: string): string {
+  return `record#${type}#`;
+}
+
+/** Starts the partition keys of the time index. */
+export const SHARD_PREFIX = "shard#";

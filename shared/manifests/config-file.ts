@@ -1,0 +1,62 @@
+import { dirname, isAbsolute, join } from "node:path";
+import { InvalidInput, refuse, type Path } from "../base/errors.ts";
+import { parse } from "../base/validation.ts";
+import { configSchema, type Config, type ConfigInput } from "../config/config.ts";
+import { TIMEOUT_ANNOTATION } from "../kinds/manifest.ts";
+import { checkTriggers } from "../kinds/verification/triggers.ts";
+import { readFileDocuments, type Document } from "./documents.ts";
+import { InvalidFile, located, refuseAt } from "./located.ts";
+import { verificationIn, type WrittenVerification } from "./verification.ts";
+
+export const CONFIG_FILE = "podless.yaml";
+
+/** Reads `podless.yaml`. Further checks inside `located(document, ...)` name the key's line too. */
+export function loadConfig(file: string): { config: Config; document: Document } {
+  const empty: Document = { value: {}, locate: () => ({ file, line: 1, column: 1 }) };
+  const [written = empty, second] = readFileDocuments(file);
+  if (second)
+    throw new InvalidFile([{ position: second.locate([]), path: [], message: "a configuration is one document" }]);
+  const checked = (document: Document): Config => located(document, () => parse(configSchema, document.value));
+  const asWritten = checked(written);
+  const document = withTriggerFiles(written, file);
+  const config = document === written ? asWritten : checked(document);
+  located(document, () => checkTriggers(config));
+  return { config, document };
+}
+
+/** The configuration with each trigger's `files` read into its `spec`, since a function has no files to read. */
+export function withTriggerFiles(document: Document, file: string): Document {
+  // The caller has checked it against the schema. JSON makes a copy in which no two triggers are one YAML alias.
+  const value = JSON.parse(JSON.stringify(document.value)) as ConfigInput;
+  const read = new Map<string, WrittenVerification>();
+  for (const [cluster, { verification }] of Object.entries(value.clusters ?? {})) {
+    for (const [index, trigger] of (verification?.triggers ?? []).entries()) {
+      if (!trigger.files) continue;
+      const at = ["clusters", cluster, "verification", "triggers", index];
+      const paths = trigger.files.map((path) => (isAbsolute(path) ? path : join(dirname(file), path)));
+      const written = located(document, () => readVerification(paths, [...at, "files"]));
+      const { namespace, labels, annotations } = written.metadata;
+      read.set(JSON.stringify([...at, "spec"]), written);
+      delete trigger.files;
+      trigger.spec = { namespace, ...written.spec };
+      trigger.labels = { ...labels, ...trigger.labels };
+      trigger.timeout ??= annotations?.[TIMEOUT_ANNOTATION];
+    }
+  }
+  const locate: Document["locate"] = (path) =>
+    read.get(JSON.stringify(path.slice(0, 6)))?.locate(path.slice(5)) ?? document.locate(path);
+  // Through JSON again, which drops what is undefined.
+  return read.size === 0 ? document : { value: JSON.parse(JSON.stringify(value)), locate };
+}
+
+function readVerification(paths: readonly string[], at: Path): WrittenVerification {
+  try {
+    const documents = paths.flatMap(readFileDocuments);
+    const secret = documents.find(({ kind }) => kind === "Secret");
+    if (secret) refuseAt(secret, ["kind"], "a trigger takes no Secret from a file. Create it in the cluster");
+    return verificationIn(documents, paths);
+  } catch (error) {
+    if (error instanceof InvalidInput) refuse(at, error.message);
+    throw error;
+  }
+}

@@ -1,0 +1,153 @@
+import {
+  isAlias,
+  isMap,
+  isNode,
+  isScalar,
+  isSeq,
+  visit,
+  type Alias,
+  type Document,
+  type Node,
+  type Scalar,
+  type YAMLMap,
+} from "yaml";
+import type { Path } from "../base/errors.ts";
+
+const MAX_DEPTH = 100;
+/** Values that aliases may add to one file. A few lines of nested aliases can otherwise stand for billions. */
+export const MAX_ALIASED_VALUES = 100_000;
+
+/** A fault at an offset in the file's text. */
+export type Fail = (offset: number, message: string) => never;
+
+interface Tree {
+  readonly value: unknown;
+  /** The offset of what `path` leads to, or else of the nearest thing around it. */
+  offsetOf(path: Path): number;
+}
+
+interface Entry {
+  readonly key: Node;
+  readonly value: unknown;
+}
+
+/** One YAML document as plain data, with aliases and merge keys resolved, and the way back to its text. */
+export function treeOf(document: Document.Parsed, budget: { aliased: number }, fail: Fail): Tree {
+  const targets = aliasTargets(document, fail);
+  const resolved = (node: unknown): unknown => (isAlias(node) ? targets.get(node) : node);
+
+  function spend(node: unknown, depth: number, aliased: boolean): void {
+    if (depth > MAX_DEPTH)
+      fail(startOf(node), `nested more than ${MAX_DEPTH} levels deep, or an alias refers to itself`);
+    if (aliased && --budget.aliased < 0)
+      fail(startOf(node), `aliases expand to more than ${MAX_ALIASED_VALUES} values`);
+  }
+
+  /** A mapping's own keys win over merged ones, and an earlier merge over a later one. */
+  function entriesOf(map: YAMLMap, depth: number, charge: boolean): Map<string, Entry> {
+    const entries = new Map<string, Entry>();
+    const merges: unknown[] = [];
+    for (const pair of map.items) {
+      const key = resolved(pair.key);
+      if (!isScalar(key))
+        fail(startOf(key ?? map), "a key must be text. Does a value that starts with {{ lack its quotes?");
+      const name = key.source ?? String(key.value);
+      const value = resolved(pair.value);
+      if (name === "<<" && key.type === "PLAIN") merges.push(...(isSeq(value) ? value.items.map(resolved) : [value]));
+      else if (entries.has(name)) fail(startOf(key), `"${name}" is given twice. Is a "---" or a "-" missing above it?`);
+      else entries.set(name, { key, value: pair.value });
+    }
+    for (const merged of merges) {
+      if (!isMap(merged)) fail(startOf(map), "<< must name a mapping, or a list of them");
+      if (charge) spend(merged, depth, true);
+      for (const [name, entry] of entriesOf(merged, depth + 1, charge)) {
+        if (charge) spend(merged, depth, true);
+        if (!entries.has(name)) entries.set(name, entry);
+      }
+    }
+    return entries;
+  }
+
+  function valueOf(given: unknown, path: Path, withinAlias: boolean): unknown {
+    const aliased = withinAlias || isAlias(given);
+    spend(given, path.length, aliased);
+    const node = resolved(given);
+    if (isScalar(node)) return scalarValue(node, path);
+    if (isSeq(node)) return node.items.map((item, index) => valueOf(item, [...path, index], aliased));
+    if (!isMap(node)) return null;
+    const own = new Set(node.items.map(({ value }) => value));
+    const entries = [...entriesOf(node, 0, true)];
+    return Object.fromEntries(
+      entries.map(([name, { value }]) => [name, valueOf(value, [...path, name], aliased || !own.has(value))]),
+    );
+  }
+
+  function offsetOf(path: Path): number {
+    let node: unknown = document.contents;
+    let offset = startOf(node);
+    for (const part of path) {
+      node = resolved(node);
+      const entry = isMap(node) ? entriesOf(node, 0, false).get(String(part)) : undefined;
+      node = isSeq(node) && typeof part === "number" ? node.items[part] : entry?.value;
+      if (node === undefined) break;
+      offset = startOf(entry?.key ?? node);
+    }
+    return offset;
+  }
+
+  return { value: valueOf(document.contents, [], false), offsetOf };
+}
+
+/** In one pass. The library's own lookup walks the whole document for each alias. */
+function aliasTargets(document: Document.Parsed, fail: Fail): Map<Alias, Node> {
+  const anchors = new Map<string, Node>();
+  const targets = new Map<Alias, Node>();
+  visit(document, {
+    Node(_, node, ancestors) {
+      if (ancestors.length > 2 * MAX_DEPTH) fail(startOf(node), `nested more than ${MAX_DEPTH} levels deep`);
+      // An unquoted `!isNaN(x) && ...` reads as a tag and a shorter condition, which would then judge something else.
+      if (node.tag?.startsWith("!")) fail(startOf(node), 'a value that starts with "!" must be in quotes');
+      if (isAlias(node)) {
+        const unknown = `no anchor &${node.source} comes before this alias. If it is text, put it in quotes.`;
+        targets.set(node, anchors.get(node.source) ?? fail(startOf(node), unknown));
+      } else if (node.anchor) anchors.set(node.anchor, node);
+    },
+  });
+  return targets;
+}
+
+function startOf(node: unknown): number {
+  return (isNode(node) ? node.range?.[0] : undefined) ?? 0;
+}
+
+/** Fields that hold text wherever we read them. Unquoted, `1.10` there is still "1.10" and `0123` still "0123". */
+const TEXT_FIELDS = new Set(
+  `account app body clientId clientSecret context freight group instanceId key metricName name namespace password
+   query release revision stage tag templateName username value`.split(/\s+/),
+);
+/** Every value directly inside one of these fields is text too. */
+const TEXT_COLLECTIONS = new Set([
+  "annotations",
+  "desiredRevisions",
+  "labels",
+  "namespaces",
+  "revisions",
+  "stringData",
+]);
+/** Inside these is someone else's JSON, where a `value` may well be a number. */
+const OPAQUE_FIELDS = new Set(["jsonBody", "plugin"]);
+
+/** A scalar as its author meant it. Where YAML 1.1 and 1.2 differ, that is how Kubernetes reads it. */
+export function scalarValue(scalar: Scalar, path: Path): unknown {
+  const { value, source } = scalar;
+  if (scalar.type !== "PLAIN" || scalar.tag !== undefined || source === undefined || value === null) return value;
+  if (holdsText(path)) return source;
+  if (/^(?:[Yy]es|YES|[Oo]n|ON)$/.test(source)) return true;
+  if (/^(?:[Nn]o|NO|[Oo]ff|OFF)$/.test(source)) return false;
+  return /^0[0-7]+$/.test(source) ? parseInt(source, 8) : value;
+}
+
+function holdsText(path: Path): boolean {
+  const named = TEXT_FIELDS.has(String(path.at(-1))) || TEXT_COLLECTIONS.has(String(path.at(-2)));
+  return named && !path.some((part) => OPAQUE_FIELDS.has(String(part)));
+}

@@ -1,0 +1,63 @@
+import { randomUUID } from "node:crypto";
+import { afterAll, describe, expect, it } from "vitest";
+import { openDatabase, TABLE_NAME } from "../../../cli/local/database.ts";
+import { dynamoRecords } from "../../../shared/lambda/dynamo-records.ts";
+import { dynamoStore } from "../../../shared/lambda/dynamo-store.ts";
+import { dynamoTable } from "../../../shared/lambda/dynamo-table.ts";
+import { attributesOf } from "../../../shared/lambda/run-attributes.ts";
+import { NewerFormat } from "../../../shared/engine/item.ts";
+import type { RunQuery } from "../../../shared/engine/ports.ts";
+import { MemoryRecords, MemoryStore } from "../../simulation/memory-store.ts";
+import { itemFor, storeContract } from "./store-contract.ts";
+
+const database = await openDatabase();
+afterAll(() => database.close());
+const table = dynamoTable(database.client, TABLE_NAME);
+const store = dynamoStore(table);
+
+describe("the simulation's store", () =>
+  storeContract(() => ({ store: new MemoryStore(), records: new MemoryRecords() })));
+
+describe("the DynamoDB store, on dynalite", () => {
+  storeContract(() => ({ store, records: dynamoRecords(table, randomUUID) }));
+
+  it("refuses to read an item of a newer format", async () => {
+    const item = itemFor();
+    await table.put({ ...attributesOf(item), formatVersion: { N: "2" } }, undefined);
+    await expect(store.read(item.run.id)).rejects.toThrow(NewerFormat);
+  });
+
+  it("lets a run expire only once nothing is left to do for it", () => {
+    const ended = { status: { phase: "Failed" } } as const;
+    const expiry = (fields: object) => attributesOf(itemFor({}, { expireAt: 5000, ...fields }, ended)).expireAt;
+    expect(expiry({})).toEqual({ N: "5" });
+    expect(expiry({ wakeAt: 1 })).toBeUndefined();
+    expect(expiry({ unmirrored: { since: 1, retryAt: 2 } })).toBeUndefined();
+    expect(expiry({ outbox: [{ action: "poke" }] })).toBeUndefined();
+  });
+
+  it("pages through every filter newest first, with no run missed or repeated", async () => {
+    const items = Array.from({ length: 60 }, (_, index) =>
+      itemFor(
+        { kind: "Listed", cluster: `c${index % 12}`, name: `n${index % 2}` },
+        {},
+        { createdAt: 5000 + index, status: { phase: index % 5 === 0 ? "Failed" : "Running" } },
+      ),
+    );
+    await Promise.all(items.map((item) => store.write(item, undefined)));
+    async function listed(query: Partial<RunQuery>, after?: string): Promise<number[]> {
+      const page = await store.list({ kind: "Listed", limit: 7, ...query, after });
+      expect(page.items.length).toBeLessThanOrEqual(query.limit ?? 7);
+      return [
+        ...page.items.map(({ createdAt }) => createdAt - 5000),
+        ...(page.next ? await listed(query, page.next) : []),
+      ];
+    }
+
+    expect(await listed({})).toEqual(items.map((_, index) => 59 - index));
+    expect(await listed({ cluster: "c3" })).toEqual([51, 39, 27, 15, 3]);
+    expect(await listed({ phase: "Failed", name: "n1" })).toEqual([55, 45, 35, 25, 15, 5]);
+    expect(await listed({ cluster: "c2", namespace: "shop", name: "n0", limit: 2 })).toEqual([50, 38, 26, 14, 2]);
+    await expect(store.list({ limit: 1, after: "nonsense" })).rejects.toThrow(/not a token/);
+  });
+});
