@@ -73,7 +73,7 @@ function excuse(policy: Construct, { wildcardReason }: AwsRight): void {
 
 /**
  * Policies are children of their role, so they are in place before whatever depends on it. Each is named by what it
- * allows, so that an upgrade does not move a right from one to another.
+ * allows, so that an upgrade does not move a permission from one to another.
  */
 function policyId(role: Role, { actions: [first = ""] }: AwsRight): string {
   const name = first.replace(":", "-");

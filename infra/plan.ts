@@ -1,7 +1,7 @@
 import type { Config } from "../shared/config/config.ts";
 import type { Definition, Route } from "../shared/engine/definition.ts";
 
-/** A function with no work is left out of the stack, so it has no rights and costs nothing. */
+/** A function with no work is left out of the stack, so it has no permissions and costs nothing. */
 export function isDeployed(config: Config, definition: Definition): boolean {
   const worksWithoutCluster = definition.reconciles?.clusterOptional === true || answers(definition, "iam");
   return worksWithoutCluster || Object.values(config.clusters).some(definition.enabled);

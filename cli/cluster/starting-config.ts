@@ -47,7 +47,7 @@ function freeName(wanted: string, taken: readonly StartingCluster[]): string {
   }
 }
 
-/** The text of a `podless.yaml`. Only analysis is on, since each capability adds to the rights that are asked for. */
+/** The text of a `podless.yaml`. Only analysis is on, since each capability adds to the permissions that are asked for. */
 export function startingConfig(clusters: readonly StartingCluster[], file?: string): string {
   const lines = clusters.flatMap(({ name, context, eks, namespaces }) => [
     `  ${inline(name)}:`,

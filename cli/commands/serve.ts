@@ -22,7 +22,7 @@ const standardOutput: Publisher = {
 
 export function serveCommand(): Command {
   return withConfigOptions(new Command("serve"))
-    .description("Run the whole platform in one process, on loopback")
+    .description("Run the whole service in one process, on loopback")
     .addOption(portOption(8700))
     .option("--data <folder>", "where runs are kept", ".podless")
     .action(serveUntilInterrupted);

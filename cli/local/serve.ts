@@ -20,7 +20,7 @@ interface Serving {
   close(): Promise<void>;
 }
 
-/** The whole platform in one process: the stack's routes, reconcilers and minute cron, with its state in `folder`. */
+/** The whole service in one process: the stack's routes, reconcilers and minute cron, with its state in `folder`. */
 export async function serve(
   port: number,
   folder: string,

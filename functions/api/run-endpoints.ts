@@ -64,7 +64,7 @@ async function start(runClient: RunClient, request: WebRequest, log: Log): Promi
 }
 
 async function list({ store }: RunClient, { query, params }: WebRequest): Promise<WebResponse> {
-  // The path comes last, so that a query cannot widen the scope that a right was granted for.
+  // The path comes last, so that a query cannot widen the scope that a permission was granted for.
   const { continue: after, ...filter } = parse(listQuery, { ...Object.fromEntries(query), ...params });
   const { items, next } = await store.list({ ...filter, after });
   const body: RunList = { items: items.map(objectOf), metadata: { continue: next } };

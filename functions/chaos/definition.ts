@@ -5,7 +5,15 @@ import { OWN_NAMESPACE } from "../../shared/config/names.ts";
 import type { AwsRight, Definition, KubernetesRight } from "../../shared/engine/definition.ts";
 import { analysisRunKind } from "../../shared/kinds/analysis-run/kind.ts";
 import { drillKind } from "../../shared/kinds/drill/kind.ts";
-import { ANALYSIS_RUNS, ANALYSIS_TEMPLATES, CLUSTER_ANALYSIS_TEMPLATES, LEASES, NODES, POD_DISRUPTION_BUDGETS, PODS } from "../../shared/kubernetes/resources.ts";
+import {
+  ANALYSIS_RUNS,
+  ANALYSIS_TEMPLATES,
+  CLUSTER_ANALYSIS_TEMPLATES,
+  LEASES,
+  NODES,
+  POD_DISRUPTION_BUDGETS,
+  PODS,
+} from "../../shared/kubernetes/resources.ts";
 import { FLEET } from "./records.ts";
 import * as types from "./resources.ts";
 import { clusterTag, LEASE_NAME, splitName } from "./resources.ts";

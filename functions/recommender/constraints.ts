@@ -11,7 +11,12 @@ import type { Stored } from "../../shared/engine/records.ts";
 import type { Cluster, KubernetesObject } from "../../shared/kubernetes/cluster.ts";
 import { NAMESPACES, PRIORITY_CLASSES } from "../../shared/kubernetes/resources.ts";
 import { CONSTRAINT_RESOURCES, NO_CONSTRAINTS, withObject } from "../../shared/right-sizing/constraints.ts";
-import { CLUSTER_FACTS, NAMESPACE_CONSTRAINTS, soleKey, type NamespaceConstraints } from "../../shared/right-sizing/records.ts";
+import {
+  CLUSTER_FACTS,
+  NAMESPACE_CONSTRAINTS,
+  soleKey,
+  type NamespaceConstraints,
+} from "../../shared/right-sizing/records.ts";
 import { policyOf } from "../../shared/right-sizing/settings.ts";
 
 /** Every fifth tick, though ticks come up to a minute late. The change feed does the rest. */

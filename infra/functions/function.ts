@@ -31,7 +31,7 @@ export function rolePath(instanceId: string, functionName: string): string {
   return `/podless/${instanceId}/${functionName}/`;
 }
 
-/** One Lambda function, with a role, logs and queue of its own. It starts with no rights beyond those. */
+/** One Lambda function, with a role, logs and queue of its own. It starts with no permissions beyond those. */
 export class PodlessFunction extends Construct {
   readonly definition: Definition;
   readonly tuning: Tuning;

@@ -2,11 +2,11 @@ import type { Config } from "../../shared/config/config.ts";
 import type { AwsRight } from "../../shared/engine/definition.ts";
 import type { Problem } from "../../shared/base/errors.ts";
 
-/** A role's inline policies hold 10,240 characters in all, and its other rights need about half. */
+/** A role's inline policies hold 10,240 characters in all, and its other permissions need about half. */
 const MAX_LISTED = 20;
 const MAX_LISTED_CHARS = 2000;
 
-/** The right to read these kubeconfigs. They are named one by one while that fits, and by their folder after. */
+/** The permission to read these kubeconfigs. They are named one by one while that fits, and by their folder after. */
 export function secretRights(instanceId: string, names: readonly string[]): AwsRight[] {
   const actions = ["secretsmanager:GetSecretValue"];
   const arn = (name: string): string => `arn:\${partition}:secretsmanager:\${region}:\${account}:secret:${name}`;

@@ -37,7 +37,7 @@ export class Network extends Construct {
       resources: ["*"],
       wildcardReason: "Lambda attaches a function to a VPC only if its role has these actions on all resources.",
     });
-    // Only calls from the function's own code carry this key, so the right above stays with the Lambda service.
+    // Only calls from the function's own code carry this key, so the permission above stays with the Lambda service.
     role.addToPrincipalPolicy(
       new PolicyStatement({
         effect: Effect.DENY,

@@ -25,7 +25,7 @@ interface Shared {
   readonly functions: readonly PodlessFunction[];
 }
 
-/** Gives a function what its definition asks for. Each part grants a right and says where to use it. */
+/** Gives a function what its definition asks for. Each part grants a permission and says where to use it. */
 export function wire(lambda: PodlessFunction, shared: Shared): void {
   for (const part of [toTable, toQueues, toSchedules, toBus, toHookKey, toClusters]) part(lambda, shared);
   allowAll(lambda.role, lambda.definition.aws?.(shared.config) ?? []);

@@ -1,5 +1,3 @@
-
-
 /** Whether a value is a JSON object, and not a list, a scalar or null. */
 export function isObject(value: unknown): value is Readonly<Record<string, unknown>> {
   return typeof value === "object" && value !== null && !Array.isArray(value);
@@ -13,7 +11,6 @@ export function tryParseJson(text: string): unknown {
     return undefined;
   }
 }
-
 
 export function jsonBytes(value: unknown): number {
   return new TextEncoder().encode(JSON.stringify(value)).length;

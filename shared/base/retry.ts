@@ -43,5 +43,5 @@ export interface PollLimits {
  */
 export function nextPoll({ minMs, maxMs }: PollLimits, since: Instant, now: Instant, deadline = Infinity): Instant {
   const next = now + Math.min(Math.max(Math.round((now - since) / 4) || 0, minMs), maxMs);
-  return deadline >= now ? Math.min(next, deadline) : next;
+  return deadline > now ? Math.min(next, deadline) : next;
 }

@@ -27,7 +27,7 @@ export function accessRoleName({ instanceId, functionName, eksName, region }: Ac
   return `podless-${functionName}-${digest([instanceId, eksName], 12)}-${region}`;
 }
 
-/** Matches the names of all of one function's access roles, for its right to assume them. */
+/** Matches the names of all of one function's access roles, for its permission to assume them. */
 export function accessRolePattern(functionName: string): string {
   return `podless-${functionName}-${"?".repeat(12)}-*`;
 }

@@ -77,4 +77,3 @@ export function checkStorable(item: Item): void {
 export function sameJson(a: unknown, b: unknown): boolean {
   return isDeepStrictEqual(JSON.parse(JSON.stringify(a)), JSON.parse(JSON.stringify(b)));
 }
-

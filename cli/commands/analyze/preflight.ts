@@ -18,7 +18,7 @@ export async function preflight(
   // allowed to try.
   const errors = findings.filter(({ rule }) => rule === "broken-condition");
   if (errors.length > 0) throw locatedError(errors, analysis.whereIs);
-  // Behind a URL the function reads the Secrets, with rights that the user need not have.
+  // Behind a URL the function reads the Secrets, with permissions that the user need not have.
   if (!session.url) await checkSecrets(analysis, session, secrets);
   note(...findings.map((finding) => findingLine(analysis.whereIs(finding.path), finding)));
 }

@@ -92,7 +92,7 @@ function unreadable({ path, message }: Pick<Finding, "path" | "message">): Findi
   };
 }
 
-/** Only within a folder: a namesake elsewhere is most likely another team's, or another environment's. */
+/** Only within a folder: a template of the same name elsewhere is most likely another team's, or another environment's. */
 function beside(document: Document, templates: readonly (Template & { document: Document })[]): TemplateLookup {
   const folderOf = (other: Document): string => dirname(other.locate([]).file);
   return (ref) =>

@@ -22,7 +22,7 @@ export function RunList({ clusters, url }: { clusters: readonly string[]; url: s
     () => readRuns(query),
     () => OFTEN,
   );
-  // A run can outlive its cluster, and a reader may have no right to the list of clusters.
+  // A run can outlive its cluster, and a reader may have no permission to the list of clusters.
   const seen = page?.runs.map(({ id }) => keyOf(id).cluster) ?? [];
   const names = [...clusters, ...seen].filter((name) => name !== NONE).sort();
   const kinds = [...VIEWS].map(([kind, { title }]) => [kind, title] as const);

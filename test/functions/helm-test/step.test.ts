@@ -356,7 +356,8 @@ it.each([
   ["Forbidden", "Error"],
 ] as const)("hides the values that a cluster quotes when it finds a hook %s", async (reason, phase) => {
   const { test, cluster } = installed({}, { hooks: [podHook("a", { metadata: { labels: { verb: "create" } } })] });
-  cluster.create = () => Promise.reject(new ClusterError("prod", reason, `cannot create pods: no ${PASSWORD} here`));
+  cluster.create = () =>
+    Promise.reject(new ClusterError("prod", reason, `no ${PASSWORD} here`, { action: "create pods" }));
   expect(await test()).toMatchObject({
     phase,
     message: expect.stringMatching(/cannot create pods: no \[hidden\] here$/),
