@@ -5,7 +5,7 @@ import { dnsLabel } from "../shared/config/names.ts";
 import type { RunQuery } from "../shared/engine/ports.ts";
 import type { Placement } from "../shared/kinds/kind.ts";
 import type { Manifest } from "../shared/kinds/manifest.ts";
-import { runId, type RunId } from "../shared/kinds/run-id.ts";
+import { runId, type RunId } from "../shared/kinds/run.ts";
 import type { RunList, RunObject } from "../shared/kinds/run-object.ts";
 import type { RecommendationList } from "../shared/right-sizing/records.ts";
 import type { WebResponse } from "../shared/server/endpoints.ts";

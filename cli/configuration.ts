@@ -1,12 +1,14 @@
 import { existsSync } from "node:fs";
-import type { ConnectWatchable } from "../shared/controller/connect.ts";
-import { configSchema, type Config } from "../shared/config/config.ts";
-import { CONFIG_FILE, loadConfig } from "../shared/manifests/config-file.ts";
-import { clusterConfig } from "../shared/config/lookup.ts";
 import { InvalidInput } from "../shared/base/errors.ts";
-import type { Kind } from "../shared/kinds/kind.ts";
-import { unknownCluster, type Placement } from "../shared/kinds/kind.ts";
-import { NONE } from "../shared/kinds/run-id.ts";
+import { SILENT_LOG } from "../shared/base/log.ts";
+import { configSchema, type Config } from "../shared/config/config.ts";
+import { clusterConfig } from "../shared/config/lookup.ts";
+import type { ConnectWatchable } from "../shared/controller/connect.ts";
+import type { CheckContext } from "../shared/engine/reconciler.ts";
+import { unknownCluster, type Kind, type Placement } from "../shared/kinds/kind.ts";
+import { NONE } from "../shared/kinds/run.ts";
+import type { Connect } from "../shared/kubernetes/cluster.ts";
+import { CONFIG_FILE, loadConfig } from "../shared/manifests/config-file.ts";
 import { connectLocal, currentContext } from "./cluster/connect.ts";
 import type { ConfigOptions, SessionOptions } from "./options.ts";
 
@@ -91,4 +93,14 @@ function soleClusterServes(config: Config, { capability }: Kind): boolean {
   return (
     cluster !== undefined && others.length === 0 && (capability === undefined || cluster[capability] !== undefined)
   );
+}
+
+/** The context for reading a cluster outside any run, as `doctor` and `chaos plan` do. */
+export function checkContext(
+  config: Config,
+  connect: Connect,
+  cluster: string,
+  signal = new AbortController().signal,
+): CheckContext {
+  return { config, signal, now: Date.now, log: SILENT_LOG, cluster: (name = cluster) => connect(name, signal) };
 }

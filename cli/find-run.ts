@@ -1,7 +1,7 @@
 import { InvalidArgumentError, Option, type Command } from "commander";
 import { InvalidInput } from "../shared/base/errors.ts";
 import { KINDS } from "../shared/kinds/kinds.ts";
-import { isRunId, type RunId } from "../shared/kinds/run-id.ts";
+import { isRunId, type RunId } from "../shared/kinds/run.ts";
 import { runOfObject } from "../shared/kinds/run-object.ts";
 import type { ApiClient } from "./api-client.ts";
 import { outputOption, urlOption, type OutputOptions } from "./options.ts";

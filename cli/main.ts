@@ -7,7 +7,7 @@ import { COMMANDS } from "./commands/commands.ts";
 import { EXIT, exitCode, type ExitCode } from "./exit.ts";
 import { flushOutput, note } from "./terminal/output.ts";
 import { plainLines } from "./terminal/text.ts";
-import { isRunId } from "../shared/kinds/run-id.ts";
+import { isRunId } from "../shared/kinds/run.ts";
 
 /** Subcommands do not inherit these settings from a program that they are added to. */
 function throwingOnExit(command: Command): Command {

@@ -1,7 +1,7 @@
 import { InvalidArgumentError, Option, type Command } from "commander";
 import * as z from "zod";
 import type { Argument } from "../shared/kinds/analysis-run/spec.ts";
-import { durationText } from "../shared/base/duration.ts";
+import { durationText } from "../shared/base/time.ts";
 import type { Instant } from "../shared/base/time.ts";
 
 export interface ConfigOptions {

@@ -12,7 +12,7 @@ import {
   TIME_INDEX,
 } from "../shared/lambda/table.ts";
 import type { AwsRight, Definition } from "../shared/engine/definition.ts";
-import { PROBES } from "../shared/controller/doctor/records.ts";
+import { PROBES } from "../shared/controller/doctor/check.ts";
 import { answers, kindsWritten } from "./plan.ts";
 
 export function createTable(scope: Construct): Table {

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import * as z from "zod";
 import { SECOND } from "../../shared/base/time.ts";
-import type { ProbeReport } from "../../shared/controller/doctor/records.ts";
+import type { ProbeReport } from "../../shared/controller/doctor/check.ts";
 import { checkResultSchema } from "../../shared/engine/reconciler.ts";
 import { remoteApi } from "../session.ts";
 

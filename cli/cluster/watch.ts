@@ -64,8 +64,7 @@ async function follow(
       }
     } catch (error) {
       if (isClusterError(error, "Interrupted")) continue;
-      // The resource version is too old. Starting again lists every object, and the resync finds those that were
-      // deleted.
+      // The resource version is too old. Starting again lists every object, and the resync finds the deleted ones.
       if (isClusterError(error, "Conflict")) since = undefined;
       else if (isClusterError(error, "NotServed")) reportNotServed(watching, { name: cluster }, resource);
       else if (complaint !== messageOf(error)) log.warn((complaint = messageOf(error)), { cluster });

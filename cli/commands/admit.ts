@@ -6,7 +6,7 @@ import { suggestion } from "../../shared/base/validation.ts";
 import { clusterConfig } from "../../shared/config/lookup.ts";
 import type { PodScalerConfig } from "../../shared/config/pod-scaler.ts";
 import type { Document } from "../../shared/manifests/documents.ts";
-import type { Labels } from "../../shared/right-sizing/ci.ts";
+import type { Labels } from "../../shared/right-sizing/workload.ts";
 import { NO_CONSTRAINTS } from "../../shared/right-sizing/constraints.ts";
 import type { NamespaceConstraints, RecommendationList } from "../../shared/right-sizing/records.ts";
 import { policyOf } from "../../shared/right-sizing/settings.ts";
@@ -120,14 +120,14 @@ async function show(
 }
 
 /** Where `admit` gets what is not in the user's files: settings, recommendations and constraints. */
-export interface SizingSource {
+interface SizingSource {
   readonly settings: PodScalerConfig;
   readonly recommended: PodLookups["recommended"];
   facts(namespace: string): Promise<NamespaceConstraints>;
   buildLabels(namespace: string, name: string): Promise<Labels | undefined>;
 }
 
-export function offline(settings: PodScalerConfig, recommended: Recommended): SizingSource {
+function offline(settings: PodScalerConfig, recommended: Recommended): SizingSource {
   return {
     settings,
     recommended: () => Promise.resolve(recommended),
@@ -136,7 +136,7 @@ export function offline(settings: PodScalerConfig, recommended: Recommended): Si
   };
 }
 
-export async function measured(session: Session, cluster: string, hasCluster: boolean): Promise<SizingSource> {
+async function measured(session: Session, cluster: string, hasCluster: boolean): Promise<SizingSource> {
   // No workload has this key, so the answer is only what comes with every page.
   const about = async (namespace?: string): Promise<RecommendationList["metadata"]> =>
     (await session.api.recommendations(cluster, { namespace, workload: "-" })).metadata;

@@ -3,7 +3,7 @@ import { InvalidInput } from "../../shared/base/errors.ts";
 import { analysisRunKind } from "../../shared/kinds/analysis-run/kind.ts";
 import { planMetrics } from "../../shared/kinds/analysis-run/plan.ts";
 import type { Manifest } from "../../shared/kinds/manifest.ts";
-import { NONE } from "../../shared/kinds/run-id.ts";
+import { NONE } from "../../shared/kinds/run.ts";
 import { readConfiguration } from "../configuration.ts";
 import { runToVerdict } from "../follow.ts";
 import { readDocuments } from "../read-documents.ts";

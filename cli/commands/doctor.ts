@@ -1,9 +1,7 @@
 import { Command } from "commander";
 import pLimit from "p-limit";
 import { DEFINITIONS } from "../../functions/registry.ts";
-import { SILENT_LOG } from "../../shared/base/log.ts";
 import { tryCheck } from "../../shared/controller/doctor/check.ts";
-import type { CheckContext } from "../../shared/engine/reconciler.ts";
 import {
   checkConfiguration,
   checkDeployed,
@@ -12,7 +10,7 @@ import {
   type FunctionCheckResult,
 } from "../cluster/doctor/checks.ts";
 import { stackAt } from "../cluster/stack.ts";
-import { chosenCluster, connectAsUser, readConfiguration } from "../configuration.ts";
+import { checkContext, chosenCluster, connectAsUser, readConfiguration } from "../configuration.ts";
 import { EXIT, exitWith } from "../exit.ts";
 import { outputOption, urlOption, withConfigOptions, type ConfigOptions, type OutputOptions } from "../options.ts";
 import { print, printData } from "../terminal/output.ts";
@@ -40,14 +38,7 @@ async function doctor(options: Options): Promise<void> {
   const clusters = options.cluster === undefined ? all : [chosenCluster(configuration, options)];
 
   function check(cluster: string): Promise<FunctionCheckResult[]> {
-    const { signal } = new AbortController();
-    const context: CheckContext = {
-      config,
-      signal,
-      now: Date.now,
-      log: SILENT_LOG,
-      cluster: (name = cluster) => connect(name, signal),
-    };
+    const context = checkContext(config, connect, cluster);
     const installation = { config, definitions: DEFINITIONS, cluster };
     const environment = { deployed: false, env, secrets: [] };
     return tryCheck("cluster", () =>

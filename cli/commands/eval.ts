@@ -56,7 +56,7 @@ function pointAt(condition: string, at: number | undefined): string[] {
 const STRING_OR_SPECIAL = /"(?:[^"\\]|\\[^])*"?|NaN|[+-]?Inf(?:inity)?/g;
 
 /** JSON, and the floats that it lacks: bare, as a measurement's value shows them, or as `{"$float": "NaN"}`. */
-export function readResult(text: string, shape: ResultShape): unknown {
+function readResult(text: string, shape: ResultShape): unknown {
   const json = text
     .replace(/^\ufeff/, "")
     .replace(STRING_OR_SPECIAL, (found) => (found.startsWith('"') ? found : JSON.stringify({ $float: found })));

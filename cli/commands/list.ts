@@ -2,7 +2,7 @@ import { Command, Option } from "commander";
 import { runOfObject, type RunObject } from "../../shared/kinds/run-object.ts";
 import { PHASES, type Phase } from "../../shared/kinds/run.ts";
 import { truncate } from "../../shared/base/text.ts";
-import { formatDuration } from "../../shared/base/duration.ts";
+import { formatDuration } from "../../shared/base/time.ts";
 import { caseless, withFilterOptions, type FilterOptions } from "../find-run.ts";
 import { wholeNumber } from "../options.ts";
 import { remoteApi } from "../session.ts";

@@ -14,7 +14,7 @@ import {
 } from "../../shared/kinds/helm-test/kind.ts";
 import { nothingRan, type HookRun } from "../../shared/kinds/helm-test/status.ts";
 import { checkPlacement, type Placement } from "../../shared/kinds/kind.ts";
-import { keyOf } from "../../shared/kinds/run-id.ts";
+import { keyOf } from "../../shared/kinds/run.ts";
 import { InvalidFile } from "../../shared/manifests/located.ts";
 import type { Configuration } from "../configuration.ts";
 import { EXIT, exitWith } from "../exit.ts";
@@ -168,7 +168,7 @@ interface Rendered {
 }
 
 /** Reads what `helm template` printed. */
-export async function readRendered(files: readonly string[]): Promise<Rendered> {
+async function readRendered(files: readonly string[]): Promise<Rendered> {
   // Helm may first print which chart it pulled from a registry, in lines that happen to be YAML.
   const objects = (await readDocuments(files)).filter(({ value }) => !(isObject(value) && "Pulled" in value));
   // When `helm template` fails in a pipe, this is all that we see of it.

@@ -13,7 +13,7 @@ import {
   type KeySchemaElement,
 } from "@aws-sdk/client-dynamodb";
 import dynalite from "dynalite";
-import { isAwsError } from "../../shared/lambda/client-options.ts";
+import { isAwsError } from "../../shared/lambda/environment.ts";
 import { INDEXES, TABLE } from "../../shared/lambda/table.ts";
 
 export const TABLE_NAME = "podless";

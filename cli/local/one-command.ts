@@ -3,7 +3,7 @@ import { SILENT_LOG, type Log } from "../../shared/base/log.ts";
 import { MINUTE, SECOND } from "../../shared/base/time.ts";
 import { hasEnded, type Item } from "../../shared/engine/item.ts";
 import { stopRun } from "../../shared/engine/requests.ts";
-import { keyOf, type RunId } from "../../shared/kinds/run-id.ts";
+import { keyOf, type RunId } from "../../shared/kinds/run.ts";
 import { dispatch } from "../../shared/server/endpoints.ts";
 import type { Transport } from "../api-client.ts";
 import { onInterrupt } from "../interrupt.ts";

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { DeleteItemCommand, paginateScan, PutItemCommand, type DynamoDBClient } from "@aws-sdk/client-dynamodb";
-import { isAwsError } from "../../shared/lambda/client-options.ts";
+import { isAwsError } from "../../shared/lambda/environment.ts";
 import { attributesOf, itemOf, stringAttribute, type Attributes } from "../../shared/lambda/run-attributes.ts";
 import { FORMAT_VERSION, INDEXES } from "../../shared/lambda/table.ts";
 import { isSettled, type Item } from "../../shared/engine/item.ts";

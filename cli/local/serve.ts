@@ -1,19 +1,29 @@
-import { mkdir } from "node:fs/promises";
+import { randomBytes } from "node:crypto";
+import { existsSync } from "node:fs";
+import { mkdir, readFile, rename, writeFile } from "node:fs/promises";
+import { join } from "node:path";
 import { Cron } from "croner";
 import { Level } from "level";
+import { admissionEndpoints } from "../../functions/admission/index.ts";
+import { clusterEndpoints, recommendationEndpoints, runEndpoints } from "../../functions/api/index.ts";
+import { ingestEndpoints } from "../../functions/ingest/index.ts";
 import { DEFINITIONS } from "../../functions/registry.ts";
-import type { ConnectWatchable } from "../../shared/controller/connect.ts";
-import { needsAttentionAt, type Item } from "../../shared/engine/item.ts";
-import type { Runtime } from "../../shared/engine/ports.ts";
 import { InvalidInput, messageOf } from "../../shared/base/errors.ts";
-import { keyOf } from "../../shared/kinds/run-id.ts";
 import { MINUTE, timestamp } from "../../shared/base/time.ts";
+import type { ConnectWatchable } from "../../shared/controller/connect.ts";
+import { watchesIn } from "../../shared/engine/definition.ts";
+import { needsAttentionAt, type Item } from "../../shared/engine/item.ts";
+import { messageSchema } from "../../shared/engine/messages.ts";
+import type { Publisher, Runtime } from "../../shared/engine/ports.ts";
+import { KINDS } from "../../shared/kinds/kinds.ts";
+import { keyOf } from "../../shared/kinds/run.ts";
+import type { Endpoint } from "../../shared/server/endpoints.ts";
+import type { HookKey } from "../../shared/server/hook-token.ts";
 import { watchClusters } from "../cluster/watch.ts";
 import { openDatabase, type Database } from "./database.ts";
-import { hookKeyIn, servedEndpoints } from "./endpoints.ts";
 import { endpointListener, listenOnLoopback } from "./loopback-server.ts";
-import { embeddedRuntime, type EmbeddedOptions } from "./runtime.ts";
 import { deleteExpired, repairIndexes } from "./repair.ts";
+import { embeddedRuntime, type EmbeddedOptions } from "./runtime.ts";
 
 interface Serving {
   readonly url: string;
@@ -80,10 +90,7 @@ async function openOnDisk(folder: string): Promise<Database> {
   }
 }
 
-/**
- * Schedules a run's wake again, since the timers ended with the last process. It is also poked, in case a poke was
- * lost.
- */
+/** Schedules a run's wake again and pokes it, since the timers and any pokes ended with the last process. */
 async function resume({ workQueue }: Runtime, item: Item): Promise<void> {
   const { id } = item.run;
   const { kind } = keyOf(id);
@@ -96,4 +103,49 @@ async function tick({ workQueue, now }: Runtime): Promise<void> {
   const scheduledTime = timestamp(now() - (now() % MINUTE));
   for (const { reconciles } of DEFINITIONS)
     if (reconciles) await workQueue.send(reconciles.name, { type: "tick", scheduledTime });
+}
+
+/** Every route of the stack, answered in this process. */
+export function servedEndpoints(runtime: Runtime, hookKey: HookKey): Endpoint[] {
+  const { config, log } = runtime;
+  return [
+    ...ingestEndpoints({ config, hookKey, log, publisher: changeRules(runtime) }),
+    ...admissionEndpoints({ ...runtime, hookKey }),
+    ...runEndpoints(runtime, log),
+    ...recommendationEndpoints(runtime),
+    ...clusterEndpoints(
+      runtime,
+      hookKey,
+      KINDS.map(({ name }) => name),
+    ),
+  ];
+}
+
+/** Made once and kept beside the runs, so that printed webhooks go on working after a restart. */
+async function hookKeyIn(folder: string): Promise<HookKey> {
+  const file = join(folder, "hook-key");
+  if (!existsSync(file)) {
+    await writeFile(`${file}.new`, randomBytes(32).toString("hex"), { mode: 0o600 });
+    await rename(`${file}.new`, file);
+  }
+  const key = await readFile(file, "utf8");
+  return () => Promise.resolve(key);
+}
+
+/** Stands in for the bus's rules, by sending a change to each reconciler that watches its kind. */
+function changeRules({ config, workQueue }: Runtime): Publisher {
+  return {
+    async publish(events) {
+      for (const change of events
+        .map(({ detail }) => messageSchema.parse(detail))
+        .filter((message) => message.type === "changed")) {
+        for (const definition of DEFINITIONS) {
+          const watched = watchesIn(config, definition, change.cluster).some(
+            ({ resource }) => resource.kind === change.object.kind,
+          );
+          if (watched && definition.reconciles) await workQueue.send(definition.reconciles.name, change);
+        }
+      }
+    },
+  };
 }

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { InvalidInput, messageOf } from "../../shared/base/errors.ts";
 import { once } from "../../shared/base/cache.ts";
+import { InvalidInput, messageOf } from "../../shared/base/errors.ts";
+import { tryParseJson } from "../../shared/base/json.ts";
 import { SECOND } from "../../shared/base/time.ts";
 import type { WebResponse } from "../../shared/server/endpoints.ts";
 import type { ApiRequest, Transport } from "../api-client.ts";
@@ -59,11 +60,7 @@ async function exchange(url: URL, { method, headers, body }: ApiRequest): Promis
     throw new Unreachable(`cannot reach ${url.origin}: ${messageOf(cause)}`, { cause });
   }
   if (status === 429 || status >= 500) throw new Unreachable(`${url.origin} answered ${status}`);
-  try {
-    return { status, body: JSON.parse(text) };
-  } catch {
-    return { status, body: undefined };
-  }
+  return { status, body: tryParseJson(text) };
 }
 
 function baseUrl(address: string): URL {

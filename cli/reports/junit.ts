@@ -38,10 +38,7 @@ export function writeJunit(file: string, suites: readonly TestSuite[]): void {
   writeReport("the JUnit report", file, junitXml(suites));
 }
 
-/**
- * Call this before a run. It finds a bad path early, and overwrites any earlier report, which could be taken for this
- * run's.
- */
+/** Call this before a run. It finds a bad path early, and overwrites any report of an earlier run. */
 export function reserveJunit(file: string, name: string): void {
   writeJunit(file, [{ name, cases: [{ name, result: "error", message: "podless ended before it had a verdict" }] }]);
 }

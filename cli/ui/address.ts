@@ -1,4 +1,4 @@
-import type { RunId } from "../../shared/kinds/run-id.ts";
+import type { RunId } from "../../shared/kinds/run.ts";
 import { signal } from "./signal.ts";
 
 export type Query = Readonly<Record<string, string | undefined>>;

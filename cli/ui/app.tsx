@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useEffect, useRef } from "preact/hooks";
-import { isRunId } from "../../shared/kinds/run-id.ts";
+import { isRunId } from "../../shared/kinds/run.ts";
 import { address } from "./address.ts";
 import { readClusters, readSource } from "./api.ts";
 import { KEYS } from "./keys.ts";

@@ -1,7 +1,6 @@
 import { metricDueAt } from "../../functions/analysis/index.ts";
-import { formatDuration } from "../../shared/base/duration.ts";
 import { truncate } from "../../shared/base/text.ts";
-import { SECOND, type Instant } from "../../shared/base/time.ts";
+import { formatDuration, SECOND, type Instant } from "../../shared/base/time.ts";
 import { planMetricsIfValid, type MetricPlan } from "../../shared/kinds/analysis-run/plan.ts";
 import type { AnalysisSpec } from "../../shared/kinds/analysis-run/spec.ts";
 import {
@@ -14,11 +13,12 @@ import {
 } from "../../shared/kinds/analysis-run/status.ts";
 import { isVerdict } from "../../shared/kinds/run.ts";
 import { paint, painted, plain, table } from "../terminal/text.ts";
-import { shortValue, sparkline, warningOf } from "./analysis-values.ts";
 import type { View } from "./view.ts";
 
 const MAX_NAME_CHARS = 40;
 const MAX_VALUE_CHARS = 24;
+const MAX_NEWS_VALUE_CHARS = 200;
+const WIDTH = 10;
 const MARKS = [
   ["successful", "Successful", "✔"],
   ["failed", "Failed", "✖"],
@@ -87,10 +87,8 @@ function remark({ name, measurements }: MetricResult, status: AnalysisStatus): s
   ];
 }
 
-const MAX_NEWS_VALUE_CHARS = 200;
-
 /** A line for each measurement that has finished since `before`, or has begun to take its time. */
-export function analysisNews(status: AnalysisStatus, before: AnalysisStatus | undefined): string[] {
+function analysisNews(status: AnalysisStatus, before: AnalysisStatus | undefined): string[] {
   return (status.metricResults ?? []).flatMap((result) => {
     const earlier = before && resultOf(before, result.name);
     const finished = result.measurements.filter(({ finishedAt }) => finishedAt !== undefined);
@@ -117,4 +115,36 @@ function line({ name, dryRun }: MetricResult, measurement: Measurement): string 
     warningOf(measurement),
   ];
   return plain(parts.filter(Boolean).join("  "));
+}
+
+const BARS = "▁▂▃▄▅▆▇█";
+
+/** A value for the eye: long fractions are cut to six figures, and `-o json` has them whole. */
+export function shortValue(value: string): string {
+  const isNumeric = /^[\d\s.,[\]eE+-]*$/.test(value.replace(/NaN|Inf/g, ""));
+  // Cut and not rounded, so that 0.9999999 does not look as if it had reached 1.
+  return plain(isNumeric ? value.replace(/(\.0*\d{6})\d+/g, "$1") : value);
+}
+
+/** A provider's warning that it judged only part of the result, such as the first of several series. */
+function warningOf({ metadata }: Measurement): string | undefined {
+  return metadata?.warnings && `warning: ${metadata.warnings}`;
+}
+
+/** A bar for each recent measurement, in the colour of its phase. One that has no number is a dot. */
+export function sparkline(measurements: readonly Measurement[]): string {
+  const points = measurements
+    .filter(({ finishedAt }) => finishedAt !== undefined)
+    .slice(-WIDTH)
+    .map(({ phase, value = "" }) => ({
+      phase,
+      number: Number(/^[["\s]*(-?[\d.]+(?:e[+-]?\d+)?)(?:[\]",\s]|$)/i.exec(value)?.[1]),
+    }));
+  const numbers = points.map(({ number }) => number).filter(Number.isFinite);
+  const [low, high] = [Math.min(...numbers), Math.max(...numbers)];
+  const bar = (number: number): string => {
+    const height = high > low ? (number - low) / (high - low) : 0.4;
+    return Number.isFinite(number) ? BARS.charAt(Math.round(height * (BARS.length - 1))) : "·";
+  };
+  return points.map(({ phase, number }) => painted(phase, bar(number))).join("");
 }

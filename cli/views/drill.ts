@@ -1,5 +1,4 @@
-import { formatDuration } from "../../shared/base/duration.ts";
-import { SECOND, type Instant } from "../../shared/base/time.ts";
+import { formatDuration, SECOND, type Instant } from "../../shared/base/time.ts";
 import type { DrillSpec } from "../../shared/kinds/drill/kind.ts";
 import type { DrillStatus, TimelineEntry } from "../../shared/kinds/drill/status.ts";
 import { paint, plain, table } from "../terminal/text.ts";

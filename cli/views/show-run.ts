@@ -1,4 +1,4 @@
-import type { RunId } from "../../shared/kinds/run-id.ts";
+import type { RunId } from "../../shared/kinds/run.ts";
 import { runOfObject, type RunObject } from "../../shared/kinds/run-object.ts";
 import { isVerdict, type Run } from "../../shared/kinds/run.ts";
 import type { ApiClient } from "../api-client.ts";

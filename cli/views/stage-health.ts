@@ -1,6 +1,6 @@
 import type { StageHealthSpec } from "../../shared/kinds/stage-health/kind.ts";
 import type { StageHealthStatus } from "../../shared/kinds/stage-health/status.ts";
-import { formatDuration } from "../../shared/base/duration.ts";
+import { formatDuration } from "../../shared/base/time.ts";
 import { paint, painted, plain, table } from "../terminal/text.ts";
 import type { View } from "./view.ts";
 

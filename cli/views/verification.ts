@@ -2,7 +2,7 @@ import { isVerdict } from "../../shared/kinds/run.ts";
 import type { StepType, VerificationSpec } from "../../shared/kinds/verification/spec.ts";
 import { stepDuration, type StepStatus, type VerificationStatus } from "../../shared/kinds/verification/status.ts";
 import { truncate } from "../../shared/base/text.ts";
-import { formatDuration } from "../../shared/base/duration.ts";
+import { formatDuration } from "../../shared/base/time.ts";
 import type { Instant } from "../../shared/base/time.ts";
 import { paint, painted, plain, table } from "../terminal/text.ts";
 import { analysisView } from "./analysis.ts";

@@ -1,6 +1,5 @@
-import type { RunId } from "../../shared/kinds/run-id.ts";
-import type { Run, RunStatus } from "../../shared/kinds/run.ts";
 import type { Instant } from "../../shared/base/time.ts";
+import type { Run, RunId, RunStatus } from "../../shared/kinds/run.ts";
 
 /** How one kind of run looks in a terminal. The verdict's line is added for it. Foreign text goes through `plain`. */
 export interface View<Spec = unknown, Status extends RunStatus = RunStatus> {

@@ -1,4 +1,4 @@
-import type { RecordKey, Records, RecordType } from "../../shared/engine/records.ts";
+import type { RecordKey, Records, RecordType } from "../../shared/engine/ports.ts";
 import { TtlCache } from "../../shared/base/cache.ts";
 import { amountOf, perResource } from "../../shared/right-sizing/amounts.ts";
 import {

@@ -1,16 +1,11 @@
 import { namespacesOf } from "../../shared/config/lookup.ts";
 import type { Definition, Route } from "../../shared/engine/definition.ts";
-import type { Resource } from "../../shared/kubernetes/cluster.ts";
+import { namespaced } from "../../shared/kubernetes/resources.ts";
 import { CLUSTER_FACTS, NAMESPACE_CONSTRAINTS, RECOMMENDATIONS } from "../../shared/right-sizing/records.ts";
 
 export const PODS_ROUTE: Route = { method: "POST", path: "/hooks/{cluster}/{token}/pods", access: "token" };
 
-export const BUILDS: Resource = {
-  apiVersion: "build.openshift.io/v1",
-  kind: "Build",
-  plural: "builds",
-  namespaced: true,
-};
+export const BUILDS = namespaced("build.openshift.io/v1", "Build", "builds");
 
 /** It can write nothing, in the table or in a cluster. */
 export const admissionDefinition: Definition = {

@@ -4,7 +4,7 @@ import { truncate } from "../../shared/base/text.ts";
 import { SECOND, type Instant } from "../../shared/base/time.ts";
 import { withTimeout } from "../../shared/base/timeout.ts";
 import type { Config } from "../../shared/config/config.ts";
-import type { Records } from "../../shared/engine/records.ts";
+import type { Records } from "../../shared/engine/ports.ts";
 import type { Connect } from "../../shared/kubernetes/cluster.ts";
 import { isPathSegment } from "../../shared/kubernetes/paths.ts";
 import { policyOf } from "../../shared/right-sizing/settings.ts";
@@ -25,6 +25,9 @@ import { readPod } from "./rules/pod.ts";
 
 /** The API server waits two seconds, and some of that goes on the way here. */
 const DEADLINE_MS = 1.5 * SECOND;
+/** The API server cuts warnings beyond 256 characters each, and 4,096 in all. */
+const MAX_WARNING_CHARS = 250;
+const MAX_WARNINGS = 16;
 
 export interface Admission {
   readonly config: Config;
@@ -96,22 +99,18 @@ export function admissionEndpoints(admission: Admission): Endpoint[] {
 }
 
 /** The fields of an AdmissionReview's response other than `uid` and `allowed`. */
-export interface ReviewResponse {
+interface ReviewResponse {
   readonly patchType?: "JSONPatch";
   readonly patch?: string;
   readonly warnings?: readonly string[];
 }
 
-/** The API server cuts warnings beyond 256 characters each, and 4,096 in all. */
-const MAX_WARNING_CHARS = 250;
-const MAX_WARNINGS = 16;
-
-export function unchanged(because: string): ReviewResponse {
+function unchanged(because: string): ReviewResponse {
   return warned([`the pod is left as it is: ${because}`]);
 }
 
 /** Returns the patch in `enforce` mode, and otherwise warnings that say what the patch would do. */
-export function respond({ plan, facts, workload }: PlannedPod, enforce: boolean, log: Log): ReviewResponse {
+function respond({ plan, facts, workload }: PlannedPod, enforce: boolean, log: Log): ReviewResponse {
   const about = { namespace: plan.pod.namespace, pod: plan.pod.shownName, workload: workload?.key };
   const shortfalls = shortfallsOf(plan);
   for (const shortfall of shortfalls) log.warn("a request is over ten times too small", { ...about, ...shortfall });

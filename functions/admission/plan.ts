@@ -2,7 +2,7 @@ import { InvalidInput } from "../../shared/base/errors.ts";
 import { truncate } from "../../shared/base/text.ts";
 import { PREFIX } from "../../shared/config/names.ts";
 import { RESOURCES } from "../../shared/right-sizing/amounts.ts";
-import type { Labels } from "../../shared/right-sizing/ci.ts";
+import type { Labels } from "../../shared/right-sizing/workload.ts";
 import type { Policy } from "../../shared/right-sizing/settings.ts";
 import { workloadOf, type Workload } from "../../shared/right-sizing/workload.ts";
 import type { SizingCache, SizingConstraints } from "./cache.ts";
@@ -65,7 +65,7 @@ interface Known extends SizingConstraints {
   readonly recommended: Recommended;
 }
 
-export function planFor(pod: IncomingPod, known: Known, policy: Policy): Plan {
+function planFor(pod: IncomingPod, known: Known, policy: Policy): Plan {
   const labels = Object.fromEntries(Object.entries(known.labels).filter(([name, value]) => pod.labels[name] !== value));
   if (pod.hasPodResources) {
     return { pod, labels, sized: [], remarks: ["The pod has resources of its own, which its containers must fit."] };
@@ -105,7 +105,7 @@ export interface SkippedPod {
   readonly mistake?: boolean;
 }
 
-export function optOut({ namespace, annotations }: IncomingPod): SkippedPod | undefined {
+function optOut({ namespace, annotations }: IncomingPod): SkippedPod | undefined {
   if (namespace === "kube-system") return { leftAlone: "no pod in kube-system is ever changed" };
   for (const name of ANNOTATIONS) {
     const value = annotations[name];

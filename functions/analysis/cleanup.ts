@@ -4,7 +4,7 @@ import { jobState } from "../../shared/controller/pod-status.ts";
 import type { Context, Step } from "../../shared/engine/reconciler.ts";
 import type { AnalysisRun } from "../../shared/kinds/analysis-run/kind.ts";
 import type { AnalysisStatus } from "../../shared/kinds/analysis-run/status.ts";
-import { keyOf } from "../../shared/kinds/run-id.ts";
+import { keyOf } from "../../shared/kinds/run.ts";
 import { ifServed } from "../../shared/kubernetes/errors.ts";
 import { ANALYSIS_RUNS, JOBS } from "../../shared/kubernetes/resources.ts";
 import { analysisDefinition } from "./definition.ts";
@@ -45,10 +45,7 @@ function cleanupTimes(run: AnalysisRun, context: Context): CleanupTimes {
   };
 }
 
-/**
- * Deletes the run's expired object. If its owner has not been notified of the verdict yet, a later resync deletes it
- * instead.
- */
+/** Deletes the run's expired object. If its owner has not been notified yet, a later resync does that instead. */
 async function removeExpired({ source }: AnalysisRun, context: Context): Promise<void> {
   if (!source) return;
   const cluster = await context.cluster();
@@ -58,7 +55,7 @@ async function removeExpired({ source }: AnalysisRun, context: Context): Promise
 }
 
 /** Whether the run can have made a Job. */
-export function mayHaveJobs({ id, spec, status }: AnalysisRun, { config }: Context): boolean {
+function mayHaveJobs({ id, spec, status }: AnalysisRun, { config }: Context): boolean {
   const settings = clusterConfig(config, keyOf(id).cluster);
   const wanted =
     spec.metrics.some(({ provider }) => provider.job) ||
@@ -67,7 +64,7 @@ export function mayHaveJobs({ id, spec, status }: AnalysisRun, { config }: Conte
 }
 
 /** Deletes the Jobs of an ended run that are still going, such as one that a step made before losing its write. */
-export async function sweepJobs(run: AnalysisRun, context: Context): Promise<void> {
+async function sweepJobs(run: AnalysisRun, context: Context): Promise<void> {
   const cluster = await context.cluster();
   const { namespace } = keyOf(run.id);
   for await (const job of cluster.list(JOBS, { namespace, labelSelector: jobSelector(run) })) {

@@ -7,8 +7,7 @@ import type { Changed, ClusterTick } from "../../shared/engine/messages.ts";
 import type { Context, RunRequest, RunRequests } from "../../shared/engine/reconciler.ts";
 import { analysisRunKind } from "../../shared/kinds/analysis-run/kind.ts";
 import { instanceLabels, type AnalysisSpec } from "../../shared/kinds/analysis-run/spec.ts";
-import { keyOf, type RunId } from "../../shared/kinds/run-id.ts";
-import { isVerdict, type Stop } from "../../shared/kinds/run.ts";
+import { isVerdict, keyOf, type RunId, type Stop } from "../../shared/kinds/run.ts";
 import type { Cluster, KubernetesObject, ObjectReference } from "../../shared/kubernetes/cluster.ts";
 import { ifServed } from "../../shared/kubernetes/errors.ts";
 import { wouldChange } from "../../shared/kubernetes/patch.ts";
@@ -100,11 +99,7 @@ async function syncObject(
 }
 
 /** Stops each run, among those that `isSuspect` selects, whose object is gone or is no longer labelled for us. */
-export async function* stopOrphans(
-  cluster: Cluster,
-  context: Context,
-  isSuspect: (id: RunId) => boolean,
-): RunRequests<never> {
+async function* stopOrphans(cluster: Cluster, context: Context, isSuspect: (id: RunId) => boolean): RunRequests<never> {
   for await (const { id } of context.runs.live(analysisRunKind, cluster.name)) {
     if (!isSuspect(id)) continue;
     const run = await context.runs.get(analysisRunKind, id);

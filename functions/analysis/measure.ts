@@ -56,17 +56,17 @@ export interface MeasureContext {
 }
 
 /** Takes the metric's next measurement, or looks at the one in flight. A provider's fault is an Error measurement. */
-export async function measure(plan: MetricPlan, measureContext: MeasureContext): Promise<NewMeasurement> {
+async function measure(plan: MetricPlan, measureContext: MeasureContext): Promise<NewMeasurement> {
   const measurement = await attempt(plan, measureContext, async (pending) => {
     const metric = withSecrets(plan, measureContext.run, measureContext.secrets);
     const provider = await providerOf(metric.provider);
     const providerContext = providerContextFor(plan, measureContext);
     const resumes = pending !== undefined && !awaitsData(pending);
-    const outcome = await (resumes
+    const providerResult = await (resumes
       ? provider.resume(providerContext, pending.metadata ?? {})
       : provider.measure(providerContext));
     return assessProviderResult(
-      outcome,
+      providerResult,
       { plan, metric, query: provider.query, shape: provider.shape },
       measureContext.context.now(),
     );
@@ -80,10 +80,10 @@ export async function cancel(plan: MetricPlan, measureContext: MeasureContext): 
   const measurement = await attempt(plan, measureContext, async (pending) => {
     const provider = await providerOf(plan.metric.provider);
     const cancels = pending !== undefined && !awaitsData(pending);
-    const outcome = cancels
+    const providerResult = cancels
       ? await provider.terminate(providerContextFor(plan, measureContext), pending.metadata ?? {})
       : undefined;
-    return cancelledResult(outcome, measureContext.context.now());
+    return cancelledResult(providerResult, measureContext.context.now());
   });
   return { metric: plan.name, measurement, cancelled: measurement.phase !== "Failed" && measurement.phase !== "Error" };
 }

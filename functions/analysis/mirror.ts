@@ -21,10 +21,7 @@ export async function mirror(run: AnalysisRun, context: Context): Promise<void> 
   if (!isOwnerNotified(mirrored.object)) await notifyOwner(mirrored.object, context);
 }
 
-/**
- * On an AnalysisRun: a digest of the status that its owner was last notified of. It is written last, so a crash loses
- * nothing.
- */
+/** On an AnalysisRun: a digest of the status that its owner was last notified of. It is written last. */
 const ANNOUNCED_ANNOTATION = `${PREFIX}announced`;
 /** On a Rollout or an Experiment. Its value means nothing: any change makes Argo look at the run again. */
 const WAKE_ANNOTATION = `${PREFIX}analysis`;
@@ -34,7 +31,7 @@ export function isOwnerNotified(object: KubernetesObject): boolean {
 }
 
 /** Wakes the object's owner and records its Events. All of it is safe to repeat. */
-export async function notifyOwner(object: KubernetesObject, context: Context): Promise<void> {
+async function notifyOwner(object: KubernetesObject, context: Context): Promise<void> {
   const cluster = await context.cluster();
   await wakeOwner(cluster, object);
   const about = referenceTo(object);
@@ -47,10 +44,7 @@ export async function notifyOwner(object: KubernetesObject, context: Context): P
   );
 }
 
-/**
- * Once the run has ended the digest covers the whole status, so a resync can tell that it is intact without reading the
- * table.
- */
+/** An ended run's digest covers its whole status, so a resync can check it without reading the table. */
 function statusDigest(object: KubernetesObject): string {
   const { phase, metricResults } = readStatus(object);
   const facts = isVerdict(phase) ? object.status : metricResults.filter((result) => isVerdict(result.phase));

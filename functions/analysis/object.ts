@@ -1,19 +1,16 @@
 import * as z from "zod";
-import { millisecondsOf } from "../../shared/base/duration.ts";
 import { InvalidInput } from "../../shared/base/errors.ts";
 import { isObject } from "../../shared/base/json.ts";
 import { truncate } from "../../shared/base/text.ts";
 import { kubernetesTimestamp, SECOND, type Instant } from "../../shared/base/time.ts";
-import { parse } from "../../shared/base/validation.ts";
 import type { Config } from "../../shared/config/config.ts";
 import { isOptedIn, runForObject } from "../../shared/controller/ownership.ts";
 import { analysisRunKind } from "../../shared/kinds/analysis-run/kind.ts";
 import { NO_DATA_ANNOTATION } from "../../shared/kinds/analysis-run/no-data.ts";
 import { instanceLabels, parseRunSpec, type AnalysisSpec } from "../../shared/kinds/analysis-run/spec.ts";
 import type { AnalysisStatus } from "../../shared/kinds/analysis-run/status.ts";
-import { TIMEOUT_ANNOTATION, timeoutSchema } from "../../shared/kinds/manifest.ts";
-import { NONE, runId, type RunId } from "../../shared/kinds/run-id.ts";
-import { isVerdict, PHASES, type NewRun, type Owner } from "../../shared/kinds/run.ts";
+import { annotatedTimeout } from "../../shared/kinds/manifest.ts";
+import { isVerdict, NONE, PHASES, runId, type NewRun, type Owner, type RunId } from "../../shared/kinds/run.ts";
 import type { Cluster, KubernetesObject, OwnerReference } from "../../shared/kubernetes/cluster.ts";
 import { isClusterError } from "../../shared/kubernetes/errors.ts";
 import { replacementPatch } from "../../shared/kubernetes/patch.ts";
@@ -34,7 +31,8 @@ export function runIdOf(cluster: string, { metadata: { namespace = NONE, name, u
 export function runFor(cluster: string, object: KubernetesObject, now: Instant): NewRun<AnalysisSpec> {
   const { annotations = {} } = object.metadata;
   const owner = ownerOf(object);
-  const { data: timeout } = timeoutSchema.safeParse(annotations[TIMEOUT_ANNOTATION]);
+  const spec = specOf(object);
+  const timeout = spec.refusal === undefined ? annotatedTimeout(annotations) : undefined;
   const kept = (key: string, length: number): string | undefined =>
     annotations[key] && truncate(annotations[key], length);
   const settings = [NO_DATA_ANNOTATION, QUERY_CLUSTER_ANNOTATION].flatMap((key) => {
@@ -43,25 +41,21 @@ export function runFor(cluster: string, object: KubernetesObject, now: Instant):
   });
   return runForObject(object, {
     id: runIdOf(cluster, object),
-    spec: specOf(object),
+    spec,
     startedBy: owner ? `${owner.kind} ${owner.name}` : "an AnalysisRun object",
 
     owner,
     revision: kept(REVISION_ANNOTATION, 63),
 
     annotations: Object.fromEntries(settings),
-    deadline: timeout === undefined ? undefined : now + millisecondsOf(timeout),
+    deadline: timeout === undefined ? undefined : now + timeout,
   });
 }
 
 /** Parses an object's spec. One that is invalid becomes a spec with a `refusal`, which ends its run as Error. */
 export function specOf(object: KubernetesObject): AnalysisSpec {
   try {
-    parse(timeoutSchema, object.metadata.annotations?.[TIMEOUT_ANNOTATION], [
-      "metadata",
-      "annotations",
-      TIMEOUT_ANNOTATION,
-    ]);
+    annotatedTimeout(object.metadata.annotations);
     return parseRunSpec(object.spec);
   } catch (error) {
     if (!(error instanceof InvalidInput)) throw error;

@@ -9,10 +9,10 @@ import { step } from "./step.ts";
 
 /** Runs Argo Rollouts' AnalysisRuns. */
 export function analysisReconciler(environment: Environment): Reconciler<AnalysisSpec, AnalysisStatus> {
-  const tools = { environment, newProviderContext: providerContextFactory(environment) };
+  const dependencies = { environment, newProviderContext: providerContextFactory(environment) };
   return {
     kind: analysisRunKind,
-    step: (run, context) => step(run, context, tools),
+    step: (run, context) => step(run, context, dependencies),
     discover,
     mirror,
     doctor: async (cluster, context) => (await import("./doctor.ts")).doctor(environment, cluster, context),

@@ -5,7 +5,7 @@ import { PREFIX } from "../../shared/config/names.ts";
 import { listServed, skipAndLog } from "../../shared/controller/discovery.ts";
 import { orphaned } from "../../shared/controller/ownership.ts";
 import type { Context, RunRequests } from "../../shared/engine/reconciler.ts";
-import type { RunId } from "../../shared/kinds/run-id.ts";
+import type { RunId } from "../../shared/kinds/run.ts";
 import { isVerdict, type Phase } from "../../shared/kinds/run.ts";
 import type { Cluster, KubernetesObject } from "../../shared/kubernetes/cluster.ts";
 import { patchWithRetry } from "../../shared/kubernetes/patch.ts";

@@ -1,17 +1,16 @@
 import { InvalidInput } from "../../shared/base/errors.ts";
 import { earliest, timestamp } from "../../shared/base/time.ts";
 import type { Context, Environment, Step } from "../../shared/engine/reconciler.ts";
-import { statusMessageOf } from "../../shared/kinds/analysis-run/invalid-analysis.ts";
 import type { AnalysisRun } from "../../shared/kinds/analysis-run/kind.ts";
 import { planMetrics, type MetricPlan } from "../../shared/kinds/analysis-run/plan.ts";
+import { statusMessageOf } from "../../shared/kinds/analysis-run/spec.ts";
 import { inFlight, resultOf, type AnalysisStatus } from "../../shared/kinds/analysis-run/status.ts";
-import { keyOf } from "../../shared/kinds/run-id.ts";
-import { isVerdict, stoppedStatus } from "../../shared/kinds/run.ts";
+import { isVerdict, keyOf, stoppedStatus } from "../../shared/kinds/run.ts";
 import { cleanUpEndedRun, scheduleCleanup } from "./cleanup.ts";
 import { cancel, cleanUp, measureAll, type MeasureContext } from "./measure.ts";
-import { assess, hasFailedMetric, metricEvents, TERMINATION, type RunVerdict } from "./rules/assess.ts";
+import { assess, hasUnsuccessfulMetric, metricEvents, TERMINATION, type RunVerdict } from "./rules/assess.ts";
 import { metricDueAt, withMeasurements, type NewMeasurement } from "./rules/measurement.ts";
-import { queryCluster } from "./rules/query-cluster.ts";
+import { queryClusterOf } from "./rules/query-cluster.ts";
 import { dropped, shortMessage, trim } from "./rules/trim.ts";
 import { readSecrets } from "./secrets.ts";
 
@@ -23,7 +22,7 @@ export interface AnalysisDependencies extends Pick<MeasureContext, "newProviderC
 export async function step(
   stored: AnalysisRun,
   context: Context,
-  tools: AnalysisDependencies,
+  dependencies: AnalysisDependencies,
 ): Promise<Step<AnalysisStatus>> {
   if (isVerdict(stored.status.phase)) return cleanUpEndedRun(stored, context);
 
@@ -31,7 +30,7 @@ export async function step(
   let via: string;
   try {
     plans = planMetrics(stored);
-    via = queryCluster(stored, context.config);
+    via = queryClusterOf(stored, context.config);
   } catch (error) {
     if (!(error instanceof InvalidInput)) throw error;
     const status = { ...stored.status, phase: "Error", message: shortMessage(statusMessageOf(error)) } as const;
@@ -43,10 +42,10 @@ export async function step(
     run,
     context,
     via,
-    newProviderContext: tools.newProviderContext,
+    newProviderContext: dependencies.newProviderContext,
     secrets: new Map(),
   };
-  const { taken, earlyVerdict } = await measureOrCancel(plans, measureContext, tools.environment);
+  const { taken, earlyVerdict } = await measureOrCancel(plans, measureContext, dependencies.environment);
   const assessed = assess(plans, withMeasurements(plans, run.status, taken), earlyVerdict, context.now());
   const status = trim(plans, assessed);
   await Promise.all(plans.map((plan) => cleanUp(plan, dropped(plan, assessed, status), measureContext)));
@@ -54,7 +53,9 @@ export async function step(
   const events = metricEvents(run.status, status);
   if (isVerdict(status.phase)) return { status, events, ...(await scheduleCleanup({ ...run, status }, context)) };
   // What is still in flight is cancelled by the next step, once the reason to do so has been stored.
-  const wakeAt = hasFailedMetric(status) ? context.now() : earliest(plans.map((plan) => metricDueAt(plan, status)));
+  const wakeAt = hasUnsuccessfulMetric(status)
+    ? context.now()
+    : earliest(plans.map((plan) => metricDueAt(plan, status)));
   return { status, events, wakeAt };
 }
 
@@ -72,7 +73,7 @@ async function measureOrCancel(
 
   if (run.stop) return cancelInFlight(stoppedStatus(run.stop));
   if (run.spec.terminate) return cancelInFlight(TERMINATION);
-  if (hasFailedMetric(run.status)) return cancelInFlight(undefined);
+  if (hasUnsuccessfulMetric(run.status)) return cancelInFlight(undefined);
 
   const due = plans.filter((plan) => (metricDueAt(plan, run.status) ?? Infinity) <= context.now());
   // The first step reads the secrets even if nothing is due, so that a missing one is not found out after a long delay.

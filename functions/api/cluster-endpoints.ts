@@ -1,10 +1,9 @@
-import { hookTokens, type HookKey } from "../../shared/server/hook-token.ts";
-import { clusterConfig } from "../../shared/config/lookup.ts";
-import { probeGroup, PROBES } from "../../shared/controller/doctor/records.ts";
-import type { RunClient } from "../../shared/engine/ports.ts";
-import type { Records } from "../../shared/engine/records.ts";
 import { suggestion } from "../../shared/base/validation.ts";
+import { clusterConfig } from "../../shared/config/lookup.ts";
+import { probeGroup, PROBES } from "../../shared/controller/doctor/check.ts";
+import type { Records, RunClient } from "../../shared/engine/ports.ts";
 import { ApiError, type Endpoint, type WebRequest, type WebResponse } from "../../shared/server/endpoints.ts";
+import { hookTokens, type HookKey } from "../../shared/server/hook-token.ts";
 import { CLUSTER_ROUTES } from "./routes.ts";
 
 /** What `manifests` and `doctor` ask a stack. `kinds` are those whose functions are deployed. */

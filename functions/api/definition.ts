@@ -1,4 +1,4 @@
-import { PROBES } from "../../shared/controller/doctor/records.ts";
+import { PROBES } from "../../shared/controller/doctor/check.ts";
 import type { Definition } from "../../shared/engine/definition.ts";
 import { KINDS } from "../../shared/kinds/kinds.ts";
 import { COVERAGE, NAMESPACE_CONSTRAINTS, RECOMMENDATIONS } from "../../shared/right-sizing/records.ts";

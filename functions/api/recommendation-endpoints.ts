@@ -4,8 +4,8 @@ import { parse, suggestion } from "../../shared/base/validation.ts";
 import type { Config } from "../../shared/config/config.ts";
 import { clusterConfig } from "../../shared/config/lookup.ts";
 import { dnsLabel } from "../../shared/config/names.ts";
-import type { Records } from "../../shared/engine/records.ts";
-import { NONE } from "../../shared/kinds/run-id.ts";
+import type { Records } from "../../shared/engine/ports.ts";
+import { NONE } from "../../shared/kinds/run.ts";
 import {
   COVERAGE,
   NAMESPACE_CONSTRAINTS,

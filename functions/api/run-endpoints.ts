@@ -1,6 +1,5 @@
 import * as z from "zod";
 import { digest } from "../../shared/base/digest.ts";
-import { millisecondsOf } from "../../shared/base/duration.ts";
 import { InvalidInput, refuse } from "../../shared/base/errors.ts";
 import type { Log } from "../../shared/base/log.ts";
 import { parse, suggestion } from "../../shared/base/validation.ts";
@@ -9,10 +8,18 @@ import type { RunClient } from "../../shared/engine/ports.ts";
 import { startRun, stopRun } from "../../shared/engine/requests.ts";
 import { checkPlacement, type Kind, type Placement } from "../../shared/kinds/kind.ts";
 import { kindNamed, KINDS } from "../../shared/kinds/kinds.ts";
-import { manifestSchema, TIMEOUT_ANNOTATION, timeoutSchema } from "../../shared/kinds/manifest.ts";
-import { keyOf, NONE, runId, type RunId } from "../../shared/kinds/run-id.ts";
+import { annotatedTimeout, manifestSchema } from "../../shared/kinds/manifest.ts";
 import { runObject, type RunList, type RunObject } from "../../shared/kinds/run-object.ts";
-import { isVerdict, PHASES, type NewRun, type RunSummary } from "../../shared/kinds/run.ts";
+import {
+  isVerdict,
+  keyOf,
+  NONE,
+  PHASES,
+  runId,
+  type NewRun,
+  type RunId,
+  type RunSummary,
+} from "../../shared/kinds/run.ts";
 import { ApiError, jsonBody, type Endpoint, type WebRequest, type WebResponse } from "../../shared/server/endpoints.ts";
 import { ROUTES } from "./routes.ts";
 
@@ -88,14 +95,7 @@ async function stop(runClient: RunClient, request: WebRequest, log: Log): Promis
 
 function kindOf({ params: { kind = NONE } }: WebRequest): Kind {
   const known = kindNamed(kind);
-  if (!known)
-    throw new ApiError(
-      404,
-      `there is no kind "${kind}".${suggestion(
-        kind,
-        KINDS.map(({ name }) => name),
-      )}`,
-    );
+  if (!known) throw new ApiError(404, `there is no kind "${kind}".${suggestion(kind, KINDS)}`);
   return known;
 }
 
@@ -120,10 +120,7 @@ interface StartRequest {
   readonly idempotencyKey?: string;
 }
 
-/**
- * Builds the run that a request asks for. The URL's path decides its cluster and namespace, since IAM has checked that
- * path.
- */
+/** Builds the run that a request asks for. Its cluster and namespace come from the path, which IAM has checked. */
 export function requestedRun({ config, now, newRevision }: RunClient, request: StartRequest): NewRun {
   const { kind, placement } = request;
   if (!kind.accept) throw new InvalidInput(`${kind.name} runs start by themselves, and cannot be requested`);
@@ -137,18 +134,14 @@ export function requestedRun({ config, now, newRevision }: RunClient, request: S
 
   const name = metadata.name ?? metadata.generateName?.replace(/[.-]+$/, "") ?? NONE;
   const occasion = digest(["request", request.idempotencyKey ?? newRevision()], 16);
-  const timeout = parse(timeoutSchema, metadata.annotations?.[TIMEOUT_ANNOTATION], [
-    "metadata",
-    "annotations",
-    TIMEOUT_ANNOTATION,
-  ]);
+  const timeout = annotatedTimeout(metadata.annotations);
   return {
     id: runId({ ...placement, kind: kind.name, name, occasion }),
     ...kind.accept(spec, { config, cluster: placement.cluster, namespace: metadata.namespace }),
     startedBy: request.caller,
     labels: metadata.labels ?? undefined,
     annotations: metadata.annotations ?? undefined,
-    deadline: timeout === undefined ? undefined : now() + millisecondsOf(timeout),
+    deadline: timeout === undefined ? undefined : now() + timeout,
   };
 }
 

@@ -14,6 +14,8 @@ import { refusalsFor } from "./rules/refusals.ts";
 
 /** Each node that is examined costs a list of its pods. The next drill examines others. */
 const MAX_NODES_EXAMINED = 25;
+/** Each evicted pod is recorded in the run, which must stay within the store's size limit. */
+export const MAX_PODS = 300;
 
 export interface VictimCandidate {
   readonly node: Node;
@@ -70,9 +72,6 @@ function budgetReader({ cluster }: ChaosCluster): (pods: readonly Pod[]) => Prom
   };
 }
 
-/** Each evicted pod is recorded in the run, which must stay within the store's size limit. */
-export const MAX_PODS = 300;
-
 /** A node's pods as a drain sees them. Those that go with the node, such as a DaemonSet's, are left out. */
 export interface NodePods {
   readonly toEvict: readonly Pod[];
@@ -116,11 +115,8 @@ const volumeSchema = z.object({
   }),
 });
 
-/**
- * Returns a function that names a claimed local volume on a node. A drain keeps such data, but removing the machine
- * loses it.
- */
-export async function localVolumes(cluster: Cluster): Promise<(node: Node) => string | undefined> {
+/** Returns a function that names any claimed local volume on a node. Removing the machine would lose its data. */
+async function localVolumes(cluster: Cluster): Promise<(node: Node) => string | undefined> {
   const byHome = new Map<string | undefined, string>();
   for await (const object of cluster.list(PERSISTENT_VOLUMES)) {
     const { claimRef, nodeAffinity } = volumeSchema.parse(object).spec;

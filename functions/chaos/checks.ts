@@ -1,8 +1,7 @@
 import * as z from "zod";
-import { millisecondsOf } from "../../shared/base/duration.ts";
 import { InvalidInput } from "../../shared/base/errors.ts";
 import { counted } from "../../shared/base/text.ts";
-import type { Instant } from "../../shared/base/time.ts";
+import { millisecondsOf, type Instant } from "../../shared/base/time.ts";
 import { suggestion } from "../../shared/base/validation.ts";
 import type { ChaosConfig } from "../../shared/config/chaos.ts";
 import { namespacesOf } from "../../shared/config/lookup.ts";
@@ -12,8 +11,7 @@ import { analysisRunKind } from "../../shared/kinds/analysis-run/kind.ts";
 import { instanceLabels } from "../../shared/kinds/analysis-run/spec.ts";
 import { drillKind, type Drill } from "../../shared/kinds/drill/kind.ts";
 import type { PoolRef, Refusal } from "../../shared/kinds/drill/status.ts";
-import { keyOf, type RunId } from "../../shared/kinds/run-id.ts";
-import { isVerdict } from "../../shared/kinds/run.ts";
+import { isVerdict, keyOf, type RunId } from "../../shared/kinds/run.ts";
 import type { ObjectMeta } from "../../shared/kubernetes/cluster.ts";
 import { isClusterError, listIfServed } from "../../shared/kubernetes/errors.ts";
 import { ANALYSIS_RUNS, namespacesToQuery, NODES } from "../../shared/kubernetes/resources.ts";
@@ -22,10 +20,9 @@ import type { ChaosCluster } from "./context.ts";
 import { fetchGroups, type Group } from "./groups.ts";
 import { guardAnalyses } from "./guard.ts";
 import { readLease, type Lease } from "./lock.ts";
-import { machineFinder, type Machine, type PoolState } from "./pools/pool.ts";
-import { poolOf } from "./pools/pools.ts";
+import { machineFinder, poolOf, type Machine, type PoolState } from "./pools/pool.ts";
 import { DECKHOUSE_MACHINES, DECKHOUSE_NAMESPACE, DECKHOUSE_VICTIM, VICTIM } from "./resources.ts";
-import { faultOf, nodeOf, type Node } from "./rules/nodes.ts";
+import { nodeProblem, nodeOf, type Node } from "./rules/nodes.ts";
 import { refusalsFor } from "./rules/refusals.ts";
 import { formatLocalTime, windowRefusal } from "./rules/schedule.ts";
 
@@ -49,10 +46,7 @@ export async function findGroup(name: string, target: ChaosCluster): Promise<Gro
   const groups = await fetchGroups(target);
   const group = groups.find((candidate) => candidate.name === name);
   if (group) return "skipped" in group.schedule ? [group.schedule.skipped] : group;
-  const hint = suggestion(
-    name,
-    groups.map((candidate) => candidate.name),
-  );
+  const hint = suggestion(name, groups);
   return [{ check: "group", message: `no group "${name}" has opted in.${hint}` }];
 }
 
@@ -100,7 +94,7 @@ async function guardRefusals({ guard }: Group, target: ChaosCluster): Promise<Re
 }
 
 /** The drill that the checks are made for, if any. Its own lock, cordon and guards do not count against it. */
-export interface Requester {
+interface Requester {
   readonly holder?: string;
   readonly parent?: RunId;
   readonly runs?: RunReader;
@@ -161,8 +155,7 @@ async function analyses({ cluster, settings, context }: ChaosCluster, { runs, pa
   if (!settings.analysis) return [];
   const found = new Set<string>();
   for await (const run of runs?.live(analysisRunKind, cluster.name) ?? []) {
-    // A drill's guard is not judging a release, and a Verification that runs an analysis beside its drill does so on
-    // purpose.
+    // A guard is not judging a release, and a Verification runs an analysis beside its own drill on purpose.
     if (run.parent && (run.parent === parent || keyOf(run.parent).kind === drillKind.name)) continue;
     found.add(`AnalysisRun ${keyOf(run.id).namespace}/${keyOf(run.id).name}`);
   }
@@ -183,7 +176,7 @@ export interface Member {
   readonly machine?: Machine;
 }
 
-/** A group as its pool and its Nodes show it. `faults` is empty only if both say that it is whole. */
+/** A group as its pool and its Nodes show it. `problems` is empty only if both say that it is whole. */
 interface GroupState extends PoolState {
   readonly members: readonly Member[];
 }
@@ -192,7 +185,7 @@ export async function fetchGroupState(ref: PoolRef, target: ChaosCluster, holder
   const pool = poolOf(ref, target);
   const state = await pool.inspect().catch((error: unknown): PoolState => {
     if (!isClusterError(error, "NotServed")) throw error;
-    return { machines: [], faults: [error.message], freezes: [] };
+    return { machines: [], problems: [error.message], freezes: [] };
   });
   if (state.size === undefined) return { ...state, members: [] };
 
@@ -203,22 +196,22 @@ export async function fetchGroupState(ref: PoolRef, target: ChaosCluster, holder
     const machine = machineOf(node);
     if (machine ?? pool.nodeSelector) members.push({ node, machine });
   }
-  const faults = [
-    ...state.faults,
+  const problems = [
+    ...state.problems,
     ...(members.length === state.size
       ? []
       : [`it has ${counted(members.length, "Node")} and should have ${state.size}`]),
-    ...members.flatMap(({ node }) => faultOf(node, holder) ?? []),
+    ...members.flatMap(({ node }) => nodeProblem(node, holder) ?? []),
   ];
-  return { ...state, members, faults };
+  return { ...state, members, problems };
 }
 
-export function groupStateRefusals({ size, members, faults, freezes }: GroupState): Refusal[] {
-  if (size === undefined) return refusalsFor("group", faults);
-  const tooSmall = faults.length === 0 && members.length < 2;
+function groupStateRefusals({ size, members, problems, freezes }: GroupState): Refusal[] {
+  if (size === undefined) return refusalsFor("group", problems);
+  const tooSmall = problems.length === 0 && members.length < 2;
   return [
     ...refusalsFor("freeze", freezes),
-    ...refusalsFor("whole", faults, "the group is not whole: "),
+    ...refusalsFor("whole", problems, "the group is not whole: "),
     ...refusalsFor(
       "whole",
       tooSmall ? [`the group has ${counted(members.length, "node")}, and needs two to spare one`] : [],

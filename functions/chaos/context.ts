@@ -26,8 +26,8 @@ export function chaosOf(config: Config, cluster: string): ChaosConfig {
   return clusterConfig(config, cluster)?.chaos ?? chaosConfig.parse({});
 }
 
-/** What one step of a drill works with before the drill has a victim. */
-export interface StepContext {
+/** What every step of a drill works with, even before a victim is chosen. */
+export interface BaseContext {
   readonly run: Drill;
   /** The run's status, with whatever this step has changed so far. */
   readonly status: DrillStatus;
@@ -40,7 +40,7 @@ export interface StepContext {
 }
 
 /** What one step works with once the drill has chosen its victim. */
-export interface DrillContext<Stage extends DrillStage["stage"] = DrillStage["stage"]> extends StepContext {
+export interface DrillContext<Stage extends DrillStage["stage"] = DrillStage["stage"]> extends BaseContext {
   readonly victim: Victim;
   readonly progress: DrillProgress & { readonly stage: Stage };
 }

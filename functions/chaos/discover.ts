@@ -1,9 +1,8 @@
-import { formatDuration } from "../../shared/base/duration.ts";
-import { MINUTE, timestamp } from "../../shared/base/time.ts";
+import { formatDuration, MINUTE, timestamp } from "../../shared/base/time.ts";
 import type { ClusterTick } from "../../shared/engine/messages.ts";
 import type { RunRequests } from "../../shared/engine/reconciler.ts";
 import { drillKind, type DrillSpec } from "../../shared/kinds/drill/kind.ts";
-import { NONE, runId } from "../../shared/kinds/run-id.ts";
+import { NONE, runId } from "../../shared/kinds/run.ts";
 import type { ChaosCluster } from "./context.ts";
 import { fetchGroups } from "./groups.ts";
 import { isDueAt, minuteOf, scheduleSeed, windowRefusal } from "./rules/schedule.ts";
@@ -11,9 +10,7 @@ import { isDueAt, minuteOf, scheduleSeed, windowRefusal } from "./rules/schedule
 /** After an outage, a queue of old ticks must not become a burst of drills. */
 const MAX_TICK_DELAY = 5 * MINUTE;
 
-/**
- * Starts a drill for each group that is due this minute. The drill makes the checks, so a tick reads no node or pod.
- */
+/** Starts a drill for each group that is due. The drill makes the checks, so a tick reads no node or pod. */
 export async function* discover({ scheduledTime }: ClusterTick, target: ChaosCluster): RunRequests<DrillSpec> {
   const { log, now, config } = target.context;
   const cluster = target.cluster.name;

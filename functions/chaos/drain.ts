@@ -9,8 +9,10 @@ import { pathOf } from "../../shared/kubernetes/paths.ts";
 import { NODES, PODS } from "../../shared/kubernetes/resources.ts";
 import { parseStatus, responseError } from "../../shared/kubernetes/response.ts";
 import { LAST_DRILL, VICTIM } from "./resources.ts";
-import { faultOf, hasCordonOf, nodeOf } from "./rules/nodes.ts";
+import { nodeProblem, hasCordonOf, nodeOf } from "./rules/nodes.ts";
 import type { Pod } from "./rules/pods.ts";
+
+const CONCURRENCY = 10;
 
 /**
  * Cordons the node and annotates it with the holder in one write, unless someone else has cordoned it. Returns whether
@@ -24,13 +26,13 @@ export async function cordon(
   holder: string,
   stillWanted: () => Promise<boolean>,
 ): Promise<boolean> {
-  const amended = await patchWithRetry(cluster, NODES, node, async (object) => {
+  const result = await patchWithRetry(cluster, NODES, node, async (object) => {
     const current = nodeOf(object);
-    if (faultOf(current) ?? current.takenBy ?? current.protection) return undefined;
+    if (nodeProblem(current) ?? current.takenBy ?? current.protection) return undefined;
     if (!(await stillWanted())) return undefined;
     return { metadata: { annotations: { [VICTIM]: holder } }, spec: { unschedulable: true } };
   });
-  return amended.outcome !== "gone" && hasCordonOf(amended.object, holder);
+  return result.outcome !== "gone" && hasCordonOf(result.object, holder);
 }
 
 /**
@@ -53,7 +55,6 @@ export async function uncordon(cluster: Cluster, node: Victim["node"], holder: s
   }
 }
 
-const CONCURRENCY = 10;
 const causesSchema = z.object({ details: z.object({ causes: z.array(z.object({ message: z.string() })) }) });
 
 interface Evictions {
@@ -63,10 +64,7 @@ interface Evictions {
   readonly stillWanted?: () => Promise<boolean>;
 }
 
-/**
- * Evicts pods through the Eviction API, and returns the reason for each that must be retried. A pod is never deleted
- * directly.
- */
+/** Evicts pods, and returns the reason for each that must be retried. A pod is never deleted directly. */
 export async function evictAll(
   cluster: Cluster,
   pods: readonly Pod[],

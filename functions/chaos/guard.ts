@@ -1,17 +1,15 @@
 import { digest } from "../../shared/base/digest.ts";
-import { millisecondsOf } from "../../shared/base/duration.ts";
 import { InvalidInput } from "../../shared/base/errors.ts";
 import { truncate } from "../../shared/base/text.ts";
-import { MINUTE, SECOND, timestamp } from "../../shared/base/time.ts";
+import { millisecondsOf, MINUTE, SECOND, timestamp } from "../../shared/base/time.ts";
 import type { GuardConfig } from "../../shared/config/chaos.ts";
 import type { Context } from "../../shared/engine/reconciler.ts";
 import { analysisRunKind } from "../../shared/kinds/analysis-run/kind.ts";
 import { endsByItself, planMetrics, type Analysis } from "../../shared/kinds/analysis-run/plan.ts";
 import { analysisFromTemplates, templatesIn } from "../../shared/kinds/analysis-run/templates.ts";
-import type { DrillStatus, DrillVerdict, GuardStatus } from "../../shared/kinds/drill/status.ts";
+import type { DrillStage, DrillStatus, DrillVerdict, GuardStatus } from "../../shared/kinds/drill/status.ts";
 import { checkPlacement } from "../../shared/kinds/kind.ts";
-import { keyOf, runId, type RunId } from "../../shared/kinds/run-id.ts";
-import { isVerdict, type NewRun } from "../../shared/kinds/run.ts";
+import { isVerdict, keyOf, runId, type NewRun, type RunId } from "../../shared/kinds/run.ts";
 import { isClusterError } from "../../shared/kubernetes/errors.ts";
 import type { ChaosCluster, DrillContext } from "./context.ts";
 import { splitName } from "./resources.ts";
@@ -20,7 +18,8 @@ import { splitName } from "./resources.ts";
 const MIN_ROUND_INTERVAL = 15 * SECOND;
 /** The engine stops a guard at its deadline. This extra time only matters for a guard that no function is running. */
 const GRACE = MINUTE;
-const WAITING_STAGES = ["guarding", "drained", "confirming"];
+/** The stages that cannot end until a round of guards has passed. */
+const WAITING_STAGES: readonly DrillStage["stage"][] = ["guarding", "drained", "confirming"];
 
 export type GuardFailure = Pick<DrillVerdict, "phase" | "message">;
 
@@ -51,7 +50,7 @@ export async function runGuards(drill: DrillContext): Promise<Guarded> {
   const hasPassed = guardHasPassed({ ...status, guard });
   // Another round would only be stopped, and would publish an Inconclusive event.
   if (hasPassed && stage === "confirming") return { guard };
-  // Until the cordon, a guard's Job could land on the victim, and fail by being evicted.
+  // No new round starts until the node is cordoned, since its Job could be scheduled there and then evicted.
   if ((hasPassed && stage === "guarding") || stage === "cordoning") return { guard };
   const isAwaited = !hasPassed && WAITING_STAGES.includes(stage);
   return isAwaited || age >= MIN_ROUND_INTERVAL ? nextRound(guard, drill) : { guard };

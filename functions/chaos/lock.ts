@@ -1,3 +1,5 @@
+// Who may run a drill: the fleet's slots in the store, and each cluster's Lease, which also holds its pause.
+
 import * as z from "zod";
 import { Conflict, retryOnConflict } from "../../shared/base/retry.ts";
 import { counted, truncate } from "../../shared/base/text.ts";
@@ -6,8 +8,7 @@ import { OWN_NAMESPACE, PREFIX } from "../../shared/config/names.ts";
 import type { Context } from "../../shared/engine/reconciler.ts";
 import { drillKind } from "../../shared/kinds/drill/kind.ts";
 import type { Refusal, Victim } from "../../shared/kinds/drill/status.ts";
-import type { RunId } from "../../shared/kinds/run-id.ts";
-import type { Verdict } from "../../shared/kinds/run.ts";
+import type { RunId, Verdict } from "../../shared/kinds/run.ts";
 import type { Cluster, KubernetesObject } from "../../shared/kubernetes/cluster.ts";
 import { isClusterError, isPermanent } from "../../shared/kubernetes/errors.ts";
 import { patchWithRetry } from "../../shared/kubernetes/patch.ts";
@@ -43,6 +44,33 @@ type LeaseChange = Readonly<Partial<Record<Field, string | null>>>;
 
 const UNLOCKED: LeaseChange = { holder: null, victim: null, victimUid: null, holderEnded: null };
 
+const FLEET_KEY = { group: "fleet", name: "drills" };
+
+/** Takes one of the fleet's slots for a drill, or returns the refusal. It is safe to repeat. */
+export function acquireSlot(id: RunId, context: Context): Promise<Refusal[]> {
+  const { maxDrills } = context.config.chaos;
+  return retryOnConflict(async () => {
+    const stored = await context.records.get(FLEET, FLEET_KEY);
+    const admitted = stored?.value.drills ?? [];
+    if (admitted.includes(id)) return [];
+    const active: RunId[] = [];
+    for (const other of admitted) if (await isActive(other, context)) active.push(other);
+    if (active.length >= maxDrills)
+      return refusalsFor("fleet", active, `the fleet is at its limit of ${counted(maxDrills, "drill")}: `);
+    if (await context.records.put(FLEET, FLEET_KEY, { drills: [...active, id] }, { expected: stored?.revision }))
+      return [];
+    return new Conflict("other drills keep taking the fleet's slots");
+  });
+}
+
+async function isActive(id: RunId, { runs, now }: Context): Promise<boolean> {
+  const run = await runs.get(drillKind, id);
+  const progress = run?.status.progress;
+  if (!run || !progress) return false;
+  // After its verdict a drill may still be watching a node that is missing.
+  return run.endedAt === undefined || (progress.stage === "recovering" && now() < Date.parse(progress.deadline));
+}
+
 export async function readLease(cluster: Cluster): Promise<Lease> {
   const object = await cluster.get(LEASES, LEASE);
   return object ? leaseOf(object) : {};
@@ -74,6 +102,7 @@ export async function releaseLock(
     await changeLease(cluster, now, (lease) => ({
       paused: lease.paused === undefined ? pauseReason : undefined,
       ...(lease.holder === holder && { ...UNLOCKED, coolingSince: coolDown ? timestamp(now) : undefined }),
+      // This changes the Lease even if the drill never held it, so that a stalled `acquireLock` conflicts.
       lastDrill: holder,
     }));
   } catch (error) {
@@ -102,12 +131,12 @@ async function changeLease(
   change: (lease: Lease) => LeaseChange | undefined | Promise<LeaseChange | undefined>,
 ): Promise<Lease> {
   const { uid } = ((await cluster.get(LEASES, LEASE)) ?? (await createLease(cluster))).metadata;
-  const amended = await patchWithRetry(cluster, LEASES, { ...LEASE, uid }, async (object) => {
+  const result = await patchWithRetry(cluster, LEASES, { ...LEASE, uid }, async (object) => {
     const wanted = await change(leaseOf(object));
     return wanted && patchOf(wanted, now);
   });
-  if (amended.outcome === "gone") throw new Error(`the Lease ${OWN_NAMESPACE}/${LEASE_NAME} has just been deleted`);
-  return leaseOf(amended.object);
+  if (result.outcome === "gone") throw new Error(`the Lease ${OWN_NAMESPACE}/${LEASE_NAME} has just been deleted`);
+  return leaseOf(result.object);
 }
 
 const specSchema = z.object({ holderIdentity: z.string().nullish() }).optional();
@@ -144,10 +173,7 @@ async function createLease(cluster: Cluster): Promise<KubernetesObject> {
   }
 }
 
-/**
- * Pauses chaos in a cluster. A drill checks the pause before each action, so it takes effect at once. An earlier reason
- * is kept.
- */
+/** Pauses chaos at once, since a drill checks the pause before each action. An earlier reason is kept. */
 export function pause(cluster: Cluster, reason: string, now: Instant): Promise<Lease> {
   return changeLease(cluster, now, ({ paused }) => (paused === undefined ? { paused: reason } : undefined));
 }
@@ -179,31 +205,4 @@ export async function resume(
     ...(releases && lease.holder === holder && { ...UNLOCKED, coolingSince: timestamp(now) }),
   }));
   return { before, after, uncordoned };
-}
-
-const FLEET_KEY = { group: "fleet", name: "drills" };
-
-/** Takes one of the fleet's slots for a drill, or returns the refusal. It is safe to repeat. */
-export function acquireSlot(id: RunId, context: Context): Promise<Refusal[]> {
-  const { maxDrills } = context.config.chaos;
-  return retryOnConflict(async () => {
-    const stored = await context.records.get(FLEET, FLEET_KEY);
-    const admitted = stored?.value.drills ?? [];
-    if (admitted.includes(id)) return [];
-    const active: RunId[] = [];
-    for (const other of admitted) if (await isActive(other, context)) active.push(other);
-    if (active.length >= maxDrills)
-      return refusalsFor("fleet", active, `the fleet is at its limit of ${counted(maxDrills, "drill")}: `);
-    if (await context.records.put(FLEET, FLEET_KEY, { drills: [...active, id] }, { expected: stored?.revision }))
-      return [];
-    return new Conflict("other drills keep taking the fleet's slots");
-  });
-}
-
-async function isActive(id: RunId, { runs, now }: Context): Promise<boolean> {
-  const run = await runs.get(drillKind, id);
-  const progress = run?.status.progress;
-  if (!run || !progress) return false;
-  // After its verdict a drill may still be watching a node that is missing.
-  return run.endedAt === undefined || (progress.stage === "recovering" && now() < Date.parse(progress.deadline));
 }

@@ -1,8 +1,5 @@
-import type { RecordType } from "../../shared/engine/records.ts";
-import type { RunId } from "../../shared/kinds/run-id.ts";
+import type { RecordType } from "../../shared/engine/ports.ts";
+import type { RunId } from "../../shared/kinds/run.ts";
 
-/**
- * The drills that hold one of the fleet's slots. A slot is never released: it is free once its run has nothing left to
- * do.
- */
+/** The drills that hold the fleet's slots. Nothing releases a slot: `acquireSlot` drops those of finished drills. */
 export const FLEET: RecordType<{ readonly drills: readonly RunId[] }> = { name: "chaos-fleet" };

@@ -1,24 +1,20 @@
-import type { Resource } from "../../shared/kubernetes/cluster.ts";
 import { PREFIX } from "../../shared/config/names.ts";
+import { clusterWide, namespaced } from "../../shared/kubernetes/resources.ts";
 
-function resource(apiVersion: string, kind: string, namespaced: boolean): Resource {
-  return { apiVersion, kind, plural: `${kind.toLowerCase()}s`, namespaced };
-}
+export const PERSISTENT_VOLUMES = clusterWide("v1", "PersistentVolume", "persistentvolumes");
+export const DAEMON_SETS = namespaced("apps/v1", "DaemonSet", "daemonsets");
+export const REPLICA_SETS = namespaced("apps/v1", "ReplicaSet", "replicasets");
+export const STATEFUL_SETS = namespaced("apps/v1", "StatefulSet", "statefulsets");
 
-export const PERSISTENT_VOLUMES = resource("v1", "PersistentVolume", false);
-export const DAEMON_SETS = resource("apps/v1", "DaemonSet", true);
-export const REPLICA_SETS = resource("apps/v1", "ReplicaSet", true);
-export const STATEFUL_SETS = resource("apps/v1", "StatefulSet", true);
+export const NODE_GROUPS = clusterWide("deckhouse.io/v1", "NodeGroup", "nodegroups");
+export const DECKHOUSE_MACHINES = namespaced("machine.sapcloud.io/v1alpha1", "Machine", "machines");
 
-export const NODE_GROUPS = resource("deckhouse.io/v1", "NodeGroup", false);
-export const DECKHOUSE_MACHINES = resource("machine.sapcloud.io/v1alpha1", "Machine", true);
+export const NODE_POOLS = clusterWide("karpenter.sh/v1", "NodePool", "nodepools");
+export const NODE_CLAIMS = clusterWide("karpenter.sh/v1", "NodeClaim", "nodeclaims");
 
-export const NODE_POOLS = resource("karpenter.sh/v1", "NodePool", false);
-export const NODE_CLAIMS = resource("karpenter.sh/v1", "NodeClaim", false);
-
-export const CAPI_CLUSTERS = resource("cluster.x-k8s.io/v1beta2", "Cluster", true);
-export const CAPI_MACHINES = resource("cluster.x-k8s.io/v1beta2", "Machine", true);
-export const MACHINE_DEPLOYMENTS = resource("cluster.x-k8s.io/v1beta2", "MachineDeployment", true);
+export const CAPI_CLUSTERS = namespaced("cluster.x-k8s.io/v1beta2", "Cluster", "clusters");
+export const CAPI_MACHINES = namespaced("cluster.x-k8s.io/v1beta2", "Machine", "machines");
+export const MACHINE_DEPLOYMENTS = namespaced("cluster.x-k8s.io/v1beta2", "MachineDeployment", "machinedeployments");
 
 /** The name of the Lease in our own namespace. Every installation and every laptop shares it. */
 export const LEASE_NAME = "chaos";
@@ -28,9 +24,7 @@ export const VICTIM = `${PREFIX}chaos-victim`;
 /** Deckhouse writes this as an annotation and reads it as a label, so we read and write both. */
 export const DECKHOUSE_VICTIM = "node.deckhouse.io/chaos-monkey-victim";
 export const DECKHOUSE_NAMESPACE = "d8-cloud-instance-manager";
-/**
- * Every clean-up writes this annotation. That changes the object's version, so a stalled step's write then conflicts.
- */
+/** Every clean-up writes this annotation, which changes the object so that a stalled step's write conflicts. */
 export const LAST_DRILL = `${PREFIX}last-drill`;
 
 /** Both halves of a "namespace/name" that the configuration's schema has checked. */

@@ -1,19 +1,18 @@
 // Pure changes to a drill's status, and the wording of its verdicts.
 
-import { formatDuration } from "../../shared/base/duration.ts";
 import { counted } from "../../shared/base/text.ts";
-import { SECOND, timestamp } from "../../shared/base/time.ts";
+import { formatDuration, SECOND, timestamp } from "../../shared/base/time.ts";
 import type { DrillStatus, DrillVerdict, MovedPod, Refusal, TimelineEntry } from "../../shared/kinds/drill/status.ts";
-import type { DrillContext, StepContext } from "./context.ts";
+import type { DrillContext, BaseContext } from "./context.ts";
 import type { Pod } from "./rules/pods.ts";
 import { joinRefusals } from "./rules/refusals.ts";
 
-export function withStatus<Current extends StepContext>(drill: Current, change: Partial<DrillStatus>): Current {
+export function withStatus<Current extends BaseContext>(drill: Current, change: Partial<DrillStatus>): Current {
   return { ...drill, status: { ...drill.status, ...change } };
 }
 
 /** Adds an entry to the timeline. */
-export function withEvent<Current extends StepContext>(
+export function withTimeline<Current extends BaseContext>(
   drill: Current,
   event: TimelineEntry["event"],
   message: string,
@@ -22,17 +21,17 @@ export function withEvent<Current extends StepContext>(
   return withStatus(drill, { timeline: [...drill.status.timeline, entry] });
 }
 
-export function hasEvent({ status }: StepContext, event: TimelineEntry["event"]): boolean {
+export function timelineHas({ status }: BaseContext, event: TimelineEntry["event"]): boolean {
   return status.timeline.some((entry) => entry.event === event);
 }
 
 /** Stays in the current stage. If the stage times out, `reason` is given as the cause. A verdict's message is kept. */
-export function wait({ status }: StepContext, reason: string | undefined): DrillStatus {
+export function stay({ status }: BaseContext, reason: string | undefined): DrillStatus {
   return status.outcome ? status : { ...status, phase: "Running", message: reason };
 }
 
 /** Gives the drill its verdict, unless it has one already. */
-export function conclude({ status }: StepContext, { phase, outcome, message }: DrillVerdict): DrillStatus {
+export function conclude({ status }: BaseContext, { phase, outcome, message }: DrillVerdict): DrillStatus {
   return status.outcome ? status : { ...status, phase, outcome, message };
 }
 
@@ -41,7 +40,7 @@ export function hasPendingVerdict({ progress }: DrillContext): boolean {
   return "ending" in progress && progress.ending !== undefined;
 }
 
-export function passed({
+export function passedVerdict({
   status: { pods = [], drainSeconds = 0, recoverySeconds = 0 },
   victim,
 }: DrillContext): DrillVerdict {
@@ -50,11 +49,11 @@ export function passed({
   return { phase: "Successful", outcome: "Recovered", message };
 }
 
-export function refused(refusals: readonly Refusal[]): DrillVerdict {
+export function refusedVerdict(refusals: readonly Refusal[]): DrillVerdict {
   return { phase: "Inconclusive", outcome: "Refused", message: `refused: ${joinRefusals(refusals)}` };
 }
 
-export function calledOff(message: string): DrillVerdict {
+export function abortedVerdict(message: string): DrillVerdict {
   return { phase: "Inconclusive", outcome: "Aborted", message };
 }
 
@@ -67,7 +66,7 @@ export function secondsInStage({ progress, context }: DrillContext): number {
 }
 
 /** How long the current stage was allowed to take, in words. */
-export function stageTimeout({ progress }: DrillContext): string {
+export function formatStageTimeout({ progress }: DrillContext): string {
   return formatDuration(Date.parse(progress.deadline) - Date.parse(progress.since));
 }
 

@@ -1,6 +1,6 @@
-// A drill's whole course, from choosing a node to releasing the lock. This file decides, and these five act:
+// A drill's whole course, from choosing a node to releasing the lock. Its effects are in five files:
 //   lock.ts              takes the fleet's slot and the cluster's Lease, and releases the Lease
-//   guard.ts             starts the AnalysisRuns that must keep passing
+//   guard.ts             has the engine start the AnalysisRuns that must keep passing
 //   drain.ts             cordons the node, evicts its pods, and uncordons it
 //   terminate.ts         removes the node's machine
 //   pools/aws-calls.ts   makes terminate.ts's one call to AWS
@@ -11,22 +11,20 @@
 
 import { once } from "../../shared/base/cache.ts";
 import { digest } from "../../shared/base/digest.ts";
-import { millisecondsOf } from "../../shared/base/duration.ts";
 import { messageOf } from "../../shared/base/errors.ts";
 import { isObject } from "../../shared/base/json.ts";
 import { nextPoll } from "../../shared/base/retry.ts";
 import { counted, truncate } from "../../shared/base/text.ts";
-import { DAY, MINUTE, SECOND, timestamp, type Instant } from "../../shared/base/time.ts";
+import { DAY, millisecondsOf, MINUTE, SECOND, timestamp, type Instant } from "../../shared/base/time.ts";
 import type { Context, RunEvent, Step } from "../../shared/engine/reconciler.ts";
 import { drillKind, type Drill } from "../../shared/kinds/drill/kind.ts";
 import type { DrillStage, DrillStatus, DrillVerdict, Refusal, TimelineEntry } from "../../shared/kinds/drill/status.ts";
-import { keyOf } from "../../shared/kinds/run-id.ts";
-import { stoppedStatus } from "../../shared/kinds/run.ts";
+import { keyOf, stoppedStatus } from "../../shared/kinds/run.ts";
 import { isPermanent } from "../../shared/kubernetes/errors.ts";
 import { NODES } from "../../shared/kubernetes/resources.ts";
 import { MAX_PODS } from "./candidates.ts";
 import { findVictim, leaseRefusals, pauseRefusals } from "./checks.ts";
-import { chaosOf, connectChaosCluster, type DrillContext, type StepContext } from "./context.ts";
+import { chaosOf, connectChaosCluster, type BaseContext, type DrillContext } from "./context.ts";
 import { chaosDefinition } from "./definition.ts";
 import { cordon, evictAll, uncordon } from "./drain.ts";
 import { guardHasPassed, runGuards, type GuardFailure } from "./guard.ts";
@@ -35,19 +33,19 @@ import type { ConnectAws } from "./pools/aws.ts";
 import { nodeOf } from "./rules/nodes.ts";
 import { firstFew, refusalsFor } from "./rules/refusals.ts";
 import {
-  calledOff,
+  abortedVerdict,
   conclude,
-  hasEvent,
+  formatStageTimeout,
   hasPendingVerdict,
   inWords,
-  passed,
+  passedVerdict,
   podRecord,
-  refused,
+  refusedVerdict,
   secondsInStage,
-  stageTimeout,
-  wait,
-  withEvent,
+  stay,
+  timelineHas,
   withStatus,
+  withTimeline,
 } from "./status.ts";
 import { terminateMachine, unmarkMachine } from "./terminate.ts";
 import {
@@ -77,9 +75,9 @@ interface StageRule<Name extends StageName> {
   /** The stages that may follow it. `enter` refuses any other. */
   readonly next: readonly StageName[];
   /** How long it may last. */
-  readonly timeout: (drill: StepContext) => number;
-  /** Whether the machine is still running, so that a pause or a permanent error can undo the drill. */
-  readonly undoable: boolean;
+  readonly timeout: (drill: BaseContext) => number;
+  /** Whether a pause or a permanent error still aborts the drill. Once the machine is gone, it can only watch. */
+  readonly abortable: boolean;
 }
 
 const intentTimeout = (): number => INTENT_TIMEOUT;
@@ -87,22 +85,22 @@ const intentTimeout = (): number => INTENT_TIMEOUT;
 /** `chooseVictim` leads to `locking`. A drill that passes then takes these in order, except for `settling`. */
 // prettier-ignore
 const STAGES: { readonly [Name in StageName]: StageRule<Name> } = {
-  locking:    { run: lock,         next: ["guarding", "cordoning", "releasing"],  undoable: true,  timeout: intentTimeout },
-  guarding:   { run: awaitGuards,  next: ["cordoning", "releasing"],              undoable: true,  timeout: guardTimeout },
-  cordoning:  { run: cordonVictim, next: ["draining", "releasing"],               undoable: true,  timeout: intentTimeout },
-  draining:   { run: drain,        next: ["drained", "releasing"],                undoable: true,  timeout: drainTimeout },
-  drained:    { run: clearRemoval, next: ["removing", "recovering", "releasing"], undoable: true,  timeout: clearanceTimeout },
-  removing:   { run: remove,       next: ["recovering", "settling"],              undoable: true,  timeout: intentTimeout },
-  settling:   { run: settle,       next: ["recovering", "releasing"],             undoable: false, timeout: settleTimeout },
-  recovering: { run: recover,      next: ["confirming", "releasing"],             undoable: false, timeout: recoveryTimeout },
-  confirming: { run: confirm,      next: ["releasing"],                           undoable: false, timeout: guardTimeout },
-  releasing:  { run: release,      next: [],                                      undoable: false, timeout: () => UNDO_TIMEOUT },
+  locking:    { run: lock,           next: ["guarding", "cordoning", "releasing"],  abortable: true,  timeout: intentTimeout },
+  guarding:   { run: awaitGuards,    next: ["cordoning", "releasing"],              abortable: true,  timeout: guardTimeout },
+  cordoning:  { run: cordonVictim,   next: ["draining", "releasing"],               abortable: true,  timeout: intentTimeout },
+  draining:   { run: drain,          next: ["drained", "releasing"],                abortable: true,  timeout: drainTimeout },
+  drained:    { run: approveRemoval, next: ["removing", "recovering", "releasing"], abortable: true,  timeout: clearanceTimeout },
+  removing:   { run: remove,         next: ["recovering", "settling"],              abortable: true,  timeout: intentTimeout },
+  settling:   { run: settle,         next: ["recovering", "releasing"],             abortable: false, timeout: settleTimeout },
+  recovering: { run: recover,        next: ["confirming", "releasing"],             abortable: false, timeout: recoveryTimeout },
+  confirming: { run: confirm,        next: ["releasing"],                           abortable: false, timeout: guardTimeout },
+  releasing:  { run: release,        next: [],                                      abortable: false, timeout: () => UNDO_TIMEOUT },
 };
 
 /** Takes one step of a drill, and says when to come back. */
 export async function step(run: Drill, context: Context, aws: ConnectAws): Promise<Step<DrillStatus>> {
   const { cluster } = keyOf(run.id);
-  const base: StepContext = {
+  const drill: BaseContext = {
     run,
     status: run.status,
     context,
@@ -112,7 +110,8 @@ export async function step(run: Drill, context: Context, aws: ConnectAws): Promi
     connect: once(() => connectChaosCluster(cluster, context, aws)),
   };
   const { victim, progress } = run.status;
-  const next = victim && progress ? await advance({ ...base, victim, progress }) : { status: await begin(base) };
+  const next =
+    victim && progress ? await continueDrill({ ...drill, victim, progress }) : { status: await begin(drill) };
   return {
     ...next,
     wakeAt: nextWake(run.status, next.status, context.now()),
@@ -120,16 +119,16 @@ export async function step(run: Drill, context: Context, aws: ConnectAws): Promi
   };
 }
 
-async function begin(base: StepContext): Promise<DrillStatus> {
-  const { run, context } = base;
+async function begin(drill: BaseContext): Promise<DrillStatus> {
+  const { run, context } = drill;
   if (run.endedAt !== undefined) return run.status;
-  if (run.stop) return conclude(base, { ...stoppedStatus(run.stop), outcome: "Aborted" });
+  if (run.stop) return conclude(drill, { ...stoppedStatus(run.stop), outcome: "Aborted" });
   try {
-    return await chooseVictim(base);
+    return await chooseVictim(drill);
   } catch (error) {
     if (!isPermanentOrDenied(error) && context.now() < run.createdAt + CHOOSING_TIMEOUT)
-      return wait(base, `trying again: ${errorText(error)}`);
-    return conclude(base, {
+      return stay(drill, `trying again: ${errorText(error)}`);
+    return conclude(drill, {
       phase: "Error",
       outcome: "Refused",
       message: `the checks could not be made: ${errorText(error)}`,
@@ -138,7 +137,7 @@ async function begin(base: StepContext): Promise<DrillStatus> {
 }
 
 /** Before a stage does its work, a stop, a deadline, a failed guard and a pause each get the chance to abort it. */
-async function advance(stored: DrillContext): Promise<Pick<Step<DrillStatus>, "status" | "start">> {
+async function continueDrill(stored: DrillContext): Promise<Pick<Step<DrillStatus>, "status" | "start">> {
   const interrupted = stopOrTimeout(stored);
   if (interrupted) return { status: abort(stored, interrupted) };
 
@@ -146,7 +145,7 @@ async function advance(stored: DrillContext): Promise<Pick<Step<DrillStatus>, "s
   try {
     const guards = isLocked && !hasPendingVerdict(stored) ? await runGuards(stored) : {};
     if ("failure" in guards) return { status: onGuardFailure(stored, guards.failure) };
-    const halted = isLocked && STAGES[stored.progress.stage].undoable ? await haltedByOperator(stored) : undefined;
+    const halted = isLocked && STAGES[stored.progress.stage].abortable ? await haltedByOperator(stored) : undefined;
     if (halted) return { status: abort(stored, halted) };
 
     // The next round of guards starts even while the stage's own work keeps failing.
@@ -165,10 +164,10 @@ async function runStage<Name extends StageName>(drill: DrillContext<Name>): Prom
 // The stages, in order.
 
 /** Makes every check and records a victim. It only reads, so a refusal or a dry run has nothing to undo. */
-async function chooseVictim(base: StepContext): Promise<DrillStatus> {
-  const { run, context, chaos } = base;
-  const found = await findVictim(run, await base.connect(), { runs: context.runs, parent: run.parent });
-  if (Array.isArray(found)) return conclude(withStatus(base, { refusals: found }), refused(found));
+async function chooseVictim(drill: BaseContext): Promise<DrillStatus> {
+  const { run, context, chaos } = drill;
+  const found = await findVictim(run, await drill.connect(), { runs: context.runs, parent: run.parent });
+  if (Array.isArray(found)) return conclude(withStatus(drill, { refusals: found }), refusedVerdict(found));
 
   const { group, node, machine, pods, groupSize } = found;
   const victim = {
@@ -178,7 +177,7 @@ async function chooseVictim(base: StepContext): Promise<DrillStatus> {
     groupSize,
   };
   const choice = `node ${node.name}, one of ${groupSize}, with ${counted(pods.length, "pod")} to move`;
-  const chosen = withEvent(withStatus(base, { victim }), "Chosen", choice);
+  const chosen = withTimeline(withStatus(drill, { victim }), "Chosen", choice);
   if (chaos.dryRun || run.spec.dryRun) {
     const message = `dry run: every check passed, and node ${node.name} would have been drained and removed`;
     return conclude(withStatus(chosen, { pods: pods.map(podRecord) }), {
@@ -195,7 +194,7 @@ async function chooseVictim(base: StepContext): Promise<DrillStatus> {
 async function lock(drill: DrillContext): Promise<DrillStatus> {
   const { run, context, chaos, holder, victim } = drill;
   const noSlot = await acquireSlot(run.id, context);
-  if (noSlot.length > 0) return refuse(drill, noSlot);
+  if (noSlot.length > 0) return refuseDrill(drill, noSlot);
 
   const { cluster } = await drill.connect();
   // The stage is checked after the Lease is read, so a stalled step cannot take the lock for a drill that has ended.
@@ -207,17 +206,17 @@ async function lock(drill: DrillContext): Promise<DrillStatus> {
     async (current) => leaseRefusals(current, chaos, context.now()).length === 0 && stageStands(drill),
   );
   const refusals = leaseRefusals(lease, chaos, context.now(), holder);
-  if (refusals.length > 0) return refuse(drill, refusals);
-  if (lease.holder !== holder) return wait(drill, "the lock has not been taken");
+  if (refusals.length > 0) return refuseDrill(drill, refusals);
+  if (lease.holder !== holder) return stay(drill, "the lock has not been taken");
 
-  const locked = withEvent(drill, "Locked", "no other drill can start in this cluster");
+  const locked = withTimeline(drill, "Locked", "no other drill can start in this cluster");
   return enter(locked, { stage: drill.status.guard ? "guarding" : "cordoning" });
 }
 
 /** Waits for the guards to pass once before anything is touched. */
 function awaitGuards(drill: DrillContext): DrillStatus {
-  if (!guardHasPassed(drill.status)) return wait(drill, "the guard has not passed yet");
-  return enter(withEvent(drill, "GuardPassed", "before the drill"), { stage: "cordoning" });
+  if (!guardHasPassed(drill.status)) return stay(drill, "the guard has not passed yet");
+  return enter(withTimeline(drill, "GuardPassed", "before the drill"), { stage: "cordoning" });
 }
 
 /** Repeats every check, and cordons the victim. */
@@ -228,27 +227,28 @@ async function cordonVictim(drill: DrillContext): Promise<DrillStatus> {
   // An earlier attempt at this stage may have cordoned it already.
   if (!node || nodeOf(node).takenBy !== holder) {
     const found = await findVictim(run, target, { holder, runs: context.runs, parent: run.parent }, victim.node.uid);
-    if (Array.isArray(found)) return refuse(drill, found);
+    if (Array.isArray(found)) return refuseDrill(drill, found);
     // A dry run of the evictions also finds what budgets do not show, such as a webhook that forbids them.
     const blocked = await evictAll(target.cluster, found.pods, { dryRun: true });
-    if (blocked.length > 0) return refuse(drill, refusalsFor("budget", blocked));
+    if (blocked.length > 0) return refuseDrill(drill, refusalsFor("budget", blocked));
     if (!(await cordon(target.cluster, victim.node, holder, () => mayAct(drill))))
-      return wait(drill, "the node has not been cordoned");
+      return stay(drill, "the node has not been cordoned");
   }
-  return enter(withEvent(drill, "Cordoned", `node ${victim.node.name}`), { stage: "draining" });
+  return enter(withTimeline(drill, "Cordoned", `node ${victim.node.name}`), { stage: "draining" });
 }
 
 /** Evicts the victim's pods, as many at a time as their budgets allow, until none is left. */
 async function drain(drill: DrillContext): Promise<DrillStatus> {
   const target = await drill.connect();
   const found = await fetchVictimPods(drill.victim, drill.holder, target);
-  if (typeof found === "string") return abort(drill, calledOff(found));
+  if (typeof found === "string") return abort(drill, abortedVerdict(found));
   const { toEvict, terminating } = found;
   const { pods: known = [], workloads = [] } = drill.status;
 
   // A pod is recorded in one step and evicted in a later one. Otherwise a lost write would hide it from the recovery.
   const newPods = toEvict.filter((pod) => !known.some(({ uid }) => uid === pod.uid));
-  if (known.length + newPods.length > MAX_PODS) return abort(drill, calledOff("new pods keep arriving on the node"));
+  if (known.length + newPods.length > MAX_PODS)
+    return abort(drill, abortedVerdict("new pods keep arriving on the node"));
   const remaining = new Set([...toEvict, ...terminating].map(({ uid }) => uid));
   const pods = [
     ...known.map((pod) => (remaining.has(pod.uid) ? pod : { ...pod, moved: true })),
@@ -261,36 +261,38 @@ async function drain(drill: DrillContext): Promise<DrillStatus> {
 
   if (remaining.size === 0) {
     const drained = withStatus(updated, { drainSeconds: secondsInStage(drill) });
-    return enter(withEvent(drained, "Drained", `${counted(pods.length, "pod")} moved`), { stage: "drained" });
+    return enter(withTimeline(drained, "Drained", `${counted(pods.length, "pod")} moved`), { stage: "drained" });
   }
   const recorded = toEvict.filter((pod) => !newPods.includes(pod));
   const blocked = await evictAll(target.cluster, recorded, { stillWanted: () => mayAct(drill) });
   const leaving = [...terminating, ...toEvict].map(
     ({ namespace, name }) => `pod ${namespace}/${name} has not gone yet`,
   );
-  return wait(updated, firstFew(blocked.length > 0 ? blocked : leaving));
+  return stay(updated, firstFew(blocked.length > 0 ? blocked : leaving));
 }
 
 /** Decides whether to remove the machine. The node is empty and its machine still runs, so the drill can be undone. */
-async function clearRemoval(drill: DrillContext): Promise<DrillStatus> {
+async function approveRemoval(drill: DrillContext): Promise<DrillStatus> {
   const blocker = await removalBlocker(drill);
   if (blocker) {
     // An autoscaler may remove the node that we emptied. The drill still watches that loss, and keeps the lock for it.
     const isGone = await isMachineLeaving(drill.victim, await drill.connect());
     return isGone ? removed(drill, { note: ", by something other than the drill" }) : waitOrAbort(drill, blocker);
   }
-  if (!guardHasPassed(drill.status)) return wait(drill, "the guard has not passed since the drain");
-  return enter(drill.status.guard ? withEvent(drill, "GuardPassed", "after the drain") : drill, { stage: "removing" });
+  if (!guardHasPassed(drill.status)) return stay(drill, "the guard has not passed since the drain");
+  return enter(drill.status.guard ? withTimeline(drill, "GuardPassed", "after the drain") : drill, {
+    stage: "removing",
+  });
 }
 
-/** Repeats the checks, and removes the machine. This is the one step that cannot be undone. */
+/** Repeats the checks, and removes the machine. That is the one effect which cannot be undone. */
 async function remove(drill: DrillContext): Promise<DrillStatus> {
   const target = await drill.connect();
   // An earlier attempt at this stage may have removed it already.
   if (await isMachineLeaving(drill.victim, target)) return removed(drill);
   const blocker = await removalBlocker(drill);
   if (blocker) return waitOrAbort(drill, blocker);
-  if (!(await mayAct(drill))) return wait(drill, "the machine has not been removed");
+  if (!(await mayAct(drill))) return stay(drill, "the machine has not been removed");
   await terminateMachine(drill.victim, drill.holder, target);
   return removed(drill);
 }
@@ -302,7 +304,7 @@ async function settle(drill: DrillContext<"settling">): Promise<DrillStatus> {
   const isSettled = drill.context.now() >= Date.parse(deadline);
   const target = await drill.connect();
   if (await isMachineLeaving(drill.victim, target)) return removed(drill, { ending });
-  if (!isSettled) return wait(drill, "making sure that the machine's removal is not already on its way");
+  if (!isSettled) return stay(drill, "making sure that the machine's removal is not already on its way");
   await unmarkMachine(drill.victim, drill.holder, target);
   return startRelease(drill, ending);
 }
@@ -315,24 +317,33 @@ async function recover(drill: DrillContext<"recovering">): Promise<DrillStatus> 
   if (missing.length > 0) {
     if (lateness >= 0) return notRecovered(drill, "Failed", firstFew(missing));
     // An aborted drill gets its verdict at once, and goes on watching so that it can release the lock.
-    return ending && !drill.status.outcome ? concludeLocked(drill, ending) : wait(drill, firstFew(missing));
+    return ending && !drill.status.outcome ? concludeLocked(drill, ending) : stay(drill, firstFew(missing));
   }
 
   const recoverySeconds = secondsInStage(drill);
-  const recovered = withEvent(withStatus(drill, { recoverySeconds }), "Recovered", `after ${inWords(recoverySeconds)}`);
+  const recovered = withTimeline(
+    withStatus(drill, { recoverySeconds }),
+    "Recovered",
+    `after ${inWords(recoverySeconds)}`,
+  );
   if (ending) return startRelease(recovered, ending);
   if (lateness > RECOVERY_GRACE)
-    return startRelease(recovered, calledOff("it has recovered, but was not seen to by its deadline"));
-  return drill.status.guard ? enter(recovered, { stage: "confirming" }) : startRelease(recovered, passed(recovered));
+    return startRelease(
+      recovered,
+      abortedVerdict("it recovered, but podless checked too late to know whether it did so in time"),
+    );
+  return drill.status.guard
+    ? enter(recovered, { stage: "confirming" })
+    : startRelease(recovered, passedVerdict(recovered));
 }
 
 /** Waits for one more round of guards, so that harm in the last moments of the recovery is not missed. */
 function confirm(drill: DrillContext): DrillStatus {
-  if (!guardHasPassed(drill.status)) return wait(drill, "the guard has not passed since the recovery");
-  return startRelease(withEvent(drill, "GuardPassed", "after the recovery"), passed(drill));
+  if (!guardHasPassed(drill.status)) return stay(drill, "the guard has not passed since the recovery");
+  return startRelease(withTimeline(drill, "GuardPassed", "after the recovery"), passedVerdict(drill));
 }
 
-/** Uncordons the node, releases the lock, and only then gives the verdict. Every drill that got to `locking` ends here. */
+/** Uncordons the node, releases the lock unless the cluster did not recover, and gives any pending verdict. */
 async function release(drill: DrillContext<"releasing">): Promise<DrillStatus> {
   const {
     victim,
@@ -342,14 +353,14 @@ async function release(drill: DrillContext<"releasing">): Promise<DrillStatus> {
   } = drill;
   const { cluster } = await drill.connect();
   const wasCordoned = after !== "locking" && after !== "guarding" && (await uncordon(cluster, victim.node, holder));
-  const undone = wasCordoned ? withEvent(drill, "Uncordoned", `node ${victim.node.name}`) : drill;
+  const undone = wasCordoned ? withTimeline(drill, "Uncordoned", `node ${victim.node.name}`) : drill;
   // A cluster that has not recovered stays locked until a person resumes chaos.
   if (ending.outcome === "NotRecovered") return { ...(await concludeLocked(undone, ending)), progress: undefined };
 
   const pauseReason = pauseReasonFor(drill, ending);
-  await releaseLock(cluster, holder, context.now(), { pauseReason, coolDown: hasEvent(drill, "Cordoned") });
-  const paused = withPauseEvent(undone, ending);
-  const unlocked = hasEvent(drill, "Locked") ? withEvent(paused, "Unlocked", "the lock is free") : paused;
+  await releaseLock(cluster, holder, context.now(), { pauseReason, coolDown: timelineHas(drill, "Cordoned") });
+  const paused = withPauseNoted(undone, ending);
+  const unlocked = timelineHas(drill, "Locked") ? withTimeline(paused, "Unlocked", "the lock is free") : paused;
   return { ...conclude(unlocked, ending), progress: undefined };
 }
 
@@ -363,18 +374,18 @@ function stopOrTimeout(drill: DrillContext): DrillVerdict | undefined {
   // `recover` makes one last check at its deadline, and decides for itself.
   if (progress.stage === "recovering" || context.now() < Date.parse(progress.deadline)) return undefined;
 
-  const limit = `within ${stageTimeout(drill)}${status.message ? `: ${status.message}` : ""}`;
-  if (progress.stage !== "draining") return calledOff(`the stage "${progress.stage}" did not end ${limit}`);
+  const limit = `within ${formatStageTimeout(drill)}${status.message ? `: ${status.message}` : ""}`;
+  if (progress.stage !== "draining") return abortedVerdict(`the stage "${progress.stage}" did not end ${limit}`);
   return { phase: "Failed", outcome: "Aborted", message: `node ${victim.node.name} was not drained ${limit}` };
 }
 
 /** Checks whether a person has turned real drills off, paused chaos, or taken the lock away. */
 async function haltedByOperator({ connect, holder, chaos }: DrillContext): Promise<DrillVerdict | undefined> {
-  if (chaos.dryRun) return calledOff("the configuration no longer allows real drills");
+  if (chaos.dryRun) return abortedVerdict("the configuration no longer allows real drills");
   const lease = await readLease((await connect()).cluster);
   const [paused] = pauseRefusals(lease);
-  if (paused) return calledOff(paused.message);
-  return lease.holder === holder ? undefined : calledOff("someone has released its lock");
+  if (paused) return abortedVerdict(paused.message);
+  return lease.holder === holder ? undefined : abortedVerdict("someone has released its lock");
 }
 
 /** Whether the stored run is still in this stage, and in time. This step may have stalled since it read the run. */
@@ -395,7 +406,7 @@ async function mayAct(drill: DrillContext): Promise<boolean> {
 
 /** A guard that fails before the node is touched only refuses the drill. One that fails later also pauses chaos. */
 function onGuardFailure(drill: DrillContext, { phase, message }: GuardFailure): DrillStatus {
-  if (drill.progress.stage === "guarding") return refuse(drill, [{ check: "guard", message }]);
+  if (drill.progress.stage === "guarding") return refuseDrill(drill, [{ check: "guard", message }]);
   return abort(drill, { phase, outcome: "Aborted", message, pauses: phase === "Failed" });
 }
 
@@ -404,14 +415,14 @@ function onError(drill: DrillContext, error: unknown): DrillStatus {
   const { progress, context } = drill;
   const message = errorText(error);
   context.log.warn("a drill met an error", { stage: progress.stage, error: message });
-  if (isPermanentOrDenied(error) && STAGES[progress.stage].undoable)
+  if (isPermanentOrDenied(error) && STAGES[progress.stage].abortable)
     return abort(drill, { phase: "Error", outcome: "Aborted", message });
   if (progress.stage === "recovering" && context.now() >= Date.parse(progress.deadline) + RECOVERY_GRACE)
     return notRecovered({ ...drill, progress }, "Error", message);
 
   const isCleaningUp = progress.stage === "settling" || progress.stage === "releasing";
   if (!isCleaningUp || context.now() < Date.parse(progress.since) + UNDO_TIMEOUT)
-    return wait(drill, `trying again: ${message}`);
+    return stay(drill, `trying again: ${message}`);
   const gaveUp = `gave up cleaning up, so the lock and the cordon may be left: ${message}`;
   return { ...conclude(drill, { phase: "Error", outcome: "Aborted", message: gaveUp }), progress: undefined };
 }
@@ -419,25 +430,25 @@ function onError(drill: DrillContext, error: unknown): DrillStatus {
 /** Decides that the drill goes no further. It touches nothing: the undo follows once this decision is stored. */
 function abort(drill: DrillContext, ending: DrillVerdict): DrillStatus {
   const { progress } = drill;
-  const aborted = withEvent(drill, "Aborted", ending.message);
+  const aborted = withTimeline(drill, "Aborted", ending.message);
   if (progress.stage === "recovering") return { ...aborted.status, progress: { ...progress, ending } };
   return progress.stage === "removing" ? enter(aborted, { stage: "settling", ending }) : startRelease(aborted, ending);
 }
 
 function waitOrAbort(drill: DrillContext, { reason, temporary }: RemovalBlocker): DrillStatus {
-  return temporary ? wait(drill, reason) : abort(drill, calledOff(reason));
+  return temporary ? stay(drill, reason) : abort(drill, abortedVerdict(reason));
 }
 
 /** Ends a drill whose checks fail before the node is touched. */
-function refuse(drill: DrillContext, refusals: readonly Refusal[]): DrillStatus {
-  return startRelease(withStatus(drill, { refusals }), refused(refusals));
+function refuseDrill(drill: DrillContext, refusals: readonly Refusal[]): DrillStatus {
+  return startRelease(withStatus(drill, { refusals }), refusedVerdict(refusals));
 }
 
 function removed(
   drill: DrillContext,
   { ending, note = "" }: { ending?: DrillVerdict; note?: string } = {},
 ): DrillStatus {
-  return enter(withEvent(drill, "Removed", `machine ${drill.victim.machine.name}${note}`), {
+  return enter(withTimeline(drill, "Removed", `machine ${drill.victim.machine.name}${note}`), {
     stage: "recovering",
     ending,
   });
@@ -447,7 +458,7 @@ function notRecovered(drill: DrillContext<"recovering">, phase: "Failed" | "Erro
   return startRelease(drill, {
     phase: drill.progress.ending?.phase === "Failed" ? "Failed" : phase,
     outcome: "NotRecovered",
-    message: `no recovery from the loss of node ${drill.victim.node.name} within ${stageTimeout(drill)}: ${reason}`,
+    message: `no recovery from the loss of node ${drill.victim.node.name} within ${formatStageTimeout(drill)}: ${reason}`,
     pauses: true,
   });
 }
@@ -463,51 +474,51 @@ async function concludeLocked(drill: DrillContext, ending: DrillVerdict): Promis
     phase: ending.phase,
     pauseReason: pauseReasonFor(drill, ending),
   });
-  return conclude(withPauseEvent(drill, ending), ending);
+  return conclude(withPauseNoted(drill, ending), ending);
 }
 
 /** A drill pauses chaos once for each cause, so that it does not overrule a person who has resumed it. */
 function pauseReasonFor(drill: DrillContext, { pauses, outcome, message }: DrillVerdict): string | undefined {
-  const isNewCause = pauses && (outcome === "NotRecovered" || !hasEvent(drill, "Paused"));
+  const isNewCause = pauses && (outcome === "NotRecovered" || !timelineHas(drill, "Paused"));
   return isNewCause ? truncate(`by ${drill.run.id}: ${message}`, 500) : undefined;
 }
 
-function withPauseEvent(drill: DrillContext, ending: DrillVerdict): DrillContext {
+function withPauseNoted(drill: DrillContext, ending: DrillVerdict): DrillContext {
   if (pauseReasonFor(drill, ending) === undefined) return drill;
-  return withEvent(drill, "Paused", `until a person resumes chaos, since ${ending.message}`);
+  return withTimeline(drill, "Paused", `until a person resumes chaos, since ${ending.message}`);
 }
 
 // Moving between stages.
 
-function enter(drill: StepContext, stage: DrillStage): DrillStatus {
+function enter(drill: BaseContext, stage: DrillStage): DrillStatus {
   const from = drill.status.progress?.stage;
   if (from && !STAGES[from].next.includes(stage.stage))
     throw new Error(`a drill cannot go from ${from} to ${stage.stage}`);
   const now = drill.context.now();
   const progress = { ...stage, since: timestamp(now), deadline: timestamp(now + STAGES[stage.stage].timeout(drill)) };
-  return wait(withStatus(drill, { progress }), undefined);
+  return stay(withStatus(drill, { progress }), undefined);
 }
 
 /** Leaves time for a round of guards that is under way to end, and for a whole round after it. */
-function guardTimeout({ status, chaos }: StepContext): number {
+function guardTimeout({ status, chaos }: BaseContext): number {
   return (status.guard ? 2 * millisecondsOf(chaos.guardTimeout) : 0) + 3 * MINUTE;
 }
 
-function drainTimeout({ chaos }: StepContext): number {
+function drainTimeout({ chaos }: BaseContext): number {
   return millisecondsOf(chaos.drainTimeout);
 }
 
 /** Leaves time for the guards, and for an autoscaler that is adding a node for the evicted pods. */
-function clearanceTimeout(drill: StepContext): number {
+function clearanceTimeout(drill: BaseContext): number {
   return guardTimeout(drill) + drainTimeout(drill);
 }
 
-/** No precondition can stop a removal. One that began before `removing` ran out can arrive until its function times out. */
-function settleTimeout({ status, context }: StepContext): number {
+/** A removal sent just before the `removing` deadline can arrive until its function times out. Wait that long. */
+function settleTimeout({ status, context }: BaseContext): number {
   return Date.parse(status.progress?.deadline ?? "") + chaosDefinition.timeoutSeconds * SECOND - context.now();
 }
 
-function recoveryTimeout({ chaos }: StepContext): number {
+function recoveryTimeout({ chaos }: BaseContext): number {
   return millisecondsOf(chaos.recoveryTimeout);
 }
 

@@ -8,9 +8,9 @@ import { NODES, PODS } from "../../shared/kubernetes/resources.ts";
 import { nodePodsReader, protectionOf, type NodePods } from "./candidates.ts";
 import { activityRefusals, fetchGroupState, findGroup } from "./checks.ts";
 import type { ChaosCluster, DrillContext } from "./context.ts";
-import { poolOf } from "./pools/pools.ts";
+import { poolOf } from "./pools/pool.ts";
 import { REPLICA_SETS, STATEFUL_SETS } from "./resources.ts";
-import { faultOf, hasCordonOf, nodeOf } from "./rules/nodes.ts";
+import { nodeProblem, hasCordonOf, nodeOf } from "./rules/nodes.ts";
 import { podOf, type Pod } from "./rules/pods.ts";
 import { firstFew, joinRefusals } from "./rules/refusals.ts";
 
@@ -56,17 +56,17 @@ export async function removalBlocker({
   const activity = await activityRefusals(target, { holder, runs: context.runs, parent: run.parent });
   if (activity.length > 0) return { reason: joinRefusals(activity) };
 
-  const { members, faults, freezes } = await fetchGroupState(victim.pool, target, holder);
+  const { members, problems, freezes } = await fetchGroupState(victim.pool, target, holder);
   const member = members.find(
     ({ node, machine }) => node.uid === victim.node.uid && machine?.uid === victim.machine.uid,
   );
   if (!member || member.machine?.leaving) return { reason: `something else is removing node ${victim.node.name}` };
   const forbidden = freezes[0] ?? protectionOf(member);
   if (forbidden) return { reason: forbidden };
-  if (members.filter(({ node }) => !faultOf(node, holder)).length < victim.groupSize)
-    return { reason: `the group has lost a node meanwhile${faults.length > 0 ? `: ${firstFew(faults)}` : ""}` };
+  if (members.filter(({ node }) => !nodeProblem(node, holder)).length < victim.groupSize)
+    return { reason: `the group has lost a node meanwhile${problems.length > 0 ? `: ${firstFew(problems)}` : ""}` };
   // An autoscaler may be adding a node for the evicted pods, which is worth waiting for.
-  return faults.length > 0 ? { reason: `the group is not whole: ${firstFew(faults)}`, temporary: true } : undefined;
+  return problems.length > 0 ? { reason: `the group is not whole: ${firstFew(problems)}`, temporary: true } : undefined;
 }
 
 /** Whether the victim's machine is being deleted, or is gone. */
@@ -83,12 +83,12 @@ export async function fetchUnrecovered(
 ): Promise<string[]> {
   const { name, uid } = victim.node;
   if ((await target.cluster.get(NODES, { name }))?.metadata.uid === uid) return [`node ${name} is still there`];
-  const { machines, members, faults, sizeFollowsLoss } = await fetchGroupState(victim.pool, target);
+  const { machines, members, problems, sizeFollowsLoss } = await fetchGroupState(victim.pool, target);
   if (machines.some((machine) => machine.uid === victim.machine.uid))
     return [`machine ${victim.machine.name} is still there`];
   if (sizeFollowsLoss && members.length < victim.groupSize)
     return [`the group has ${counted(members.length, "Node")} and had ${victim.groupSize}`];
-  return faults.length > 0 ? [...faults] : unrecoveredWorkloads(target.cluster, workloads);
+  return problems.length > 0 ? [...problems] : unrecoveredWorkloads(target.cluster, workloads);
 }
 
 /** The controllers of these pods that are not `known` yet, with the Ready pods that each has now. */
@@ -139,9 +139,7 @@ async function readyPods(
 
 const scaleSchema = z.object({ replicas: z.number().default(1) });
 
-/**
- * A controller that cannot be read must get all of its pods back, because a recovery that is in doubt does not count.
- */
+/** A controller that cannot be read must get all of its pods back, since a doubtful recovery does not count. */
 async function replicasOf(cluster: Cluster, { kind, namespace, name, uid }: EvictedWorkload): Promise<number> {
   const resource = [REPLICA_SETS, STATEFUL_SETS].find((type) => type.kind === kind);
   const object = resource && (await cluster.get(resource, { namespace, name }));

@@ -1,9 +1,8 @@
 import { parseCron } from "../../shared/base/cron.ts";
 import { digest } from "../../shared/base/digest.ts";
-import { durationText } from "../../shared/base/duration.ts";
 import { InvalidInput, messageOf } from "../../shared/base/errors.ts";
 import { truncate } from "../../shared/base/text.ts";
-import type { Instant } from "../../shared/base/time.ts";
+import { durationText, type Instant } from "../../shared/base/time.ts";
 import { parse } from "../../shared/base/validation.ts";
 import type { ClusterConfig } from "../../shared/config/config.ts";
 import { worksIn } from "../../shared/config/lookup.ts";
@@ -16,16 +15,18 @@ import { releaseName } from "../../shared/kinds/helm-test/kind.ts";
 import type { Cluster, KubernetesObject } from "../../shared/kubernetes/cluster.ts";
 import { referenceTo } from "../../shared/kubernetes/objects.ts";
 import { patchWithRetry } from "../../shared/kubernetes/patch.ts";
-import { NOTICE, RESULT, SETTINGS } from "./annotations.ts";
 import { HELM_RELEASES, mayReach, optedInHelmReleases } from "./definition.ts";
 import type { ReleaseCandidate } from "./discover.ts";
 import {
   fluxSnapshotOf,
   isReady,
   latestSnapshot,
+  NOTICE,
   parseHelmRelease,
   plannedName,
   releaseLocationOf,
+  RESULT,
+  SETTINGS,
   storageNamespaceOf,
 } from "./helm-release.ts";
 
@@ -186,7 +187,7 @@ export interface TestSettings {
   readonly mistake?: string;
 }
 
-export function testSettingsOf({ metadata: { annotations = {} } }: KubernetesObject): TestSettings {
+function testSettingsOf({ metadata: { annotations = {} } }: KubernetesObject): TestSettings {
   const settings = {
     request: digest([annotations[SETTINGS.request] ?? ""], 16),
     keepGoing: annotations[SETTINGS.keepGoing] === "true" || undefined,

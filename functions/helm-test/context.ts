@@ -6,8 +6,8 @@ import { hookResources } from "../../shared/helm/hook-kinds.ts";
 import type { HelmTest } from "../../shared/kinds/helm-test/kind.ts";
 import { DEFAULT_TIMEOUT } from "../../shared/kinds/helm-test/kind.ts";
 import type { HelmTestStatus } from "../../shared/kinds/helm-test/status.ts";
-import { keyOf } from "../../shared/kinds/run-id.ts";
-import { millisecondsOf } from "../../shared/base/duration.ts";
+import { keyOf } from "../../shared/kinds/run.ts";
+import { millisecondsOf } from "../../shared/base/time.ts";
 import type { Instant } from "../../shared/base/time.ts";
 import type { HookPolicy } from "./rules/manifest.ts";
 
@@ -21,10 +21,7 @@ export interface TestContext extends HookPolicy {
   readonly timeout: number;
 }
 
-/**
- * One step makes several transitions. One with a `wakeAt` ends the step, either to wait or to store an intent before
- * acting.
- */
+/** One step makes several transitions. One with a `wakeAt` ends the step, to wait or to store an intent. */
 export interface Transition {
   readonly status: HelmTestStatus;
   readonly wakeAt?: Instant;

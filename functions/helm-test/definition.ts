@@ -4,8 +4,7 @@ import { ENABLED } from "../../shared/controller/ownership.ts";
 import type { Definition, KubernetesRight, Watch } from "../../shared/engine/definition.ts";
 import { hookResources } from "../../shared/helm/hook-kinds.ts";
 import { helmTestKind } from "../../shared/kinds/helm-test/kind.ts";
-import type { Resource } from "../../shared/kubernetes/cluster.ts";
-import { CONFIG_MAPS, EVENTS, NAMESPACES, PODS, SECRETS } from "../../shared/kubernetes/resources.ts";
+import { CONFIG_MAPS, EVENTS, namespaced, NAMESPACES, PODS, SECRETS } from "../../shared/kubernetes/resources.ts";
 import { RELEASE_LOCKS, TEST_RECORDS } from "./records.ts";
 
 export const helmTestDefinition: Definition = {
@@ -41,15 +40,10 @@ function kubernetesRights(cluster: ClusterConfig): KubernetesRight[] {
   ];
 }
 
-export const HELM_RELEASES: Resource = {
-  apiVersion: "helm.toolkit.fluxcd.io/v2",
-  kind: "HelmRelease",
-  plural: "helmreleases",
-  namespaced: true,
-};
+export const HELM_RELEASES = namespaced("helm.toolkit.fluxcd.io/v2", "HelmRelease", "helmreleases");
 
 /** Where HelmReleases and release storage are read. */
-export function sourceNamespaces(cluster: ClusterConfig): string[] {
+function sourceNamespaces(cluster: ClusterConfig): string[] {
   return [...namespacesOf(cluster), ...(cluster.helmTest?.crossNamespaceFrom ?? [])];
 }
 
@@ -63,6 +57,6 @@ export function optedInHelmReleases(cluster: ClusterConfig): Watch {
 }
 
 /** Only `serve` follows these, by their metadata. The change feed leaves Secrets out, and a tick finds them. */
-export function deployedRevisions(cluster: ClusterConfig): Watch {
+function deployedRevisions(cluster: ClusterConfig): Watch {
   return { resource: SECRETS, namespaces: namespacesOf(cluster), labels: { owner: "helm", status: "deployed" } };
 }

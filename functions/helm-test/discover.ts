@@ -7,12 +7,11 @@ import { dnsLabel } from "../../shared/config/names.ts";
 import { labelSelector, listServed, readChanged, skipAndLog } from "../../shared/controller/discovery.ts";
 import { ENABLED, isOptedIn, runForObject } from "../../shared/controller/ownership.ts";
 import type { Changed, ClusterTick } from "../../shared/engine/messages.ts";
+import type { Stored } from "../../shared/engine/ports.ts";
 import type { Context, RunRequests } from "../../shared/engine/reconciler.ts";
-import type { Stored } from "../../shared/engine/records.ts";
 import { helmTestKind, releaseName, type HelmTest, type HelmTestSpec } from "../../shared/kinds/helm-test/kind.ts";
 import { anyHookRan } from "../../shared/kinds/helm-test/status.ts";
-import { runId, type RunId } from "../../shared/kinds/run-id.ts";
-import { isVerdict, type NewRun, type Owner } from "../../shared/kinds/run.ts";
+import { isVerdict, runId, type NewRun, type Owner, type RunId } from "../../shared/kinds/run.ts";
 import type { Cluster, KubernetesObject } from "../../shared/kubernetes/cluster.ts";
 import type { PartialObject } from "../../shared/kubernetes/objects.ts";
 import { NAMESPACES, SECRETS } from "../../shared/kubernetes/resources.ts";
@@ -20,6 +19,8 @@ import { fluxCandidate, plainCandidates, withoutFlux, type TestSettings } from "
 import { optedInHelmReleases } from "./definition.ts";
 import { RECORD_LIFETIME, TEST_RECORDS, type TestRecord } from "./records.ts";
 import { NO_FAILURES } from "./rules/verdict.ts";
+
+const MAX_RETRY_DELAY = 6 * HOUR;
 
 /** Finds the releases that are due a test: one on a change, and all of them on a tick. */
 export async function* discover(hint: ClusterTick | Changed, context: Context): RunRequests<HelmTestSpec> {
@@ -92,8 +93,6 @@ async function changedRevision(
   return withoutFlux(cluster, settings, await plainCandidates(cluster, settings, { home, release }, context), context);
 }
 
-const MAX_RETRY_DELAY = 6 * HOUR;
-
 /** A deployed revision that is to be tested. */
 export interface ReleaseCandidate {
   readonly cluster: string;
@@ -112,7 +111,7 @@ export interface ReleaseCandidate {
 }
 
 /** Starts the test that is due, if one is. A release that is tested, and shows it, costs no read and no write. */
-export async function* startIfDue(
+async function* startIfDue(
   candidate: ReleaseCandidate,
   stored: Stored<TestRecord> | undefined,
   context: Context,
@@ -159,9 +158,7 @@ function nextRecord(
   return now < retryAt ? record : { ...record, retries: record.retries + 1, counters };
 }
 
-/**
- * A requested test's occasion is derived from the previous one, so that the same annotation value can be used twice.
- */
+/** A requested test's occasion is derived from the previous one, so an annotation's value can be used twice. */
 function newRecord({ subject, spec, settings }: ReleaseCandidate, now: Instant, cause: string, after = ""): TestRecord {
   const occasion = `v${spec.revision}-${digest([subject, cause, after], 10)}`;
   return { subject, request: settings.request, cause, occasion, retries: 0, since: now, writtenAt: now };

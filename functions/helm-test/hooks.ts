@@ -1,7 +1,6 @@
-import { formatDuration } from "../../shared/base/duration.ts";
 import { nextPoll } from "../../shared/base/retry.ts";
 import { truncate } from "../../shared/base/text.ts";
-import { timestamp } from "../../shared/base/time.ts";
+import { formatDuration, timestamp } from "../../shared/base/time.ts";
 import { PREFIX } from "../../shared/config/names.ts";
 import { runDuration } from "../../shared/controller/pod-status.ts";
 import {
@@ -35,10 +34,7 @@ const UNUSED_UID = "00000000-0000-0000-0000-000000000000";
 const MAX_DELETIONS = 3;
 const MAX_MESSAGE_CHARS = 500;
 
-/**
- * Checks whether an object already has the hook's name, and stores the intent either to delete that or to create the
- * hook.
- */
+/** Checks for an object with the hook's name, and stores the intent either to delete it or to create the hook. */
 export async function checkExisting(
   test: TestContext,
   status: HelmTestStatus,
@@ -49,8 +45,7 @@ export async function checkExisting(
   const replaces = hook.deletePolicies.includes("before-hook-creation");
   const object = await getObject(test, hook);
   if (!object || isCreatedByRun(test, index, object)) {
-    // Helm always sends a deletion here. Doing the same finds a missing permission before we create what we could not
-    // remove.
+    // Helm always sends a deletion here, which finds a missing permission before anything is created.
     if (replaces) await deleteObject(test, hook, UNUSED_UID);
     return planCreation(test, status, at);
   }
@@ -182,10 +177,7 @@ function recordHookResult(
   return { status: { ...settled, progress }, wakeAt: progress.stage === "cleaning" ? now : undefined };
 }
 
-/**
- * Deletes the next hook that its policy removes, and waits for that as Helm does. A failure does not keep the other
- * hooks.
- */
+/** Deletes the next hook that its policy removes, and waits as Helm does. After a failure the rest still go. */
 export async function deleteNextHook(
   test: TestContext,
   status: HelmTestStatus,
@@ -251,16 +243,16 @@ function resourceOf({ apiVersion, kind, plural }: HookRun): Resource {
   return { apiVersion, kind, plural, namespaced: true };
 }
 
-export function isCreatedByRun(test: TestContext, index: number, object: KubernetesObject | undefined): boolean {
+function isCreatedByRun(test: TestContext, index: number, object: KubernetesObject | undefined): boolean {
   return object?.metadata.annotations?.[MARK_ANNOTATION] === ownerAnnotationOf(test, index);
 }
 
 /** Gets the object that has the hook's name, whoever created it. */
-export function getObject({ cluster, namespace }: TestContext, hook: HookRun): Promise<KubernetesObject | undefined> {
+function getObject({ cluster, namespace }: TestContext, hook: HookRun): Promise<KubernetesObject | undefined> {
   return cluster.get(resourceOf(hook), { namespace, name: hook.name });
 }
 
-export function createObject(
+function createObject(
   test: TestContext,
   hook: HookRun,
   index: number,
@@ -272,6 +264,6 @@ export function createObject(
   return cluster.create(resourceOf(hook), namespace, { ...body, metadata: { ...metadata, namespace, annotations } });
 }
 
-export function deleteObject({ cluster, namespace }: TestContext, hook: HookRun, uid: string): Promise<void> {
+function deleteObject({ cluster, namespace }: TestContext, hook: HookRun, uid: string): Promise<void> {
   return cluster.delete(resourceOf(hook), { namespace, name: hook.name }, { uid });
 }

@@ -13,10 +13,7 @@ import type { TestContext } from "./context.ts";
 
 const TAIL_LINES = 100;
 const MAX_CONTAINERS = 4;
-/**
- * The stored bytes allowed for logs. Hooks that passed may use only part of a run's allowance, so a failure always has
- * room.
- */
+/** The stored bytes allowed for logs. Hooks that passed get only a part, so a failure always has room. */
 const ROOM = { failed: { hook: 16_000, run: 64_000 }, passed: { hook: 2000, run: 24_000 } };
 /** With less than this for each container, a tail would say nothing. */
 const MIN_LOG_BYTES = 400;
@@ -24,10 +21,7 @@ const MIN_LOG_BYTES = 400;
 const names = z.array(z.object({ name: z.string() })).default([]);
 const specSchema = z.object({ initContainers: names, containers: names }).prefault({});
 
-/**
- * Fetches the end of the logs of a Pod, or of a Job's newest Pods. A log that cannot be read says why, and changes no
- * verdict.
- */
+/** Fetches the end of the logs of a Pod, or of a Job's newest Pods. An unreadable log changes no verdict. */
 export async function logTails(
   test: TestContext,
   { hooks = [] }: HelmTestStatus,
@@ -80,10 +74,7 @@ async function readLog(
   return noLog(responseError(cluster.name, `get pods/log "${pod}"`, response));
 }
 
-/**
- * Turns an error into a log's text. An outage is thrown on so that the step is retried, since the clean-up would delete
- * the log.
- */
+/** Turns an error into a log's text. An outage is rethrown for a retry, since the clean-up would delete the log. */
 function logError(error: unknown): string {
   if (!isClusterError(error) || isOutage(error)) throw error;
   return noLog(error);

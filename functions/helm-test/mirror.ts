@@ -1,15 +1,14 @@
-import type { KubernetesObject } from "../../shared/kubernetes/cluster.ts";
-import { mirrorRun } from "../../shared/controller/mirror.ts";
+import { timestamp } from "../../shared/base/time.ts";
 import { recordEvent, type KubernetesEvent } from "../../shared/controller/kubernetes-events.ts";
-import { groupOf } from "../../shared/kubernetes/resources.ts";
+import { mirrorRun } from "../../shared/controller/mirror.ts";
 import type { Context } from "../../shared/engine/reconciler.ts";
 import { helmTestKind, type HelmTest } from "../../shared/kinds/helm-test/kind.ts";
 import { isVerdict } from "../../shared/kinds/run.ts";
-import { timestamp } from "../../shared/base/time.ts";
-import { warningEvents } from "./rules/verdict.ts";
+import type { KubernetesObject } from "../../shared/kubernetes/cluster.ts";
+import { groupOf } from "../../shared/kubernetes/resources.ts";
 import { HELM_RELEASES } from "./definition.ts";
-import { RESULT } from "./annotations.ts";
-import { latestSnapshot, releaseLocationOf } from "./helm-release.ts";
+import { latestSnapshot, releaseLocationOf, RESULT } from "./helm-release.ts";
+import { warningEvents } from "./rules/verdict.ts";
 
 /** Records a discovered run's Events, and puts its result on its HelmRelease, whose status is Flux's alone. */
 export async function mirror(run: HelmTest, context: Context): Promise<void> {

@@ -1,8 +1,7 @@
-import type { RecordType } from "../../shared/engine/records.ts";
-import type { Counters } from "../../shared/kinds/helm-test/status.ts";
-import type { RunId } from "../../shared/kinds/run-id.ts";
-import type { Verdict } from "../../shared/kinds/run.ts";
 import { DAY, type Instant } from "../../shared/base/time.ts";
+import type { RecordType } from "../../shared/engine/ports.ts";
+import type { Counters } from "../../shared/kinds/helm-test/status.ts";
+import type { RunId, Verdict } from "../../shared/kinds/run.ts";
 
 /** A record that is not written for this long belongs to a release that is gone. */
 export const RECORD_LIFETIME = 90 * DAY;

@@ -1,13 +1,11 @@
-import { formatDuration } from "../../shared/base/duration.ts";
 import { nextPoll } from "../../shared/base/retry.ts";
-import { SECOND } from "../../shared/base/time.ts";
+import { formatDuration, SECOND } from "../../shared/base/time.ts";
 import type { Context, Step } from "../../shared/engine/reconciler.ts";
 import type { StoredHook } from "../../shared/helm/payload.ts";
 import { latestRevision, type Revision } from "../../shared/helm/storage.ts";
 import { helmTestKind, type HelmTest } from "../../shared/kinds/helm-test/kind.ts";
 import type { HelmTestStatus } from "../../shared/kinds/helm-test/status.ts";
-import type { RunId } from "../../shared/kinds/run-id.ts";
-import { isVerdict } from "../../shared/kinds/run.ts";
+import { isVerdict, type RunId } from "../../shared/kinds/run.ts";
 import { connectTestContext, type TestContext, type Transition } from "./context.ts";
 import { helmTestDefinition, mayReach } from "./definition.ts";
 import { checkExisting, createHook, deleteExisting, deleteNextHook, pollHook, sweep } from "./hooks.ts";
@@ -74,10 +72,7 @@ async function checkStillWanted(test: TestContext): Promise<Transition> {
   );
 }
 
-/**
- * The decision to clean up is stored before anything is deleted. Otherwise a step that lost its write could delete a
- * running test.
- */
+/** The decision to clean up is stored first. Otherwise a step that lost its write could delete a running test. */
 function stopOnError({ context }: TestContext, status: HelmTestStatus, error: unknown): Transition {
   return { status: skipToCleanup(status, testErrorOf(error)), wakeAt: context.now() };
 }
@@ -101,10 +96,8 @@ async function cleanUpEndedRun({ status }: HelmTest, test: TestContext | undefin
   return { status: { ...status, progress: undefined } };
 }
 
-/**
- * Waits for the release's lock and for any pending operation, then validates every hook before the first is created.
- */
-export async function begin(test: TestContext, status: HelmTestStatus): Promise<Transition> {
+/** Waits for the release's lock and any pending operation, then validates every hook before creating the first. */
+async function begin(test: TestContext, status: HelmTestStatus): Promise<Transition> {
   const { run, context, timeout } = test;
   const holder = await takeLock(test);
   if (holder !== run.id) {

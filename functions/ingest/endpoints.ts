@@ -46,10 +46,8 @@ const identified = z.object({
   metadata: z.object({ name: z.string().max(253).optional(), resourceVersion: z.string().max(128).optional() }),
 });
 
-/**
- * Returns the `changed` message for a write, unless it can be ignored. It holds nothing of the object except its name.
- */
-export function changeOf(request: AdmissionRequest, cluster: string, instanceId: string): Changed | undefined {
+/** Returns the `changed` message for a write, unless it can be ignored. It holds only the object's name. */
+function changeOf(request: AdmissionRequest, cluster: string, instanceId: string): Changed | undefined {
   const ours = request.userInfo?.groups?.some((group) => group.startsWith(groupPrefix(instanceId)));
   if (request.dryRun || ours || request.operation === "CONNECT") return undefined;
 

@@ -7,7 +7,7 @@ import { labelSelector, listAcross } from "../../shared/controller/discovery.ts"
 import { ENABLED, isOptedIn } from "../../shared/controller/ownership.ts";
 import { sameJson } from "../../shared/engine/item.ts";
 import type { Context } from "../../shared/engine/reconciler.ts";
-import type { Stored } from "../../shared/engine/records.ts";
+import type { Stored } from "../../shared/engine/ports.ts";
 import type { Cluster, KubernetesObject } from "../../shared/kubernetes/cluster.ts";
 import { NAMESPACES, PRIORITY_CLASSES } from "../../shared/kubernetes/resources.ts";
 import { CONSTRAINT_RESOURCES, NO_CONSTRAINTS, withObject } from "../../shared/right-sizing/constraints.ts";
@@ -68,10 +68,7 @@ export function refreshNamespace(name: string, target: ConstraintsTarget): Promi
   });
 }
 
-/**
- * Updates the cluster's own record. Only a full resync passes `checkedAt`, which tells the webhook that the constraints
- * are fresh.
- */
+/** Updates the cluster's record. Only a full resync passes `checkedAt`, which marks the constraints as fresh. */
 export function refreshCluster({ cluster, settings, context }: ConstraintsTarget, checkedAt = 0): Promise<void> {
   const name = policyOf(settings.podScaler ?? {}).priorityClass?.name;
   const key = soleKey(cluster.name);

@@ -2,7 +2,7 @@ import { inBatches, mapConcurrently } from "../../shared/base/concurrency.ts";
 import { SECOND } from "../../shared/base/time.ts";
 import { sameJson } from "../../shared/engine/item.ts";
 import type { Context } from "../../shared/engine/reconciler.ts";
-import type { Stored } from "../../shared/engine/records.ts";
+import type { Stored } from "../../shared/engine/ports.ts";
 import type { RecommenderSettings } from "../../shared/right-sizing/settings.ts";
 import { UsageAccumulator } from "./accumulator.ts";
 import type { Window } from "./prometheus/promql.ts";
@@ -32,9 +32,7 @@ export function pointsOf({ pods }: WorkloadPods, { from, to }: Window, { resolut
   return pods.length * Math.ceil((to - from) / resolution);
 }
 
-/**
- * Adds one window's usage to the records of as many of these workloads as one step can take, starting from the first.
- */
+/** Adds one window's usage to the records of as many of these workloads as one step can take, in order. */
 export async function digestSome(
   workloads: readonly WorkloadPods[],
   job: DigestJob,
@@ -55,9 +53,7 @@ export async function digestSome(
   return { done, samples };
 }
 
-/**
- * Groups consecutive workloads whose pods fit into one query. A workload with more pods than that is a group by itself.
- */
+/** Groups consecutive workloads whose pods fit into one query. A larger workload is a group by itself. */
 function* grouped(workloads: readonly WorkloadPods[], mostPods: number): Generator<WorkloadPods[]> {
   let group: WorkloadPods[] = [];
   let pods = 0;

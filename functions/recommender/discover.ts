@@ -9,7 +9,7 @@ import {
   RUN_NAME,
   type RecommendationSpec,
 } from "../../shared/kinds/recommendation-run/kind.ts";
-import { NONE, runId } from "../../shared/kinds/run-id.ts";
+import { NONE, runId } from "../../shared/kinds/run.ts";
 import { NAMESPACES, PRIORITY_CLASSES } from "../../shared/kubernetes/resources.ts";
 import { recommenderSettings } from "../../shared/right-sizing/settings.ts";
 import { isResyncDue, refreshCluster, refreshNamespace, resync } from "./constraints.ts";

@@ -5,7 +5,7 @@ import { ENABLED_LABEL } from "../../shared/config/names.ts";
 import { tryCheck } from "../../shared/controller/doctor/check.ts";
 import type { CheckContext, CheckResult } from "../../shared/engine/reconciler.ts";
 import { NAMESPACES } from "../../shared/kubernetes/resources.ts";
-import { CI_LABELS } from "../../shared/right-sizing/ci.ts";
+import { CI_LABELS } from "../../shared/right-sizing/workload.ts";
 import { exportedLabel, inNamespaces, METRICS, seenIn, selector } from "./prometheus/promql.ts";
 import type { OpenUsageSource } from "./prometheus/source.ts";
 

@@ -1,9 +1,9 @@
 import { mapConcurrently } from "../../shared/base/concurrency.ts";
 import { sameJson } from "../../shared/engine/item.ts";
 import type { Context, RunEvent } from "../../shared/engine/reconciler.ts";
-import type { Stored } from "../../shared/engine/records.ts";
+import type { Stored } from "../../shared/engine/ports.ts";
 import type { RecommendationCounts } from "../../shared/kinds/recommendation-run/status.ts";
-import { keyOf, type RunId } from "../../shared/kinds/run-id.ts";
+import { keyOf, type RunId } from "../../shared/kinds/run.ts";
 import { fitOf, RESOURCES } from "../../shared/right-sizing/amounts.ts";
 import { RECOMMENDATIONS, type ContainerSizing, type Recommendation } from "../../shared/right-sizing/records.ts";
 import type { RecommenderSettings } from "../../shared/right-sizing/settings.ts";
@@ -30,10 +30,7 @@ interface Entry {
   readonly next?: Recommendation;
 }
 
-/**
- * Updates the recommendations of the next page of workloads from their usage, and deletes those that have no usage
- * left.
- */
+/** Updates the recommendations of the next page of workloads, and deletes those that have no usage left. */
 export async function publishSome(
   run: RunId,
   after: string | undefined,
@@ -46,8 +43,7 @@ export async function publishSome(
   const events: RunEvent[] = [];
   for (const { next, ...entry } of page.entries) {
     const event = next && underRequestedEvent(next);
-    // The record names the run that reported it, so a step that is repeated after a lost write still publishes the
-    // event.
+    // The record names the reporting run, so a step that is repeated after a lost write still publishes the event.
     const reportedBy = event && (entry.before?.value.reportedBy ?? run);
     entries.push({ ...entry, next: next && { ...next, reportedBy } });
     if (event && reportedBy === run && events.push(event) === MAX_EVENTS_PER_STEP) break;

@@ -1,4 +1,4 @@
-import type { RecordType } from "../../shared/engine/records.ts";
+import type { RecordType } from "../../shared/engine/ports.ts";
 import type { PerResource } from "../../shared/right-sizing/amounts.ts";
 import type { RecommenderSettings } from "../../shared/right-sizing/settings.ts";
 import type { Instant } from "../../shared/base/time.ts";

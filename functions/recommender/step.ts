@@ -9,8 +9,7 @@ import type {
   RecommendationProgress,
   RecommendationStatus,
 } from "../../shared/kinds/recommendation-run/status.ts";
-import { keyOf } from "../../shared/kinds/run-id.ts";
-import { stoppedStatus, type RunStatus } from "../../shared/kinds/run.ts";
+import { keyOf, stoppedStatus, type RunStatus } from "../../shared/kinds/run.ts";
 import { COVERAGE, soleKey } from "../../shared/right-sizing/records.ts";
 import { policyOf, recommenderSettings, type RecommenderSettings } from "../../shared/right-sizing/settings.ts";
 import { labelsRead } from "../../shared/right-sizing/workload.ts";
@@ -91,10 +90,7 @@ async function begin(job: RecommenderJob): Promise<RecommendationProgress> {
   return windowFrom(since, Infinity, { since: timestamp(since), until: timestamp(until) }, method);
 }
 
-/**
- * Other settings may select other workloads, so a change makes the history be read again. Known workloads skip what
- * they have.
- */
+/** Other settings may select other workloads, so after a change the history is read again for the new ones. */
 function basisOf({ namespaces, config, prometheus: { address, labels } }: RecommenderJob): string {
   return digest([JSON.stringify([namespaces, labelsRead(policyOf(config)), address, labels])], 16);
 }

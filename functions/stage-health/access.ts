@@ -65,10 +65,7 @@ export function unreadable(error: unknown): string {
   return `cannot be read: ${causeOf(error)}`;
 }
 
-/**
- * Returns the message of a cluster error or a malformed object, which belongs in the verdict. Any other error is thrown
- * on.
- */
+/** Returns the message of a cluster error or a malformed object, for the verdict. Any other error is rethrown. */
 export function causeOf(error: unknown): string {
   if (error instanceof InvalidInput || (isClusterError(error) && error.reason !== "Interrupted"))
     return messageOf(error);

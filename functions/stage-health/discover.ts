@@ -4,8 +4,7 @@ import { labelSelector, listServed, readChanged } from "../../shared/controller/
 import { isOptedIn, runForObject } from "../../shared/controller/ownership.ts";
 import type { Changed, ClusterTick } from "../../shared/engine/messages.ts";
 import type { Context, RunRequest, RunRequests } from "../../shared/engine/reconciler.ts";
-import { keyOf, runId, type RunId } from "../../shared/kinds/run-id.ts";
-import { isVerdict, type RunSummary } from "../../shared/kinds/run.ts";
+import { isVerdict, keyOf, runId, type RunId, type RunSummary } from "../../shared/kinds/run.ts";
 import { stageHealthKind, type StageHealthSpec } from "../../shared/kinds/stage-health/kind.ts";
 import { listedState, stateOf, type HealthAssessment } from "../../shared/kinds/stage-health/status.ts";
 import type { KubernetesObject } from "../../shared/kubernetes/cluster.ts";
@@ -61,13 +60,13 @@ async function* stageChanged(hint: Changed, settings: ClusterConfig, context: Co
 // A Stage may lose our label and get it back, and a verdict is final. So its followers are numbered.
 const OCCASION = /^follow\.(.+)\.\d+$/;
 
-export function followerId(cluster: string, { metadata }: KubernetesObject, number: number): RunId {
+function followerId(cluster: string, { metadata }: KubernetesObject, number: number): RunId {
   const { namespace = "", name, uid } = metadata;
   return runId({ cluster, namespace, kind: stageHealthKind.name, name, occasion: `follow.${uid}.${number}` });
 }
 
 /** A cluster's followers that have not ended, by their Stage's UID. A very new one may be missing. */
-export async function liveFollowers(cluster: string, { runs }: Context): Promise<Map<string, RunSummary>> {
+async function liveFollowers(cluster: string, { runs }: Context): Promise<Map<string, RunSummary>> {
   const followers = new Map<string, RunSummary>();
   for await (const run of runs.live(stageHealthKind, cluster)) {
     const uid = OCCASION.exec(keyOf(run.id).occasion)?.[1];
@@ -77,7 +76,7 @@ export async function liveFollowers(cluster: string, { runs }: Context): Promise
 }
 
 /** Starts a follower for a Stage that has none in the index, or pokes the one that the index does not show yet. */
-export async function ensureFollower(
+async function ensureFollower(
   cluster: string,
   stage: KubernetesObject,
   { runs }: Context,
@@ -102,7 +101,7 @@ interface Followed {
 }
 
 /** Judges every followed Stage from lists, and pokes only the runs that would say something else. */
-export async function* resync(name: string, settings: ClusterConfig, context: Context): RunRequests<StageHealthSpec> {
+async function* resync(name: string, settings: ClusterConfig, context: Context): RunRequests<StageHealthSpec> {
   const argoCD = argoCDOf(settings);
   const watch = followedStages(settings);
   const unlisted = await liveFollowers(name, context);

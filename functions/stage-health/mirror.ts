@@ -1,14 +1,13 @@
-import type { KubernetesObject } from "../../shared/kubernetes/cluster.ts";
-import { mirrorRun } from "../../shared/controller/mirror.ts";
+import { digest } from "../../shared/base/digest.ts";
 import { clusterConfig, worksIn } from "../../shared/config/lookup.ts";
 import { PREFIX } from "../../shared/config/names.ts";
-import { digest } from "../../shared/base/digest.ts";
+import { mirrorRun } from "../../shared/controller/mirror.ts";
 import type { Context } from "../../shared/engine/reconciler.ts";
-import { STAGES } from "../../shared/kubernetes/resources.ts";
-import { keyOf, type RunId } from "../../shared/kinds/run-id.ts";
-import { isVerdict } from "../../shared/kinds/run.ts";
+import { isVerdict, keyOf, type RunId } from "../../shared/kinds/run.ts";
 import { stageHealthKind, type StageHealthRun } from "../../shared/kinds/stage-health/kind.ts";
 import { stateOf, type HealthAssessment } from "../../shared/kinds/stage-health/status.ts";
+import type { KubernetesObject } from "../../shared/kubernetes/cluster.ts";
+import { STAGES } from "../../shared/kubernetes/resources.ts";
 
 const HEALTH = `${PREFIX}health`;
 const RUN = `${HEALTH}-run`;

@@ -1,7 +1,7 @@
 import { digest } from "../../shared/base/digest.ts";
 import type { Context } from "../../shared/engine/reconciler.ts";
-import type { RecordType } from "../../shared/engine/records.ts";
-import type { RunId } from "../../shared/kinds/run-id.ts";
+import type { RecordType } from "../../shared/engine/ports.ts";
+import type { RunId } from "../../shared/kinds/run.ts";
 import type { StageHealthRun } from "../../shared/kinds/stage-health/kind.ts";
 import { DAY } from "../../shared/base/time.ts";
 
@@ -17,10 +17,7 @@ export async function* subscribersOf(cluster: string, application: Named, { reco
   for await (const { value } of records.list(SUBSCRIPTIONS, groupOf(cluster, application))) yield value;
 }
 
-/**
- * Moves a run's subscriptions from one set of Applications to another. If a record is lost, the resync still finds the
- * change.
- */
+/** Moves a run's subscriptions to another set of Applications. If a record is lost, the resync finds the change. */
 export async function updateSubscriptions(
   run: StageHealthRun,
   cluster: string,

@@ -36,7 +36,7 @@ export function resourceOf(source: TriggerSource): Resource {
 }
 
 /** A release's revisions have names that nobody knows in advance, so its storage is listed, by metadata only. */
-export function sourceRights(cluster: ClusterConfig): KubernetesRight[] {
+function sourceRights(cluster: ClusterConfig): KubernetesRight[] {
   return sourceWatches(cluster).map(({ resource, namespaces }) => ({
     resource,
     namespaces,
@@ -44,7 +44,7 @@ export function sourceRights(cluster: ClusterConfig): KubernetesRight[] {
   }));
 }
 
-export function sourceWatches({ verification }: ClusterConfig): Watch[] {
+function sourceWatches({ verification }: ClusterConfig): Watch[] {
   const sources = (verification?.triggers ?? []).flatMap((trigger) => triggerSourceOf(trigger) ?? []);
   return [...new Set(sources.map(resourceOf))].map((resource) => {
     const homes = sources.filter((source) => resourceOf(source) === resource).map(({ namespace }) => namespace);

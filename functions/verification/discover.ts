@@ -1,13 +1,11 @@
 import { digest } from "../../shared/base/digest.ts";
-import { millisecondsOf } from "../../shared/base/duration.ts";
-import { MINUTE, timestamp, type Instant } from "../../shared/base/time.ts";
+import { millisecondsOf, MINUTE, timestamp, type Instant } from "../../shared/base/time.ts";
+import type { TriggerConfig } from "../../shared/config/capabilities.ts";
 import { clusterConfig } from "../../shared/config/lookup.ts";
-import type { TriggerConfig } from "../../shared/config/verification.ts";
 import { readChanged } from "../../shared/controller/discovery.ts";
 import type { Changed, ClusterTick } from "../../shared/engine/messages.ts";
 import type { Context, RunRequests } from "../../shared/engine/reconciler.ts";
-import { keyOf, NONE, runId, type RunId } from "../../shared/kinds/run-id.ts";
-import { isVerdict, type NewRun } from "../../shared/kinds/run.ts";
+import { isVerdict, keyOf, NONE, runId, type NewRun, type RunId } from "../../shared/kinds/run.ts";
 import { revisionOf, verificationKind } from "../../shared/kinds/verification/kind.ts";
 import {
   sourceTitle,
@@ -21,6 +19,12 @@ import { STAGES } from "../../shared/kubernetes/resources.ts";
 import { fetchCurrentRevision, supersededBy, type CurrentRevision } from "./current-revision.ts";
 import { resourceOf } from "./definition.ts";
 import { LATEST, type Latest } from "./records.ts";
+
+/**
+ * A run may start this late. So one lost tick does not skip a nightly Verification, and a long outage does not move it
+ * into the day.
+ */
+const MAX_START_DELAY = 10 * MINUTE;
 
 /** Evaluates every trigger on a tick, and on a change only the triggers that it affects. */
 export async function* discover(hint: ClusterTick | Changed, context: Context): RunRequests<VerificationSpec> {
@@ -65,7 +69,7 @@ async function isEarly(source: TriggerSource, hint: Changed, context: Context): 
 }
 
 /** Starts one Verification for what a Stage or a release is at now, and stops those of what it was at before. */
-export async function* onNewRevision(
+async function* onNewRevision(
   trigger: TriggerConfig,
   source: TriggerSource,
   cluster: string,
@@ -125,15 +129,10 @@ function runFor(trigger: TriggerConfig, id: RunId, seen: CurrentRevision, { now 
   };
 }
 
-/**
- * A run may start this late. So one lost tick does not skip a nightly Verification, and a long outage does not move it
- * into the day.
- */
-const MAX_START_DELAY = 10 * MINUTE;
 const PREFIX = "cron-";
 
 /** Starts the Verification of the cron's latest time, unless an earlier one is still under way. */
-export async function* onSchedule(
+async function* onSchedule(
   trigger: TriggerConfig,
   cluster: string,
   { now, runs, log }: Context,
@@ -152,16 +151,12 @@ export async function* onSchedule(
   yield { action: "start", run: { ...triggeredRun(trigger, id, now()), startedBy: `the schedule for ${minute}Z` } };
 }
 
-export function triggeredId({ name }: TriggerConfig, cluster: string, occasion: string): RunId {
+function triggeredId({ name }: TriggerConfig, cluster: string, occasion: string): RunId {
   return runId({ cluster, namespace: NONE, kind: verificationKind.name, name, occasion });
 }
 
 /** The fields that every triggered run has. */
-export function triggeredRun(
-  trigger: TriggerConfig,
-  id: RunId,
-  now: Instant,
-): Omit<NewRun<VerificationSpec>, "startedBy"> {
+function triggeredRun(trigger: TriggerConfig, id: RunId, now: Instant): Omit<NewRun<VerificationSpec>, "startedBy"> {
   const spec = triggerSpecOf(trigger);
   return {
     id,

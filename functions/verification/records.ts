@@ -1,5 +1,5 @@
-import type { RecordType } from "../../shared/engine/records.ts";
-import type { RunId } from "../../shared/kinds/run-id.ts";
+import type { RecordType } from "../../shared/engine/ports.ts";
+import type { RunId } from "../../shared/kinds/run.ts";
 
 /** The latest revision that each trigger has seen. The record outlives the run, so that nothing is verified twice. */
 export const LATEST: RecordType<Latest> = { name: "verification-latest" };

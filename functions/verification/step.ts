@@ -3,8 +3,7 @@ import { InvalidInput, refuse } from "../../shared/base/errors.ts";
 import { jsonBytes } from "../../shared/base/json.ts";
 import { timestamp } from "../../shared/base/time.ts";
 import type { Context, Step } from "../../shared/engine/reconciler.ts";
-import { keyOf, runId } from "../../shared/kinds/run-id.ts";
-import { isVerdict, type NewRun } from "../../shared/kinds/run.ts";
+import { isVerdict, keyOf, runId, type NewRun } from "../../shared/kinds/run.ts";
 import { analysisOf, clusterTemplates } from "../../shared/kinds/verification/analysis.ts";
 import type { Verification } from "../../shared/kinds/verification/kind.ts";
 import {
@@ -19,10 +18,10 @@ import type { StepStatus, VerificationStatus } from "../../shared/kinds/verifica
 import { stopIfSuperseded } from "./current-revision.ts";
 import { failureOf, oneLine, passed, running, stoppedDuring, windDown, withChildStatus } from "./verdict.ts";
 
-/**
- * Reads the running steps' children, and starts the next group once they have all passed. It then waits for a child's
- * poke.
- */
+/** The runs that one step starts are stored with it, beside its own spec and status. */
+const MAX_GROUP_BYTES = 120_000;
+
+/** Reads the running steps' children, and starts the next group once all have passed. A child's poke wakes it. */
 export async function step(run: Verification, context: Context): Promise<Step<VerificationStatus>> {
   if (isVerdict(run.status.phase)) return { status: run.status };
   const steps = await Promise.all((run.status.steps ?? pendingSteps(run)).map((each) => refreshed(each, context)));
@@ -66,14 +65,11 @@ async function begin(
   }
 }
 
-/** The runs that one step starts are stored with it, beside its own spec and status. */
-const MAX_GROUP_BYTES = 120_000;
-
 /**
  * Builds the child runs of one group, by step name. For the first group it also validates every later one, so that a
  * mistake in the last step is found before the first begins. Throws `InvalidInput`.
  */
-export async function childrenToStart(
+async function childrenToStart(
   run: Verification,
   group: number,
   context: Context,

@@ -7,12 +7,11 @@ import { isVerdict, stoppedStatus, worse, type Run, type Stop } from "../../shar
 import type { StepType } from "../../shared/kinds/verification/spec.ts";
 import type { PendingVerdict, StepStatus, VerificationStatus } from "../../shared/kinds/verification/status.ts";
 
-/**
- * The time allowed for a child to be created, and to clean up after its deadline. After that, nothing can be running
- * it.
- */
+/** The time allowed for a child to be created, and to clean up after its deadline. */
 const GRACE = 10 * MINUTE;
 const MAX_MESSAGE_CHARS = 600;
+/** A pipeline that goes on while a node is still cordoned is bad, but so is a rollback that waits for a slow Pod. */
+const CLEANUP_TIMEOUT = 2 * MINUTE;
 
 /** Updates a running step from its child run. Only the child's own pass can make the step pass. */
 export function withChildStatus(step: StepStatus, child: Run | undefined, now: Instant): StepStatus {
@@ -49,9 +48,6 @@ function emptyTest({ hooks = [], release }: HelmTestStatus): PendingVerdict | un
   const cause = hooks.length === 0 ? "no test hook ran" : "no test hook is a Pod or a Job";
   return { phase: "Inconclusive", message: `${cause}, so nothing was tested` };
 }
-
-/** A pipeline that goes on while a node is still cordoned is bad, but so is a rollback that waits for a slow Pod. */
-const CLEANUP_TIMEOUT = 2 * MINUTE;
 
 export function running(steps: readonly StepStatus[]): VerificationStatus {
   return { phase: "Running", message: `waiting for ${runningNames(steps)}`, steps };
@@ -107,10 +103,7 @@ export function windDown(
   };
 }
 
-/**
- * Among equal phases the first wins, so a step that was stopped is never blamed instead of the one that caused the
- * stop.
- */
+/** Among equal phases the first wins, so a stopped step is never blamed instead of the one that caused the stop. */
 function worseVerdict(first: PendingVerdict, next: PendingVerdict): PendingVerdict {
   return worse(first.phase, next.phase) === first.phase ? first : next;
 }

@@ -2,7 +2,7 @@ import { Token } from "aws-cdk-lib/core";
 import type { Config } from "../../shared/config/config.ts";
 import { dnsLabel } from "../../shared/config/names.ts";
 import { InvalidInput } from "../../shared/base/errors.ts";
-import { NONE } from "../../shared/kinds/run-id.ts";
+import { NONE } from "../../shared/kinds/run.ts";
 import { suggestion } from "../../shared/base/validation.ts";
 
 /** Which runs a grant covers. What is left out is not limited. */

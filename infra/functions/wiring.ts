@@ -90,12 +90,7 @@ function toClusters(lambda: PodlessFunction, { config }: Shared): void {
 }
 
 /** Brings a reconciler the changes to the kinds that it watches. One rule serves every cluster. */
-export function routeChanges(
-  bus: IEventBus,
-  inbox: Inbox,
-  { name, enabled, watches }: Definition,
-  config: Config,
-): void {
+function routeChanges(bus: IEventBus, inbox: Inbox, { name, enabled, watches }: Definition, config: Config): void {
   const kinds = Object.values(config.clusters)
     .filter(enabled)
     .flatMap((cluster) => watches?.(cluster, config) ?? [])

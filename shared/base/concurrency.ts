@@ -1,17 +1,14 @@
 import pLimit from "p-limit";
 
+const CONCURRENCY = 10;
+
 export function inBatches<Item>(items: readonly Item[], size: number): Item[][] {
   return Array.from({ length: Math.ceil(items.length / size) }, (_, index) =>
     items.slice(index * size, (index + 1) * size),
   );
 }
 
-const CONCURRENCY = 10;
-
-/**
- * Makes many small calls, a few at a time. None starts after `signal` aborts, since the store's calls do not take a
- * signal.
- */
+/** Makes many small calls, a few at a time. None starts after `signal` aborts. */
 export function mapConcurrently<Item, Result>(
   items: Iterable<Item>,
   signal: AbortSignal,

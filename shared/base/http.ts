@@ -1,6 +1,6 @@
 import http from "node:http";
 import https from "node:https";
-import { formatDuration } from "./duration.ts";
+import { formatDuration } from "./time.ts";
 import { errorCode } from "./errors.ts";
 
 export class BodyTooLarge extends Error {

@@ -1,3 +1,7 @@
+/** Kubernetes has no such bounds, but a dozen characters could otherwise ask for a number of gigabytes. */
+const MAX_TEXT_CHARS = 100;
+const MAX_EXPONENT = 1000;
+
 /** A Kubernetes Quantity, exactly. */
 interface Quantity {
   /** In billionths, the finest that Kubernetes keeps. */
@@ -17,9 +21,6 @@ export const MEBI = 2n ** 20n * ONE;
 const DECIMAL = ["n", "u", "m", "", "k", "M", "G", "T", "P", "E"];
 const BINARY = ["", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];
 const MAX_BINARY_NANO = (2n ** 63n - 1n) * ONE;
-/** Kubernetes has no such bounds, but a dozen characters could otherwise ask for a number of gigabytes. */
-const MAX_TEXT_CHARS = 100;
-const MAX_EXPONENT = 1000;
 const FORM = /^([+-]?)(\d*)(?:\.(\d*))?(?:[eE]([+-]?\d+)|([A-Za-z]*))$/;
 
 /** Reads text as the API server does, rounding away from zero to `1n`. */

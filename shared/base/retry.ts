@@ -1,6 +1,6 @@
 import type { Instant } from "./time.ts";
 
-const MAX_CONFLICT_RETRIES = 5;
+const MAX_CONFLICT_ATTEMPTS = 5;
 
 /** What an attempt returns to `retryOnConflict` when its conditional write lost to another writer. */
 export class Conflict {
@@ -18,7 +18,7 @@ export class Conflict {
  */
 export async function retryOnConflict<Result>(
   attempt: () => Promise<Result | Conflict>,
-  maxAttempts = MAX_CONFLICT_RETRIES,
+  maxAttempts = MAX_CONFLICT_ATTEMPTS,
 ): Promise<Result> {
   for (let attempts = 1; ; attempts++) {
     const result = await attempt();

@@ -1,5 +1,5 @@
 import { distance } from "fastest-levenshtein";
-import type * as z from "zod";
+import * as z from "zod";
 import { InvalidInput, type Path, type Problem } from "./errors.ts";
 
 /** This many are enough to fix a file. Without a limit, hostile input could produce a message of megabytes. */
@@ -14,9 +14,10 @@ export function parse<Schema extends z.ZodType>(schema: Schema, value: unknown, 
 }
 
 /** ` Did you mean "x"?` for the closest candidate, or nothing if none is close. */
-export function suggestion(word: string, candidates: readonly string[]): string {
+export function suggestion(word: string, candidates: readonly (string | { readonly name: string })[]): string {
   const tolerance = Math.max(2, Math.floor(word.length / 4));
   const [closest] = candidates
+    .map((candidate) => (typeof candidate === "string" ? candidate : candidate.name))
     .filter((candidate) => Math.abs(candidate.length - word.length) <= tolerance)
     .map((candidate) => ({ candidate, edits: distance(word.toLowerCase(), candidate.toLowerCase()) }))
     .filter(({ edits }) => edits <= tolerance && edits < word.length)
@@ -89,4 +90,17 @@ function wording(issue: z.core.$ZodRawIssue): string | undefined {
 function typeName(value: unknown): string {
   if (value === null) return "empty";
   return TYPE_NAMES[Array.isArray(value) ? "array" : typeof value] ?? typeof value;
+}
+
+/** A list that reads as empty where it is absent or null, as it does in Go. */
+export function listOf<Item extends z.ZodType>(item: Item): z.ZodType<z.output<Item>[]> {
+  return z
+    .array(item)
+    .nullish()
+    .transform((items) => items ?? []);
+}
+
+/** A list whose length is checked first, so that a huge one is refused without being read. */
+export function boundedList<Item extends z.ZodType>(item: Item, max: number, min = 0): z.ZodType<z.output<Item>[]> {
+  return z.array(z.unknown()).min(min).max(max, `has more than ${max} entries, which is the limit`).pipe(z.array(item));
 }

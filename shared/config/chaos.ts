@@ -1,7 +1,6 @@
 import * as z from "zod";
-import { durationText, millisecondsOf } from "../base/duration.ts";
-import { MINUTE } from "../base/time.ts";
-import { dnsLabel, dnsName } from "./names.ts";
+import { durationText, millisecondsOf, MINUTE } from "../base/time.ts";
+import { dnsLabel, dnsName, qualifiedName } from "./names.ts";
 
 export const WEEKDAYS = ["Sun", "Mon", "Tue", "Wed", "Thu", "Fri", "Sat"] as const;
 export const POOL_KINDS = ["deckhouse", "eks", "autoScalingGroup", "karpenter", "clusterApi"] as const;
@@ -11,10 +10,6 @@ export type PoolKind = (typeof POOL_KINDS)[number];
 export const groupName = z
   .string()
   .regex(/^[A-Za-z0-9][\w.-]{0,252}$/, 'must be letters, digits, ".", "_" and "-", starting with a letter or digit');
-
-const qualifiedName = z
-  .string()
-  .regex(/^[a-z0-9][a-z0-9-]{0,62}\/[a-z0-9][a-z0-9.-]{0,252}$/, 'must be "namespace/name"');
 
 const timeZone = z.string().refine(isTimeZone, 'must be a time zone such as "Europe/Berlin" or "UTC"');
 const NOT_A_TIME = 'must be a time of day in quotes, from "00:00" to "24:00"';

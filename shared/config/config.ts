@@ -1,14 +1,16 @@
 import * as z from "zod";
-import { analysisConfig } from "./analysis.ts";
+import {
+  analysisConfig,
+  checkArgoClusters,
+  helmTestConfig,
+  stageHealthConfig,
+  verificationConfig,
+} from "./capabilities.ts";
 import { chaosConfig, fleetChaosConfig } from "./chaos.ts";
-import { accessFields, checkAccess } from "./cluster-access.ts";
-import { egressConfig } from "./egress.ts";
-import { helmTestConfig } from "./helm-test.ts";
+import { accessFields, checkAccess, egressConfig } from "./cluster-access.ts";
 import { dnsLabel } from "./names.ts";
 import { podScalerConfig } from "./pod-scaler.ts";
 import { stackFields } from "./stack.ts";
-import { checkArgoClusters, stageHealthConfig } from "./stage-health.ts";
-import { verificationConfig } from "./verification.ts";
 
 /** A capability is on for a cluster where its key is present. */
 const capabilities = {

@@ -22,3 +22,8 @@ export const dnsName = z
     /^[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?$/,
     'must be up to 253 lower-case letters, digits, "." and "-", with a letter or digit at each end',
   );
+
+/** An object in a namespace, as "namespace/name". */
+export const qualifiedName = z
+  .string()
+  .regex(/^[a-z0-9][a-z0-9-]{0,62}\/[a-z0-9][a-z0-9.-]{0,252}$/, 'must be "namespace/name"');

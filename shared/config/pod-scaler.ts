@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { amountOf, quantityText } from "../right-sizing/amounts.ts";
-import { durationText, millisecondsOf } from "../base/duration.ts";
+import { durationText, millisecondsOf } from "../base/time.ts";
 import { dnsLabel, dnsName } from "./names.ts";
 
 const positive = quantityText.refine((text) => amountOf(text) > 0n, "must be more than zero");

@@ -63,10 +63,7 @@ export async function* listServed(
   if (forbidden) skipAndLog(context)(forbidden);
 }
 
-/**
- * An error handler for one object in a resync. A tenant can make its own objects fail, and that must not block the
- * others.
- */
+/** Handles one object's error in a resync. A tenant can make its own objects fail, which must not block others. */
 export function skipAndLog({ log }: Pick<LogContext, "log">): (error: unknown) => undefined {
   return (error) => {
     if (!isPermanent(error) && !isClusterError(error, "Conflict")) throw error;
@@ -77,17 +74,11 @@ export function skipAndLog({ log }: Pick<LogContext, "log">): (error: unknown) =
 interface ChangedObject {
   /** The object as it is now, or `undefined` if it does not exist. */
   readonly object: KubernetesObject | undefined;
-  /**
-   * True if the write that the webhook announced has not been stored yet, or was rejected. The caller then yields
-   * `recheck`.
-   */
+  /** True if the announced write has not been stored yet, or was rejected. The caller then yields `recheck`. */
   readonly early: boolean;
 }
 
-/**
- * Reads the object that a `changed` message names. Returns `undefined` for another type, or an object outside the
- * scope.
- */
+/** Reads the object that a `changed` message names, unless it is of another type or outside the scope. */
 export async function readChanged(
   context: LogContext,
   cluster: Cluster,

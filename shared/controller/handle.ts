@@ -16,7 +16,7 @@ export async function handle(engine: Engine, message: Message, delivery: Deliver
     case "changed":
       return onChanged(scoped, message, delivery);
     case "probe": {
-      const { answerProbe } = await import("./doctor/answer-probe.ts");
+      const { answerProbe } = await import("./doctor/probe.ts");
       // A check must not raise the cluster's alarm.
       const unmetered = { ...scoped, meter: () => undefined };
       return answerProbe(scoped, message, contextFor(unmetered, message.cluster, delivery.signal));

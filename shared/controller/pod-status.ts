@@ -27,7 +27,7 @@ const statusSchema = z
   })
   .prefault({});
 
-export interface CompletionState {
+interface CompletionState {
   readonly phase: "Running" | "Succeeded" | "Failed";
   /** Why it failed, or why it has not started, in a few words. */
   readonly reason?: string;

@@ -1,6 +1,6 @@
 import { lookup } from "node:dns/promises";
 import { CircuitBreaker } from "../base/breaker.ts";
-import { formatDuration } from "../base/duration.ts";
+import { formatDuration } from "../base/time.ts";
 import { messageOf } from "../base/errors.ts";
 import type { Instant } from "../base/time.ts";
 import { TimeoutError, withTimeout } from "../base/timeout.ts";
@@ -30,6 +30,7 @@ import { Sockets, type Resolve } from "./sockets.ts";
 const MAX_BYTES = 8 * 2 ** 20;
 /** So 8 MiB may hold half a million values, which fit a function's memory several times over. */
 const BYTES_PER_VALUE = 16;
+const MAX_REDIRECTS = 10;
 
 export interface EgressOptions {
   readonly resolve?: Resolve;
@@ -176,11 +177,10 @@ export class EgressClient {
   }
 }
 
-const MAX_REDIRECTS = 10;
 const REDIRECTS = [301, 302, 303, 307, 308];
 
 /** Follows redirects as Go does, except that no header and no body goes on to another origin. */
-export async function followingRedirects(
+async function followingRedirects(
   first: WireRequest,
   exchange: (request: WireRequest) => Promise<WireResponse>,
 ): Promise<WireResponse> {

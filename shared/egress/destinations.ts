@@ -1,7 +1,7 @@
 import type { Config } from "../config/config.ts";
-import type { Egress, EgressEntry } from "../config/egress.ts";
+import type { Egress, EgressEntry } from "../config/cluster-access.ts";
 import { clusterConfig } from "../config/lookup.ts";
-import { NONE } from "../kinds/run-id.ts";
+import { NONE } from "../kinds/run.ts";
 
 /** An entry of `egress`, with all that it implies. */
 export interface Destination {

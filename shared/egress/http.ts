@@ -2,6 +2,8 @@ import type * as z from "zod";
 import { pathText } from "../base/errors.ts";
 import { tryParseJson } from "../base/json.ts";
 
+const EXPLAINED_LENGTH = 32 * 1024;
+
 /**
  * The only way to call an address that a spec or a Secret names. It returns a response of any status, except one that
  * asks us to slow down. Every other failure is an `HttpError`, whose message holds no credential.
@@ -15,10 +17,7 @@ export interface HttpRequest {
   readonly body?: string;
   /** The timeout for the whole call, including an OAuth2 token, any redirects and the body. */
   readonly timeoutMs: number;
-  /**
-   * The reply's size limit, both before and after decompression. It is 8 MiB by default, and also bounds the number of
-   * values.
-   */
+  /** The reply's size limit, before and after decompression. It is 8 MiB by default. */
   readonly maxBytes?: number;
   /** Accepts any certificate. */
   readonly insecure?: boolean;
@@ -45,10 +44,7 @@ export interface Authentication {
 export interface HttpResponse {
   readonly status: number;
   readonly body: string;
-  /**
-   * Prepares text from the server for a message: it is shortened, put on one line, and stripped of the credentials that
-   * were sent.
-   */
+  /** Shortens the server's text for a message, puts it on one line, and masks the credentials that were sent. */
   readonly quote: (text: string) => string;
 }
 
@@ -91,8 +87,6 @@ export interface RequestLimits {
   readonly maxBytes: number;
   readonly insecure: boolean;
 }
-
-const EXPLAINED_LENGTH = 32 * 1024;
 
 /** About how many values parsing JSON or CSV would make. `[{},{},...]` takes far more memory than its bytes suggest. */
 export function countValues(text: string): number {

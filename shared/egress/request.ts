@@ -1,6 +1,11 @@
 import { HOUR, SECOND, type Instant } from "../base/time.ts";
 import { HttpError, type HttpRequest, type WireRequest, type WireResponse } from "./http.ts";
 
+/** A server's mistake must not park a release for days. */
+const MAX_WAIT = HOUR;
+/** Some servers send a delay in seconds, and others a Unix time. A number of at least this size must be a time. */
+const MIN_EPOCH_SECONDS = 1e9;
+
 const TOKEN = /^[\w!#$%&'*+.^`|~-]+$/;
 /** These describe the connection, which is ours to manage. A spec's `Host` is ignored by Argo too. */
 const CONNECTION_HEADER = /^(host|connection|upgrade|expect|te|trailer|content-length|(transfer|accept)-encoding)$/;
@@ -69,10 +74,6 @@ export function decoded(text: string): string {
 }
 
 const HEADERS = ["retry-after", "ratelimit-reset", "x-ratelimit-reset", "x-rate-limit-reset"];
-/** A server's mistake must not park a release for days. */
-const MAX_WAIT = HOUR;
-/** Some servers send a delay in seconds, and others a Unix time. A number of at least this size must be a time. */
-const MIN_EPOCH_SECONDS = 1e9;
 
 /** How long a reply asks us to wait, in milliseconds, if it says. */
 export function retryAfter({ status, headers }: WireResponse, now: Instant): number | undefined {

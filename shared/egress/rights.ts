@@ -4,9 +4,7 @@ import type { AwsRight, KubernetesRight } from "../engine/definition.ts";
 import { SERVICES } from "../kubernetes/resources.ts";
 import { destinations, proxyName, type Destination } from "./destinations.ts";
 
-/**
- * The RBAC permission to reach each Service in a cluster's `egress` through the API server's proxy, on that port alone.
- */
+/** The RBAC permission to reach each Service in a cluster's `egress` through the proxy, on that port alone. */
 export function egressKubernetesRights(cluster: ClusterConfig): KubernetesRight[] {
   return destinations(cluster.egress).flatMap(({ url, service }) =>
     service

@@ -1,6 +1,6 @@
 import { clusterConfig } from "../config/lookup.ts";
 import type { Context } from "../engine/reconciler.ts";
-import { NONE } from "../kinds/run-id.ts";
+import { NONE } from "../kinds/run.ts";
 import type { Cluster } from "../kubernetes/cluster.ts";
 import { pathOf } from "../kubernetes/paths.ts";
 import { SERVICES } from "../kubernetes/resources.ts";
@@ -105,10 +105,7 @@ export async function throughServiceProxy(
 }
 
 /** Whether the Service exists, or `undefined` if we lack the permission to read it. */
-export async function serviceExists(
-  cluster: Cluster,
-  { namespace, name }: Required<Service>,
-): Promise<boolean | undefined> {
+async function serviceExists(cluster: Cluster, { namespace, name }: Required<Service>): Promise<boolean | undefined> {
   const { status } = await cluster.request({
     method: "GET",
     path: pathOf(cluster.name, SERVICES, { namespace, name }),

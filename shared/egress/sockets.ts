@@ -117,9 +117,7 @@ export function refusePrivateLiteral(url: URL): void {
   if (isIP(literal) !== 0 && !isPublic(literal)) throw notListed(url, "not a public address");
 }
 
-/**
- * Checks the address inside the socket's own DNS lookup, so the address that is dialled is the one that was checked.
- */
+/** Checks the address inside the socket's own DNS lookup, so the one that is dialled is the one that was checked. */
 export function checkedLookup(url: URL, resolve: Resolve, { publicOnly }: { publicOnly: boolean }): LookupFunction {
   return (hostname, options, done) => {
     resolve(hostname).then(

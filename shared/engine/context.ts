@@ -1,6 +1,5 @@
 import type { Kind } from "../kinds/kind.ts";
-import { keyOf, type RunId } from "../kinds/run-id.ts";
-import { isVerdict, type Run, type RunStatus } from "../kinds/run.ts";
+import { isVerdict, keyOf, type Run, type RunId, type RunStatus } from "../kinds/run.ts";
 import type { Cluster, Connect } from "../kubernetes/cluster.ts";
 import { isClusterError, isOutage } from "../kubernetes/errors.ts";
 import type { Meter, Runtime, Store } from "./ports.ts";
@@ -36,7 +35,7 @@ function runReader(store: Store): RunReader {
 }
 
 /** Counts the calls that fail because a cluster is down or forbids them, even if the reconciler handles the error. */
-export function countingFaults(connect: Connect, meter: Meter): Connect {
+function countingFaults(connect: Connect, meter: Meter): Connect {
   const count = (error: unknown): never => {
     if (isOutage(error) || isClusterError(error, "Forbidden")) meter("ClusterFaults", 1, error.cluster);
     throw error;

@@ -1,12 +1,10 @@
 import type { ClusterConfig, Config } from "../config/config.ts";
+import { clusterConfig } from "../config/lookup.ts";
 import type { Kind } from "../kinds/kind.ts";
 import type { Resource } from "../kubernetes/cluster.ts";
-import type { RecordType } from "./records.ts";
+import type { RecordType } from "./ports.ts";
 
-/**
- * A function's permissions and resources, as data. The stack, the printed RBAC, the change feed and `doctor` are
- * derived from it.
- */
+/** A function's needs, as data. The stack, the printed RBAC, the change feed and `doctor` are derived from it. */
 export interface Definition {
   /** Its folder's name. Also names its queue, its role and its Kubernetes group. */
   readonly name: string;
@@ -41,7 +39,7 @@ export interface Definition {
 }
 
 /** Where an RBAC permission or a watch applies. */
-export interface NamespaceScope {
+interface NamespaceScope {
   /** Another configured cluster, as when Argo CD lives elsewhere. By default the cluster in question. */
   readonly cluster?: string;
   /** `"*"` among them means all namespaces, which is also how a type without a namespace is reached. */
@@ -80,9 +78,7 @@ export interface Route {
   readonly access: "iam" | "token" | "open";
 }
 
-/**
- * All of a function's RBAC permissions in one cluster, including those that it needs there for another cluster's runs.
- */
+/** All of a function's RBAC permissions in one cluster, including those that it needs for other clusters' runs. */
 export function rightsIn(config: Config, definition: Definition, cluster: string): KubernetesRight[] {
   // To RBAC an empty list of names means every name, which is the opposite of what it says.
   return scopedTo(config, definition, cluster, definition.kubernetes).filter(({ names }) => names?.length !== 0);
@@ -110,4 +106,9 @@ function scopedTo<Placed extends NamespaceScope>(
       (wanted?.(settings, config) ?? []).filter((place) => (place.cluster ?? name) === cluster),
     )
     .filter(({ namespaces }) => namespaces.length > 0);
+}
+
+export function isEnabled(config: Config, definition: Definition, name: string): boolean {
+  const cluster = clusterConfig(config, name);
+  return cluster !== undefined && definition.enabled(cluster);
 }

@@ -1,11 +1,10 @@
 import { messageOf } from "../base/errors.ts";
 import { MINUTE, SECOND } from "../base/time.ts";
 import { raceSignal } from "../base/timeout.ts";
-import { clusterConfig } from "../config/lookup.ts";
-import { NONE } from "../kinds/run-id.ts";
+import { NONE } from "../kinds/run.ts";
 import { isClusterError } from "../kubernetes/errors.ts";
 import { contextFor } from "./context.ts";
-import { watchesIn } from "./definition.ts";
+import { isEnabled, watchesIn } from "./definition.ts";
 import type { Changed, ClusterTick, Message, Tick } from "./messages.ts";
 import type { Delivery, Engine } from "./ports.ts";
 import type { RunRequest } from "./reconciler.ts";
@@ -23,7 +22,7 @@ export async function onTick(engine: Engine, tick: Tick, delivery: Delivery): Pr
   const { cluster } = tick;
   if (cluster === undefined) {
     const clusters = [
-      ...Object.keys(engine.config.clusters).filter((name) => isEnabled(engine, name)),
+      ...Object.keys(engine.config.clusters).filter((name) => isEnabled(engine.config, engine.definition, name)),
       ...(kind.clusterOptional ? [NONE] : []),
     ];
     return engine.workQueue.sendAll(
@@ -37,11 +36,6 @@ export async function onTick(engine: Engine, tick: Tick, delivery: Delivery): Pr
 
 export function onChanged(engine: Engine, changed: Changed, delivery: Delivery): Promise<void> {
   return discover(engine, changed, delivery);
-}
-
-function isEnabled({ config, definition }: Engine, name: string): boolean {
-  const cluster = clusterConfig(config, name);
-  return cluster !== undefined && definition.enabled(cluster);
 }
 
 async function wakeOverdue(engine: Engine, cluster: string): Promise<void> {
@@ -60,7 +54,7 @@ async function discover(engine: Engine, hint: ClusterTick | Changed, { signal }:
   const { reconciler } = engine;
   // A function may watch a cluster where it has no runs, as when Argo CD lives elsewhere.
   const watched = hint.type === "changed" && watchesIn(engine.config, engine.definition, hint.cluster).length > 0;
-  if (!reconciler.discover || !(watched || isEnabled(engine, hint.cluster))) return;
+  if (!reconciler.discover || !(watched || isEnabled(engine.config, engine.definition, hint.cluster))) return;
   const requests = reconciler.discover(hint, contextFor(engine, hint.cluster, signal));
   // One run that cannot be started must not hide all that are listed after it.
   const failures: unknown[] = [];

@@ -1,12 +1,11 @@
 import { allOf } from "../base/concurrency.ts";
 import { messageOf } from "../base/errors.ts";
 import { raceSignal } from "../base/timeout.ts";
-import { keyOf } from "../kinds/run-id.ts";
+import { keyOf } from "../kinds/run.ts";
 import { contextFor } from "./context.ts";
-import { dueAt, type Item } from "./item.ts";
+import { dueAt, nextMirrorRetry, withFault, type Item } from "./item.ts";
 import type { Delivery, Engine } from "./ports.ts";
 import { poke, startRun, stopRun } from "./requests.ts";
-import { nextMirrorRetry, withFault } from "./step.ts";
 
 /** After a write: schedules the next wake, mirrors the run, and sends the outbox. All of it is safe to repeat. */
 export async function followUp(engine: Engine, item: Item, delivery: Delivery): Promise<void> {
@@ -44,10 +43,7 @@ async function mirror(engine: Engine, { run }: Item, { signal }: Delivery): Prom
   }
 }
 
-/**
- * Stores that the outbox was sent, and whether the mirror worked. If this write conflicts, the winner has carried both
- * over.
- */
+/** Stores that the outbox was sent, and whether the mirror worked. On a conflict, the winner carried both over. */
 async function recordFollowUp(engine: Engine, item: Item, failure: Failure | undefined): Promise<void> {
   const now = engine.now();
   const sent = { ...item, outbox: [] };
@@ -67,7 +63,7 @@ async function recordFollowUp(engine: Engine, item: Item, failure: Failure | und
 }
 
 /** Sends the outbox, and throws unless all of it was sent. Events and run messages go independently of each other. */
-export async function sendOutbox(engine: Engine, item: Item): Promise<void> {
+async function sendOutbox(engine: Engine, item: Item): Promise<void> {
   const events = item.outbox.flatMap((entry) => (entry.action === "publish" ? [entry.event] : []));
   await allOf([...(events.length > 0 ? [engine.publisher.publish(events)] : []), sendRunMessages(engine, item)]);
 }

@@ -1,8 +1,13 @@
 import { isDeepStrictEqual } from "node:util";
-import { earliest, type Instant } from "../base/time.ts";
-import type { RunId } from "../kinds/run-id.ts";
-import { isVerdict, type NewRun, type Run, type Stop } from "../kinds/run.ts";
+import { messageOf } from "../base/errors.ts";
+import { truncate } from "../base/text.ts";
+import { earliest, MINUTE, SECOND, type Instant } from "../base/time.ts";
+import { isVerdict, type NewRun, type Run, type RunId, type Stop } from "../kinds/run.ts";
 import type { BusEvent } from "./ports.ts";
+
+/** DynamoDB holds 400 KB. The rest is room for a fault, a stop and the last events. */
+const MAX_ITEM_BYTES = 340_000;
+const MAX_FAULT_CHARS = 1000;
 
 /** A run with the engine's bookkeeping: what the store holds. */
 export interface Item {
@@ -46,10 +51,7 @@ export function needsAttentionAt(item: Item): Instant | undefined {
   return earliest([dueAt(item), item.outbox.length > 0 ? item.writtenAt : undefined]);
 }
 
-/**
- * Whether the run has ended and has nothing left to send or do. Only then does it leave the due index and start to
- * expire.
- */
+/** Whether the run has ended and has nothing left to do. Only then does it leave the due index, and expire. */
 export function isSettled(item: Item): boolean {
   return hasEnded(item.run) && needsAttentionAt(item) === undefined;
 }
@@ -58,9 +60,6 @@ export function isSettled(item: Item): boolean {
 export class NewerFormat extends Error {
   override readonly name = "NewerFormat";
 }
-
-/** DynamoDB holds 400 KB. The rest is room for a fault, a stop and the last events. */
-const MAX_ITEM_BYTES = 340_000;
 
 /** Throws for an item that is too large, or that would not survive JSON, which has no NaN. */
 export function checkStorable(item: Item): void {
@@ -76,4 +75,13 @@ export function checkStorable(item: Item): void {
 /** Whether two values are equal as JSON, ignoring the order of keys and any `undefined` field. */
 export function sameJson(a: unknown, b: unknown): boolean {
   return isDeepStrictEqual(JSON.parse(JSON.stringify(a)), JSON.parse(JSON.stringify(b)));
+}
+
+export function withFault(run: Run, error: unknown): Run {
+  return { ...run, fault: truncate(messageOf(error), MAX_FAULT_CHARS) };
+}
+
+/** A failing mirror is retried after as long as it has already been failing, from 2 seconds up to 15 minutes. */
+export function nextMirrorRetry(since: Instant, now: Instant): Item["unmirrored"] {
+  return { since, retryAt: now + Math.min(Math.max(now - since, 2 * SECOND), 15 * MINUTE) };
 }

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { isRunId, type RunId } from "../kinds/run-id.ts";
+import { isRunId, type RunId } from "../kinds/run.ts";
 
 const id = z.custom<RunId>((value) => typeof value === "string" && isRunId(value), "is not a run's id");
 

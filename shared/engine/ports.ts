@@ -1,14 +1,12 @@
 import type { Log } from "../base/log.ts";
 import type { Instant } from "../base/time.ts";
 import type { Config } from "../config/config.ts";
-import type { RunId } from "../kinds/run-id.ts";
-import type { Owner, Phase, RunSummary } from "../kinds/run.ts";
+import type { Owner, Phase, RunId, RunSummary } from "../kinds/run.ts";
 import type { Connect } from "../kubernetes/cluster.ts";
 import type { Definition } from "./definition.ts";
 import type { Item } from "./item.ts";
 import type { Message } from "./messages.ts";
 import type { Reconciler } from "./reconciler.ts";
-import type { Records } from "./records.ts";
 
 /** What it takes to start and stop runs. The API has this much, without being a reconciler. */
 export interface RunClient {
@@ -49,9 +47,7 @@ export interface Store {
    * a write that succeeded may be repeated. Says whether it wrote.
    */
   write(item: Item, expected: string | undefined): Promise<boolean>;
-  /**
-   * Lists from an index a cluster's runs of one kind that still have work to do, the most urgent first, up to `dueBy`.
-   */
+  /** Lists from an index the runs that still have work to do, the most urgent first, up to `dueBy`. */
   unsettled(
     kind: string,
     cluster: string,
@@ -118,3 +114,41 @@ export interface RunEventDetail {
 export type MetricName = "Steps" | "StepErrors" | "WakeLateness" | "OverdueRuns" | "ClusterFaults";
 
 export type Meter = (name: MetricName, value: number, cluster?: string) => void;
+
+/** A type of record. `Value` must be plain JSON. */
+export interface RecordType<Value> {
+  /** This is part of the stored key, so it must never change. IAM permissions are granted by it. */
+  readonly name: string;
+  /** Never set: it only carries the type. */
+  readonly value?: Value;
+}
+
+/** The records of one group are stored and listed together. A group usually starts with its cluster's name. */
+export interface RecordKey {
+  readonly group: string;
+  readonly name: string;
+}
+
+export interface Stored<Value> extends RecordKey {
+  readonly value: Value;
+  readonly revision: string;
+}
+
+/** Small state that is not a run. Reads are consistent, and every write is conditional. */
+export interface Records {
+  get<Value>(type: RecordType<Value>, key: RecordKey): Promise<Stored<Value> | undefined>;
+  /** In order of name, starting after `after` if that is given. */
+  list<Value>(type: RecordType<Value>, group: string, after?: string): AsyncIterable<Stored<Value>>;
+  /**
+   * Writes if the stored revision is `expected`, where `undefined` means no record. Gives the new revision, or
+   * `undefined` if it lost. `expireAt` lets the store forget the record some time later; it cannot time a lock.
+   */
+  put<Value>(
+    type: RecordType<Value>,
+    key: RecordKey,
+    value: Value,
+    condition: { readonly expected: string | undefined; readonly expireAt?: number },
+  ): Promise<string | undefined>;
+  /** Whether the record is now gone. */
+  delete<Value>(type: RecordType<Value>, key: RecordKey, expected: string): Promise<boolean>;
+}

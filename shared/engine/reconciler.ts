@@ -3,11 +3,10 @@ import type { Log } from "../base/log.ts";
 import type { Instant } from "../base/time.ts";
 import type { Config } from "../config/config.ts";
 import type { Kind } from "../kinds/kind.ts";
-import type { RunId } from "../kinds/run-id.ts";
-import type { NewRun, Run, RunStatus, RunSummary, Stop } from "../kinds/run.ts";
+import type { NewRun, Run, RunId, RunStatus, RunSummary, Stop } from "../kinds/run.ts";
 import type { Cluster } from "../kubernetes/cluster.ts";
 import type { Changed, ClusterTick } from "./messages.ts";
-import type { Records } from "./records.ts";
+import type { Records } from "./ports.ts";
 
 /**
  * One capability. It never sleeps, takes the time from its context, and never sees a table or a queue.
@@ -24,7 +23,7 @@ export interface Reconciler<Spec = unknown, Status extends RunStatus = RunStatus
    * run, backs off, and after several in a row stops the run with the cause `fault`.
    *
    * With `run.stop` set it cleans up, in as many steps as that takes, and ends with `stoppedStatus`. A verdict is
-   * final: after it, a step is called only for a `wakeAt` that it asked for, or for an amended spec.
+   * final: after it, a step is called only for a `wakeAt` that it asked for, or for an updated spec.
    */
   step(run: Run<Spec, Status>, context: Context): Promise<Step<Status>>;
   /** Called on each tick and each change. It yields the runs to start, to poke or to stop. */

@@ -1,6 +1,6 @@
 import { Conflict, retryOnConflict } from "../base/retry.ts";
 import type { Kind } from "../kinds/kind.ts";
-import { keyOf, type RunId } from "../kinds/run-id.ts";
+import { keyOf, type RunId } from "../kinds/run.ts";
 import type { NewRun, Run, Stop } from "../kinds/run.ts";
 import { checkStorable, hasEnded, sameJson, type Item } from "./item.ts";
 import type { RunClient } from "./ports.ts";
@@ -9,7 +9,7 @@ import type { RunClient } from "./ports.ts";
 // repeat. If the poke is lost the run stays `unseen`, and therefore due, so the next tick wakes it.
 
 /** A stop competes with every step of its run, and a user is waiting for it, so it tries harder than a step does. */
-const MAX_CONFLICT_RETRIES = 10;
+const MAX_CONFLICT_ATTEMPTS = 10;
 
 /** Creates a run, and returns it. If the id is taken, it returns the existing run. */
 export async function startRun(
@@ -47,9 +47,7 @@ export function poke({ workQueue }: RunClient, id: RunId): Promise<void> {
   return workQueue.send(keyOf(id).kind, { type: "poke", id });
 }
 
-/**
- * Changes a run under a new revision. A step that is under way then loses its write, so it cannot pass a stopped run.
- */
+/** Changes a run under a new revision. A step under way then loses its write, so it cannot pass a stopped run. */
 function change(runClient: RunClient, id: RunId, edit: (run: Run) => Run | undefined): Promise<Run | undefined> {
   return retryOnConflict(async () => {
     const item = await runClient.store.read(id);
@@ -62,5 +60,5 @@ function change(runClient: RunClient, id: RunId, edit: (run: Run) => Run | undef
     }
     if (run ?? item.unseen) await poke(runClient, id);
     return run ?? item.run;
-  }, MAX_CONFLICT_RETRIES);
+  }, MAX_CONFLICT_ATTEMPTS);
 }

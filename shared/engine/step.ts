@@ -1,26 +1,39 @@
-import { formatDuration } from "../base/duration.ts";
-import { messageOf } from "../base/errors.ts";
 import { errorFields } from "../base/log.ts";
 import { Conflict, exponentialBackoff, retryOnConflict } from "../base/retry.ts";
-import { truncate } from "../base/text.ts";
-import { DAY, earliest, MINUTE, SECOND, type Instant } from "../base/time.ts";
+import { DAY, earliest, formatDuration, MINUTE, SECOND, type Instant } from "../base/time.ts";
 import { raceSignal } from "../base/timeout.ts";
-import { keyOf } from "../kinds/run-id.ts";
-import { isVerdict, stoppedStatus, type NewRun, type Run, type RunStatus, type Stop } from "../kinds/run.ts";
+import { isVerdict, keyOf, stoppedStatus, type NewRun, type Run, type RunStatus, type Stop } from "../kinds/run.ts";
 import { contextFor } from "./context.ts";
 import { busEvent } from "./events.ts";
 import { followUp, mirrorOnly, setWake } from "./follow-up.ts";
-import { checkStorable, dueAt, hasEnded, sameJson, type Item, type OutboxEntry } from "./item.ts";
+import {
+  checkStorable,
+  dueAt,
+  hasEnded,
+  nextMirrorRetry,
+  sameJson,
+  withFault,
+  type Item,
+  type OutboxEntry,
+} from "./item.ts";
 import type { Poke, Wake } from "./messages.ts";
 import type { Delivery, Engine } from "./ports.ts";
 import type { Step } from "./reconciler.ts";
+
+const MAX_CHILDREN = 200;
+/** A parent checks its children this often even with no poke, because a poke can end in the dead-letter queue. */
+const CHILD_POLL_INTERVAL = 15 * MINUTE;
+/** With the back-off between attempts, this is about eight minutes of failing. */
+const FAILURES_BEFORE_STOP = 8;
+/** This is about another hour, in which even the clean-up has kept failing. */
+const FAILURES_BEFORE_ABANDON = 20;
 
 /** Takes one step of one run, with no lock and no transaction: read, reconcile, write conditionally, follow up. */
 export function stepRun(engine: Engine, message: Wake | Poke, delivery: Delivery): Promise<void> {
   return retryOnConflict(async () => {
     const item = await engine.store.read(message.id);
     if (!item || (await attempt(engine, item, message, delivery)) === "done") return undefined;
-    // The winner has scheduled the next wake, unless the winner was an earlier delivery of this message, which died.
+    // The winner schedules the next wake. On a redelivery it may be our own crashed attempt, so we retry.
     if (message.type === "wake" && !delivery.retried) return undefined;
     return new Conflict(`${message.id} keeps changing, so the step could not be stored`);
   });
@@ -68,8 +81,7 @@ async function reconcile(
   const abandoned = abandon(item);
   if (abandoned) return advance(engine, item, abandoned);
 
-  // A step that crashes the function cannot report it, so a redelivery counts a failure in advance. Success resets the
-  // count.
+  // A step that crashes the function cannot report it, so a redelivery counts a failure in advance.
   if (delivery.retried && !(await engine.store.write({ ...read, strikes: (read.strikes ?? 0) + 1 }, read.revision)))
     return "lost";
 
@@ -89,15 +101,8 @@ async function reconcile(
   }
 }
 
-const MAX_CHILDREN = 200;
-/**
- * A parent checks on its children this often even if none pokes it, because a poke can end in the dead-letter queue.
- */
-const CHILD_POLL_INTERVAL = 15 * MINUTE;
-const MAX_FAULT_CHARS = 1000;
-
 /** Builds the item to store after a step, with a new revision. Unsent entries of the outbox are carried over. */
-export function advance(engine: Engine, item: Item, step: Step<RunStatus>): Item {
+function advance(engine: Engine, item: Item, step: Step<RunStatus>): Item {
   const now = engine.now();
   const revision = engine.newRevision();
   const status = enforceFinalVerdict(item.run, step.status);
@@ -131,11 +136,8 @@ export function advance(engine: Engine, item: Item, step: Step<RunStatus>): Item
   };
 }
 
-/**
- * Builds the item to store after a step that threw. The status is unchanged, the error is shown, and a retry is
- * scheduled.
- */
-export function recordFailure(engine: Engine, item: Item, error: unknown): Item {
+/** Builds the item to store after a step that threw. It keeps the status, shows the error and schedules a retry. */
+function recordFailure(engine: Engine, item: Item, error: unknown): Item {
   const now = engine.now();
   const strikes = (item.strikes ?? 0) + 1;
   const comingWake = item.wakeAt !== undefined && item.wakeAt > now ? item.wakeAt : undefined;
@@ -151,19 +153,8 @@ export function recordFailure(engine: Engine, item: Item, error: unknown): Item 
   };
 }
 
-export function withFault(run: Run, error: unknown): Run {
-  return { ...run, fault: truncate(messageOf(error), MAX_FAULT_CHARS) };
-}
-
-/** A failing mirror is retried after as long as it has already been failing, from 2 seconds up to 15 minutes. */
-export function nextMirrorRetry(since: Instant, now: Instant): Item["unmirrored"] {
-  return { since, retryAt: now + Math.min(Math.max(now - since, 2 * SECOND), 15 * MINUTE) };
-}
-
-/**
- * Whether a step's result needs no write. A later wake does not count, since a polling run asks for one at every step.
- */
-export function changesNothing(before: Item, after: Item): boolean {
+/** Whether a step's result needs no write. A later wake does not count, since a polling run always asks for one. */
+function changesNothing(before: Item, after: Item): boolean {
   return (
     after.outbox.length === before.outbox.length &&
     before.strikes === undefined &&
@@ -194,13 +185,8 @@ function checkDeclared({ definition }: Engine, child: NewRun): void {
   }
 }
 
-/** With the back-off between attempts, this is about eight minutes of failing. */
-const FAILURES_BEFORE_STOP = 8;
-/** This is about another hour, in which even the clean-up has kept failing. */
-const FAILURES_BEFORE_ABANDON = 20;
-
 /** Adds a stop to the item if its deadline has passed or its steps keep failing. */
-export function withDueStop(item: Item, now: Instant): Item {
+function withDueStop(item: Item, now: Instant): Item {
   const stop = item.run.stop || hasEnded(item.run) ? undefined : dueStop(item, now);
   return stop ? { ...item, run: { ...item.run, stop } } : item;
 }
@@ -216,7 +202,7 @@ function dueStop({ run, strikes = 0 }: Item, now: Instant): Stop | undefined {
 }
 
 /** Ends a run as Error without calling its reconciler, once even the clean-up has failed too often. */
-export function abandon({ run, strikes = 0 }: Item): Step<RunStatus> | undefined {
+function abandon({ run, strikes = 0 }: Item): Step<RunStatus> | undefined {
   if (strikes < FAILURES_BEFORE_ABANDON) return undefined;
   if (hasEnded(run)) return { status: run.status };
   return { status: { ...run.status, phase: "Error", message: `abandoned without cleaning up: ${causeOf(run.fault)}` } };

@@ -183,7 +183,7 @@ function sliceType(base: Type, bounds: readonly Type[]): Type {
  * In expr 1.17.8 a search from the end of a list leaves stray booleans on the stack, which then stand in for any
  * operand that was waiting there: `3 == findLast([3], true)` is false. We neither repeat that nor silently differ.
  */
-export function refuseMisplacedSearch(node: ExprNode, operandWaits = false): void {
+function refuseMisplacedSearch(node: ExprNode, operandWaits = false): void {
   if (operandWaits && searchesBackward(node)) {
     const advice = "Put it first, or name it with let";
     throw new ConditionError(`Argo miscalculates a search from the end of a list in this place. ${advice}`, node.at);

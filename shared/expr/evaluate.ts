@@ -216,7 +216,7 @@ function reduce({ items, apply, extra }: Loop): Value {
   return items.reduce((accumulated, item, index) => apply(item, index, accumulated));
 }
 
-export const RUN_LOOP: Record<LoopName, (loop: Loop) => Value> = {
+const RUN_LOOP: Record<LoopName, (loop: Loop) => Value> = {
   all: (loop) => loop.items.every(test(loop)),
   any: (loop) => loop.items.some(test(loop)),
   none: (loop) => !loop.items.some(test(loop)),

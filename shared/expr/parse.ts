@@ -239,7 +239,7 @@ const MEANT = new Map([
 ]);
 
 /** A place in an expression's tokens. */
-export class Cursor {
+class Cursor {
   readonly #tokens: readonly Token[];
   readonly #end: Token;
   #index = 0;

@@ -5,9 +5,7 @@ import { findMembers, type Span } from "./json-members.ts";
 
 const MIB = 1024 * 1024;
 export const MAX_RELEASE_BYTES = 64 * MIB;
-/**
- * The limit for each part that is parsed, since parsing takes many times its size in memory. Only the hooks are large.
- */
+/** The limit for each part that is parsed, since parsing takes many times its size in memory. */
 const MAX_PART_CHARS = 8 * MIB;
 
 /** Release storage that cannot be used. Its message never quotes the payload, which holds the release's values. */

@@ -7,13 +7,6 @@ export const text = z
   .nullish()
   .transform((value) => value ?? "");
 
-export function listOf<Item extends z.ZodType>(item: Item): z.ZodType<z.output<Item>[]> {
-  return z
-    .array(item)
-    .nullish()
-    .transform((items) => items ?? []);
-}
-
 /** A mapping that reads as an empty one where it is absent. */
 export function section<Shape extends z.ZodRawShape>(shape: Shape): z.ZodType<z.output<z.ZodObject<Shape>>> {
   return z.preprocess((value) => value ?? {}, z.object(shape));

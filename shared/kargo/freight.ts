@@ -1,5 +1,6 @@
 import * as z from "zod";
-import { listOf, text } from "./fields.ts";
+import { listOf } from "../base/validation.ts";
+import { text } from "./fields.ts";
 
 export const freightSchema = z.object({
   name: text,

@@ -1,7 +1,7 @@
 import * as z from "zod";
-import { parse } from "../base/validation.ts";
 import { truncate } from "../base/text.ts";
-import { listOf, section, text } from "./fields.ts";
+import { listOf, parse } from "../base/validation.ts";
+import { section, text } from "./fields.ts";
 import { freightSchema, type Freight, type FreightCollection } from "./freight.ts";
 
 const stageSchema = z.object({

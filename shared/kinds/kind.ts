@@ -2,7 +2,7 @@ import { InvalidInput } from "../base/errors.ts";
 import { suggestion } from "../base/validation.ts";
 import type { Capability, Config } from "../config/config.ts";
 import { clusterConfig, namespacesOf, worksIn } from "../config/lookup.ts";
-import { NONE, type RunKey } from "./run-id.ts";
+import { NONE, type RunKey } from "./run.ts";
 import type { NewRun, RunStatus } from "./run.ts";
 
 /** Adding a name here makes the compiler ask for the kind's entry in every list of kinds. */

@@ -1,6 +1,7 @@
 import * as z from "zod";
+import { durationText, millisecondsOf } from "../base/time.ts";
+import { parse } from "../base/validation.ts";
 import { PREFIX } from "../config/names.ts";
-import { durationText } from "../base/duration.ts";
 
 /** On a requested run: how long it may take before it is stopped. */
 export const TIMEOUT_ANNOTATION = `${PREFIX}timeout`;
@@ -31,6 +32,11 @@ export const manifestSchema = z.strictObject({
   status: z.unknown().optional(),
 });
 
-export const timeoutSchema = durationText.optional();
+/** The timeout that a run's annotations ask for, in milliseconds. Throws `InvalidInput`. */
+export function annotatedTimeout(annotations: Readonly<Record<string, string>> | null | undefined): number | undefined {
+  const path = ["metadata", "annotations", TIMEOUT_ANNOTATION];
+  const text = parse(durationText.optional(), annotations?.[TIMEOUT_ANNOTATION], path);
+  return text === undefined ? undefined : millisecondsOf(text);
+}
 
 export type Manifest = z.input<typeof manifestSchema>;

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import * as z from "zod";
-import { isObject } from "../base/json.ts";
+import { isObject, tryParseJson } from "../base/json.ts";
 import { MINUTE, SECOND } from "../base/time.ts";
 import type {
   KubernetesObject,
@@ -16,6 +16,12 @@ import type { Connection } from "./connection.ts";
 import { ClusterError, isClusterError } from "./errors.ts";
 import { apiPath, describeTarget, pathOf, type Target } from "./paths.ts";
 import { parseStatus, responseError } from "./response.ts";
+
+const PAGE_SIZE = 250;
+const MAX_RESTARTS = 3;
+const WATCH_MS = 5 * MINUTE;
+/** The longest that one call waits on a 429. After that the step fails, and the engine retries it. */
+const MAX_THROTTLED_MS = 4 * SECOND;
 
 const discovery = z.object({
   resources: z.array(z.object({ name: z.string(), kind: z.string(), namespaced: z.boolean() })),
@@ -119,9 +125,6 @@ export class KubernetesClient implements WatchableCluster {
   }
 }
 
-const PAGE_SIZE = 250;
-const MAX_RESTARTS = 3;
-
 interface ListAnswer {
   readonly metadata?: { readonly continue?: string; readonly resourceVersion?: string };
   readonly items: readonly Pick<KubernetesObject, "metadata">[] | null;
@@ -134,7 +137,7 @@ interface Page {
 }
 
 /** A list, with only one page of it in memory. */
-export async function* pagesOf(bound: BoundConnection, resource: Resource, selection: Selection): AsyncIterable<Page> {
+async function* pagesOf(bound: BoundConnection, resource: Resource, selection: Selection): AsyncIterable<Page> {
   const { namespace, labelSelector, fieldSelector, metadataOnly } = selection;
   const action = `list ${describeTarget(resource, { namespace })}`;
   const headers = { accept: metadataOnly ? metadataAs("PartialObjectMetadataList") : JSON_TYPE };
@@ -169,9 +172,7 @@ export async function* pagesOf(bound: BoundConnection, resource: Resource, selec
   }
 }
 
-const WATCH_MS = 5 * MINUTE;
-
-export async function* watchEvents(
+async function* watchEvents(
   bound: BoundConnection,
   resource: Resource,
   selection: Selection,
@@ -219,29 +220,21 @@ async function* linesOf(chunks: AsyncIterable<string>): AsyncIterable<string> {
   }
 }
 
-/**
- * The longest that one call waits on a 429. After that the step fails and the engine retries it, which costs nothing.
- */
-const MAX_THROTTLED_MS = 4 * SECOND;
-
-export const JSON_TYPE = "application/json";
+const JSON_TYPE = "application/json";
 
 /** A connection, with the abort signal of the step that is using it. */
-export interface BoundConnection {
+interface BoundConnection {
   readonly connection: Connection;
   readonly signal: AbortSignal;
 }
 
 /** The `Accept` header that leaves out all of an object but its metadata. */
-export function metadataAs(kind: "PartialObjectMetadata" | "PartialObjectMetadataList"): string {
+function metadataAs(kind: "PartialObjectMetadata" | "PartialObjectMetadataList"): string {
   return `${JSON_TYPE};as=${kind};g=meta.k8s.io;v=v1`;
 }
 
-/**
- * Sends a request, and retries a 429 after its Retry-After. That is safe, since a throttled request was never
- * processed.
- */
-export async function sendWithThrottleRetry(
+/** Sends a request, and retries a 429 after its Retry-After. A throttled request was never processed. */
+async function sendWithThrottleRetry(
   { connection, signal }: BoundConnection,
   action: string,
   request: RawRequest,
@@ -257,18 +250,15 @@ export async function sendWithThrottleRetry(
 }
 
 /** Parses a successful response. If it has `field` it came from an API server, and the rest of its shape is trusted. */
-export function parseResponse(
+function parseResponse(
   { connection: { cluster } }: BoundConnection,
   action: string,
   response: Pick<RawResponse, "status" | "body">,
   field: string,
 ): unknown {
   if (response.status < 200 || response.status > 299) throw responseError(cluster, action, response);
-  try {
-    const value: unknown = JSON.parse(response.body);
-    if (isObject(value) && field in value) return value;
-  } catch {
-    // The parser's message would quote the body, which may be a Secret.
-  }
+  // A parser's error would quote the body, which may be a Secret.
+  const value = tryParseJson(response.body);
+  if (isObject(value) && field in value) return value;
   throw new ClusterError(cluster, "Unavailable", "the answer is not from a Kubernetes API server", { action });
 }

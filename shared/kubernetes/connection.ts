@@ -1,9 +1,8 @@
 import type { IncomingMessage } from "node:http";
 import { CircuitBreaker } from "../base/breaker.ts";
-import { formatDuration } from "../base/duration.ts";
 import { errorCode, messageOf } from "../base/errors.ts";
 import { BodyTooLarge, readBody, sendRequest } from "../base/http.ts";
-import { kubernetesTimestamp, MINUTE, SECOND } from "../base/time.ts";
+import { formatDuration, kubernetesTimestamp, MINUTE, SECOND } from "../base/time.ts";
 import { raceSignal, TimeoutError, timeoutSignal, withTimeout } from "../base/timeout.ts";
 import type { Access, AccessSource } from "./access.ts";
 import type { RawRequest, RawResponse } from "./cluster.ts";
@@ -19,6 +18,7 @@ export const DEFAULT_TIMEOUTS: Timeouts = { callMs: 10 * SECOND, credentialsMs: 
 const MAX_BYTES = 32 * 1024 * 1024;
 /** A NAT gateway forgets an idle connection, and a request on one that was forgotten may only hang. */
 const MAX_IDLE_MS = MINUTE;
+const CONNECT_TIMEOUT_MS = 5 * SECOND;
 const UNTRUSTED = /CERT_|SELF_SIGNED|UNABLE_TO_VERIFY|UNABLE_TO_GET_ISSUER|INVALID_CA/;
 
 /** The state that a process keeps for one cluster between steps: credentials, sockets and a circuit breaker. */
@@ -77,9 +77,7 @@ export class Connection {
     this.#credentials.closeIdleSockets();
   }
 
-  /**
-   * Credentials or a CA may have been rotated since they were read, so a request that fails on either is retried once.
-   */
+  /** Credentials or a CA may have been rotated, so a request that fails on either is retried once with new ones. */
   async #authenticated(action: string, request: RawRequest, signal: AbortSignal, again = true): Promise<RawResponse> {
     const access = await this.#access(action, signal);
     try {
@@ -168,7 +166,7 @@ async function readResponse(response: IncomingMessage, maxBytes: number): Promis
 }
 
 /** Caches one cluster's credentials until they need refreshing or are rejected. Concurrent callers share one fetch. */
-export class CredentialCache {
+class CredentialCache {
   readonly #cluster: string;
   readonly #source: AccessSource;
   readonly #timeoutMs: number;
@@ -209,9 +207,7 @@ export class CredentialCache {
   }
 }
 
-const CONNECT_TIMEOUT_MS = 5 * SECOND;
-
-export function closeIdleSockets({ agent }: Access): void {
+function closeIdleSockets({ agent }: Access): void {
   for (const socket of Object.values(agent.freeSockets).flat()) socket?.destroy();
 }
 

@@ -1,15 +1,9 @@
 import { LineCounter, parseDocument } from "yaml";
 import * as z from "zod";
 import { InvalidInput, messageOf } from "../base/errors.ts";
-import { parse, suggestion } from "../base/validation.ts";
+import { listOf, parse, suggestion } from "../base/validation.ts";
 import type { Login } from "./access.ts";
 
-/** kubectl writes `null` for an empty list, and `""` for a field that is not set. */
-const listOf = <Item extends z.ZodType>(item: Item): z.ZodType<z.output<Item>[]> =>
-  z
-    .array(item)
-    .nullish()
-    .transform((items) => items ?? []);
 const name = z.union([z.string(), z.number().transform(String)]);
 const text = name.nullish().transform((value) => (value === "" || value === null ? undefined : value));
 
@@ -69,10 +63,7 @@ export function contextIn(
 ): NonNullable<Kubeconfig["contexts"][number]["context"]> {
   const found = kubeconfig.contexts.find((entry) => entry.name === contextName);
   if (found?.context) return found.context;
-  const hint = suggestion(
-    contextName,
-    kubeconfig.contexts.map((entry) => entry.name),
-  );
+  const hint = suggestion(contextName, kubeconfig.contexts);
   throw new InvalidInput(`the kubeconfig has no context ${JSON.stringify(contextName)}.${hint}`);
 }
 

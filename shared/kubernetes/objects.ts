@@ -27,3 +27,9 @@ export function findCondition(
 ): NonNullable<Conditions>[number] | undefined {
   return conditions?.find((condition) => condition.type === type && condition.status === status);
 }
+
+/** A Secret's data, decoded. */
+export function secretData({ data }: KubernetesObject): Record<string, string> {
+  const encoded = Object.entries(z.record(z.string(), z.string()).parse(data ?? {}));
+  return Object.fromEntries(encoded.map(([key, value]) => [key, Buffer.from(value, "base64").toString()]));
+}

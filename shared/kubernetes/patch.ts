@@ -60,10 +60,7 @@ export function applyMergePatch(target: unknown, patch: unknown): unknown {
   return Object.fromEntries(result);
 }
 
-/**
- * Returns the merge patch that turns `current` into exactly `wanted`, by setting the fields that `wanted` lacks to
- * null.
- */
+/** Returns the merge patch that turns `current` into exactly `wanted`, with null for each field to remove. */
 export function replacementPatch(current: unknown, wanted: unknown): unknown {
   if (!isObject(current) || !isObject(wanted)) return wanted;
   const [had, wants] = [new Map(Object.entries(current)), new Map(Object.entries(wanted))];

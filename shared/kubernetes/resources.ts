@@ -1,10 +1,10 @@
 import type { Resource } from "./cluster.ts";
 
-function namespaced(apiVersion: string, kind: string, plural: string): Resource {
+export function namespaced(apiVersion: string, kind: string, plural: string): Resource {
   return { apiVersion, kind, plural, namespaced: true };
 }
 
-function clusterWide(apiVersion: string, kind: string, plural: string): Resource {
+export function clusterWide(apiVersion: string, kind: string, plural: string): Resource {
   return { apiVersion, kind, plural, namespaced: false };
 }
 
@@ -62,9 +62,7 @@ export function resourceName(resource: Resource): string {
   return [resource.plural, groupOf(resource)].filter((part) => part !== "").join(".");
 }
 
-/**
- * The namespace of each request that is needed to cover `namespaces`. `undefined` is one request for all namespaces.
- */
+/** The namespace of each request that covers `namespaces`. `undefined` is one request for all namespaces. */
 export function namespacesToQuery(
   resource: { readonly namespaced: boolean },
   namespaces: readonly string[],
@@ -72,16 +70,6 @@ export function namespacesToQuery(
   return !resource.namespaced || namespaces.includes("*") ? [undefined] : [...new Set(namespaces)];
 }
 
-export const STAGES: Resource = {
-  apiVersion: "kargo.akuity.io/v1alpha1",
-  kind: "Stage",
-  plural: "stages",
-  namespaced: true,
-};
+export const STAGES = namespaced("kargo.akuity.io/v1alpha1", "Stage", "stages");
 
-export const APPLICATIONS: Resource = {
-  apiVersion: "argoproj.io/v1alpha1",
-  kind: "Application",
-  plural: "applications",
-  namespaced: true,
-};
+export const APPLICATIONS = namespaced("argoproj.io/v1alpha1", "Application", "applications");

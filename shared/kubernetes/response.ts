@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { tryParseJson } from "../base/json.ts";
 import { truncate } from "../base/text.ts";
 import type { RawResponse } from "./cluster.ts";
 import { ClusterError, type ClusterErrorReason } from "./errors.ts";
@@ -12,15 +13,9 @@ const statusSchema = z.object({
   metadata: z.object({ continue: z.string().optional() }).optional(),
 });
 
-/**
- * Parses the API server's own `Status`. Returns `undefined` for a failure that came from a proxy or a proxied Service.
- */
+/** Parses the API server's own `Status`. A failure from a proxy or a proxied Service has none. */
 export function parseStatus({ body }: Pick<RawResponse, "body">): z.output<typeof statusSchema> | undefined {
-  try {
-    return statusSchema.safeParse(JSON.parse(body)).data;
-  } catch {
-    return undefined;
-  }
+  return statusSchema.safeParse(tryParseJson(body)).data;
 }
 
 /** Turns an unsuccessful response into an error. `action` names the call, as in `get secrets "token"`. */

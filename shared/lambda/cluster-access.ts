@@ -9,11 +9,9 @@ import type { Connect } from "../kubernetes/cluster.ts";
 import type { ClusterAccount } from "../kubernetes/eks.ts";
 import { ClusterError } from "../kubernetes/errors.ts";
 
-/**
- * A 401 makes us read the secret again at once. This interval catches the changes that cause no 401, such as a new
- * endpoint.
- */
+/** A 401 makes us read the secret again at once. This catches other changes, such as a new endpoint. */
 const REREAD_SECRET_MS = 10 * MINUTE;
+const STS_TIMEOUT_MS = 5 * SECOND;
 
 /** Connects a deployed function to its clusters. Each access method loads its SDK only when a cluster needs it. */
 export function connectDeployed(config: Config, caller: FunctionIdentity): Connect {
@@ -36,17 +34,12 @@ export function connectDeployed(config: Config, caller: FunctionIdentity): Conne
   });
 }
 
-export interface FunctionIdentity {
+interface FunctionIdentity {
   readonly functionName: string;
   readonly env: Readonly<Record<string, string | undefined>>;
 }
 
-const STS_TIMEOUT_MS = 5 * SECOND;
-
-/**
- * Returns credentials for the role that the cluster's access stack created for this function. The SDK client caches
- * them.
- */
+/** Returns credentials for this function's role in the cluster's access stack. The SDK client caches them. */
 export function clusterAccount(config: Config, name: string, { functionName, env }: FunctionIdentity): ClusterAccount {
   const { eks } = requireCluster(config, name);
   if (!eks) throw new ClusterError(name, "NotConfigured", 'has no "eks" key, so its AWS account is not known');

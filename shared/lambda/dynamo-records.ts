@@ -1,4 +1,4 @@
-import type { RecordKey, Records, RecordType, Stored } from "../engine/records.ts";
+import type { RecordKey, Records, RecordType, Stored } from "../engine/ports.ts";
 import type { Table } from "./dynamo-table.ts";
 import { bodyOf, expiry, stringAttribute, type Attributes } from "./run-attributes.ts";
 import { FORMAT_VERSION, recordPrefix } from "./table.ts";

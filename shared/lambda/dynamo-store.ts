@@ -1,6 +1,6 @@
 import { InvalidInput } from "../base/errors.ts";
 import type { RunPage, RunQuery, Store } from "../engine/ports.ts";
-import { keyOf } from "../kinds/run-id.ts";
+import { keyOf } from "../kinds/run.ts";
 import type { RunSummary } from "../kinds/run.ts";
 import type { Table } from "./dynamo-table.ts";
 import {
@@ -15,6 +15,9 @@ import {
   type Attributes,
 } from "./run-attributes.ts";
 import { DUE_INDEX, NAME_INDEX, SHARD_PREFIX, SHARDS, TIME_INDEX } from "./table.ts";
+
+/** Bounds one request, so that a filter which matches little returns a short page and not the whole table. */
+const MAX_ENTRIES_READ = 5000;
 
 export function dynamoStore(table: Table): Store {
   return {
@@ -42,15 +45,10 @@ export function dynamoStore(table: Table): Store {
   };
 }
 
-/**
- * Bounds one request, so that a filter which matches little returns a short page instead of reading the whole table.
- */
-const MAX_ENTRIES_READ = 5000;
-
 type Entries = AsyncGenerator<Attributes, undefined>;
 
 /** One page, newest first. The cursor is a position in time, so runs that start meanwhile do not shift it. */
-export async function listRuns(table: Table, query: RunQuery): Promise<RunPage> {
+async function listRuns(table: Table, query: RunQuery): Promise<RunPage> {
   const items: RunSummary[] = [];
   let read = 0;
   let position: string | undefined;

@@ -6,17 +6,13 @@ import {
   QueryCommand,
   type QueryCommandInput,
 } from "@aws-sdk/client-dynamodb";
-import { CLIENT_OPTIONS, isAwsError } from "./client-options.ts";
-import { variable, type Variables } from "./environment.ts";
+import { CLIENT_OPTIONS, isAwsError, variable, type Variables } from "./environment.ts";
 import { stringAttribute, type Attributes } from "./run-attributes.ts";
 
 /** The four DynamoDB calls that both the run store and the record store are built on. */
 export interface Table {
   get(key: Attributes): Promise<Attributes | undefined>;
-  /**
-   * Writes if the stored revision is `expected` (`undefined` for no item) or is already the new one. Returns whether it
-   * wrote.
-   */
+  /** Writes if the stored revision is `expected` (`undefined` for no item) or the new one. Returns whether it wrote. */
   put(attributes: Attributes, expected: string | undefined): Promise<boolean>;
   /** Returns whether the item is now gone. */
   delete(key: Attributes, expected: string): Promise<boolean>;

@@ -8,10 +8,7 @@ const RETRY_MS = 30 * SECOND;
 const READ_TIMEOUT_MS = 3 * SECOND;
 const MIN_KEY_CHARS = 32;
 
-/**
- * Reads the stack's secret, and caches it for a fixed time, so that requests with wrong tokens cannot run up calls to
- * AWS.
- */
+/** Reads the stack's secret and caches it for a fixed time, so that wrong tokens cannot run up calls to AWS. */
 export function deployedHookKey(env: Variables): HookKey {
   const secretId = variable(env, "PODLESS_HOOK_KEY");
   let held: { readonly key: string; readonly until: Instant } | undefined;

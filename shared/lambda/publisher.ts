@@ -1,7 +1,6 @@
-import type { Publisher } from "../engine/ports.ts";
 import { once } from "../base/cache.ts";
-import { CLIENT_OPTIONS } from "./client-options.ts";
-import { variable, type Variables } from "./environment.ts";
+import type { Publisher } from "../engine/ports.ts";
+import { CLIENT_OPTIONS, variable, type Variables } from "./environment.ts";
 
 /** Most invocations publish nothing, so the SDK's client loads on first use. */
 export function deployedPublisher(env: Variables, source: string): Publisher {

@@ -9,13 +9,17 @@ import { EVENT_SOURCE } from "../engine/events.ts";
 import { messageSchema, runOf } from "../engine/messages.ts";
 import type { Engine } from "../engine/ports.ts";
 import type { Environment, Reconciler } from "../engine/reconciler.ts";
-import { CLIENT_OPTIONS } from "./client-options.ts";
 import { connectDeployed } from "./cluster-access.ts";
-import { variable, type Variables } from "./environment.ts";
+import { CLIENT_OPTIONS, variable, type Variables } from "./environment.ts";
 import { deployedPublisher } from "./publisher.ts";
 import { deployedRunClient } from "./run-client.ts";
 import type { ScheduleWake } from "./sqs-work-queue.ts";
 import { lambdaLog, lambdaMeter } from "./telemetry.ts";
+
+/** The part of the function's time that is reserved for the engine's write and sends. */
+const ENGINE_MARGIN = 10 * SECOND;
+/** A retried message needs this much time. With less, its run would be blamed for the slow steps before it. */
+const MIN_STEP_TIME = 15 * SECOND;
 
 type QueueHandler = (event: SQSEvent, context: Pick<Context, "getRemainingTimeInMillis">) => Promise<SQSBatchResponse>;
 
@@ -51,13 +55,8 @@ function deployedSchedule(env: Variables): ScheduleWake {
   return async (wake, dueAt) => (await schedule())(wake, dueAt);
 }
 
-/** The part of the function's time that is reserved for the engine's write and sends. */
-const ENGINE_MARGIN = 10 * SECOND;
-/** A retried message needs this much time. With less, its run would be blamed for the slow steps before it. */
-const MIN_STEP_TIME = 15 * SECOND;
-
 /** Handles one SQS batch, and names the messages that must be delivered again. */
-export async function handleBatch(
+async function handleBatch(
   engine: Engine,
   records: readonly SQSRecord[],
   timeLeft: () => number,
@@ -78,8 +77,7 @@ export async function handleBatch(
   }
 
   await Promise.all(records.filter((record) => !isRetried(record)).map(deliver));
-  // One of these may have crashed the function last time. They run one at a time, so only that one is counted as
-  // failing.
+  // One of these may have crashed the function last time. They run one at a time, so that only it is blamed.
   for (const record of records.filter(isRetried)) {
     if (timeLeft() - ENGINE_MARGIN >= MIN_STEP_TIME) await deliver(record);
     else failed.push(record);

@@ -1,12 +1,10 @@
 import { randomUUID } from "node:crypto";
 import { SQSClient } from "@aws-sdk/client-sqs";
-import type { RunClient } from "../engine/ports.ts";
-import type { Records } from "../engine/records.ts";
-import { CLIENT_OPTIONS } from "./client-options.ts";
-import { deployedTable } from "./dynamo-table.ts";
+import type { Records, RunClient } from "../engine/ports.ts";
 import { dynamoRecords } from "./dynamo-records.ts";
 import { dynamoStore } from "./dynamo-store.ts";
-import { deployedConfig, queueUrls, type Variables } from "./environment.ts";
+import { deployedTable } from "./dynamo-table.ts";
+import { CLIENT_OPTIONS, deployedConfig, queueUrls, type Variables } from "./environment.ts";
 import { sqsWorkQueue, type ScheduleWake } from "./sqs-work-queue.ts";
 
 /** The table and the queues that the stack gave this function. */

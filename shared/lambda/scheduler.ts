@@ -1,7 +1,7 @@
 import { CreateScheduleCommand, SchedulerClient, type SchedulerClientConfig } from "@aws-sdk/client-scheduler";
 import { digest } from "../base/digest.ts";
 import { SECOND, timestamp } from "../base/time.ts";
-import { isAwsError } from "./client-options.ts";
+import { isAwsError } from "./environment.ts";
 import type { ScheduleWake } from "./sqs-work-queue.ts";
 
 /** Scheduler may fire up to a minute late, so aim early and let the queue cover the rest. */
@@ -16,8 +16,7 @@ interface SchedulerTarget {
 export function scheduler(config: SchedulerClientConfig, { group, queueArn, roleArn }: SchedulerTarget): ScheduleWake {
   const client = new SchedulerClient(config);
   return async (wake, dueAt) => {
-    // The time is part of the name, because a revision's wake can be rescheduled, and a schedule's name cannot be
-    // reused.
+    // The time is part of the name, because a wake can be rescheduled and a schedule's name cannot be reused.
     const name = digest([wake.id, wake.revision, dueAt], 48);
     const command = new CreateScheduleCommand({
       Name: name,

@@ -25,7 +25,7 @@ export function loadConfig(file: string): { config: Config; document: Document }
 }
 
 /** The configuration with each trigger's `files` read into its `spec`, since a function has no files to read. */
-export function withTriggerFiles(document: Document, file: string): Document {
+function withTriggerFiles(document: Document, file: string): Document {
   // The caller has checked it against the schema. JSON makes a copy in which no two triggers are one YAML alias.
   const value = JSON.parse(JSON.stringify(document.value)) as ConfigInput;
   const read = new Map<string, WrittenVerification>();

@@ -104,7 +104,7 @@ function readBounded(file: string): Uint8Array {
 }
 
 /** A text file as editors and shells save it: UTF-8, UTF-16 or Windows-1252, with any byte order mark and line ends. */
-export function decodeText(bytes: Uint8Array): string {
+function decodeText(bytes: Uint8Array): string {
   const text = decode(bytes);
   if (text.includes("\0")) throw new InvalidInput("this is not a text file");
   return (

@@ -138,7 +138,7 @@ const TEXT_COLLECTIONS = new Set([
 const OPAQUE_FIELDS = new Set(["jsonBody", "plugin"]);
 
 /** A scalar as its author meant it. Where YAML 1.1 and 1.2 differ, that is how Kubernetes reads it. */
-export function scalarValue(scalar: Scalar, path: Path): unknown {
+function scalarValue(scalar: Scalar, path: Path): unknown {
   const { value, source } = scalar;
   if (scalar.type !== "PLAIN" || scalar.tag !== undefined || source === undefined || value === null) return value;
   if (holdsText(path)) return source;

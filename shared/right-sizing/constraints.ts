@@ -1,17 +1,11 @@
 import * as z from "zod";
-import type { Resource } from "../kubernetes/cluster.ts";
-import { LIMIT_RANGES, RESOURCE_QUOTAS } from "../kubernetes/resources.ts";
 import { parse } from "../base/validation.ts";
-import { ownerKey } from "./workload.ts";
+import { LIMIT_RANGES, namespaced, RESOURCE_QUOTAS } from "../kubernetes/resources.ts";
 import { quantityText, RESOURCES } from "./amounts.ts";
 import type { Autoscaled, LimitRule, NamespaceConstraints } from "./records.ts";
+import { ownerKey } from "./workload.ts";
 
-export const AUTOSCALERS: Resource = {
-  apiVersion: "autoscaling/v2",
-  kind: "HorizontalPodAutoscaler",
-  plural: "horizontalpodautoscalers",
-  namespaced: true,
-};
+export const AUTOSCALERS = namespaced("autoscaling/v2", "HorizontalPodAutoscaler", "horizontalpodautoscalers");
 
 /** The types that a namespace's constraints are read from. */
 export const CONSTRAINT_RESOURCES = [LIMIT_RANGES, RESOURCE_QUOTAS, AUTOSCALERS] as const;

@@ -1,5 +1,5 @@
 import type { PodScalerConfig } from "../config/pod-scaler.ts";
-import type { RecordKey, RecordType } from "../engine/records.ts";
+import type { RecordKey, RecordType } from "../engine/ports.ts";
 import type { Instant } from "../base/time.ts";
 import type { Workload } from "./workload.ts";
 import type { PerResource, ResourceName } from "./amounts.ts";
@@ -62,9 +62,7 @@ export const RECOMMENDATIONS: RecordType<Recommendation> = { name: "recommendati
 /** Named by the namespace. Only one that has opted in has a record. */
 export const NAMESPACE_CONSTRAINTS: RecordType<NamespaceConstraints> = { name: "namespace-facts" };
 export const CLUSTER_FACTS: RecordType<ClusterFacts> = { name: "cluster-facts" };
-/**
- * The time up to which all usage has been read. `basis` is a digest of the settings that decide which usage is read.
- */
+/** The time up to which all usage has been read. `basis` is a digest of the settings that select the usage. */
 export const COVERAGE: RecordType<{ readonly until: Instant; readonly basis: string }> = { name: "usage-coverage" };
 
 /** For a type of which a cluster has one record. */

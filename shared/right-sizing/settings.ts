@@ -1,5 +1,5 @@
 import type { PodScalerConfig } from "../config/pod-scaler.ts";
-import { millisecondsOf } from "../base/duration.ts";
+import { millisecondsOf } from "../base/time.ts";
 import type { IdentityRules } from "./workload.ts";
 import { amountOf, type Amount, type ResourceName } from "./amounts.ts";
 

@@ -9,7 +9,7 @@ import { addStacks } from "../../infra/stacks.ts";
 import { configSchema } from "../../shared/config/config.ts";
 import { messageSchema } from "../../shared/engine/messages.ts";
 import { KINDS } from "../../shared/kinds/kinds.ts";
-import { runId } from "../../shared/kinds/run-id.ts";
+import { runId } from "../../shared/kinds/run.ts";
 import { runObject } from "../../shared/kinds/run-object.ts";
 import { SHIPPED } from "../../infra/podless.ts";
 import { everyCapability } from "../infra/every-capability.ts";

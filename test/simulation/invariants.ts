@@ -1,6 +1,6 @@
 import { hasEnded } from "../../shared/engine/item.ts";
 import type { BusEvent } from "../../shared/engine/ports.ts";
-import { keyOf } from "../../shared/kinds/run-id.ts";
+import { keyOf } from "../../shared/kinds/run.ts";
 import type { MemoryStore } from "./memory-store.ts";
 
 /** Watches every write. The function that it gives throws if any of the engine's promises was broken. */

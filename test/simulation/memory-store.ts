@@ -1,7 +1,6 @@
-import { needsAttentionAt, isSettled, type Item } from "../../shared/engine/item.ts";
-import type { Store } from "../../shared/engine/ports.ts";
-import type { RecordKey, Records, RecordType, Stored } from "../../shared/engine/records.ts";
-import { keyOf, type RunId } from "../../shared/kinds/run-id.ts";
+import { isSettled, needsAttentionAt, type Item } from "../../shared/engine/item.ts";
+import type { RecordKey, Records, RecordType, Store, Stored } from "../../shared/engine/ports.ts";
+import { keyOf, type RunId } from "../../shared/kinds/run.ts";
 
 const copy = <Value>(value: Value): Value => (value === undefined ? value : JSON.parse(JSON.stringify(value)));
 

@@ -9,7 +9,7 @@ import type { Message } from "../../shared/engine/messages.ts";
 import type { BusEvent, Delivery, Engine, Runtime } from "../../shared/engine/ports.ts";
 import type { Context, Reconciler } from "../../shared/engine/reconciler.ts";
 import { startRun, stopRun } from "../../shared/engine/requests.ts";
-import { keyOf, type RunId } from "../../shared/kinds/run-id.ts";
+import { keyOf, type RunId } from "../../shared/kinds/run.ts";
 import type { NewRun, Run } from "../../shared/kinds/run.ts";
 import type { Connect } from "../../shared/kubernetes/cluster.ts";
 import { ClusterError } from "../../shared/kubernetes/errors.ts";

@@ -6,7 +6,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { Command, InvalidArgumentError } from "commander";
 import { table } from "../../cli/terminal/text.ts";
 import { messageOf } from "../../shared/base/errors.ts";
-import { keyOf } from "../../shared/kinds/run-id.ts";
+import { keyOf } from "../../shared/kinds/run.ts";
 import { MINUTE } from "../../shared/base/time.ts";
 import prepare from "../lab/prepare.ts";
 import { Faults } from "./faults.ts";

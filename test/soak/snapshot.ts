@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { itemOf } from "../../shared/lambda/run-attributes.ts";
 import { recordPrefix } from "../../shared/lambda/table.ts";
-import { keyOf } from "../../shared/kinds/run-id.ts";
+import { keyOf } from "../../shared/kinds/run.ts";
 import { isRun } from "./ledger.ts";
 import type { Soak, StoredRun } from "./soak.ts";
 

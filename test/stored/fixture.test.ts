@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
 import { FORMAT_VERSION } from "../../shared/lambda/table.ts";
 import { KINDS } from "../../shared/kinds/kinds.ts";
-import { keyOf } from "../../shared/kinds/run-id.ts";
+import { keyOf } from "../../shared/kinds/run.ts";
 import { world } from "../functions/verification/world.ts";
 import { scratchFolder } from "../lab/folders.ts";
 import { contentsOf, fixtureFolder, openStore } from "./fixture.ts";

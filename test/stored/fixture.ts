@@ -6,7 +6,7 @@ import { dynamoRecords } from "../../shared/lambda/dynamo-records.ts";
 import { dynamoStore } from "../../shared/lambda/dynamo-store.ts";
 import { dynamoTable } from "../../shared/lambda/dynamo-table.ts";
 import { kindNamed } from "../../shared/kinds/kinds.ts";
-import { keyOf } from "../../shared/kinds/run-id.ts";
+import { keyOf } from "../../shared/kinds/run.ts";
 import { runObject } from "../../shared/kinds/run-object.ts";
 import { ROOT } from "../lab/folders.ts";
 

@@ -1,11 +1,10 @@
 import { RECONCILERS } from "../../../functions/registry.ts";
 import { kubernetesGroup } from "../../../shared/config/identity.ts";
 import { clusterConfig, requireCluster } from "../../../shared/config/lookup.ts";
-import { ownChecks } from "../../../shared/controller/doctor/answer-probe.ts";
-import { checkAdoption } from "../../../shared/controller/doctor/check-adoption.ts";
-import { checkConnection } from "../../../shared/controller/doctor/check-connection.ts";
-import { checkRights, missingRights } from "../../../shared/controller/doctor/check-rights.ts";
+import { checkAdoption } from "../../../shared/controller/doctor/adoption.ts";
 import { bulletList, tryCheck } from "../../../shared/controller/doctor/check.ts";
+import { checkConnection, checkRights, missingRights } from "../../../shared/controller/doctor/cluster.ts";
+import { ownChecks } from "../../../shared/controller/doctor/probe.ts";
 import { needsCluster, rightsIn, watchesIn, type Definition } from "../../../shared/engine/definition.ts";
 import type { CheckContext, CheckResult, Environment } from "../../../shared/engine/reconciler.ts";
 import { ANALYSIS_RUNS } from "../../../shared/kubernetes/resources.ts";
@@ -53,7 +52,7 @@ export async function checkFromHere(
 }
 
 /** Compares what was applied with what would be printed now. A cluster that only the command line uses needs none. */
-export async function checkInstalled(installation: ClusterInstallation, context: CheckContext): Promise<CheckResult[]> {
+async function checkInstalled(installation: ClusterInstallation, context: CheckContext): Promise<CheckResult[]> {
   const parts = [
     ["rbac", rbacFindings],
     ["webhooks", webhookFindings],
@@ -87,7 +86,7 @@ async function checkOwnRights(installation: ClusterInstallation, context: CheckC
   };
 }
 
-export function isForStack({ config, cluster }: Pick<ClusterInstallation, "config" | "cluster">): boolean {
+function isForStack({ config, cluster }: Pick<ClusterInstallation, "config" | "cluster">): boolean {
   const { eks, kubeconfig } = requireCluster(config, cluster);
   return eks !== undefined || kubeconfig?.secret !== undefined;
 }

@@ -96,7 +96,7 @@ export function podScaler(installation: ClusterInstallation): ClusterManifest[] 
 }
 
 /** What all our webhooks have in common: they never hold a write for long, and never fail it. */
-export function webhookBasics({ url, token, caBundle }: Hooks, cluster: string, route: string): object {
+function webhookBasics({ url, token, caBundle }: Hooks, cluster: string, route: string): object {
   return {
     clientConfig: {
       url: `${url.replace(/\/+$/, "")}/hooks/${cluster}/${token}/${route}`,
@@ -110,7 +110,7 @@ export function webhookBasics({ url, token, caBundle }: Hooks, cluster: string, 
 }
 
 /** The `matchExpressions` of a `namespaceSelector` for these namespaces, where `"*"` means all. */
-export function inNamespaces(namespaces: readonly string[]): object[] {
+function inNamespaces(namespaces: readonly string[]): object[] {
   if (namespaces.includes("*")) return [];
   return [{ key: "kubernetes.io/metadata.name", operator: "In", values: [...new Set(namespaces)].sort() }];
 }

@@ -6,7 +6,7 @@ import { parse } from "../../../shared/base/validation.ts";
 import type { Document } from "../../../shared/manifests/documents.ts";
 import { located } from "../../../shared/manifests/located.ts";
 import { quantityAmount, RESOURCES } from "../../../shared/right-sizing/amounts.ts";
-import type { Labels } from "../../../shared/right-sizing/ci.ts";
+import type { Labels } from "../../../shared/right-sizing/workload.ts";
 import { withObject } from "../../../shared/right-sizing/constraints.ts";
 import type { LimitRule, NamespaceConstraints } from "../../../shared/right-sizing/records.ts";
 import { ownerBehind, type Controller } from "../../../shared/right-sizing/workload.ts";

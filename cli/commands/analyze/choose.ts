@@ -19,7 +19,7 @@ import {
   type TemplateLookup,
 } from "../../../shared/kinds/analysis-run/templates.ts";
 import type { Placement } from "../../../shared/kinds/kind.ts";
-import { NONE } from "../../../shared/kinds/run-id.ts";
+import { NONE } from "../../../shared/kinds/run.ts";
 import { CLUSTER_ANALYSIS_TEMPLATES } from "../../../shared/kubernetes/resources.ts";
 import { located, positionText, refuseAt } from "../../../shared/manifests/located.ts";
 import type { Session } from "../../session.ts";
@@ -50,11 +50,7 @@ export async function chooseAnalysis(
 }
 
 /** An AnalysisRun from a file, to be run afresh. Its `status` and `terminate` tell how an earlier run ended. */
-export function fromRun(
-  file: AnalysisFile,
-  given: readonly Argument[],
-  session: Pick<Session, "place">,
-): PreparedAnalysis {
+function fromRun(file: AnalysisFile, given: readonly Argument[], session: Pick<Session, "place">): PreparedAnalysis {
   const { name, metadata, document } = file;
   const whereIs: PreparedAnalysis["whereIs"] = (path) => document.locate(path);
   const { terminate: _, ...written } = located(document, () => parseRunSpec(file.spec));
@@ -69,7 +65,7 @@ export function fromRun(
 type ClusterLookup = Pick<Session, "place" | "cluster">;
 
 /** Merges the templates that `names` has, or else all those in the files. The files come before the cluster. */
-export async function fromTemplates(
+async function fromTemplates(
   files: readonly AnalysisFile[],
   names: readonly string[],
   given: readonly Argument[],
@@ -167,10 +163,7 @@ async function named(
         cluster === NONE
           ? "in the files, and there is no cluster to look in"
           : `in namespace "${namespace}" of cluster "${cluster}", nor a ClusterAnalysisTemplate`;
-      const hint = suggestion(
-        templateName,
-        files.map(({ name }) => name),
-      );
+      const hint = suggestion(templateName, files);
       throw new InvalidInput(`--template ${templateName}: there is no AnalysisTemplate of this name ${where}.${hint}`);
     }
     refs.push({ templateName, clusterScope: found.clusterScope });

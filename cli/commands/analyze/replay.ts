@@ -7,21 +7,18 @@ import {
   replay,
   type ReplayContext,
 } from "../../../functions/analysis/index.ts";
-import { millisecondsOf } from "../../../shared/base/duration.ts";
 import { InvalidInput } from "../../../shared/base/errors.ts";
-import { MINUTE, timestamp, type Instant } from "../../../shared/base/time.ts";
+import { millisecondsOf, MINUTE, timestamp, type Instant } from "../../../shared/base/time.ts";
 import type { FileSecret } from "../../../shared/engine/reconciler.ts";
 import { analysisRunKind, type AnalysisRun } from "../../../shared/kinds/analysis-run/kind.ts";
 import { endsByItself } from "../../../shared/kinds/analysis-run/plan.ts";
-import { runId } from "../../../shared/kinds/run-id.ts";
 import { runObject } from "../../../shared/kinds/run-object.ts";
-import { isVerdict, worse } from "../../../shared/kinds/run.ts";
+import { isVerdict, runId, worse } from "../../../shared/kinds/run.ts";
 import { EXIT, EXIT_OF_PHASE, exitWith } from "../../exit.ts";
 import { onInterrupt } from "../../interrupt.ts";
 import type { OutputOptions } from "../../options.ts";
 import type { LocalAccess } from "../../session.ts";
-import { isTerminal, liveRegion } from "../../terminal/live.ts";
-import { note, print, printData } from "../../terminal/output.ts";
+import { isTerminal, liveRegion, note, print, printData } from "../../terminal/output.ts";
 import { analysisView } from "../../views/analysis.ts";
 import { backtestLines, backtestSummary } from "../../views/backtest.ts";
 import { resultLines } from "../../views/show-run.ts";

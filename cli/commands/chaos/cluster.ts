@@ -6,23 +6,26 @@ import {
   type ChaosCluster,
 } from "../../../functions/chaos/index.ts";
 import { InvalidInput } from "../../../shared/base/errors.ts";
-import { SILENT_LOG } from "../../../shared/base/log.ts";
 import { chaosConfig, nameOfGroup, type GroupConfig } from "../../../shared/config/chaos.ts";
 import { requireCluster } from "../../../shared/config/lookup.ts";
 import { drillKind } from "../../../shared/kinds/drill/kind.ts";
 import { checkPlacement } from "../../../shared/kinds/kind.ts";
-import { NONE } from "../../../shared/kinds/run-id.ts";
+import { NONE } from "../../../shared/kinds/run.ts";
 import type { Cluster } from "../../../shared/kubernetes/cluster.ts";
 import { listIfServed } from "../../../shared/kubernetes/errors.ts";
-import { chosenCluster, connectAsUser, readConfiguration, type Configuration } from "../../configuration.ts";
+import {
+  checkContext,
+  chosenCluster,
+  connectAsUser,
+  readConfiguration,
+  type Configuration,
+} from "../../configuration.ts";
 import type { SessionOptions } from "../../options.ts";
 import { note } from "../../terminal/output.ts";
 
 const NEVER = new AbortController().signal;
 
-/**
- * Reads the configuration for a command that goes to the cluster directly, where a stack and a laptop share one lock.
- */
+/** Reads the configuration for a command that calls the cluster directly, and not through the stack. */
 export function directConfiguration({ url, ...options }: SessionOptions): Promise<Configuration> {
   return readConfiguration(options).then((configuration) => {
     if (!url) return configuration;
@@ -50,13 +53,7 @@ export async function connectChosenCluster(
     config = { ...config, clusters: { [name]: { ...requireCluster(config, name), chaos } } };
   }
   checkPlacement(config, drillKind, { cluster: name, namespace: NONE });
-  const context = {
-    now: Date.now,
-    signal: NEVER,
-    log: SILENT_LOG,
-    config,
-    cluster: (other = name) => connect(other, NEVER),
-  };
+  const context = checkContext(config, connect, name);
   const target = await connectChaosCluster(name, context, connectAws({ deployed: false, env: given.env }));
   return { configuration: { ...given, config }, target };
 }

@@ -1,7 +1,6 @@
 import { Option } from "commander";
 import { prometheusSource } from "../../../functions/recommender/index.ts";
 import { InvalidInput, messageOf } from "../../../shared/base/errors.ts";
-import { SILENT_LOG } from "../../../shared/base/log.ts";
 import { SECOND } from "../../../shared/base/time.ts";
 import { parse } from "../../../shared/base/validation.ts";
 import { configSchema } from "../../../shared/config/config.ts";
@@ -10,8 +9,8 @@ import { dnsLabel } from "../../../shared/config/names.ts";
 import { podScalerConfig } from "../../../shared/config/pod-scaler.ts";
 import { EgressClient } from "../../../shared/egress/client.ts";
 import { recommendationRunKind, RUN_NAME } from "../../../shared/kinds/recommendation-run/kind.ts";
-import { NONE } from "../../../shared/kinds/run-id.ts";
-import { chosenCluster, DEFAULT_CLUSTER, type Configuration } from "../../configuration.ts";
+import { NONE } from "../../../shared/kinds/run.ts";
+import { checkContext, chosenCluster, DEFAULT_CLUSTER, type Configuration } from "../../configuration.ts";
 import { EXIT, exitWith } from "../../exit.ts";
 import { follow } from "../../follow.ts";
 import type { SessionOptions } from "../../options.ts";
@@ -89,7 +88,7 @@ async function reachPrometheus(session: Session, cluster: string): Promise<void>
     );
   }
   const signal = AbortSignal.timeout(PROMETHEUS_CHECK_TIMEOUT);
-  const context = { config, signal, now: Date.now, log: SILENT_LOG, cluster: () => session.cluster(cluster) };
+  const context = checkContext(config, (name) => session.cluster(name), cluster, signal);
   try {
     const open = prometheusSource(new EgressClient({ deployed: false, env, secrets: [] }));
     await (await open(cluster, prometheus, context)).instant("vector(1)", Date.now());

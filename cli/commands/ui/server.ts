@@ -4,7 +4,7 @@ import { CLUSTER_ROUTES, RECOMMENDATIONS_ROUTE, ROUTES } from "../../../function
 import { messageOf } from "../../../shared/base/errors.ts";
 import { isObject } from "../../../shared/base/json.ts";
 import type { Route } from "../../../shared/engine/definition.ts";
-import { NONE, runId } from "../../../shared/kinds/run-id.ts";
+import { NONE, runId } from "../../../shared/kinds/run.ts";
 import { ApiError, type Endpoint, type WebRequest, type WebResponse } from "../../../shared/server/endpoints.ts";
 import type { Transport } from "../../api-client.ts";
 import { endpointListener, listenOnLoopback, type LoopbackServer } from "../../local/loopback-server.ts";
@@ -54,7 +54,7 @@ export async function serveDashboard(port: number, url: string, folder: string):
 const READS = [ROUTES.list, ROUTES.listScope, ROUTES.get, CLUSTER_ROUTES.list, RECOMMENDATIONS_ROUTE];
 
 /** The API's read routes, answered by the API at `url`, and one route that says where that is. */
-export function relayEndpoints(url: string): Endpoint[] {
+function relayEndpoints(url: string): Endpoint[] {
   const transport = httpTransport(url);
   return [
     ...READS.map((route) => ({ ...route, answer: (request: WebRequest) => relay(transport, route, request) })),
@@ -88,7 +88,7 @@ interface Page {
 const ASSETS = { "main.js": "text/javascript", "main.css": "text/css", "icon.svg": "image/svg+xml" };
 
 /** Reads every file once, so that no request's path ever reaches the disk. Any other path is the app's to make sense of. */
-export async function readPages(folder: string): Promise<(path: string) => Page> {
+async function readPages(folder: string): Promise<(path: string) => Page> {
   const read = async (name: string, type: string): Promise<Page> => ({
     type: `${type}; charset=utf-8`,
     bytes: await readFile(join(folder, name)),

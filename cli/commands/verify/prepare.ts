@@ -6,7 +6,7 @@ import { parseTemplateSpec, type Argument } from "../../../shared/kinds/analysis
 import { templateTitle } from "../../../shared/kinds/analysis-run/templates.ts";
 import type { Placement } from "../../../shared/kinds/kind.ts";
 import type { Manifest } from "../../../shared/kinds/manifest.ts";
-import { NONE } from "../../../shared/kinds/run-id.ts";
+import { NONE } from "../../../shared/kinds/run.ts";
 import { analysisOf, clusterTemplates, templatePath } from "../../../shared/kinds/verification/analysis.ts";
 import { verificationKind } from "../../../shared/kinds/verification/kind.ts";
 import { planVerification, type PlannedStep } from "../../../shared/kinds/verification/plan.ts";
@@ -122,10 +122,8 @@ function remoteNotices({ spec }: WrittenVerification, cluster: string): string[]
     );
 }
 
-/**
- * Gives an analysis step the same checks that `analyze` makes before it starts: its templates, conditions and Secrets.
- */
-export async function checkAnalysis(
+/** Checks an analysis step's templates, conditions and Secrets, as `analyze` does before it starts. */
+async function checkAnalysis(
   planned: PlannedStep,
   written: WrittenVerification,
   session: Session,
@@ -154,7 +152,7 @@ export async function checkAnalysis(
 }
 
 /** The drill would refuse a misspelt group too, but only after every step before it. */
-export async function checkChaosStep(
+async function checkChaosStep(
   { step, path }: PlannedStep,
   written: WrittenVerification,
   session: Session,

@@ -1,7 +1,6 @@
-import { NONE } from "../../../shared/kinds/run-id.ts";
-import { isVerdict, worse, type Verdict } from "../../../shared/kinds/run.ts";
+import { formatDuration } from "../../../shared/base/time.ts";
+import { isVerdict, NONE, worse, type Verdict } from "../../../shared/kinds/run.ts";
 import { stepDuration, type StepStatus } from "../../../shared/kinds/verification/status.ts";
-import { formatDuration } from "../../../shared/base/duration.ts";
 import type { TestCase, TestSuite } from "../../reports/junit.ts";
 import { code, codeBlock, markdownTable } from "../../reports/markdown.ts";
 import type { VerificationResult } from "./results.ts";

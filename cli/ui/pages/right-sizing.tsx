@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useMemo, useState } from "preact/hooks";
-import { NONE } from "../../../shared/kinds/run-id.ts";
+import { NONE } from "../../../shared/kinds/run.ts";
 import { amountOf, fitOf, RESOURCES, type Fit } from "../../../shared/right-sizing/amounts.ts";
 import type { RecommendationList, Sizing } from "../../../shared/right-sizing/records.ts";
 import { pathWith, useQuery } from "../address.ts";

@@ -1,6 +1,5 @@
 import type { VNode } from "preact";
-import { keyOf, NONE } from "../../../shared/kinds/run-id.ts";
-import { PHASES, type Run } from "../../../shared/kinds/run.ts";
+import { keyOf, NONE, PHASES, type Run } from "../../../shared/kinds/run.ts";
 import { pathWith, runPath, useQuery, type Query } from "../address.ts";
 import { readRuns, type RunPage } from "../api.ts";
 import { Badge } from "../parts/badge.tsx";
@@ -22,7 +21,7 @@ export function RunList({ clusters, url }: { clusters: readonly string[]; url: s
     () => readRuns(query),
     () => OFTEN,
   );
-  // A run can outlive its cluster, and a reader may have no permission to the list of clusters.
+  // A run can outlive its cluster, and a reader may have no permission to list the clusters.
   const seen = page?.runs.map(({ id }) => keyOf(id).cluster) ?? [];
   const names = [...clusters, ...seen].filter((name) => name !== NONE).sort();
   const kinds = [...VIEWS].map(([kind, { title }]) => [kind, title] as const);

@@ -1,7 +1,6 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { keyOf, NONE, type RunId } from "../../../shared/kinds/run-id.ts";
-import { isVerdict, type Run } from "../../../shared/kinds/run.ts";
+import { isVerdict, keyOf, NONE, type Run, type RunId } from "../../../shared/kinds/run.ts";
 import { pathWith, runPath } from "../address.ts";
 import { readRuns } from "../api.ts";
 import { Badge } from "../parts/badge.tsx";
@@ -14,6 +13,8 @@ import { toneOf } from "../rules/tone.ts";
 import { OFTEN, usePolled, useRun } from "../use-polled.ts";
 import { Reason } from "../views/reason.tsx";
 import { stateOf, viewOf } from "../views/views.ts";
+
+const SHOWN = 8;
 
 export function RunPage({ id, url }: { id: RunId; url: string | undefined }): VNode {
   const { cluster, namespace, kind, name } = keyOf(id);
@@ -105,7 +106,7 @@ function Data({ run: { spec, status } }: { run: Run }): VNode {
 }
 
 /** The top of a run's page, with its state and the cause. */
-export function Verdict({ run }: { run: Run }): VNode {
+function Verdict({ run }: { run: Run }): VNode {
   const { status, stop, fault } = run;
   const state = stateOf(run);
   return (
@@ -128,10 +129,8 @@ export function Verdict({ run }: { run: Run }): VNode {
   );
 }
 
-const SHOWN = 8;
-
 /** Whether this is the first failure or the fifth. `current` is this run, which a list may be behind on. */
-export function SameName({ id, current }: { id: RunId; current: Run | undefined }): VNode | null {
+function SameName({ id, current }: { id: RunId; current: Run | undefined }): VNode | null {
   const { occasion: _, ...query } = keyOf(id);
   const { value: page } = usePolled(
     id,

@@ -1,5 +1,4 @@
-import { formatDuration } from "../../../shared/base/duration.ts";
-import { MINUTE, SECOND } from "../../../shared/base/time.ts";
+import { formatDuration, MINUTE, SECOND } from "../../../shared/base/time.ts";
 
 /** In whole seconds, and never negative, though two machines' clocks differ. */
 export function elapsed(milliseconds: number): string {

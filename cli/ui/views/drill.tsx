@@ -2,7 +2,7 @@ import type { VNode } from "preact";
 import { SECOND } from "../../../shared/base/time.ts";
 import type { Drill, DrillSpec } from "../../../shared/kinds/drill/kind.ts";
 import type { DrillOutcome, DrillStatus, TimelineEntry } from "../../../shared/kinds/drill/status.ts";
-import { keyOf, type RunId } from "../../../shared/kinds/run-id.ts";
+import { keyOf, type RunId } from "../../../shared/kinds/run.ts";
 import { runPath } from "../address.ts";
 import { Badge } from "../parts/badge.tsx";
 import { Card, Facts } from "../parts/layout.tsx";
@@ -139,7 +139,7 @@ function Timeline({ run: { createdAt, status } }: { run: Drill }): VNode {
 }
 
 /** A run that another has started, as it stands, with a link to it. */
-export function ChildRow({ id }: { id: RunId }): VNode {
+function ChildRow({ id }: { id: RunId }): VNode {
   const { value: run, refusal } = useRun(id);
   const message = run?.status.message ?? refusal?.message;
   return (

@@ -1,6 +1,5 @@
 import type { VNode } from "preact";
-import { keyOf, type RunId } from "../../../shared/kinds/run-id.ts";
-import { isVerdict, type Run } from "../../../shared/kinds/run.ts";
+import { isVerdict, keyOf, type Run, type RunId } from "../../../shared/kinds/run.ts";
 import { runPath } from "../address.ts";
 import { Contained } from "../parts/states.tsx";
 import { LongText } from "../parts/text.tsx";

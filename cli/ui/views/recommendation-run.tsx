@@ -1,6 +1,6 @@
 import type { RecommendationSpec } from "../../../shared/kinds/recommendation-run/kind.ts";
 import type { RecommendationStatus } from "../../../shared/kinds/recommendation-run/status.ts";
-import { keyOf } from "../../../shared/kinds/run-id.ts";
+import { keyOf } from "../../../shared/kinds/run.ts";
 import { pathWith } from "../address.ts";
 import { Card, Facts } from "../parts/layout.tsx";
 import { Time } from "../parts/time.tsx";

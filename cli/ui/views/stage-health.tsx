@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import { keyOf } from "../../../shared/kinds/run-id.ts";
+import { keyOf } from "../../../shared/kinds/run.ts";
 import type { StageHealthSpec } from "../../../shared/kinds/stage-health/kind.ts";
 import {
   HEALTH_STATES,

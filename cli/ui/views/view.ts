@@ -1,6 +1,5 @@
 import type { ComponentChildren, VNode } from "preact";
-import type { RunId } from "../../../shared/kinds/run-id.ts";
-import type { Run, RunStatus, RunSummary } from "../../../shared/kinds/run.ts";
+import type { Run, RunId, RunStatus, RunSummary } from "../../../shared/kinds/run.ts";
 
 /** The cause of a verdict, short enough to read at a glance. */
 export interface Cause {

@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { InvalidInput } from "../../../shared/base/errors.ts";
-import { CI_LABELS, type Labels } from "../../../shared/right-sizing/ci.ts";
+import { tryParseJson } from "../../../shared/base/json.ts";
+import { CI_LABELS, type Labels } from "../../../shared/right-sizing/workload.ts";
 import type { IncomingPod } from "./pod.ts";
 
 /** Labels to set on a pod. */
@@ -54,15 +55,7 @@ function configSpecOf(pod: IncomingPod): string | undefined {
   const env = new Map(variables.parse(test.env).map(({ name, value }) => [name, value]));
   const spec = env.get("CONFIG_SPEC");
   if (spec) return spec;
-  const program = programOf(env.get("ENTRYPOINT_OPTIONS") ?? "");
+  const program = entrypoint.safeParse(tryParseJson(env.get("ENTRYPOINT_OPTIONS") ?? "")).data?.args?.[0];
   if (program !== undefined && program !== "ci-operator") return undefined;
   throw new InvalidInput('it is a rehearsal whose container "test" has no CONFIG_SPEC');
-}
-
-function programOf(options: string): string | undefined {
-  try {
-    return entrypoint.parse(JSON.parse(options)).args?.[0];
-  } catch {
-    return undefined;
-  }
 }

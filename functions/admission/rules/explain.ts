@@ -1,5 +1,5 @@
 import { amountText, isTenfold, type Amount, type ResourceName } from "../../../shared/right-sizing/amounts.ts";
-import { CI_LABELS } from "../../../shared/right-sizing/ci.ts";
+import { CI_LABELS } from "../../../shared/right-sizing/workload.ts";
 import { buildOf } from "./ci-labels.ts";
 import type { Plan } from "../plan.ts";
 import type { IncomingPod } from "./pod.ts";

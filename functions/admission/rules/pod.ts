@@ -2,8 +2,7 @@ import * as z from "zod";
 import { InvalidInput } from "../../../shared/base/errors.ts";
 import { parse } from "../../../shared/base/validation.ts";
 import { perResource, quantityAmount, type Amount, type PerResource } from "../../../shared/right-sizing/amounts.ts";
-import type { Labels } from "../../../shared/right-sizing/ci.ts";
-import type { PodTraits } from "../../../shared/right-sizing/workload.ts";
+import type { Labels, PodTraits } from "../../../shared/right-sizing/workload.ts";
 
 export interface Requirements {
   readonly requests: PerResource<Amount>;

@@ -106,10 +106,7 @@ interface EmptyResult {
 
 const NO_SERIES: EmptyResult = { type: "list of numbers", result: [], when: "when there is no data" };
 
-/**
- * What each provider's result is when there is no data. A provider with an empty list reports no data as an Error
- * itself.
- */
+/** Each provider's result when there is no data. A provider with none here reports an Error by itself. */
 const EMPTY_RESULTS: Readonly<Partial<Record<string, readonly EmptyResult[]>>> = {
   prometheus: [
     NO_SERIES,
@@ -171,10 +168,7 @@ function hasIndex(node: ExprNode): boolean {
 
 type Conditions = Pick<Metric, (typeof CONDITION_FIELDS)[number]>;
 
-/**
- * Evaluates to 1, but has an unknown type. It has no quotes and is a valid pattern, so it can also stand inside a
- * string.
- */
+/** Evaluates to 1, but has an unknown type. It is also valid inside a string or a pattern. */
 const OF_ANY_TYPE = "first([1,nil])";
 const WHOLE_OPERAND = new RegExp(`(?<![\\w.])${SECRET_PLACEHOLDER}(?![\\w.(])`, "g");
 
@@ -182,7 +176,7 @@ const WHOLE_OPERAND = new RegExp(`(?<![\\w.])${SECRET_PLACEHOLDER}(?![\\w.(])`, 
  * The metric's conditions with a stand-in for each value that is not known yet. `undefined` if one is broken whatever
  * the result, or if an argument is more than a value, such as an operator: nothing can be said of those.
  */
-export function analysable(metric: Metric): Conditions | undefined {
+function analysable(metric: Metric): Conditions | undefined {
   const [successCondition, failureCondition] = CONDITION_FIELDS.map((field) =>
     metric[field]?.replace(WHOLE_OPERAND, OF_ANY_TYPE),
   );

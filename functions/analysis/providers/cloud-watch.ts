@@ -1,13 +1,11 @@
 import * as z from "zod";
-import { parseDuration } from "../../../shared/base/duration.ts";
-import { SECOND } from "../../../shared/base/time.ts";
+import { parseDuration, SECOND } from "../../../shared/base/time.ts";
 import { destinationsFor } from "../../../shared/egress/destinations.ts";
 import { readJson } from "../../../shared/egress/http.ts";
 import { formatFloat } from "../../../shared/expr/format.ts";
 import type { ProviderConfig } from "../../../shared/kinds/analysis-run/providers.ts";
-import type { Provider, ProviderContext } from "./provider.ts";
+import { durationProblems, hasArgument, problems, type Provider, type ProviderContext } from "./provider.ts";
 import { reading } from "./results.ts";
-import { durationProblems, hasArgument, problems } from "./settings.ts";
 
 type Config = ProviderConfig<"cloudWatch">;
 
@@ -137,7 +135,7 @@ function isIncomplete({ StatusCode, Messages }: MetricDataResult, page: Page): b
 }
 
 /** A spec cannot name a Region. It is the one whose CloudWatch the run's `egress` lists, or else the ambient one. */
-export async function cloudWatchEndpoint({
+async function cloudWatchEndpoint({
   via,
   context,
   environment: { env },

@@ -1,9 +1,9 @@
-import * as z from "zod";
 import { clusterConfig } from "../../../shared/config/lookup.ts";
 import { EgressClient, type EgressOptions } from "../../../shared/egress/client.ts";
 import type { Caller } from "../../../shared/egress/route.ts";
 import type { Environment } from "../../../shared/engine/reconciler.ts";
-import { keyOf, NONE } from "../../../shared/kinds/run-id.ts";
+import { keyOf, NONE } from "../../../shared/kinds/run.ts";
+import { secretData } from "../../../shared/kubernetes/objects.ts";
 import { SECRETS } from "../../../shared/kubernetes/resources.ts";
 import type { ProviderContext, ReadCredentials } from "./provider.ts";
 
@@ -14,16 +14,16 @@ interface MeasurementTarget extends Pick<ProviderContext, "run" | "metric" | "ta
   readonly via?: string;
 }
 
-export type ProviderContextFactory = (occasion: MeasurementTarget) => ProviderContext;
+export type ProviderContextFactory = (target: MeasurementTarget) => ProviderContext;
 
 /** Create one for the whole process, so that measurements share sockets and tokens. */
 export function providerContextFactory(environment: Environment, options?: EgressOptions): ProviderContextFactory {
   const network = new EgressClient(environment, options);
-  return ({ secrets, via, ...occasion }) => {
-    const { cluster, namespace } = keyOf(occasion.run.id);
-    const caller = { cluster, namespace, context: occasion.context, secrets };
+  return ({ secrets, via, ...target }) => {
+    const { cluster, namespace } = keyOf(target.run.id);
+    const caller = { cluster, namespace, context: target.context, secrets };
     const http = network.client({ ...caller, cluster: via ?? cluster });
-    return { ...occasion, environment, via: via ?? cluster, http, credentials: credentialsFor(caller, environment) };
+    return { ...target, environment, via: via ?? cluster, http, credentials: credentialsFor(caller, environment) };
   };
 }
 
@@ -32,13 +32,11 @@ const ARGO_NAMESPACE = "argo-rollouts";
 
 const BARE_ADDRESS = /^https?:\/\/([^/]*@)?[\w-]+(:\d+)?(\/|$)/i;
 
-const secretData = z.record(z.string(), z.string()).default({});
-
 type Reader = Pick<Caller, "cluster" | "context">;
 type SecretData = Readonly<Record<string, string>>;
 
 /** Values are trimmed, as they often end in a newline that nobody meant. */
-export function credentialsFor(caller: Caller, environment: Environment): ReadCredentials {
+function credentialsFor(caller: Caller, environment: Environment): ReadCredentials {
   return async (name, from = "configured") => {
     const configured = clusterConfig(caller.context.config, caller.cluster)?.analysis?.credentialsNamespace;
     const namespace = from === "run" ? caller.namespace : (configured ?? ARGO_NAMESPACE);
@@ -73,8 +71,7 @@ export async function readSecret(
     throw new Error(`${secretName} was not given as a file, and there is no cluster to read it from`);
   const secret = await (await context.cluster(cluster)).get(SECRETS, { namespace, name });
   if (!secret) throw new Error(`${secretName} is not found in namespace "${namespace}" of cluster "${cluster}"`);
-  const encoded = Object.entries(secretData.parse(secret.data ?? undefined));
-  return Object.fromEntries(encoded.map(([key, value]) => [key, Buffer.from(value, "base64").toString()]));
+  return secretData(secret);
 }
 
 /** The value of a key that a provider cannot do without. */

@@ -1,14 +1,21 @@
 import * as z from "zod";
-import { parseDuration } from "../../../shared/base/duration.ts";
 import { messageOf } from "../../../shared/base/errors.ts";
-import { SECOND } from "../../../shared/base/time.ts";
+import { parseDuration, SECOND } from "../../../shared/base/time.ts";
 import { readJson, type HttpResponse } from "../../../shared/egress/http.ts";
 import { endpoint } from "../../../shared/egress/request.ts";
 import type { ProviderConfig } from "../../../shared/kinds/analysis-run/providers.ts";
 import { required } from "./context.ts";
-import type { Metadata, Provider, ProviderContext, Reading } from "./provider.ts";
+import {
+  durationProblems,
+  problems,
+  type Metadata,
+  type Provider,
+  type ProviderContext,
+  type Reading,
+} from "./provider.ts";
 import { plainFloat, reading } from "./results.ts";
-import { durationProblems, problems } from "./settings.ts";
+
+const MAX_GROUPS_SHOWN = 100;
 
 type Config = ProviderConfig<"datadog">;
 
@@ -100,8 +107,6 @@ async function accountOf({ secretRef }: Config, { environment, credentials }: Pr
   });
 }
 
-const MAX_GROUPS_SHOWN = 100;
-
 // Datadog reports a bad query inside a 200. Taking that for "no data" would pass `default(result, 0) < 1`.
 const timeseriesReply = z.union([
   z.object({ error: z.string().min(1) }),
@@ -125,7 +130,7 @@ const scalarReply = z.union([
 ]);
 
 /** v1: the first series' last point that has a value. */
-export function lastPoint(response: HttpResponse): Reading {
+function lastPoint(response: HttpResponse): Reading {
   const reply = readJson(response, timeseriesReply);
   if ("error" in reply) throw new Error(`there were errors in the query: ${response.quote(reply.error)}`);
   const [first, ...others] = reply.series ?? [];
@@ -136,7 +141,7 @@ export function lastPoint(response: HttpResponse): Reading {
 }
 
 /** v2: the first column of numbers. It is a list if the query is grouped, however many groups there are. */
-export function scalars(response: HttpResponse): Reading {
+function scalars(response: HttpResponse): Reading {
   const reply = readJson(response, scalarReply);
   if ("errors" in reply) throw new Error(`there were errors in the query: ${response.quote(String(reply.errors))}`);
   const columns = reply.data.attributes?.columns ?? [];

@@ -5,7 +5,7 @@ import { endpoint } from "../../../shared/egress/request.ts";
 import type { ProviderConfig } from "../../../shared/kinds/analysis-run/providers.ts";
 import type { Provider } from "./provider.ts";
 import { fixedFloat, noDataError, reading } from "./results.ts";
-import { addressProblems, problems } from "./settings.ts";
+import { addressProblems, problems } from "./provider.ts";
 
 const value = z.union([
   z.number().nullable(),

@@ -8,7 +8,7 @@ import { formatFloat } from "../../../shared/expr/format.ts";
 import { required } from "./context.ts";
 import { noDataError, reading } from "./results.ts";
 import type { Provider } from "./provider.ts";
-import { problems } from "./settings.ts";
+import { problems } from "./provider.ts";
 
 const DIALECT = { annotations: ["datatype", "group", "default"], delimiter: ",", header: true };
 

@@ -3,7 +3,7 @@ import { SECOND } from "../../../shared/base/time.ts";
 import { clusterConfig } from "../../../shared/config/lookup.ts";
 import { containerStatuses, jobState } from "../../../shared/controller/pod-status.ts";
 import type { ProviderConfig } from "../../../shared/kinds/analysis-run/providers.ts";
-import { keyOf, NONE } from "../../../shared/kinds/run-id.ts";
+import { keyOf, NONE } from "../../../shared/kinds/run.ts";
 import type { Cluster, KubernetesObject } from "../../../shared/kubernetes/cluster.ts";
 import { isClusterError, isOutage } from "../../../shared/kubernetes/errors.ts";
 import { JOBS, PODS } from "../../../shared/kubernetes/resources.ts";

@@ -1,11 +1,16 @@
 import * as z from "zod";
+import { kubernetesTimestamp, parseDuration, SECOND, type Instant } from "../../../shared/base/time.ts";
 import { readJson } from "../../../shared/egress/http.ts";
 import { endpoint } from "../../../shared/egress/request.ts";
 import type { ProviderConfig } from "../../../shared/kinds/analysis-run/providers.ts";
-import { parseDuration } from "../../../shared/base/duration.ts";
-import { kubernetesTimestamp, SECOND, type Instant } from "../../../shared/base/time.ts";
-import type { InFlight, ProviderContext, Metadata, Provider } from "./provider.ts";
-import { addressProblems, problems } from "./settings.ts";
+import {
+  addressProblems,
+  problems,
+  type InFlight,
+  type Metadata,
+  type Provider,
+  type ProviderContext,
+} from "./provider.ts";
 
 type Config = ProviderConfig<"kayenta">;
 type Side = Config["scopes"][number]["controlScope"];

@@ -5,7 +5,7 @@ import { required } from "./context.ts";
 import { graphql } from "./graphql.ts";
 import { documentReading, noDataError } from "./results.ts";
 import type { Provider } from "./provider.ts";
-import { problems } from "./settings.ts";
+import { problems } from "./provider.ts";
 
 const NERDGRAPH = new Map([
   ["us", "https://api.newrelic.com/graphql"],

@@ -1,12 +1,19 @@
-import { parseDuration } from "../../../shared/base/duration.ts";
-import { SECOND, type Instant } from "../../../shared/base/time.ts";
+import { parseDuration, SECOND, type Instant } from "../../../shared/base/time.ts";
 import { queryInstant, queryRange, type PrometheusServer, type Range } from "../../../shared/egress/prometheus.ts";
 import { expressionType } from "../../../shared/egress/promql.ts";
 import { evaluateTime } from "../../../shared/expr/condition.ts";
 import type { ProviderConfig } from "../../../shared/kinds/analysis-run/providers.ts";
-import type { Provider, ProviderContext, ResultType } from "./provider.ts";
+import {
+  addressProblems,
+  durationProblems,
+  headersOf,
+  problems,
+  readingProblems,
+  type Provider,
+  type ProviderContext,
+  type ResultType,
+} from "./provider.ts";
 import { plainFloat, reading } from "./results.ts";
-import { addressProblems, durationProblems, headersOf, problems, readingProblems } from "./settings.ts";
 
 type Config = ProviderConfig<"prometheus">;
 

@@ -3,6 +3,9 @@ import type { Http } from "../../../shared/egress/http.ts";
 import type { Context, Environment } from "../../../shared/engine/reconciler.ts";
 import type { ResultShape } from "../../../shared/expr/result.ts";
 import type { Run, RunStatus, Verdict } from "../../../shared/kinds/run.ts";
+import { messageOf } from "../../../shared/base/errors.ts";
+import { httpUrl } from "../../../shared/egress/request.ts";
+import { InvalidDuration, parseDuration } from "../../../shared/base/time.ts";
 
 export type Metadata = Readonly<Record<string, string>>;
 
@@ -39,10 +42,7 @@ export interface ProviderDescription {
 
 export type ResultType = "nil" | "number" | "list of numbers" | "map" | "list of maps" | "list" | "any";
 
-/**
- * Everything that a provider may use for one measurement. It must take the time from `context.now()`, which a replay
- * sets.
- */
+/** What a provider may use for one measurement. It takes the time from `context.now()`, which a replay sets. */
 export interface ProviderContext {
   readonly metric: { readonly name: string; readonly interval?: string };
   /** The metric's measurements that have ended so far, errors included. */
@@ -75,9 +75,7 @@ export interface Reading {
   readonly noData: boolean;
 }
 
-/**
- * A phase that the provider decided itself. Where Argo treats no data as an Error, this has that phase and `noData`.
- */
+/** A phase that the provider decided itself. For no data, some providers return Error with `noData`. */
 export interface ProviderVerdict {
   readonly type: "judged";
   readonly phase: Verdict;
@@ -92,4 +90,45 @@ export interface InFlight {
   readonly resumeAt: Instant;
   readonly metadata: Metadata;
   readonly message?: string;
+}
+
+/** The messages whose condition holds. */
+export function problems(checks: Readonly<Record<string, unknown>>): string[] {
+  return Object.keys(checks).filter((message) => checks[message]);
+}
+
+/** Until arguments are substituted, nothing can be said of text that has one in it. */
+export function hasArgument(text: string): boolean {
+  return text.includes("{{");
+}
+
+/** Returns the error that `read` throws for a field's text, if any. An absent or empty field is not checked. */
+export function readingProblems(text: string | undefined, read: (text: string) => unknown, prefix = ""): string[] {
+  try {
+    if (text && !hasArgument(text)) read(text);
+    return [];
+  } catch (error) {
+    return [prefix + messageOf(error)];
+  }
+}
+
+export function addressProblems(address: string | undefined): string[] {
+  return readingProblems(address, (text) => httpUrl(text));
+}
+
+/** What is wrong with a field that must be a positive Go duration. One that is absent or empty has a default. */
+export function durationProblems(field: string, text: string | undefined): string[] {
+  if (!text || hasArgument(text)) return [];
+  try {
+    return parseDuration(text) > 0 ? [] : [`${field} must be longer than zero`];
+  } catch (error) {
+    if (error instanceof InvalidDuration) return [`${field} ${error.advice}`];
+    throw error;
+  }
+}
+
+export function headersOf(
+  list: readonly { readonly key: string; readonly value: string }[] = [],
+): Record<string, string> {
+  return Object.fromEntries(list.map(({ key, value }) => [key.toLowerCase(), value]));
 }

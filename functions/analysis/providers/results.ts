@@ -1,6 +1,9 @@
 import type { ProviderVerdict, Metadata, Reading } from "./provider.ts";
 import { formatFloat, htmlSafe } from "../../../shared/expr/format.ts";
 
+/** Real replies are a few levels deep, and whatever walks a result recurses. */
+const MAX_DEPTH = 200;
+
 export function reading(result: unknown, value: string, metadata?: Metadata): Reading {
   return { type: "reading", result, value, noData: isNoData(result), ...(metadata && { metadata }) };
 }
@@ -22,9 +25,6 @@ export function documentReading(result: unknown): Reading {
     value === null || (typeof value === "object" && Object.values(value).every(isHollow));
   return { ...reading(result, goJson(result)), noData: isHollow(result) };
 }
-
-/** Real replies are a few levels deep, and whatever walks a result recurses. */
-const MAX_DEPTH = 200;
 
 /** As `strconv.FormatFloat(value, 'f', -1, 64)`: the shortest digits, and never an exponent. */
 export function plainFloat(value: number): string {

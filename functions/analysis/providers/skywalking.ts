@@ -1,12 +1,10 @@
 import * as z from "zod";
+import { parseDuration, SECOND, timestamp, type Instant } from "../../../shared/base/time.ts";
 import { endpoint } from "../../../shared/egress/request.ts";
 import type { ProviderConfig } from "../../../shared/kinds/analysis-run/providers.ts";
-import { parseDuration } from "../../../shared/base/duration.ts";
-import { SECOND, timestamp, type Instant } from "../../../shared/base/time.ts";
 import { graphql } from "./graphql.ts";
+import { addressProblems, durationProblems, problems, type Provider } from "./provider.ts";
 import { documentReading, noDataError } from "./results.ts";
-import type { Provider } from "./provider.ts";
-import { addressProblems, durationProblems, problems } from "./settings.ts";
 
 const data = z.record(z.string(), z.unknown()).nullable();
 

@@ -6,7 +6,7 @@ import type { ProviderConfig } from "../../../shared/kinds/analysis-run/provider
 import { required } from "./context.ts";
 import type { Provider } from "./provider.ts";
 import { fixedFloat, noDataError, reading } from "./results.ts";
-import { problems } from "./settings.ts";
+import { problems } from "./provider.ts";
 
 const TOKENS = "wavefront-api-tokens";
 

@@ -7,7 +7,7 @@ import { findAll } from "./jsonpath/find.ts";
 import { parseTemplate } from "./jsonpath/parse.ts";
 import type { Provider, ProviderResult } from "./provider.ts";
 import { goJson, noDataError, reading } from "./results.ts";
-import { addressProblems, headersOf, problems, readingProblems } from "./settings.ts";
+import { addressProblems, headersOf, problems, readingProblems } from "./provider.ts";
 
 const WHOLE_BODY = "{$}";
 

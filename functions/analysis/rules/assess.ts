@@ -13,10 +13,7 @@ import {
 import { isVerdict, VERDICTS, worse, type Verdict } from "../../../shared/kinds/run.ts";
 import { COUNTERS } from "./measurement.ts";
 
-/**
- * A run's final phase and message. When it comes from a stop or `terminate`, only a metric with a worse phase overrides
- * it.
- */
+/** A run's final phase and message. A stop's verdict is overridden only by a metric with a worse phase. */
 export interface RunVerdict {
   readonly phase: Verdict;
   readonly message: string;
@@ -26,7 +23,7 @@ export interface RunVerdict {
 export const TERMINATION: RunVerdict = { phase: "Successful", message: "Run Terminated" };
 
 /** Whether a metric that is not a dry run has ended without passing. Nothing more is measured after that. */
-export function hasFailedMetric({ metricResults = [] }: AnalysisStatus): boolean {
+export function hasUnsuccessfulMetric({ metricResults = [] }: AnalysisStatus): boolean {
   return metricResults.some(({ phase, dryRun }) => !dryRun && isVerdict(phase) && phase !== "Successful");
 }
 
@@ -40,9 +37,11 @@ export function assess(
   const status = withResults(plans, before, assessMetric);
   const complete = plans.every(({ name }) => isVerdict(resultOf(status, name)?.phase));
   const ends =
-    complete || ((earlyVerdict !== undefined || hasFailedMetric(status)) && !status.metricResults?.some(inFlight));
+    complete ||
+    ((earlyVerdict !== undefined || hasUnsuccessfulMetric(status)) && !status.metricResults?.some(inFlight));
   if (!ends) return { ...status, phase: "Running" };
 
+  // As in Argo, a metric that another metric or `terminate` cuts short is Successful. `cutShort` tells it apart.
   const unfinished = earlyVerdict && earlyVerdict.phase !== "Successful" ? "Inconclusive" : "Successful";
   const ended = withResults(plans, status, (plan, result) => cutShort(plan, result, unfinished));
   return { ...ended, ...conclude(plans, ended, earlyVerdict), completedAt: timestamp(now) };
@@ -85,8 +84,7 @@ function conclude(
     if (!result || result.dryRun || !isVerdict(result.phase) || result.phase === "Successful") continue;
     (wasCutShort(result) ? cancelled : own).push({ phase: result.phase, message: verdictMessage(plan, result) });
   }
-  // Among equal phases the first gives the message: a metric's own verdict, then the stop, then the metrics that it cut
-  // short.
+  // Among equal phases the first wins: a metric's own verdict, then the stop, then the metrics that it cut short.
   return [...own, earlyVerdict ?? passed(status), ...cancelled].reduce((first, next) =>
     worse(first.phase, next.phase) === first.phase ? first : next,
   );
@@ -112,7 +110,7 @@ interface MetricVerdict {
 }
 
 /** Returns the metric's verdict, if its counters are enough to end it. The limits are checked in Argo's order. */
-export function metricVerdictOf(plan: MetricPlan, result: MetricResult): MetricVerdict | undefined {
+function metricVerdictOf(plan: MetricPlan, result: MetricResult): MetricVerdict | undefined {
   const { count = 0, failed = 0, inconclusive = 0, consecutiveError = 0, consecutiveSuccess = 0 } = result;
   const { failureLimit, inconclusiveLimit, consecutiveErrorLimit, consecutiveSuccessLimit } = plan;
 
@@ -137,7 +135,7 @@ export function metricVerdictOf(plan: MetricPlan, result: MetricResult): MetricV
 }
 
 /** Ends the metric if its own measurements say so. A phase that is a verdict is final. */
-export function assessMetric(plan: MetricPlan, result: MetricResult): MetricResult {
+function assessMetric(plan: MetricPlan, result: MetricResult): MetricResult {
   const judgement = isVerdict(result.phase) || inFlight(result) ? undefined : metricVerdictOf(plan, result);
   if (!judgement) return result;
   const { phase, reason } = judgement;
@@ -147,7 +145,7 @@ export function assessMetric(plan: MetricPlan, result: MetricResult): MetricResu
 }
 
 /** Ends a metric because its run is ending. */
-export function cutShort(plan: MetricPlan, result: MetricResult, phase: Verdict): MetricResult {
+function cutShort(plan: MetricPlan, result: MetricResult, phase: Verdict): MetricResult {
   if (isVerdict(result.phase)) return result;
   const count = result.count ?? 0;
   const progress = Number.isFinite(plan.count)

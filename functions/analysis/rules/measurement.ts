@@ -13,6 +13,9 @@ import {
 import { isVerdict, type Verdict } from "../../../shared/kinds/run.ts";
 import type { ProviderDescription, ProviderResult, ProviderVerdict } from "../providers/provider.ts";
 
+/** The delay before a retry after an error, whatever the metric's interval. */
+const RETRY_INTERVAL = 10 * SECOND;
+
 const PHASE_WITHOUT_DATA = { pass: "Successful", fail: "Failed", inconclusive: "Inconclusive" } as const;
 
 /** A measurement without `startedAt`, which the caller adds. */
@@ -24,21 +27,23 @@ interface MetricQuery extends Pick<ProviderDescription, "query" | "shape"> {
   readonly metric: Metric;
 }
 
-/**
- * Turns a provider's result into a measurement, by the metric's no-data policy if that applies, and otherwise by its
- * conditions.
- */
+/** Turns a provider's result into a measurement, by the no-data policy if that applies, or else by the conditions. */
 export function assessProviderResult(
-  outcome: ProviderResult,
+  providerResult: ProviderResult,
   { plan, metric, query, shape }: MetricQuery,
   now: Instant,
 ): MeasurementResult {
-  const { metadata } = outcome;
-  if (outcome.type === "inFlight") {
-    return { phase: "Running", message: outcome.message, resumeAt: timestamp(outcome.resumeAt), metadata };
+  const { metadata } = providerResult;
+  if (providerResult.type === "inFlight") {
+    return {
+      phase: "Running",
+      message: providerResult.message,
+      resumeAt: timestamp(providerResult.resumeAt),
+      metadata,
+    };
   }
-  const { value } = outcome;
-  if (outcome.noData && plan.noData) {
+  const { value } = providerResult;
+  if (providerResult.noData && plan.noData) {
     const marked = { value, metadata: { [NO_DATA_ANNOTATION]: plan.noData, ...metadata } };
     const message = withQuery(`no data, and ${NO_DATA_ANNOTATION} is "${plan.noData}"`, query);
     return plan.noData === "wait"
@@ -46,8 +51,8 @@ export function assessProviderResult(
       : { phase: PHASE_WITHOUT_DATA[plan.noData], message, finishedAt: timestamp(now), ...marked };
   }
   const { phase, message } =
-    outcome.type === "judged" ? outcome : evaluateConditions(outcome.result, metric, now, shape);
-  const explained = outcome.noData && phase === "Error" && message ? withQuery(message, query) : message;
+    providerResult.type === "judged" ? providerResult : evaluateConditions(providerResult.result, metric, now, shape);
+  const explained = providerResult.noData && phase === "Error" && message ? withQuery(message, query) : message;
   return { phase, value, message: explained, finishedAt: timestamp(now), metadata };
 }
 
@@ -66,8 +71,8 @@ export function errorResult(message: string, retryAfter: number | undefined, now
 }
 
 /** A cancelled measurement is Inconclusive, unless its provider reports another phase. */
-export function cancelledResult(outcome: ProviderVerdict | undefined, now: Instant): MeasurementResult {
-  const { phase = "Inconclusive", message, value } = outcome ?? {};
+export function cancelledResult(providerResult: ProviderVerdict | undefined, now: Instant): MeasurementResult {
+  const { phase = "Inconclusive", message, value } = providerResult ?? {};
   const failed = phase === "Failed" || phase === "Error";
   return { phase, value, message: failed ? message : "Metric Terminated", finishedAt: timestamp(now) };
 }
@@ -126,9 +131,6 @@ function withMeasurement(result: MetricResult, measurement: Measurement): Metric
     ...(phase === "Successful" && { consecutiveSuccess: consecutiveSuccess + 1 }),
   };
 }
-
-/** The delay before a retry after an error, whatever the metric's interval. */
-export const RETRY_INTERVAL = 10 * SECOND;
 
 /** When the metric is next measured, or its measurement in flight looked at. `undefined` once it has ended. */
 export function metricDueAt(plan: MetricPlan, status: AnalysisStatus): Instant | undefined {

@@ -10,7 +10,7 @@ const ENDED_REFRESHES = ["Successful", "Failed", "Cancelled", "RollbackFailed", 
 export function autoScalingPool({ kind, name }: PoolRef, target: ChaosCluster): Pool {
   const aws = target.aws(target.cluster.name, target.context);
   const managed = kind === "eks";
-  const missing = (fault: string): PoolState => ({ machines: [], faults: [fault], freezes: [] });
+  const missing = (problem: string): PoolState => ({ machines: [], problems: [problem], freezes: [] });
 
   async function inspectGroup(groupName: string, eksName: string): Promise<PoolState> {
     const group = await aws.autoScalingGroup(groupName);
@@ -18,17 +18,22 @@ export function autoScalingPool({ kind, name }: PoolRef, target: ChaosCluster): 
     const title = `Auto Scaling group ${groupName}`;
     const instances = (group.Instances ?? []).filter(({ LifecycleState }) => LifecycleState !== "Terminated");
     const refresh = await aws.latestRefresh(groupName);
-    const faults = instances.flatMap(({ InstanceId = "", LifecycleState = "", HealthStatus = "" }) => {
+    const problems = instances.flatMap(({ InstanceId = "", LifecycleState = "", HealthStatus = "" }) => {
       if (LifecycleState !== "InService") return `instance ${InstanceId} is ${LifecycleState}`;
       return HealthStatus.toLowerCase() === "healthy" ? [] : `instance ${InstanceId} is ${HealthStatus}`;
     });
     const size = group.DesiredCapacity ?? 0;
-    if (instances.length !== size) faults.unshift(`${title} has ${instances.length} of ${size} instances`);
+    if (instances.length !== size) problems.unshift(`${title} has ${instances.length} of ${size} instances`);
     const freezes = [
       ...objectionsTo(group, clusterTag(managed ? "eks" : "autoScalingGroup", eksName)),
       ...(refresh === undefined || ENDED_REFRESHES.includes(refresh) ? [] : ["has an instance refresh under way"]),
     ];
-    return { size, machines: instances.map(machineOf), faults, freezes: freezes.map((freeze) => `${title} ${freeze}`) };
+    return {
+      size,
+      machines: instances.map(machineOf),
+      problems,
+      freezes: freezes.map((freeze) => `${title} ${freeze}`),
+    };
   }
 
   return {
@@ -44,11 +49,11 @@ export function autoScalingPool({ kind, name }: PoolRef, target: ChaosCluster): 
       if (!nodeGroup) return missing(`the EKS cluster ${eksName} has no node group ${name}`);
       if (groupName === undefined) return missing(`node group ${name} has no Auto Scaling group`);
       const state = await inspectGroup(groupName, eksName);
-      const faults = [
+      const problems = [
         ...(nodeGroup.status === "ACTIVE" ? [] : [`node group ${name} is ${nodeGroup.status ?? "not ACTIVE"}`]),
         ...(nodeGroup.health?.issues ?? []).map(({ code = "an issue" }) => `node group ${name} reports ${code}`),
       ];
-      return { ...state, faults: [...faults, ...state.faults] };
+      return { ...state, problems: [...problems, ...state.problems] };
     },
   };
 }

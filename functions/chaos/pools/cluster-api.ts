@@ -43,10 +43,10 @@ export function clusterApiPool(ref: PoolRef, target: ChaosCluster): Pool {
         machines.push(machineOf(object));
 
       const object = await cluster.get(MACHINE_DEPLOYMENTS, { namespace, name });
-      if (!object) return { machines, faults: [`there is no ${title}`], freezes: [] };
+      if (!object) return { machines, problems: [`there is no ${title}`], freezes: [] };
       const { spec, status } = deploymentSchema.parse(object);
       const behind = COUNTERS.find((counter) => status[counter] !== spec.replicas);
-      const faults = [
+      const problems = [
         ...(status.observedGeneration < (object.metadata.generation ?? 0)
           ? [`the status of ${title} is out of date`]
           : []),
@@ -57,7 +57,7 @@ export function clusterApiPool(ref: PoolRef, target: ChaosCluster): Pool {
       const freezes = [object, ...(owner ? [owner] : [])]
         .filter(isPaused)
         .map(({ kind, metadata }) => `${kind} ${namespace}/${metadata.name} is paused`);
-      return { size: spec.replicas, machines, faults, freezes };
+      return { size: spec.replicas, machines, problems, freezes };
     },
   };
 }

@@ -23,12 +23,12 @@ export function deckhousePool({ name }: PoolRef, { cluster }: ChaosCluster): Poo
         machines.push({ name: metadata.name, uid: metadata.uid, node: { name: metadata.labels?.node }, leaving });
       }
       const object = await cluster.get(NODE_GROUPS, { name });
-      if (!object) return { machines, faults: [`there is no NodeGroup ${name}`], freezes: [] };
+      if (!object) return { machines, problems: [`there is no NodeGroup ${name}`], freezes: [] };
       const { spec, status } = nodeGroupSchema.parse(object);
       const sizeFollowsLoss = spec.nodeType !== "CloudEphemeral";
       const size = sizeFollowsLoss ? status.nodes : status.desired;
-      const faults = status.ready === size ? [] : [`NodeGroup ${name} has ${status.ready} of ${size} nodes ready`];
-      return { size, sizeFollowsLoss, machines, faults, freezes: [] };
+      const problems = status.ready === size ? [] : [`NodeGroup ${name} has ${status.ready} of ${size} nodes ready`];
+      return { size, sizeFollowsLoss, machines, problems, freezes: [] };
     },
   };
 }

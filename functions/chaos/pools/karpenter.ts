@@ -1,6 +1,6 @@
 import { Cron } from "croner";
 import * as z from "zod";
-import { parseDuration } from "../../../shared/base/duration.ts";
+import { parseDuration } from "../../../shared/base/time.ts";
 import type { Instant } from "../../../shared/base/time.ts";
 import type { PoolRef } from "../../../shared/kinds/drill/status.ts";
 import { conditionsSchema, findCondition } from "../../../shared/kubernetes/objects.ts";
@@ -38,30 +38,30 @@ export function karpenterPool({ name }: PoolRef, { cluster, context }: ChaosClus
 
     async inspect() {
       const machines: Machine[] = [];
-      const faults: string[] = [];
+      const problems: string[] = [];
       for await (const claim of cluster.list(NODE_CLAIMS, { labelSelector })) {
         const { metadata } = claim;
         const { nodeName, providerID, conditions } = claimSchema.parse(claim).status ?? {};
         const leaving = metadata.deletionTimestamp !== undefined;
         const lacking = ["Launched", "Registered", "Initialized"].find((type) => !findCondition(conditions, type));
         if (leaving || lacking)
-          faults.push(`NodeClaim ${metadata.name} is ${leaving ? "being deleted" : `not ${lacking ?? ""}`}`);
+          problems.push(`NodeClaim ${metadata.name} is ${leaving ? "being deleted" : `not ${lacking ?? ""}`}`);
         const protection =
           metadata.annotations?.[DO_NOT_DISRUPT] === "true" ? `is marked ${DO_NOT_DISRUPT}` : undefined;
         const node = { name: nodeName, providerId: providerID };
         machines.push({ name: metadata.name, uid: metadata.uid, node, leaving, protection });
       }
       const object = await cluster.get(NODE_POOLS, { name });
-      if (!object) return { machines, faults: [`there is no NodePool ${name}`], freezes: [] };
+      if (!object) return { machines, problems: [`there is no NodePool ${name}`], freezes: [] };
       const { spec, status } = nodePoolSchema.parse(object);
-      if (!findCondition(status?.conditions, "Ready")) faults.unshift(`NodePool ${name} is not Ready`);
+      if (!findCondition(status?.conditions, "Ready")) problems.unshift(`NodePool ${name} is not Ready`);
       const freezes = spec.disruption.budgets
         .filter((budget) => forbidsDrills(budget, context.now()))
         .map(({ schedule, duration = "" }) => {
           const when = schedule === undefined ? "" : ` for ${duration} from "${schedule}"`;
           return `a disruption budget of NodePool ${name} allows no node${when}`;
         });
-      return { size: spec.replicas ?? machines.length, machines, faults, freezes };
+      return { size: spec.replicas ?? machines.length, machines, problems, freezes };
     },
   };
 }

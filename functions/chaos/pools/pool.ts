@@ -1,4 +1,11 @@
 import type { Node } from "../rules/nodes.ts";
+import type { PoolKind } from "../../../shared/config/chaos.ts";
+import type { PoolRef } from "../../../shared/kinds/drill/status.ts";
+import type { ChaosCluster } from "../context.ts";
+import { autoScalingPool } from "./auto-scaling.ts";
+import { clusterApiPool } from "./cluster-api.ts";
+import { deckhousePool } from "./deckhouse.ts";
+import { karpenterPool } from "./karpenter.ts";
 
 /** Whatever keeps a group of nodes at its size. A pool only reads: `terminate.ts` removes its machines. */
 export interface Pool {
@@ -10,13 +17,11 @@ export interface Pool {
 export interface PoolState {
   /** How many Nodes it should have. Absent if the pool itself does not exist. */
   readonly size?: number;
-  /**
-   * True if `size` is only the current number of Nodes, and so drops when one is lost, although it should be replaced.
-   */
+  /** True if `size` is only the current number of Nodes, and so drops when one is lost. */
   readonly sizeFollowsLoss?: boolean;
   readonly machines: readonly Machine[];
   /** The reasons why the pool reports itself as degraded. */
-  readonly faults: readonly string[];
+  readonly problems: readonly string[];
   /** The reasons why it must not be disrupted now, even if it is healthy, such as a pause or an upgrade. */
   readonly freezes: readonly string[];
 }
@@ -45,4 +50,16 @@ export function machineFinder(machines: readonly Machine[]): (node: Node) => Mac
     const claimed = machine?.node.providerId;
     return claimed && providerId && claimed !== providerId ? undefined : machine;
   };
+}
+
+const POOLS: Readonly<Record<PoolKind, (ref: PoolRef, target: ChaosCluster) => Pool>> = {
+  deckhouse: deckhousePool,
+  eks: autoScalingPool,
+  autoScalingGroup: autoScalingPool,
+  karpenter: karpenterPool,
+  clusterApi: clusterApiPool,
+};
+
+export function poolOf(ref: PoolRef, target: ChaosCluster): Pool {
+  return POOLS[ref.kind](ref, target);
 }

@@ -54,10 +54,8 @@ export function nodeOf(object: KubernetesObject): Node {
   };
 }
 
-/**
- * Returns the reason why a node is not a healthy member of its group. The cordon of the drill `holder` does not count.
- */
-export function faultOf(node: Node, holder?: string): string | undefined {
+/** Returns why a node is not a healthy member of its group. The cordon of the drill `holder` does not count. */
+export function nodeProblem(node: Node, holder?: string): string | undefined {
   if (node.leaving) return `node ${node.name} is being removed`;
   if (!node.ready) return `node ${node.name} is not Ready`;
   const ours = holder !== undefined && node.takenBy === holder;

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { InvalidDuration, parseDuration } from "../../../shared/base/duration.ts";
+import { InvalidDuration, parseDuration } from "../../../shared/base/time.ts";
 import type { Instant } from "../../../shared/base/time.ts";
 import type { KubernetesObject, OwnerReference } from "../../../shared/kubernetes/cluster.ts";
 import { conditionsSchema, findCondition } from "../../../shared/kubernetes/objects.ts";

@@ -1,12 +1,22 @@
 import { digest } from "../../../shared/base/digest.ts";
-import { InvalidDuration, millisecondsOf } from "../../../shared/base/duration.ts";
-import { DAY, kubernetesTimestamp, MINUTE, timestamp, type Instant } from "../../../shared/base/time.ts";
+import {
+  DAY,
+  InvalidDuration,
+  kubernetesTimestamp,
+  millisecondsOf,
+  MINUTE,
+  timestamp,
+  type Instant,
+} from "../../../shared/base/time.ts";
 import { WEEKDAYS, type ChaosConfig } from "../../../shared/config/chaos.ts";
 import type { Config } from "../../../shared/config/config.ts";
 import { clusterConfig } from "../../../shared/config/lookup.ts";
 import type { Refusal } from "../../../shared/kinds/drill/status.ts";
 
 const HEX_DIGITS = 12;
+export const HORIZON_DAYS = 120;
+/** Every zone's offset, and so every change of one, is a multiple of this. */
+const QUARTER_HOUR = 15 * MINUTE;
 
 /** The inputs of a group's random schedule, other than the minute. */
 export type ScheduleSeed = readonly [seed: string, cluster: string, group: string];
@@ -15,9 +25,7 @@ export function scheduleSeed(config: Config, cluster: string, group: string): Sc
   return [clusterConfig(config, cluster)?.chaos?.seed ?? config.instanceId, cluster, group];
 }
 
-/**
- * True for one minute in each period, on average. It is computed from a hash, so a repeated tick gets the same answer.
- */
+/** True for one minute in each period, on average. It uses a hash, so a repeated tick gets the same answer. */
 export function isDueAt(dice: ScheduleSeed, periodMs: number, minute: Instant): boolean {
   return Number.parseInt(digest([...dice, minute], HEX_DIGITS), 16) / 16 ** HEX_DIGITS < MINUTE / periodMs;
 }
@@ -43,10 +51,7 @@ export function readPeriod(text: string): { periodMs: number } | { skipped: Refu
 type Calendar = Pick<ChaosConfig, "windows" | "excludeDates" | "timeZone">;
 type DrillWindow = NonNullable<Calendar["windows"]>[number];
 
-export const HORIZON_DAYS = 120;
 const ALWAYS: DrillWindow = { from: "00:00", to: "24:00" };
-/** Every zone's offset, and so every change of one, is a multiple of this. */
-const QUARTER_HOUR = 15 * MINUTE;
 
 /** Why no drill may begin at this time, with the next chance. */
 export function windowRefusal(calendar: Calendar, at: Instant): Refusal | undefined {

@@ -12,6 +12,8 @@ import { CannotTest } from "./progress.ts";
 const MAX_MANIFEST_CHARS = 1024 * 1024;
 /** We look at a Job now and then, where Helm watches it, so a finished one must stay until we have seen it. */
 const MIN_JOB_TTL_SECONDS = 120;
+/** Hiding shorter values, such as "sh" or "Never", would garble the words around them. */
+const MIN_HIDDEN_CHARS = 6;
 const POLICIES: readonly DeletePolicy[] = ["before-hook-creation", "hook-succeeded", "hook-failed"];
 
 const manifestSchema = z.looseObject({
@@ -32,10 +34,7 @@ export interface HookPolicy {
   readonly kinds: readonly Resource[];
 }
 
-/**
- * Validates a hook, and returns its entry in the status and the object to create. Throws `CannotTest` if the policy
- * forbids it.
- */
+/** Validates a hook, and returns its status entry and its object. Throws `CannotTest` if the policy forbids it. */
 export function checkHook(
   stored: StoredHook,
   { namespace, kinds }: HookPolicy,
@@ -99,8 +98,6 @@ function quoted(text: string): string {
 }
 
 const HIDDEN = "[hidden]";
-/** Hiding shorter values, such as "sh" or "Never", would garble the words around them. */
-const MIN_HIDDEN_CHARS = 6;
 /** How the API server quotes what it refuses: text, which may have been cut off, or a whole structure. */
 const QUOTED_VALUE = /((?:Invalid|Unsupported|Duplicate) value: )(?:"(?:[^"\\]|\\.)*(?:"|\\?$)|\S*[{[].*)/gs;
 

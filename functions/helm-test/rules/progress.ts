@@ -66,9 +66,7 @@ export class CannotTest extends Error {
   }
 }
 
-/**
- * Turns a permanent error into part of the verdict. Any other error is thrown on, so that the engine retries the step.
- */
+/** Turns a permanent error into part of the verdict. Any other is rethrown, so that the engine retries the step. */
 export function testErrorOf(error: unknown): TestError {
   if (!(error instanceof CannotTest || error instanceof UnreadableRelease || isPermanent(error))) throw error;
   return { reason: error instanceof CannotTest ? error.reason : "Refused", message: truncate(error.message, 1000) };
@@ -80,10 +78,7 @@ export function hookLabel({ kind, name }: HookRun): string {
   return `${kind.toLowerCase()} ${name}`;
 }
 
-/**
- * The state of a Pod or Job hook, given whatever object now has its name. Only the object that this run created can
- * pass.
- */
+/** The state of a Pod or Job hook, given the object with its name. Only the one that this run created can pass. */
 export function hookStateOf(hook: HookRun, object: KubernetesObject | undefined): HookState {
   const failed = (cause: string): HookState => ({ phase: "Failed", message: `${hookLabel(hook)} ${cause}` });
   if (!object) return failed("was deleted before it was seen to finish");

@@ -9,8 +9,7 @@ import {
   type HelmTestStatus,
   type HookRun,
 } from "../../../shared/kinds/helm-test/status.ts";
-import { keyOf } from "../../../shared/kinds/run-id.ts";
-import { stoppedStatus, type Verdict } from "../../../shared/kinds/run.ts";
+import { keyOf, stoppedStatus, type Verdict } from "../../../shared/kinds/run.ts";
 
 const MAX_DETAIL_CHARS = 1500;
 
@@ -106,7 +105,7 @@ export function summarize(flux: FluxSnapshot | undefined, testSuccess: Condition
 }
 
 /** Every failure is counted. Only a hook's own failure, and one that is not ignored, counts towards remediation. */
-export function afterFailure(
+function afterFailure(
   flux: FluxSnapshot | undefined,
   hookFailed: boolean,
 ): Counters & Pick<HelmTestStatus, "remediation"> {

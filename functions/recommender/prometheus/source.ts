@@ -1,4 +1,3 @@
-import { isObject } from "../../../shared/base/json.ts";
 import { SECOND, type Instant } from "../../../shared/base/time.ts";
 import type { PrometheusConfig } from "../../../shared/config/pod-scaler.ts";
 import type { EgressClient } from "../../../shared/egress/client.ts";
@@ -13,7 +12,8 @@ import {
   type Series,
 } from "../../../shared/egress/prometheus.ts";
 import type { CheckContext } from "../../../shared/engine/reconciler.ts";
-import { NONE } from "../../../shared/kinds/run-id.ts";
+import { NONE } from "../../../shared/kinds/run.ts";
+import { secretData } from "../../../shared/kubernetes/objects.ts";
 import { SECRETS } from "../../../shared/kubernetes/resources.ts";
 
 /** About half a million samples. Parsed, an answer takes some ten times its size. */
@@ -75,11 +75,9 @@ async function credentials(
   context: CheckContext,
 ): Promise<Partial<Record<"token" | "username" | "password", string>>> {
   if (!secret) return {};
-  const { data } = (await (await context.cluster(cluster)).get(SECRETS, secret)) ?? { data: undefined };
-  const [token, username, password] = ["token", "username", "password"].map((key) => {
-    const value = isObject(data) ? data[key] : undefined;
-    return typeof value === "string" ? Buffer.from(value, "base64").toString().trim() : undefined;
-  });
+  const object = await (await context.cluster(cluster)).get(SECRETS, secret);
+  const data = object && secretData(object);
+  const [token, username, password] = ["token", "username", "password"].map((key) => data?.[key]?.trim());
   if (token) return { token };
   if (username && password) return { username, password };
   throw new Error(

@@ -91,8 +91,7 @@ async function fetchUsageAtOnce(
     observation.requests[labels.resource === "cpu" ? "cpu" : "memory"] = amount;
   });
   note(kills, (observation, { amount }) => (observation.killedWith = Math.max(observation.killedWith ?? 0, amount)));
-  // The order is fixed, so that among pods last seen at the same time, the same one always supplies the workload's
-  // requests.
+  // The order is fixed, so that the same pod always supplies the requests when several were last seen together.
   return [...observations].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, observation]) => observation);
 }
 
@@ -105,11 +104,7 @@ interface StateSample extends Pick<Series, "labels"> {
 const CONTAINER_AND_UID = [...CONTAINER, "uid"];
 
 /** With the label `resource`. Where pods had the same name, the one that is there at the window's end counts. */
-export async function fetchRequests(
-  source: UsageSource,
-  pods: readonly PodName[],
-  window: Window,
-): Promise<StateSample[]> {
+async function fetchRequests(source: UsageSource, pods: readonly PodName[], window: Window): Promise<StateSample[]> {
   const during = (time: Window): Promise<StateSample[]> =>
     queryState(source, pods, time, METRICS.requests, 'resource=~"cpu|memory"', [...CONTAINER, "resource"]);
   const [ever, last] = await Promise.all([during(window), during({ from: window.to, to: window.to })]);
@@ -118,11 +113,7 @@ export async function fetchRequests(
 }
 
 /** The containers that were killed for their memory, each with its limit, or else its request, or else 0. */
-export async function fetchOomKills(
-  source: UsageSource,
-  pods: readonly PodName[],
-  window: Window,
-): Promise<StateSample[]> {
+async function fetchOomKills(source: UsageSource, pods: readonly PodName[], window: Window): Promise<StateSample[]> {
   const inEach = (metrics: readonly string[], matcher: string): Promise<StateSample[][]> =>
     Promise.all(metrics.map((metric) => queryState(source, pods, window, metric, matcher, CONTAINER_AND_UID)));
   const kills = (await inEach([METRICS.ended, METRICS.lastEnded], 'reason="OOMKilled"')).flat();

@@ -1,10 +1,13 @@
 import * as z from "zod";
-import { listOf, section, text } from "../../../shared/kargo/fields.ts";
-import { parse } from "../../../shared/base/validation.ts";
+import { truncate } from "../../../shared/base/text.ts";
+import { listOf, parse } from "../../../shared/base/validation.ts";
+import { section, text } from "../../../shared/kargo/fields.ts";
 import { revisionFor } from "../../../shared/kargo/freight.ts";
 import type { ExpectedApplication } from "../../../shared/kargo/stage.ts";
 import type { HealthState } from "../../../shared/kinds/stage-health/status.ts";
-import { truncate } from "../../../shared/base/text.ts";
+
+export const MAX_QUOTE_CHARS = 300;
+const MAX_CONDITIONS = 5;
 
 const time = z.iso.datetime({ offset: true, error: "must be a time such as 2026-03-01T10:00:00Z" }).nullish();
 const source = z.object({ repoURL: text, chart: text });
@@ -42,7 +45,7 @@ export function readApplication(object: unknown): Application {
   return parse(applicationSchema, object);
 }
 
-export function sourcesOf({ spec }: Application): z.output<typeof source>[] {
+function sourcesOf({ spec }: Application): z.output<typeof source>[] {
   return spec.sources.length > 0 ? spec.sources : spec.source ? [spec.source] : [];
 }
 
@@ -63,8 +66,6 @@ export function concerns({ metadata, spec }: Application, namespace: string): bo
   return spec.destination.namespace === namespace || projects.includes(namespace) || projects.includes("*");
 }
 
-export const MAX_QUOTE_CHARS = 300;
-const MAX_CONDITIONS = 5;
 const ERROR_CONDITIONS = ["ComparisonError", "InvalidSpecError"];
 
 export interface HealthIssue {

@@ -1,6 +1,5 @@
-import { millisecondsOf } from "../../../shared/base/duration.ts";
 import { nextPoll, type PollLimits } from "../../../shared/base/retry.ts";
-import { MINUTE, SECOND, timestamp, type Instant } from "../../../shared/base/time.ts";
+import { millisecondsOf, MINUTE, SECOND, timestamp, type Instant } from "../../../shared/base/time.ts";
 import type { RunEvent, Step } from "../../../shared/engine/reconciler.ts";
 import type { Verdict } from "../../../shared/kinds/run.ts";
 import type { StageHealthRun } from "../../../shared/kinds/stage-health/kind.ts";

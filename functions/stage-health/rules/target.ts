@@ -6,10 +6,7 @@ import { isNamedBy } from "./application.ts";
 /** Bounds what a run stores, and the calls of one step. */
 const MAX_APPLICATIONS = 100;
 
-/**
- * What is assessed: a Stage, or a single Application that is treated as a Stage. Every Application's namespace is
- * filled in.
- */
+/** What is assessed: a Stage, or one Application that is treated as a Stage. Every namespace is filled in. */
 export interface HealthTarget extends Stage {
   /** As in `Stage "test"`. */
   readonly title: string;

@@ -1,6 +1,9 @@
 import { messageOf } from "../../base/errors.ts";
+import type { RecordType } from "../../engine/ports.ts";
 import type { CheckResult } from "../../engine/reconciler.ts";
 import { isClusterError } from "../../kubernetes/errors.ts";
+
+const MAX_LISTED = 10;
 
 /** Runs one check. If the check itself throws, that becomes its result, and the other checks still run. */
 export async function tryCheck(
@@ -15,11 +18,7 @@ export async function tryCheck(
   }
 }
 
-const MAX_LISTED = 10;
-
-/**
- * Formats a bulleted list to follow a colon. It is cut short, so that a report stays readable and fits into a record.
- */
+/** Formats a bulleted list to follow a colon. It is cut short, so that a report fits into a record. */
 export function bulletList(lines: readonly string[]): string {
   const rest = lines.length - MAX_LISTED;
   return [...lines.slice(0, MAX_LISTED), ...(rest > 0 ? [`and ${rest} more`] : [])]
@@ -29,4 +28,17 @@ export function bulletList(lines: readonly string[]): string {
 
 export function applyRbacCommand(cluster: string): string {
   return `podless manifests ${cluster} --only rbac | kubectl apply -f -`;
+}
+
+/** What one function found when it was probed. No findings means that it has no work with the cluster. */
+export interface ProbeReport {
+  readonly function: string;
+  readonly findings: readonly CheckResult[];
+}
+
+/** Grouped by probe, and named by the kind whose queue the probe went to. */
+export const PROBES: RecordType<ProbeReport> = { name: "probe" };
+
+export function probeGroup(cluster: string, id: string): string {
+  return `${cluster}/${id}`;
 }

@@ -18,13 +18,13 @@ function floatTest(test: (float: number) => boolean): Builtin {
 }
 
 /** What Argo adds to every expression. */
-export const FLOAT_TESTS: Record<string, Builtin> = {
+const FLOAT_TESTS: Record<string, Builtin> = {
   isNaN: floatTest(Number.isNaN),
   isInf: floatTest((float) => Math.abs(float) === Infinity),
 };
 
 /** What Argo adds to conditions only. `isNil` and `default` ignore their first argument, and look at the result. */
-export const CONDITION_FUNCTIONS: Record<string, Builtin> = {
+const CONDITION_FUNCTIONS: Record<string, Builtin> = {
   asInt: { check: takes([anything], INT64), run: ([value]) => new Int64(toInteger(value)) },
   asFloat: { check: takes([anything], FLOAT), run: ([value]) => toFloat(value) },
   isNil: { check: takes([anything], BOOL), run: (_, { result }) => result === null },

@@ -1,4 +1,4 @@
-import { InvalidDuration, parseDuration } from "../../base/duration.ts";
+import { InvalidDuration, parseDuration } from "../../base/time.ts";
 import { calculate } from "../operators.ts";
 import { floorDivide, NANOSECONDS_PER_MILLISECOND, timeAt, wallClock } from "../calendar.ts";
 import { order } from "../compare.ts";

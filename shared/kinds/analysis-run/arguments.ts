@@ -1,8 +1,7 @@
 import type { Path, Problem } from "../../base/errors.ts";
 import { truncate } from "../../base/text.ts";
 import { suggestion } from "../../base/validation.ts";
-import { InvalidAnalysis, unresolvedArgumentsMessage } from "./invalid-analysis.ts";
-import { LIMITS, type Argument, type Metric } from "./spec.ts";
+import { InvalidAnalysis, LIMITS, unresolvedArgumentsMessage, type Argument, type Metric } from "./spec.ts";
 
 /** What validation and scheduling see in place of a secret, as in Argo. */
 export const SECRET_PLACEHOLDER = "temp-for-secret";

@@ -1,7 +1,8 @@
 import * as z from "zod";
-import { PREFIX } from "../../config/names.ts";
-import { InvalidInput } from "../../base/errors.ts";
+import { refuse } from "../../base/errors.ts";
+import { tryParseJson } from "../../base/json.ts";
 import { parse, suggestion } from "../../base/validation.ts";
+import { PREFIX } from "../../config/names.ts";
 
 /** One policy for all of a run's metrics, or a JSON object that gives a policy by a metric's name. */
 export const NO_DATA_ANNOTATION = `${PREFIX}no-data`;
@@ -21,7 +22,7 @@ export function noDataPolicies(
 ): ReadonlyMap<string, NoDataPolicy> {
   const mistyped = Object.keys(annotations ?? {}).find((key) => key !== NO_DATA_ANNOTATION && LOOKALIKE.test(key));
   if (mistyped !== undefined) {
-    refuse(`unknown annotation. Did you mean "${NO_DATA_ANNOTATION}"?`, ["metadata", "annotations", mistyped]);
+    refuse(["metadata", "annotations", mistyped], `unknown annotation. Did you mean "${NO_DATA_ANNOTATION}"?`);
   }
   const text = annotations?.[NO_DATA_ANNOTATION]?.trim();
   if (text === undefined) return new Map();
@@ -29,21 +30,11 @@ export function noDataPolicies(
     const forAll = parse(policy, text, PATH);
     return new Map(metrics.map((name) => [name, forAll]));
   }
-  const byName = Object.entries(parse(z.record(z.string(), policy), parseJson(text), PATH));
+  const json = tryParseJson(text) ?? refuse(PATH, `must be a policy, or JSON such as {"error-rate": "wait"}`);
+  const byName = Object.entries(parse(z.record(z.string(), policy), json, PATH));
   for (const [name] of byName) {
-    if (!metrics.includes(name)) refuse(`there is no metric ${JSON.stringify(name)}.${suggestion(name, metrics)}`);
+    if (!metrics.includes(name))
+      refuse(PATH, `there is no metric ${JSON.stringify(name)}.${suggestion(name, metrics)}`);
   }
   return new Map(byName);
-}
-
-function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return refuse(`must be a policy, or JSON such as {"error-rate": "wait"}`);
-  }
-}
-
-function refuse(message: string, path = PATH): never {
-  throw new InvalidInput([{ path, message }]);
 }

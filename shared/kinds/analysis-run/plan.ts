@@ -1,14 +1,14 @@
 import { RE2JS, RE2JSSyntaxException } from "re2js";
-import { InvalidDuration, parseDuration } from "../../base/duration.ts";
 import { InvalidInput, type Path } from "../../base/errors.ts";
 import { jsonBytes } from "../../base/json.ts";
+import { InvalidDuration, parseDuration } from "../../base/time.ts";
 import { argumentValues, substitute } from "./arguments.ts";
-import { InvalidAnalysis, invalidSpecMessage } from "./invalid-analysis.ts";
 import { noDataPolicies, type NoDataPolicy } from "./no-data.ts";
 import { providerNames } from "./providers.ts";
-import { LIMITS, type AnalysisSpec, type Metric } from "./spec.ts";
+import { InvalidAnalysis, invalidSpecMessage, LIMITS, type AnalysisSpec, type Metric } from "./spec.ts";
 
 const DEFAULT_RETENTION = 10;
+const DEFAULT_CONSECUTIVE_ERROR_LIMIT = 4;
 
 /** One metric of a spec, validated and with its defaults filled in. */
 export interface MetricPlan extends MetricSchedule {
@@ -78,10 +78,7 @@ function checkProvider(metric: Metric, index: number): void {
   if (count > 1) throw invalidMetric(metric, index, ["provider"], "multiple providers specified");
 }
 
-/**
- * Returns each metric's last matching rule. Every rule must match a metric, so that a typo cannot turn a dry run into a
- * gate.
- */
+/** Returns each metric's last matching rule. Every rule must match a metric, so that a typo is noticed. */
 function lastMatchingRules<Rule extends { readonly metricName: string }>(
   field: "dryRun" | "measurementRetention",
   rules: readonly Rule[],
@@ -119,10 +116,8 @@ export function planMetricsIfValid(analysis: Analysis): MetricPlan[] {
   }
 }
 
-const DEFAULT_CONSECUTIVE_ERROR_LIMIT = 4;
-
 /** When a metric is measured and what ends it, with Argo's defaults filled in. Durations are in milliseconds. */
-export interface MetricSchedule {
+interface MetricSchedule {
   readonly initialDelay: number;
   readonly interval: number;
   /** `Infinity` for a metric that has an interval and no count. */
@@ -141,7 +136,7 @@ export function isInteger(value: number | string): boolean {
 }
 
 /** Applies Argo's rules in Argo's order to the `index`th metric, whose arguments have been substituted. */
-export function scheduleOf(metric: Metric, index: number): MetricSchedule {
+function scheduleOf(metric: Metric, index: number): MetricSchedule {
   function refuse(field: keyof Metric, cause: string, advice = cause): never {
     throw invalidMetric(metric, index, [field], cause, advice);
   }
@@ -192,7 +187,7 @@ export function scheduleOf(metric: Metric, index: number): MetricSchedule {
 }
 
 /** `cause` is Argo's wording, for the status. `advice` is what the CLI and the API tell a user. */
-export function invalidMetric(metric: Metric, index: number, at: Path, cause: string, advice = cause): InvalidAnalysis {
+function invalidMetric(metric: Metric, index: number, at: Path, cause: string, advice = cause): InvalidAnalysis {
   return new InvalidAnalysis(
     ["spec", "metrics", index, ...at],
     `metric ${JSON.stringify(metric.name)}: ${advice}`,

@@ -52,7 +52,7 @@ const metricDataQuery = fields({
 });
 
 /** The providers that fetch a value and leave the judging to others. */
-export const sourceFields = {
+const sourceFields = {
   prometheus: fields({
     address: text.optional(),
     query: text.optional(),

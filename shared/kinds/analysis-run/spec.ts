@@ -1,7 +1,7 @@
 import * as z from "zod";
-import { refuse } from "../../base/errors.ts";
+import { InvalidInput, refuse, type Path, type Problem } from "../../base/errors.ts";
 import { jsonBytes } from "../../base/json.ts";
-import { parse } from "../../base/validation.ts";
+import { boundedList, parse } from "../../base/validation.ts";
 import type { Config } from "../../config/config.ts";
 import { fields, intOrText, providerSchema, text } from "./providers.ts";
 
@@ -35,11 +35,6 @@ export function instanceLabels({ instanceId }: Config): Record<string, string> {
 
 const name = text.refine((value) => value !== "", "must not be empty");
 
-function listOf<Item extends z.ZodType>(item: Item, most: number): z.ZodType<z.output<Item>[]> {
-  // The length is checked first, so that a huge list is refused without being read.
-  return z.array(z.unknown()).max(most, `has more than ${most} entries, which is the limit`).pipe(z.array(item));
-}
-
 const metric = fields({
   name,
   provider: providerSchema,
@@ -72,10 +67,10 @@ const pattern = text.refine(
 );
 
 const sharedFields = {
-  metrics: listOf(metric, LIMITS.metrics).default([]),
-  args: listOf(argumentSchema, LIMITS.arguments).optional(),
-  dryRun: listOf(fields({ metricName: pattern }), LIMITS.rules).optional(),
-  measurementRetention: listOf(fields({ metricName: pattern, limit: z.int() }), LIMITS.rules).optional(),
+  metrics: boundedList(metric, LIMITS.metrics).default([]),
+  args: boundedList(argumentSchema, LIMITS.arguments).optional(),
+  dryRun: boundedList(fields({ metricName: pattern }), LIMITS.rules).optional(),
+  measurementRetention: boundedList(fields({ metricName: pattern, limit: z.int() }), LIMITS.rules).optional(),
 };
 
 const runSpec = fields({
@@ -88,17 +83,17 @@ const runSpec = fields({
   }).optional(),
 });
 
-const templateSpec = fields({ ...sharedFields, templates: listOf(templateRefSchema, LIMITS.templates).optional() });
+const templateSpec = fields({
+  ...sharedFields,
+  templates: boundedList(templateRefSchema, LIMITS.templates).optional(),
+});
 
 export type Metric = z.output<typeof metric>;
 export type Argument = z.output<typeof argumentSchema>;
 export type TemplateRef = z.output<typeof templateRefSchema>;
 export type TemplateSpec = z.output<typeof templateSpec>;
 export type AnalysisSpec = z.output<typeof runSpec> & {
-  /**
-   * Set if an adopted object's spec could not be parsed. There is no request to reject, so the run ends as Error with
-   * this.
-   */
+  /** Why an adopted object's spec could not be parsed. There is no request to reject, so the run ends as Error. */
   readonly refusal?: string;
 };
 
@@ -122,4 +117,28 @@ function parseSpec<Schema extends z.ZodType>(schema: Schema, value: unknown): z.
 function isDeeperThan(levels: number, value: unknown): boolean {
   if (typeof value !== "object" || value === null) return false;
   return levels === 0 || Object.values(value).some((inner) => isDeeperThan(levels - 1, inner));
+}
+
+/** A spec that Argo would also reject. A user sees the problem at its field, and a run gets `statusMessage`. */
+export class InvalidAnalysis extends InvalidInput {
+  /** In Argo's words, which people search for and alert on. */
+  readonly statusMessage: string;
+
+  constructor(path: Path, message: string, statusMessage: string, code?: Problem["code"]) {
+    super([{ path, message, ...(code && { code }) }]);
+    this.statusMessage = statusMessage;
+  }
+}
+
+export function invalidSpecMessage(cause: string): string {
+  return `Analysis spec invalid: ${cause}`;
+}
+
+export function unresolvedArgumentsMessage(cause: string): string {
+  return `Unable to resolve metric arguments: ${cause}`;
+}
+
+/** What a run says when it ends as Error because of its spec. */
+export function statusMessageOf(error: InvalidInput): string {
+  return error instanceof InvalidAnalysis ? error.statusMessage : invalidSpecMessage(error.message);
 }

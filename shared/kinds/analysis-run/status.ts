@@ -40,10 +40,7 @@ export interface Measurement {
   readonly startedAt: string;
   /** Absent while it is in flight. */
   readonly finishedAt?: string;
-  /**
-   * For a measurement in flight, when to poll it. After an error, the earliest time at which the provider allows a
-   * retry.
-   */
+  /** For a measurement in flight, when to poll it. After an error, the earliest retry that the provider allows. */
   readonly resumeAt?: string;
   readonly metadata?: Readonly<Record<string, string>>;
 }

@@ -1,6 +1,5 @@
 import type { GuardConfig, PoolKind } from "../../config/chaos.ts";
-import type { RunId } from "../run-id.ts";
-import type { RunStatus, Verdict } from "../run.ts";
+import type { RunId, RunStatus, Verdict } from "../run.ts";
 
 /** Times are RFC 3339. */
 export interface DrillStatus extends RunStatus {
@@ -54,7 +53,7 @@ export interface PoolRef {
 export interface Victim {
   readonly pool: PoolRef;
   readonly node: { readonly name: string; readonly uid: string };
-  /** A Machine, a NodeClaim or an EC2 instance, whose id stands for both. */
+  /** A Machine or a NodeClaim. For an EC2 instance, both `name` and `uid` are the instance id. */
   readonly machine: { readonly name: string; readonly uid: string };
   /** How many nodes its group had. */
   readonly groupSize: number;

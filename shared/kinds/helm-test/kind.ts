@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { durationText } from "../../base/duration.ts";
+import { durationText } from "../../base/time.ts";
 import { parse } from "../../base/validation.ts";
 import { dnsLabel } from "../../config/names.ts";
 import type { Kind } from "../kind.ts";

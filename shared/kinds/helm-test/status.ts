@@ -46,9 +46,7 @@ export interface LogTail {
   readonly text: string;
 }
 
-/**
- * `hook` is an index into `hooks`. `cleared` counts the existing objects that were deleted to make room for that hook.
- */
+/** `hook` is an index into `hooks`. `cleared` counts the existing objects that were deleted for that hook. */
 export type HelmTestProgress =
   | { readonly stage: "queued" }
   | { readonly stage: "awaiting release"; readonly deadline: Instant }

@@ -1,9 +1,8 @@
 import * as z from "zod";
-import { dnsLabel, dnsName } from "../../config/names.ts";
 import { refuse } from "../../base/errors.ts";
+import { DAY, durationText, millisecondsOf } from "../../base/time.ts";
 import { parse } from "../../base/validation.ts";
-import { durationText, millisecondsOf } from "../../base/duration.ts";
-import { DAY } from "../../base/time.ts";
+import { dnsLabel, dnsName } from "../../config/names.ts";
 import type { Kind } from "../kind.ts";
 import type { Run } from "../run.ts";
 import type { StageHealthStatus } from "./status.ts";

@@ -17,7 +17,7 @@ import {
   type TemplateLookup,
 } from "../analysis-run/templates.ts";
 import type { Placement } from "../kind.ts";
-import { NONE } from "../run-id.ts";
+import { NONE } from "../run.ts";
 import { argumentsOf, attributeToStep, type PlannedStep } from "./plan.ts";
 import type { GivenTemplate, VerificationSpec } from "./spec.ts";
 

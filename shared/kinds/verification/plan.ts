@@ -1,6 +1,5 @@
-import { durationText, millisecondsOf } from "../../base/duration.ts";
 import { InvalidInput, refuse } from "../../base/errors.ts";
-import { MINUTE } from "../../base/time.ts";
+import { durationText, millisecondsOf, MINUTE } from "../../base/time.ts";
 import { parse, suggestion } from "../../base/validation.ts";
 import { nameOfGroup } from "../../config/chaos.ts";
 import type { Config } from "../../config/config.ts";
@@ -11,8 +10,7 @@ import { analysisRunKind } from "../analysis-run/kind.ts";
 import { drillKind } from "../drill/kind.ts";
 import { helmTestKind } from "../helm-test/kind.ts";
 import { checkPlacement, type Kind, type Placement } from "../kind.ts";
-import { NONE } from "../run-id.ts";
-import type { NewRun } from "../run.ts";
+import { NONE, type NewRun } from "../run.ts";
 import { DEFAULT_WAIT, stageHealthKind } from "../stage-health/kind.ts";
 import {
   listSteps,
@@ -86,10 +84,7 @@ function checkGroup({ step, path }: ListedStep, { config, cluster }: TargetClust
     refuse([...path, "chaos", "group"], `no group ${JSON.stringify(group)} has opted in.${suggestion(group, names)}`);
 }
 
-/**
- * A step's namespace is the first of: its own, that of a template given for it, the Verification's, the cluster's
- * first.
- */
+/** A step uses its own namespace, or else its template's, or else the Verification's, or else the cluster's first. */
 function namespaceOf(
   { step, type, path }: ListedStep,
   spec: VerificationSpec,
@@ -115,7 +110,7 @@ export interface Child extends Pick<NewRun, "spec" | "owner" | "revision" | "ann
  * Builds the child run of any step other than an analysis, validated by its own kind. A step about the Stage or release
  * that triggered the Verification is pinned to that revision, so it cannot report on another.
  */
-export function childOf(listed: ListedStep, { namespace }: Placement, trigger: Trigger | undefined): Child | undefined {
+function childOf(listed: ListedStep, { namespace }: Placement, trigger: Trigger | undefined): Child | undefined {
   const { health, helmTest, chaos, timeout } = listed.step;
   const pinned = (kind: TriggerSource["kind"], home: string, name?: string): Trigger["args"] | undefined =>
     trigger?.source.kind === kind && trigger.source.namespace === home && trigger.source.name === name

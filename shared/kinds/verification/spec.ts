@@ -1,9 +1,9 @@
 import * as z from "zod";
 import { refuse, within, type Path } from "../../base/errors.ts";
 import { isObject } from "../../base/json.ts";
-import { parse } from "../../base/validation.ts";
+import { boundedList, parse } from "../../base/validation.ts";
+import type { TriggerConfig } from "../../config/capabilities.ts";
 import { dnsLabel, dnsName } from "../../config/names.ts";
-import type { TriggerConfig } from "../../config/verification.ts";
 import type { Driver } from "../../helm/storage.ts";
 import { NO_DATA_ANNOTATION } from "../analysis-run/no-data.ts";
 import { text } from "../analysis-run/providers.ts";
@@ -18,14 +18,11 @@ const stepName = z
   .string()
   .regex(/^[A-Za-z0-9][\w .-]{0,62}$/, 'must be up to 63 letters, digits, spaces, ".", "_" and "-"');
 
-function listOf<Item extends z.ZodType>(item: Item, least: number, most: number): z.ZodType<z.output<Item>[]> {
-  const limit = `has more than ${most} entries, which is the limit`;
-  return z.array(z.unknown()).min(least).max(most, limit).pipe(z.array(item));
-}
-
 // Any text here may hold `{{args.x}}`, so each value is checked later, by the kind that the step starts. An empty
 // field is refused, not taken as absent: `revision: $UNSET` must not come to mean "any revision".
 const optionalText = text.optional();
+const templateRef = z.strictObject({ templateName: dnsName, clusterScope: z.boolean().optional() });
+
 const stepSchema = z.strictObject({
   name: stepName,
   timeout: optionalText,
@@ -53,19 +50,15 @@ const stepSchema = z.strictObject({
     .optional(),
   analysis: z
     .strictObject({
-      templates: listOf(
-        z.strictObject({ templateName: dnsName, clusterScope: z.boolean().optional() }),
-        1,
-        LIMITS.templates,
-      ),
-      args: listOf(argumentSchema, 0, LIMITS.arguments).optional(),
+      templates: boundedList(templateRef, LIMITS.templates, 1),
+      args: boundedList(argumentSchema, LIMITS.arguments).optional(),
       namespace: optionalText,
     })
     .optional(),
   chaos: z.strictObject({ group: text }).optional(),
 });
 
-const parallelSchema = z.strictObject({ name: stepName.optional(), parallel: listOf(stepSchema, 1, MAX_STEPS) });
+const parallelSchema = z.strictObject({ name: stepName.optional(), parallel: boundedList(stepSchema, MAX_STEPS, 1) });
 
 export const TEMPLATE_KINDS = ["AnalysisTemplate", "ClusterAnalysisTemplate"] as const;
 
@@ -81,12 +74,12 @@ export const templateSchema = z.object({
 });
 
 const specSchema = z.strictObject({
-  args: listOf(z.strictObject({ name: z.string().min(1), value: optionalText }), 0, LIMITS.arguments).optional(),
+  args: boundedList(z.strictObject({ name: z.string().min(1), value: optionalText }), LIMITS.arguments).optional(),
   /** For the steps that name none. */
   namespace: dnsLabel.optional(),
-  steps: listOf(z.unknown(), 1, MAX_STEPS),
+  steps: boundedList(z.unknown(), MAX_STEPS, 1),
   /** These come before the cluster's. */
-  templates: listOf(templateSchema, 0, LIMITS.templates).optional(),
+  templates: boundedList(templateSchema, LIMITS.templates).optional(),
 });
 
 export type StepSpec = z.output<typeof stepSchema>;

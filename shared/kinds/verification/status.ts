@@ -1,5 +1,4 @@
-import type { RunId } from "../run-id.ts";
-import type { Phase, RunStatus, Verdict } from "../run.ts";
+import type { Phase, RunId, RunStatus, Verdict } from "../run.ts";
 import type { StepType } from "./spec.ts";
 
 /** Times are RFC 3339. */

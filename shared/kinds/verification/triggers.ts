@@ -5,7 +5,7 @@ import { jsonBytes } from "../../base/json.ts";
 import { suggestion } from "../../base/validation.ts";
 import type { ClusterConfig, Config } from "../../config/config.ts";
 import { worksIn } from "../../config/lookup.ts";
-import type { TriggerConfig } from "../../config/verification.ts";
+import type { TriggerConfig } from "../../config/capabilities.ts";
 import { LIMITS } from "../analysis-run/spec.ts";
 import { planVerification, type TargetCluster } from "./plan.ts";
 import {

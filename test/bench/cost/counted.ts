@@ -3,7 +3,7 @@ import { isDeployed } from "../../../infra/plan.ts";
 import { type Config, configSchema } from "../../../shared/config/config.ts";
 import { startRun } from "../../../shared/engine/requests.ts";
 import { analysisRunKind } from "../../../shared/kinds/analysis-run/kind.ts";
-import { runId } from "../../../shared/kinds/run-id.ts";
+import { runId } from "../../../shared/kinds/run.ts";
 import { HOUR, MINUTE } from "../../../shared/base/time.ts";
 import { everyCapability } from "../../infra/every-capability.ts";
 import { startHttpServer } from "../../lab/http-server.ts";

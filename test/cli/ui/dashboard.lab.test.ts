@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import type { Browser, BrowserContextOptions, Locator } from "playwright-core";
 import { afterAll, afterEach, beforeAll, describe, expect, it } from "vitest";
-import { keyOf, type RunId } from "../../../shared/kinds/run-id.ts";
+import { keyOf, type RunId } from "../../../shared/kinds/run.ts";
 import { lacksBrowser, openTab, startBrowser } from "../../lab/browser.ts";
 import { start } from "../../lab/child.ts";
 import { eventually } from "../../lab/eventually.ts";

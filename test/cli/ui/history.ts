@@ -1,10 +1,10 @@
 import { RECONCILERS } from "../../../functions/registry.ts";
 import { DAY, HOUR, MINUTE, SECOND, timestamp } from "../../../shared/base/time.ts";
 import type { Item } from "../../../shared/engine/item.ts";
-import type { Records } from "../../../shared/engine/records.ts";
+import type { Records } from "../../../shared/engine/ports.ts";
 import { kindNamed } from "../../../shared/kinds/kinds.ts";
 import type { RecommendationStatus } from "../../../shared/kinds/recommendation-run/status.ts";
-import { keyOf, runId, type RunId } from "../../../shared/kinds/run-id.ts";
+import { keyOf, runId, type RunId } from "../../../shared/kinds/run.ts";
 import type { Run } from "../../../shared/kinds/run.ts";
 import { APPLICATIONS, STAGES } from "../../../shared/kubernetes/resources.ts";
 import { COVERAGE, RECOMMENDATIONS, soleKey } from "../../../shared/right-sizing/records.ts";

@@ -1,5 +1,5 @@
 import { openDatabase } from "../../../cli/local/database.ts";
-import { servedEndpoints } from "../../../cli/local/endpoints.ts";
+import { servedEndpoints } from "../../../cli/local/serve.ts";
 import { endpointListener, listenOnLoopback } from "../../../cli/local/loopback-server.ts";
 import { embeddedRuntime } from "../../../cli/local/runtime.ts";
 import { configSchema } from "../../../shared/config/config.ts";

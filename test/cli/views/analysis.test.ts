@@ -1,6 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { shortValue, sparkline } from "../../../cli/views/analysis-values.ts";
-import { analysisView } from "../../../cli/views/analysis.ts";
+import { analysisView, shortValue, sparkline } from "../../../cli/views/analysis.ts";
 import { SECOND } from "../../../shared/base/time.ts";
 import { web, world } from "../../functions/analysis/world.ts";
 

@@ -2,7 +2,7 @@ import jsonPatch from "fast-json-patch";
 import { admissionEndpoints, type Admission } from "../../../functions/admission/endpoints.ts";
 import { hookTokens } from "../../../shared/server/hook-token.ts";
 import { configSchema } from "../../../shared/config/config.ts";
-import type { Records } from "../../../shared/engine/records.ts";
+import type { Records } from "../../../shared/engine/ports.ts";
 import { NO_CONSTRAINTS } from "../../../shared/right-sizing/constraints.ts";
 import {
   CLUSTER_FACTS,

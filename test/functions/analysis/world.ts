@@ -5,7 +5,7 @@ import { step } from "../../../functions/analysis/step.ts";
 import type { HttpRequest } from "../../../shared/egress/http.ts";
 import type { Context, FileSecret } from "../../../shared/engine/reconciler.ts";
 import { INSTANCE_LABEL, parseRunSpec } from "../../../shared/kinds/analysis-run/spec.ts";
-import { runId } from "../../../shared/kinds/run-id.ts";
+import { runId } from "../../../shared/kinds/run.ts";
 import { ANALYSIS_RUNS } from "../../../shared/kubernetes/resources.ts";
 import { connectTo, FakeCluster } from "../../simulation/fake-cluster.ts";
 import { Simulation, type SimulationOptions } from "../../simulation/simulation.ts";

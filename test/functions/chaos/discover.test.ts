@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { NODE_GROUPS } from "../../../functions/chaos/resources.ts";
-import { keyOf } from "../../../shared/kinds/run-id.ts";
+import { keyOf } from "../../../shared/kinds/run.ts";
 import { MINUTE, SECOND } from "../../../shared/base/time.ts";
 import { recordingLog } from "../../shared/kubernetes/local.ts";
 import { simulate, type Scenario } from "./simulate.ts";

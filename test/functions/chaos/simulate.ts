@@ -1,15 +1,14 @@
 import { analysisDefinition } from "../../../functions/analysis/definition.ts";
+import { connectChaosCluster } from "../../../functions/chaos/context.ts";
 import { chaosDefinition } from "../../../functions/chaos/definition.ts";
 import { fetchPlan } from "../../../functions/chaos/plan.ts";
 import { chaosReconciler } from "../../../functions/chaos/reconciler.ts";
-import { connectChaosCluster } from "../../../functions/chaos/context.ts";
+import { SECOND, timestamp } from "../../../shared/base/time.ts";
 import type { PoolKind } from "../../../shared/config/chaos.ts";
 import { contextFor } from "../../../shared/engine/context.ts";
 import type { Reconciler } from "../../../shared/engine/reconciler.ts";
 import { analysisRunKind } from "../../../shared/kinds/analysis-run/kind.ts";
-import { keyOf, runId, type RunId } from "../../../shared/kinds/run-id.ts";
-import { stoppedStatus, type Run } from "../../../shared/kinds/run.ts";
-import { SECOND, timestamp } from "../../../shared/base/time.ts";
+import { keyOf, runId, stoppedStatus, type Run, type RunId } from "../../../shared/kinds/run.ts";
 import { NEVER } from "../../shared/kubernetes/local.ts";
 import { connectTo } from "../../simulation/fake-cluster.ts";
 import { Simulation, type SimulationOptions } from "../../simulation/simulation.ts";

@@ -9,7 +9,7 @@ import {
 } from "../../../functions/chaos/resources.ts";
 import { ANALYSIS_TEMPLATES, NODES, PODS } from "../../../shared/kubernetes/resources.ts";
 import { POOL_KINDS } from "../../../shared/config/chaos.ts";
-import { runId } from "../../../shared/kinds/run-id.ts";
+import { runId } from "../../../shared/kinds/run.ts";
 import { HOUR, MINUTE, SECOND } from "../../../shared/base/time.ts";
 import { podObject } from "./objects.ts";
 import { simulate } from "./simulate.ts";

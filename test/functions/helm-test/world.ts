@@ -2,7 +2,7 @@ import { HELM_RELEASES, helmTestDefinition } from "../../../functions/helm-test/
 import { helmTestReconciler } from "../../../functions/helm-test/reconciler.ts";
 import { SECOND, timestamp } from "../../../shared/base/time.ts";
 import { helmTestKind } from "../../../shared/kinds/helm-test/kind.ts";
-import { runId } from "../../../shared/kinds/run-id.ts";
+import { runId } from "../../../shared/kinds/run.ts";
 import { CONFIG_MAPS, JOBS, PODS, SECRETS } from "../../../shared/kubernetes/resources.ts";
 import { connectTo, FakeCluster } from "../../simulation/fake-cluster.ts";
 import { Simulation } from "../../simulation/simulation.ts";

@@ -2,7 +2,7 @@ import { recommenderDefinition } from "../../../functions/recommender/definition
 import { histogramOf } from "../../../functions/recommender/histogram.ts";
 import { recommenderReconciler } from "../../../functions/recommender/reconciler.ts";
 import { USAGE } from "../../../functions/recommender/records.ts";
-import { runId } from "../../../shared/kinds/run-id.ts";
+import { runId } from "../../../shared/kinds/run.ts";
 import { RECOMMENDATIONS } from "../../../shared/right-sizing/records.ts";
 import { HOUR } from "../../../shared/base/time.ts";
 import { connectTo, FakeCluster } from "../../simulation/fake-cluster.ts";

@@ -1,10 +1,9 @@
 import { stageHealthDefinition } from "../../../functions/stage-health/definition.ts";
 import { stageHealthReconciler } from "../../../functions/stage-health/reconciler.ts";
-import { APPLICATIONS, STAGES } from "../../../shared/kubernetes/resources.ts";
-import { runId } from "../../../shared/kinds/run-id.ts";
-import { isVerdict } from "../../../shared/kinds/run.ts";
-import { stageHealthKind } from "../../../shared/kinds/stage-health/kind.ts";
 import { SECOND, timestamp } from "../../../shared/base/time.ts";
+import { isVerdict, runId } from "../../../shared/kinds/run.ts";
+import { stageHealthKind } from "../../../shared/kinds/stage-health/kind.ts";
+import { APPLICATIONS, STAGES } from "../../../shared/kubernetes/resources.ts";
 import { connectTo, FakeCluster } from "../../simulation/fake-cluster.ts";
 import { Simulation, type SimulationOptions } from "../../simulation/simulation.ts";
 

@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { expect, it } from "vitest";
 import { ANALYSIS_TEMPLATES } from "../../../shared/kubernetes/resources.ts";
 import { loadConfig } from "../../../shared/manifests/config-file.ts";
-import { keyOf } from "../../../shared/kinds/run-id.ts";
+import { keyOf } from "../../../shared/kinds/run.ts";
 import { STEP_TYPES } from "../../../shared/kinds/verification/spec.ts";
 import { HOUR } from "../../../shared/base/time.ts";
 import { ROOT } from "../../lab/folders.ts";

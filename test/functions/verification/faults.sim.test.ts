@@ -1,8 +1,7 @@
 import { expect, it } from "vitest";
-import { JOBS } from "../../../shared/kubernetes/resources.ts";
-import { keyOf } from "../../../shared/kinds/run-id.ts";
-import { isVerdict } from "../../../shared/kinds/run.ts";
 import { MINUTE, SECOND } from "../../../shared/base/time.ts";
+import { isVerdict, keyOf } from "../../../shared/kinds/run.ts";
+import { JOBS } from "../../../shared/kubernetes/resources.ts";
 import { forSeeds } from "../../simulation/simulation.ts";
 import { ERRORS, SMOKE } from "./objects.ts";
 import { world } from "./world.ts";

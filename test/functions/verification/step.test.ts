@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { ANALYSIS_TEMPLATES, JOBS } from "../../../shared/kubernetes/resources.ts";
-import { keyOf } from "../../../shared/kinds/run-id.ts";
+import { keyOf } from "../../../shared/kinds/run.ts";
 import { HOUR, MINUTE } from "../../../shared/base/time.ts";
 import { podHook } from "../helm-test/releases.ts";
 import { A, B, syncedAt } from "../stage-health/objects.ts";

@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { DAY, HOUR, MINUTE, SECOND } from "../../../shared/base/time.ts";
-import { keyOf } from "../../../shared/kinds/run-id.ts";
+import { keyOf } from "../../../shared/kinds/run.ts";
 import { ANALYSIS_TEMPLATES, CONFIG_MAPS, SECRETS, STAGES } from "../../../shared/kubernetes/resources.ts";
 import { storageObject } from "../helm-test/releases.ts";
 import { A, B } from "../stage-health/objects.ts";

@@ -11,7 +11,7 @@ import { stageHealthReconciler } from "../../../functions/stage-health/reconcile
 import { verificationDefinition } from "../../../functions/verification/definition.ts";
 import { verificationReconciler } from "../../../functions/verification/reconciler.ts";
 import { MINUTE, SECOND, timestamp } from "../../../shared/base/time.ts";
-import type { RunId } from "../../../shared/kinds/run-id.ts";
+import type { RunId } from "../../../shared/kinds/run.ts";
 import { verificationKind } from "../../../shared/kinds/verification/kind.ts";
 import { ANALYSIS_TEMPLATES, APPLICATIONS, JOBS, SECRETS, STAGES } from "../../../shared/kubernetes/resources.ts";
 import { connectTo } from "../../simulation/fake-cluster.ts";

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { durationText, formatDuration, InvalidDuration, parseDuration } from "../../../shared/base/duration.ts";
+import { durationText, formatDuration, InvalidDuration, parseDuration } from "../../../shared/base/time.ts";
 
 describe("a Go duration", () => {
   it.each([

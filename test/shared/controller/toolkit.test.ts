@@ -3,7 +3,7 @@ import { describe, expect, it } from "vitest";
 import { listServed, readChanged } from "../../../shared/controller/discovery.ts";
 import { mirrorRun } from "../../../shared/controller/mirror.ts";
 import { analysisRunKind } from "../../../shared/kinds/analysis-run/kind.ts";
-import type { RunId } from "../../../shared/kinds/run-id.ts";
+import type { RunId } from "../../../shared/kinds/run.ts";
 import { applyMergePatch, replacementPatch, wouldChange } from "../../../shared/kubernetes/patch.ts";
 import { ANALYSIS_RUNS, NODES } from "../../../shared/kubernetes/resources.ts";
 import { FakeCluster } from "../../simulation/fake-cluster.ts";

@@ -8,7 +8,7 @@ import { lacks, programPath } from "../../lab/programs.ts";
 import { serve } from "./caller.ts";
 
 const SCRIPT = `
-import { Network } from "../http/shared/http/network.ts";
+import { Network } from "./shared/egress/network.ts";
 const [deployed, ...urls] = JSON.parse(process.argv[1]);
 const network = new Network({ deployed, env: process.env, secrets: [] }, { resolve: async () => [] });
 const context = { signal: new AbortController().signal, config: { egress: [], clusters: {} } };

@@ -2,8 +2,7 @@ import { mirrorRun } from "../../../shared/controller/mirror.ts";
 import type { Definition } from "../../../shared/engine/definition.ts";
 import type { Context, Reconciler } from "../../../shared/engine/reconciler.ts";
 import type { Kind, KindName } from "../../../shared/kinds/kind.ts";
-import { keyOf, runId } from "../../../shared/kinds/run-id.ts";
-import { isVerdict, stoppedStatus, type NewRun, type RunStatus } from "../../../shared/kinds/run.ts";
+import { isVerdict, keyOf, runId, stoppedStatus, type NewRun, type RunStatus } from "../../../shared/kinds/run.ts";
 
 // A small parent and child, which between them use all that the engine offers.
 

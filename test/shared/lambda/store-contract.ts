@@ -1,10 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { expect, it } from "vitest";
 import type { Item } from "../../../shared/engine/item.ts";
-import type { Store } from "../../../shared/engine/ports.ts";
-import type { Records, RecordType } from "../../../shared/engine/records.ts";
-import { runId, type RunKey } from "../../../shared/kinds/run-id.ts";
-import type { Run } from "../../../shared/kinds/run.ts";
+import type { Records, RecordType, Store } from "../../../shared/engine/ports.ts";
+import { runId, type Run, type RunKey } from "../../../shared/kinds/run.ts";
 
 export function itemFor(key: Partial<RunKey> = {}, fields: Partial<Item> = {}, run: Partial<Run> = {}): Item {
   const id = runId({ cluster: "prod", namespace: "shop", kind: "Toy", name: "a", occasion: randomUUID(), ...key });

@@ -8,9 +8,10 @@ import { Code, LongText } from "../../parts/text.tsx";
 import { Time } from "../../parts/time.tsx";
 import { tallyOf, type ShownMetric } from "../../rules/metrics.ts";
 import { briefOf, plotsOf } from "../../rules/plots.ts";
-import { queryOf } from "../../rules/queries.ts";
 import { toneOf } from "../../rules/tone.ts";
 import { Chart } from "./chart.tsx";
+import { isObject } from "../../../../shared/base/json.ts";
+import type { ProviderSpec } from "../../../../shared/kinds/analysis-run/providers.ts";
 
 export function MetricCard({ metric: shown, isLive }: { metric: ShownMetric; isLive: boolean }): VNode {
   const { plan, result, state, isCulprit, telling } = shown;
@@ -107,5 +108,30 @@ function Measurements({ measurements }: { measurements: readonly Measurement[] }
         </tr>
       ))}
     </Table>
+  );
+}
+
+/** The settings that say what is asked. Headers, bodies and logins are left out: a screen gets shared. */
+const ASKING = ["query", "queries", "formula", "metricDataQueries", "url", "jsonPath", "canaryConfigName"];
+
+/** What a metric asks its provider, one part to a line. */
+function queryOf({ job, plugin, ...sources }: ProviderSpec): string {
+  if (job) return containersOf(job.spec).join("\n");
+  const { canary, baseline } = plugin?.["podless/compare"] ?? {};
+  if (canary && baseline) return `canary: ${queryOf(canary)}\nbaseline: ${queryOf(baseline)}`;
+  const settings = Object.values(sources).flatMap((source) => Object.entries<unknown>(source));
+  return ASKING.flatMap((wanted) => settings.filter(([name]) => name === wanted))
+    .map(([, value]) => (typeof value === "string" ? value.trim() : JSON.stringify(value, null, 2)))
+    .join("\n");
+}
+
+function containersOf(spec: unknown): string[] {
+  const field = (object: unknown, name: string): unknown => (isObject(object) ? object[name] : undefined);
+  const containers = ["template", "spec", "containers"].reduce(field, spec);
+  return [containers].flat().map((container) =>
+    ["image", "command", "args"]
+      .flatMap((name) => field(container, name) ?? [])
+      .map(String)
+      .join(" "),
   );
 }

@@ -58,14 +58,14 @@ async function samplesOf(
   source: ConfiguredProvider,
   providerContext: ProviderContext,
 ): Promise<number[]> {
-  const outcome = await source.measure(providerContext).catch((error: unknown) => {
+  const providerResult = await source.measure(providerContext).catch((error: unknown) => {
     throw new Error(`${side}: ${messageOf(error)}`, { cause: error });
   });
-  if (outcome.type !== "inFlight" && outcome.noData) return [];
-  if (outcome.type !== "reading" || !samplesSchema.validate(outcome.result)) {
+  if (providerResult.type !== "inFlight" && providerResult.noData) return [];
+  if (providerResult.type !== "reading" || !samplesSchema.validate(providerResult.result)) {
     throw new Error(`${side}: ${source.name} must give one list of numbers, as a range query does`);
   }
-  const samples = samplesSchema.parse(outcome.result);
+  const samples = samplesSchema.parse(providerResult.result);
   return samples.filter((sample): sample is number => sample !== null && !Number.isNaN(sample));
 }
 

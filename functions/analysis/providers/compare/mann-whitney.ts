@@ -3,6 +3,9 @@ export type Direction = "increase" | "decrease" | "either";
 
 /** With a sample this small and no ties, the normal curve fits badly and counting is cheap. */
 const MAX_EXACT_SAMPLES = 8;
+/** Below this the series converges quickly, and above it the continued fraction does. */
+const CROSSOVER = 2.5;
+const TERMS = 200;
 
 /**
  * The Mann-Whitney U test, with the choices of SciPy's `mannwhitneyu(method="auto")`: exact for a small sample without
@@ -61,12 +64,8 @@ function exactTail(u: number, m: number, n: number): number {
   return orders.reduce((sum, ways) => sum + ways, 0) / all;
 }
 
-/** Below this the series converges quickly, and above it the continued fraction does. */
-const CROSSOVER = 2.5;
-const TERMS = 200;
-
 /** The chance that a standard normal value is above `z`, to about 13 digits even far out in the tail. */
-export function normalTail(z: number): number {
+function normalTail(z: number): number {
   if (z < 0) return 1 - normalTail(-z);
   const density = Math.exp((-z * z) / 2) / Math.sqrt(2 * Math.PI);
   if (z < CROSSOVER) {

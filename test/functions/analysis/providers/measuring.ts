@@ -4,7 +4,7 @@ import { providerOf } from "../../../../functions/analysis/providers/providers.t
 import type { Cluster } from "../../../../shared/kubernetes/cluster.ts";
 import { configSchema } from "../../../../shared/config/config.ts";
 import { providerSchema } from "../../../../shared/kinds/analysis-run/providers.ts";
-import { runId } from "../../../../shared/kinds/run-id.ts";
+import { runId } from "../../../../shared/kinds/run.ts";
 import { parse } from "../../../../shared/base/validation.ts";
 
 export const NOW = Date.parse("2026-12-01T14:00:00Z");

@@ -1,13 +1,12 @@
-import { formatDuration } from "../../base/duration.ts";
 import { isObject } from "../../base/json.ts";
-import { MINUTE } from "../../base/time.ts";
+import { formatDuration, MINUTE } from "../../base/time.ts";
 import { namespacesOf, requireCluster, worksIn } from "../../config/lookup.ts";
 import type { CheckContext, CheckResult } from "../../engine/reconciler.ts";
 import type { Cluster, KubernetesObject } from "../../kubernetes/cluster.ts";
 import { ANALYSIS_RUNS } from "../../kubernetes/resources.ts";
 import { labelSelector, listAcross } from "../discovery.ts";
-import { missingRights } from "./check-rights.ts";
 import { bulletList } from "./check.ts";
+import { missingRights } from "./cluster.ts";
 
 /** A run that two resyncs have not adopted is stuck. */
 const OVERDUE_MS = 2 * MINUTE;

@@ -1,9 +1,9 @@
 import { describe, expect, it } from "vitest";
-import { checkAddresses } from "../../../shared/controller/doctor/check-addresses.ts";
+import { checkAddresses } from "../../../functions/analysis/doctor.ts";
 import { startHttpServer } from "../../lab/http-server.ts";
 import { freePort } from "../../lab/ports.ts";
 import { FakeCluster } from "../../simulation/fake-cluster.ts";
-import { NEVER, prodConfig, recordingLog } from "../kubernetes/local.ts";
+import { NEVER, prodConfig, recordingLog } from "../../shared/kubernetes/local.ts";
 
 const ANSWER = JSON.stringify({ status: "success", data: { resultType: "scalar", result: [0, "1"] } });
 

@@ -1,11 +1,8 @@
 import { HOUR } from "../../base/time.ts";
-import { clusterConfig } from "../../config/lookup.ts";
-import { rightsIn, type Definition } from "../../engine/definition.ts";
+import { isEnabled, rightsIn, type Definition } from "../../engine/definition.ts";
 import type { CheckContext, CheckResult, Context, Reconciler } from "../../engine/reconciler.ts";
-import { checkConnection } from "./check-connection.ts";
-import { checkRights } from "./check-rights.ts";
-import { tryCheck } from "./check.ts";
-import { probeGroup, PROBES } from "./records.ts";
+import { probeGroup, PROBES, tryCheck } from "./check.ts";
+import { checkConnection, checkRights } from "./cluster.ts";
 
 /** Tries what this function needs of a cluster, with its own role and from its own network, and records the result. */
 export async function answerProbe(
@@ -41,7 +38,6 @@ export function ownChecks(
   name: string,
   context: CheckContext,
 ): Promise<CheckResult[]> {
-  const settings = clusterConfig(context.config, name);
-  const enabled = settings !== undefined && definition.enabled(settings);
+  const enabled = isEnabled(context.config, definition, name);
   return tryCheck(definition.name, async () => (enabled ? ((await reconciler.doctor?.(name, context)) ?? []) : []));
 }

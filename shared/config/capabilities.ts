@@ -1,0 +1,109 @@
+import * as z from "zod";
+import { durationText } from "../base/time.ts";
+import { HOOK_KIND_NAMES } from "../helm/hook-kinds.ts";
+import { dnsLabel, dnsName, qualifiedName } from "./names.ts";
+
+export const analysisConfig = z
+  .strictObject({
+    credentialsNamespace: dnsLabel.optional().describe("Where providers' credential Secrets are, such as Datadog's."),
+    jobs: z.boolean().optional().describe("false refuses Job metrics, and drops the rights to Jobs and Pods."),
+    queriesFrom: z
+      .array(z.strictObject({ cluster: dnsLabel, namespaces: z.array(z.union([z.literal("*"), dnsLabel])).min(1) }))
+      .optional()
+      .describe(
+        "Whose runs in other clusters may reach this cluster's egress, as Kargo's must to query its Prometheus.",
+      ),
+  })
+  .describe("Runs Argo Rollouts analyses.");
+
+const customKind = z.strictObject({ apiVersion: z.string().min(1), kind: z.string().min(1), plural: dnsLabel });
+
+export const helmTestConfig = z
+  .strictObject({
+    kinds: z
+      .array(z.union([z.enum(HOOK_KIND_NAMES), customKind]))
+      .min(1)
+      .optional()
+      .describe("What a test hook may be. By default a Pod, Job, ConfigMap, Secret or ServiceAccount."),
+    crossNamespaceFrom: z
+      .array(dnsLabel)
+      .optional()
+      .describe("Namespaces, such as flux-system, whose HelmReleases and release storage may have others tested."),
+    discoverConfigMaps: z
+      .boolean()
+      .optional()
+      .describe("true also finds releases stored in ConfigMaps, so whoever can write one can have a Pod made."),
+    writeBack: z.boolean().optional().describe("false leaves Helm's storage alone, and drops the right to update it."),
+  })
+  .describe("Runs the tests of Helm releases.");
+
+const argoCD = z.strictObject({
+  cluster: dnsLabel.optional().describe("The configured cluster that Argo CD runs in. By default this one."),
+  namespace: dnsLabel.optional().describe('Where an Application is, unless a Stage says. By default "argocd".'),
+  applicationNamespaces: z
+    .array(z.union([z.literal("*"), dnsLabel]))
+    .optional()
+    .describe("Where else Applications may be. By default this cluster's namespaces, if Argo CD runs in it."),
+  refresh: z.boolean().optional().describe("Asks Argo CD to refresh an Application whose health predates its sync."),
+});
+
+export const stageHealthConfig = z
+  .strictObject({ argoCD: argoCD.optional() })
+  .describe("Judges Kargo Stages and Argo CD Applications.");
+
+type Clusters = Readonly<Record<string, { readonly stageHealth?: z.output<typeof stageHealthConfig> }>>;
+
+/** A check on the whole configuration, since it compares one cluster's keys with the list of clusters. */
+export function checkArgoClusters({ value, issues }: z.core.ParsePayload<{ clusters: Clusters }>): void {
+  for (const [name, { stageHealth }] of Object.entries(value.clusters)) {
+    const home = stageHealth?.argoCD?.cluster;
+    if (home === undefined || Object.hasOwn(value.clusters, home)) continue;
+    const path = ["clusters", name, "stageHealth", "argoCD", "cluster"];
+    issues.push({ code: "custom", path, message: `no cluster "${home}" is configured`, input: home });
+  }
+}
+
+const trigger = z
+  .strictObject({
+    name: dnsName.describe("What its Verifications are called."),
+    stage: qualifiedName.optional().describe('Once for each new Freight in this Kargo Stage, as "namespace/name".'),
+    release: qualifiedName.optional().describe('Once for each new revision of this release, as "namespace/name".'),
+    driver: z.enum(["secret", "configmap"]).optional().describe("Where that release is stored. By default secret."),
+    cron: z.string().max(200).optional().describe('At these times: five fields, as in "0 2 * * *".'),
+    timeZone: z.string().optional().describe("The cron's. By default UTC."),
+    files: z
+      .array(z.string().min(1))
+      .min(1)
+      .optional()
+      .describe("The Verification and its templates, relative to this file. In code, give spec instead."),
+    // Every function parses this configuration when it starts, so the spec is left to `checkTriggers`.
+    spec: z.record(z.string(), z.unknown()).optional().describe("The Verification's spec, in place of files."),
+    args: z
+      .array(z.strictObject({ name: z.string(), value: z.string() }))
+      .default([])
+      .describe("Values for its arguments."),
+    labels: z.record(z.string(), z.string()).optional().describe("For its events."),
+    timeout: durationText.default("24h").describe("How long one Verification may take."),
+  })
+  .check(({ value, issues }) => {
+    const refuse = (path: string[], message: string): void =>
+      void issues.push({ code: "custom", path, message, input: value });
+    if ([value.stage, value.release, value.cron].filter((each) => each !== undefined).length !== 1)
+      refuse([], "needs exactly one of stage, release, cron");
+    if ((value.files === undefined) === (value.spec === undefined)) refuse([], "needs exactly one of files, spec");
+    if (value.driver !== undefined && value.release === undefined) refuse(["driver"], "is only for a release");
+    if (value.timeZone !== undefined && value.cron === undefined) refuse(["timeZone"], "is only for a cron");
+  });
+
+export const verificationConfig = z
+  .strictObject({ triggers: z.array(trigger).max(100).default([]) })
+  .check(({ value: { triggers }, issues }) => {
+    for (const [index, { name }] of triggers.entries()) {
+      const message = `an earlier trigger is also called "${name}"`;
+      if (triggers.findIndex((other) => other.name === name) < index)
+        issues.push({ code: "custom", path: ["triggers", index, "name"], message, input: name });
+    }
+  })
+  .describe("Starts Verifications by itself. One that is asked for needs only the capabilities of its steps.");
+
+export type TriggerConfig = z.output<typeof trigger>;
