@@ -1,8 +1,7 @@
 import { InvalidArgumentError, Option, type Command } from "commander";
 import * as z from "zod";
 import type { Argument } from "../shared/kinds/analysis-run/spec.ts";
-import { durationText } from "../shared/base/time.ts";
-import type { Instant } from "../shared/base/time.ts";
+import { durationText, type Instant } from "../shared/base/time.ts";
 
 export interface ConfigOptions {
   readonly config?: string;
@@ -20,6 +19,8 @@ export interface OutputOptions {
   readonly output?: "json" | "yaml";
 }
 
+export type RunOptions = SessionOptions & OutputOptions;
+
 /** Which configuration, and which of its clusters. */
 export function withConfigOptions(command: Command): Command {
   return command
@@ -36,6 +37,11 @@ export function withConfigOptions(command: Command): Command {
 /** All that `withSession` reads. */
 export function withSessionOptions(command: Command): Command {
   return withConfigOptions(command).option("-n, --namespace <name>", "the namespace", single).addOption(urlOption());
+}
+
+/** The options of a command that starts a run and prints its verdict. */
+export function withRunOptions(command: Command): Command {
+  return withSessionOptions(command).addOption(outputOption());
 }
 
 export function urlOption(): Option {

@@ -6,16 +6,8 @@ import type { Manifest } from "../../shared/kinds/manifest.ts";
 import { NONE } from "../../shared/kinds/run.ts";
 import { readConfiguration } from "../configuration.ts";
 import { runToVerdict } from "../follow.ts";
+import { argument, duration, pastTime, repeated, withRunOptions, type SessionOptions } from "../options.ts";
 import { readDocuments } from "../read-documents.ts";
-import {
-  argument,
-  duration,
-  outputOption,
-  pastTime,
-  repeated,
-  withSessionOptions,
-  type SessionOptions,
-} from "../options.ts";
 import { localAccess, withSession } from "../session.ts";
 import { note } from "../terminal/output.ts";
 import { plain } from "../terminal/text.ts";
@@ -23,8 +15,8 @@ import { analysisView } from "../views/analysis.ts";
 import { chooseAnalysis, type AnalysisChoice } from "./analyze/choose.ts";
 import { noAnalysisIn, sortDocuments, type Files } from "./analyze/files.ts";
 import { preflight } from "./analyze/preflight.ts";
-import type { ReplayOptions } from "./analyze/replay.ts";
 import type { PreparedAnalysis } from "./analyze/prepared.ts";
+import type { ReplayOptions } from "./analyze/replay.ts";
 
 interface Options extends SessionOptions, ReplayOptions, AnalysisChoice {
   readonly filename?: readonly string[];
@@ -41,7 +33,7 @@ export function analyzeCommand(): Command {
     .option("--at <time>", "replay against history, as if started then: 2026-12-01T14:00Z", pastTime)
     .option("--since <duration>", "backtest: replay starts over this long, up to --at or now", duration)
     .option("--every <duration>", "the time between a backtest's starts (default: 1h)", duration);
-  return withSessionOptions(command).addOption(outputOption()).action(analyze);
+  return withRunOptions(command).action(analyze);
 }
 
 async function analyze(positional: readonly string[], options: Options): Promise<void> {

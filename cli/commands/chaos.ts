@@ -1,13 +1,12 @@
 import { Command } from "commander";
-import { duration, outputOption, urlOption, withConfigOptions } from "../options.ts";
-import { pauseChaos, resumeChaos } from "./chaos/pause.ts";
-import { runDrill } from "./chaos/run.ts";
 import { fetchPlan, formatLocalTime, HORIZON_DAYS, type GroupPlan } from "../../functions/chaos/index.ts";
 import type { ChaosConfig } from "../../shared/config/chaos.ts";
-import type { OutputOptions, SessionOptions } from "../options.ts";
+import { duration, outputOption, urlOption, withConfigOptions, type RunOptions } from "../options.ts";
 import { note, print, printData } from "../terminal/output.ts";
 import { paint, plain, table } from "../terminal/text.ts";
 import { connectChosenCluster, directConfiguration } from "./chaos/cluster.ts";
+import { pauseChaos, resumeChaos } from "./chaos/pause.ts";
+import { runDrill } from "./chaos/run.ts";
 
 export function chaosCommand(): Command {
   const command = (name: string, description: string): Command =>
@@ -47,7 +46,7 @@ export function chaosCommand(): Command {
     );
 }
 
-async function plan(options: SessionOptions & OutputOptions): Promise<void> {
+async function plan(options: RunOptions): Promise<void> {
   const { configuration, target } = await connectChosenCluster(await directConfiguration(options), options);
   const { chaos, cluster } = target;
   const items = await fetchPlan(target);

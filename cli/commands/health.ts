@@ -5,19 +5,11 @@ import { isOutage } from "../../shared/kubernetes/errors.ts";
 import { STAGES } from "../../shared/kubernetes/resources.ts";
 import type { Configuration } from "../configuration.ts";
 import { runToVerdict } from "../follow.ts";
-import {
-  duration,
-  outputOption,
-  repeated,
-  single,
-  withSessionOptions,
-  type OutputOptions,
-  type SessionOptions,
-} from "../options.ts";
+import { duration, repeated, single, withRunOptions, type RunOptions } from "../options.ts";
 import { withSession } from "../session.ts";
 import { stageHealthView } from "../views/stage-health.ts";
 
-export interface HealthOptions extends SessionOptions, OutputOptions {
+export interface HealthOptions extends RunOptions {
   readonly filename?: readonly string[];
   readonly app?: string;
   readonly freight?: string;
@@ -38,7 +30,7 @@ export function healthCommand(): Command {
     .option("--wait", "wait until it is healthy")
     .option("--timeout <duration>", `how long to wait (default: ${DEFAULT_WAIT}); implies --wait`, duration)
     .option("--argocd-namespace <name>", 'where Applications are (default: the configuration\'s, or "argocd")');
-  return withSessionOptions(command).addOption(outputOption()).action(health);
+  return withRunOptions(command).action(health);
 }
 
 async function health(stage: string | undefined, options: HealthOptions): Promise<void> {

@@ -19,15 +19,7 @@ import { InvalidFile } from "../../shared/manifests/located.ts";
 import type { Configuration } from "../configuration.ts";
 import { EXIT, exitWith } from "../exit.ts";
 import { follow } from "../follow.ts";
-import {
-  duration,
-  outputOption,
-  repeated,
-  wholeNumber,
-  withSessionOptions,
-  type OutputOptions,
-  type SessionOptions,
-} from "../options.ts";
+import { duration, repeated, wholeNumber, withRunOptions, type RunOptions } from "../options.ts";
 import { readDocuments } from "../read-documents.ts";
 import { reserveJunit, writeJunit, type TestCase, type TestSuite } from "../reports/junit.ts";
 import { withSession, type Session } from "../session.ts";
@@ -35,7 +27,7 @@ import { note } from "../terminal/output.ts";
 import { helmTestViewWith, hookDuration } from "../views/helm-test.ts";
 import { showRun } from "../views/show-run.ts";
 
-interface Options extends SessionOptions, OutputOptions {
+interface Options extends RunOptions {
   readonly filename?: readonly string[];
   readonly filter?: readonly Filter[];
   readonly timeout?: string;
@@ -73,7 +65,7 @@ export function testCommand(): Command {
         .conflicts("url"),
     )
     .option("--store-manifests", "with -f and --url: agree that the hooks' manifests are stored with the run");
-  return withSessionOptions(command).addOption(outputOption()).action(test);
+  return withRunOptions(command).action(test);
 }
 
 async function test(name: string | undefined, options: Options): Promise<void> {

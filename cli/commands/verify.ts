@@ -5,15 +5,7 @@ import { listSteps } from "../../shared/kinds/verification/spec.ts";
 import { exitWith } from "../exit.ts";
 import { follow } from "../follow.ts";
 import { onInterrupt } from "../interrupt.ts";
-import {
-  argument,
-  duration,
-  outputOption,
-  repeated,
-  withSessionOptions,
-  type OutputOptions,
-  type SessionOptions,
-} from "../options.ts";
+import { argument, duration, repeated, withRunOptions, type OutputOptions, type SessionOptions } from "../options.ts";
 import { reserveJunit, writeJunit } from "../reports/junit.ts";
 import { writeMarkdown } from "../reports/markdown.ts";
 import { withSession, type Session } from "../session.ts";
@@ -40,7 +32,7 @@ export function verifyCommand(): Command {
     .option("--timeout <duration>", "stop after this long, which never passes", duration)
     .option("--junit <file>", "write a JUnit report")
     .option("--markdown <file>", "write a summary for a CI job or a pull request");
-  withSessionOptions(command).addOption(outputOption());
+  withRunOptions(command);
   const cluster = command.options.find(({ long }) => long === "--cluster")?.argParser(repeated);
   if (cluster) cluster.description += "; may be repeated, and the worst verdict counts";
   return command.action(verify);

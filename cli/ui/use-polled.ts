@@ -1,7 +1,6 @@
 import { useEffect, useState } from "preact/hooks";
 import { messageOf } from "../../shared/base/errors.ts";
-import type { RunId } from "../../shared/kinds/run.ts";
-import { isVerdict, type Run } from "../../shared/kinds/run.ts";
+import { isVerdict, type Run, type RunId } from "../../shared/kinds/run.ts";
 import { SECOND } from "../../shared/base/time.ts";
 import { readRun, Refused } from "./api.ts";
 import { signal } from "./signal.ts";

@@ -5,14 +5,13 @@ import {
   shortfallsOf,
   shortfallText,
   type Plan,
-  type PlannedPod,
-  type SkippedPod,
+  type PodDecision,
 } from "../../functions/admission/index.ts";
 import type { PodInFile } from "../commands/admit/files.ts";
 import { paint, plain, table } from "../terminal/text.ts";
 
 export interface Admitted extends PodInFile {
-  readonly outcome: PlannedPod | SkippedPod;
+  readonly outcome: PodDecision;
 }
 
 /** The pod as `mode: enforce` would admit it. */

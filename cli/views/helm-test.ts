@@ -1,8 +1,7 @@
 import type { HelmTestSpec } from "../../shared/kinds/helm-test/kind.ts";
 import { nothingRan, type HelmTestStatus, type HookRun } from "../../shared/kinds/helm-test/status.ts";
 import { isVerdict } from "../../shared/kinds/run.ts";
-import { formatDuration } from "../../shared/base/time.ts";
-import type { Instant } from "../../shared/base/time.ts";
+import { formatDuration, type Instant } from "../../shared/base/time.ts";
 import { paint, painted, plain, plainLines, table } from "../terminal/text.ts";
 import type { View } from "./view.ts";
 

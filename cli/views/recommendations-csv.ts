@@ -1,6 +1,5 @@
 import { stringify } from "csv-stringify/sync";
-import { amountOf } from "../../shared/right-sizing/amounts.ts";
-import { MILLI } from "../../shared/base/quantity.ts";
+import { amountOf, MILLI } from "../../shared/base/quantity.ts";
 import { plain } from "../terminal/text.ts";
 import type { Row } from "./recommendations.ts";
 

@@ -1,6 +1,5 @@
-import type { RunId } from "../../shared/kinds/run.ts";
+import { isVerdict, type Run, type RunId } from "../../shared/kinds/run.ts";
 import { runOfObject, type RunObject } from "../../shared/kinds/run-object.ts";
-import { isVerdict, type Run } from "../../shared/kinds/run.ts";
 import type { ApiClient } from "../api-client.ts";
 import type { OutputOptions } from "../options.ts";
 import { print, printData } from "../terminal/output.ts";

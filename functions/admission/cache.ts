@@ -1,6 +1,8 @@
-import type { RecordKey, Records, RecordType } from "../../shared/engine/ports.ts";
 import { TtlCache } from "../../shared/base/cache.ts";
-import { amountOf, perResource } from "../../shared/right-sizing/amounts.ts";
+import { amountOf } from "../../shared/base/quantity.ts";
+import { MINUTE, SECOND, type Instant } from "../../shared/base/time.ts";
+import type { RecordKey, Records, RecordType } from "../../shared/engine/ports.ts";
+import { perResource } from "../../shared/right-sizing/amounts.ts";
 import {
   CLUSTER_FACTS,
   NAMESPACE_CONSTRAINTS,
@@ -9,7 +11,6 @@ import {
   type NamespaceConstraints,
   type Recommendation,
 } from "../../shared/right-sizing/records.ts";
-import { MINUTE, SECOND, type Instant } from "../../shared/base/time.ts";
 import type { Recommended } from "./rules/size.ts";
 
 /** This is short, because a new quota is not respected until the cached entry expires. */

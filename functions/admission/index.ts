@@ -2,7 +2,7 @@
 export { recommendedBy } from "./cache.ts";
 export { BUILDS } from "./definition.ts";
 export { admissionEndpoints } from "./endpoints.ts";
-export { planPod, type Plan, type PlannedPod, type PodLookups, type SkippedPod } from "./plan.ts";
+export { planPod, type Plan, type PodDecision, type PodLookups } from "./plan.ts";
 export { changesOf, shortfallsOf, shortfallText } from "./rules/explain.ts";
 export { patchOf } from "./rules/patch.ts";
 export { readPod, type IncomingPod } from "./rules/pod.ts";

@@ -1,10 +1,9 @@
 import { InvalidInput } from "../../shared/base/errors.ts";
-import { truncate } from "../../shared/base/text.ts";
+import { quoted } from "../../shared/base/text.ts";
 import { PREFIX } from "../../shared/config/names.ts";
 import { RESOURCES } from "../../shared/right-sizing/amounts.ts";
-import type { Labels } from "../../shared/right-sizing/workload.ts";
 import type { Policy } from "../../shared/right-sizing/settings.ts";
-import { workloadOf, type Workload } from "../../shared/right-sizing/workload.ts";
+import { workloadOf, type Labels, type Workload } from "../../shared/right-sizing/workload.ts";
 import type { SizingCache, SizingConstraints } from "./cache.ts";
 import { buildOf, labelsForRehearsal, labelsFromBuild, type NewLabels } from "./rules/ci-labels.ts";
 import type { IncomingPod } from "./rules/pod.ts";
@@ -24,7 +23,7 @@ export interface PlannedPod extends SizingConstraints {
 }
 
 /** Works out the changes for a pod. The caller decides whether to apply them. */
-export async function planPod(pod: IncomingPod, policy: Policy, sources: PodLookups): Promise<PlannedPod | SkippedPod> {
+export async function planPod(pod: IncomingPod, policy: Policy, sources: PodLookups): Promise<PodDecision> {
   const optedOut = optOut(pod);
   if (optedOut) return optedOut;
   const constraints = await sources.constraints();
@@ -99,11 +98,13 @@ const TRUE = /^(1|t|T|true|True|TRUE)$/;
 const FALSE = /^(0|f|F|false|False|FALSE)$/;
 
 /** The reason why a pod is admitted unchanged. */
-export interface SkippedPod {
+interface SkippedPod {
   readonly leftAlone: string;
   /** Whether its author should be warned. */
   readonly mistake?: boolean;
 }
+
+export type PodDecision = PlannedPod | SkippedPod;
 
 function optOut({ namespace, annotations }: IncomingPod): SkippedPod | undefined {
   if (namespace === "kube-system") return { leftAlone: "no pod in kube-system is ever changed" };
@@ -111,7 +112,7 @@ function optOut({ namespace, annotations }: IncomingPod): SkippedPod | undefined
     const value = annotations[name];
     if (value === undefined || TRUE.test(value)) continue;
     if (FALSE.test(value)) return { leftAlone: `it opts out by the annotation ${name}` };
-    const stated = JSON.stringify(truncate(value, 20));
+    const stated = quoted(value, 20);
     return { leftAlone: `the annotation ${name} is ${stated}, and must be "true" or "false"`, mistake: true };
   }
   // It only stands for a pod that a kubelet already runs.

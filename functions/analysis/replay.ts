@@ -6,8 +6,7 @@ import { planMetrics, type Analysis } from "../../shared/kinds/analysis-run/plan
 import type { AnalysisSpec } from "../../shared/kinds/analysis-run/spec.ts";
 import type { AnalysisStatus } from "../../shared/kinds/analysis-run/status.ts";
 import { isVerdict, type NewRun, type Stop } from "../../shared/kinds/run.ts";
-import { formatDuration } from "../../shared/base/time.ts";
-import type { Instant } from "../../shared/base/time.ts";
+import { formatDuration, type Instant } from "../../shared/base/time.ts";
 import { providerOf } from "./providers/providers.ts";
 import { step, type AnalysisDependencies } from "./step.ts";
 

@@ -1,8 +1,7 @@
 import { messageOf } from "../../shared/base/errors.ts";
 import type { Caller } from "../../shared/egress/route.ts";
 import type { Environment } from "../../shared/engine/reconciler.ts";
-import { InvalidAnalysis, unresolvedArgumentsMessage } from "../../shared/kinds/analysis-run/spec.ts";
-import type { Argument } from "../../shared/kinds/analysis-run/spec.ts";
+import { InvalidAnalysis, unresolvedArgumentsMessage, type Argument } from "../../shared/kinds/analysis-run/spec.ts";
 import { isClusterError, isOutage } from "../../shared/kubernetes/errors.ts";
 import { readSecret } from "./providers/context.ts";
 

@@ -36,7 +36,7 @@ export function conclude({ status }: BaseContext, { phase, outcome, message }: D
 }
 
 /** Whether the drill has decided how it ends, and is only cleaning up or watching the recovery. */
-export function hasPendingVerdict({ progress }: DrillContext): boolean {
+export function hasRunVerdict({ progress }: DrillContext): boolean {
   return "ending" in progress && progress.ending !== undefined;
 }
 

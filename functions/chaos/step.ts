@@ -36,7 +36,7 @@ import {
   abortedVerdict,
   conclude,
   formatStageTimeout,
-  hasPendingVerdict,
+  hasRunVerdict,
   inWords,
   passedVerdict,
   podRecord,
@@ -143,7 +143,7 @@ async function continueDrill(stored: DrillContext): Promise<Pick<Step<DrillStatu
 
   const isLocked = stored.progress.stage !== "locking";
   try {
-    const guards = isLocked && !hasPendingVerdict(stored) ? await runGuards(stored) : {};
+    const guards = isLocked && !hasRunVerdict(stored) ? await runGuards(stored) : {};
     if ("failure" in guards) return { status: onGuardFailure(stored, guards.failure) };
     const halted = isLocked && STAGES[stored.progress.stage].abortable ? await haltedByOperator(stored) : undefined;
     if (halted) return { status: abort(stored, halted) };
@@ -369,7 +369,7 @@ async function release(drill: DrillContext<"releasing">): Promise<DrillStatus> {
 /** Checks for a stop or a missed deadline. Neither needs the cluster to be reachable. */
 function stopOrTimeout(drill: DrillContext): DrillVerdict | undefined {
   const { run, progress, status, context, victim } = drill;
-  if (hasPendingVerdict(drill)) return undefined;
+  if (hasRunVerdict(drill)) return undefined;
   if (run.stop) return { ...stoppedStatus(run.stop), outcome: "Aborted" };
   // `recover` makes one last check at its deadline, and decides for itself.
   if (progress.stage === "recovering" || context.now() < Date.parse(progress.deadline)) return undefined;

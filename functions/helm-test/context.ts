@@ -3,12 +3,10 @@ import type { ClusterConfig } from "../../shared/config/config.ts";
 import { clusterConfig } from "../../shared/config/lookup.ts";
 import type { Context } from "../../shared/engine/reconciler.ts";
 import { hookResources } from "../../shared/helm/hook-kinds.ts";
-import type { HelmTest } from "../../shared/kinds/helm-test/kind.ts";
-import { DEFAULT_TIMEOUT } from "../../shared/kinds/helm-test/kind.ts";
+import { DEFAULT_TIMEOUT, type HelmTest } from "../../shared/kinds/helm-test/kind.ts";
 import type { HelmTestStatus } from "../../shared/kinds/helm-test/status.ts";
 import { keyOf } from "../../shared/kinds/run.ts";
-import { millisecondsOf } from "../../shared/base/time.ts";
-import type { Instant } from "../../shared/base/time.ts";
+import { millisecondsOf, type Instant } from "../../shared/base/time.ts";
 import type { HookPolicy } from "./rules/manifest.ts";
 
 /** A run, with the cluster and the settings that one step needs. */

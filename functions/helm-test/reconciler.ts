@@ -1,6 +1,5 @@
 import type { Reconciler } from "../../shared/engine/reconciler.ts";
-import { helmTestKind } from "../../shared/kinds/helm-test/kind.ts";
-import type { HelmTestSpec } from "../../shared/kinds/helm-test/kind.ts";
+import { helmTestKind, type HelmTestSpec } from "../../shared/kinds/helm-test/kind.ts";
 import type { HelmTestStatus } from "../../shared/kinds/helm-test/status.ts";
 import { mirror } from "./mirror.ts";
 import { step } from "./step.ts";

@@ -3,9 +3,9 @@ import { MINUTE, timestamp, type Instant } from "../../shared/base/time.ts";
 import type { Step } from "../../shared/engine/reconciler.ts";
 import type { DrillStatus } from "../../shared/kinds/drill/status.ts";
 import { isPodOrJob, type HelmTestStatus } from "../../shared/kinds/helm-test/status.ts";
-import { isVerdict, stoppedStatus, worse, type Run, type Stop } from "../../shared/kinds/run.ts";
+import { isVerdict, stoppedStatus, worse, type Run, type RunVerdict, type Stop } from "../../shared/kinds/run.ts";
 import type { StepType } from "../../shared/kinds/verification/spec.ts";
-import type { PendingVerdict, StepStatus, VerificationStatus } from "../../shared/kinds/verification/status.ts";
+import type { StepStatus, VerificationStatus } from "../../shared/kinds/verification/status.ts";
 
 /** The time allowed for a child to be created, and to clean up after its deadline. */
 const GRACE = 10 * MINUTE;
@@ -24,11 +24,11 @@ export function oneLine(message: string): string {
   return truncate(message.replace(/\s+/g, " ").trim(), MAX_MESSAGE_CHARS);
 }
 
-function missing({ startedAt = "", run }: StepStatus, now: Instant): PendingVerdict | undefined {
+function missing({ startedAt = "", run }: StepStatus, now: Instant): RunVerdict | undefined {
   return now < Date.parse(startedAt) + GRACE ? undefined : { phase: "Error", message: `its run ${run} is missing` };
 }
 
-function endingOf(type: StepType, { status, deadline = Infinity }: Run, now: Instant): PendingVerdict | undefined {
+function endingOf(type: StepType, { status, deadline = Infinity }: Run, now: Instant): RunVerdict | undefined {
   const { phase, message = phase } = status;
   if (!isVerdict(phase))
     return now < deadline + GRACE ? undefined : { phase: "Inconclusive", message: "its run did not end in time" };
@@ -41,7 +41,7 @@ function endingOf(type: StepType, { status, deadline = Infinity }: Run, now: Ins
 }
 
 /** `helm test` passes in each of these cases, and none of them shows that the release is good. */
-function emptyTest({ hooks = [], release }: HelmTestStatus): PendingVerdict | undefined {
+function emptyTest({ hooks = [], release }: HelmTestStatus): RunVerdict | undefined {
   if (release && release.status !== "deployed")
     return { phase: "Failed", message: `revision ${release.version} is ${release.status}, not deployed` };
   if (hooks.some(isPodOrJob)) return undefined;
@@ -54,7 +54,7 @@ export function running(steps: readonly StepStatus[]): VerificationStatus {
 }
 
 /** The verdict for a stop. Its message names the steps that were running. */
-export function stoppedDuring(stop: Stop, steps: readonly StepStatus[]): PendingVerdict {
+export function stoppedDuring(stop: Stop, steps: readonly StepStatus[]): RunVerdict {
   const { phase, message } = stoppedStatus(stop);
   const names = runningNames(steps);
   return { phase, message: names === "" ? message : `${message}, while waiting for ${names}` };
@@ -71,11 +71,11 @@ export function passed(steps: readonly StepStatus[]): VerificationStatus {
 }
 
 /** The worst of the steps that have ended without passing. */
-export function failureOf(steps: readonly StepStatus[]): PendingVerdict | undefined {
+export function failureOf(steps: readonly StepStatus[]): RunVerdict | undefined {
   const [first, ...others] = steps.flatMap(({ name, phase, message = "" }) =>
     isVerdict(phase) && phase !== "Successful" ? { phase, message: `step "${name}" ${VERBS[phase]}: ${message}` } : [],
   );
-  return first && others.reduce<PendingVerdict>(worseVerdict, first);
+  return first && others.reduce<RunVerdict>(worseVerdict, first);
 }
 
 const VERBS = { Failed: "failed", Error: "ended in an error", Inconclusive: "was inconclusive" } as const;
@@ -84,7 +84,7 @@ const VERBS = { Failed: "failed", Error: "ended in an error", Inconclusive: "was
 export function windDown(
   before: VerificationStatus,
   seen: readonly StepStatus[],
-  cause: PendingVerdict,
+  cause: RunVerdict,
   now: Instant,
 ): Step<VerificationStatus> {
   const steps = seen.map((step): StepStatus => (step.phase === "Pending" ? { ...step, phase: "Skipped" } : step));
@@ -104,7 +104,7 @@ export function windDown(
 }
 
 /** Among equal phases the first wins, so a stopped step is never blamed instead of the one that caused the stop. */
-function worseVerdict(first: PendingVerdict, next: PendingVerdict): PendingVerdict {
+function worseVerdict(first: RunVerdict, next: RunVerdict): RunVerdict {
   return worse(first.phase, next.phase) === first.phase ? first : next;
 }
 

@@ -1,8 +1,8 @@
 import { Sha256 } from "@aws-crypto/sha256-js";
 import { SignatureV4 } from "@smithy/signature-v4";
 import type { AwsCredentialIdentity } from "@smithy/types";
+import type { WireRequest } from "../base/http.ts";
 import type { Instant } from "../base/time.ts";
-import type { WireRequest } from "../egress/http.ts";
 
 interface Signing {
   readonly service: string;

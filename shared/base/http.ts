@@ -52,3 +52,11 @@ export async function readBody(body: AsyncIterable<Buffer>, maxBytes: number): P
   }
   return Buffer.concat(chunks, size);
 }
+
+/** One request, as it goes on the wire. Header names are in lower case. */
+export interface WireRequest {
+  readonly method: string;
+  readonly url: URL;
+  readonly headers: Readonly<Record<string, string>>;
+  readonly body?: string;
+}

@@ -1,3 +1,5 @@
+import * as z from "zod";
+
 /** Kubernetes has no such bounds, but a dozen characters could otherwise ask for a number of gigabytes. */
 const MAX_TEXT_CHARS = 100;
 const MAX_EXPONENT = 1000;
@@ -74,3 +76,34 @@ function divideOut(value: bigint, base: bigint, mostTimes: number): [rest: bigin
   for (; times < mostTimes && rest % base === 0n; times++) rest /= base;
   return [rest, times];
 }
+
+/** Billionths of a core or of a byte. */
+export type Amount = bigint;
+
+/** As a pod's resources are stored: rounded up to `1m`. */
+export function amountOf(text: string): Amount {
+  const { nano } = parseQuantity(text);
+  if (nano < 0n) throw new InvalidQuantity(`${JSON.stringify(text)} must not be negative`);
+  return roundUp(nano, MILLI);
+}
+
+/** A quantity in YAML or JSON, where `cpu: 2` is a number. */
+const stated = z.union([z.string(), z.number()], { error: 'must be a quantity such as "250m", "2" or "512Mi"' });
+
+function checked(value: string | number, context: z.RefinementCtx): Amount {
+  try {
+    return amountOf(String(value));
+  } catch (error) {
+    if (!(error instanceof InvalidQuantity)) throw error;
+    context.issues.push({ code: "custom", message: error.message, input: value });
+    return z.NEVER;
+  }
+}
+
+export const quantityAmount = stated.transform(checked);
+
+/** For what is stored as JSON: it stays text, to be read with `amountOf`. */
+export const quantityText = stated.transform((value, context) => {
+  checked(value, context);
+  return String(value);
+});

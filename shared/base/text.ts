@@ -7,3 +7,8 @@ export function truncate(text: string, length: number): string {
 export function counted(count: number, noun: string, plural = `${noun}s`): string {
   return `${String(count).replace(/\B(?=(\d{3})+$)/g, ",")} ${count === 1 ? noun : plural}`;
 }
+
+/** Someone else's text in quotes, for a message. */
+export function quoted(text: string, maxChars = 80): string {
+  return JSON.stringify(truncate(text, maxChars));
+}

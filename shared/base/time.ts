@@ -104,14 +104,12 @@ export function formatDuration(milliseconds: number): string {
 export const durationText = z.preprocess(
   // A bare number has no unit, and deserves that message rather than one about types.
   (value: string | number) => (typeof value === "number" ? String(value) : value),
-  z.string().check((context) => {
-    const refuse = (message: string): void =>
-      void context.issues.push({ code: "custom", message, input: context.value });
+  z.string().superRefine((text, context) => {
     try {
-      if (millisecondsOf(context.value) <= 0) refuse(`"${context.value}" must be longer than zero`);
+      if (millisecondsOf(text) <= 0) context.addIssue(`"${text}" must be longer than zero`);
     } catch (error) {
       if (!(error instanceof InvalidDuration)) throw error;
-      refuse(error.advice);
+      context.addIssue(error.advice);
     }
   }),
 );

@@ -104,3 +104,8 @@ export function listOf<Item extends z.ZodType>(item: Item): z.ZodType<z.output<I
 export function boundedList<Item extends z.ZodType>(item: Item, max: number, min = 0): z.ZodType<z.output<Item>[]> {
   return z.array(z.unknown()).min(min).max(max, `has more than ${max} entries, which is the limit`).pipe(z.array(item));
 }
+
+/** Adds a problem at a path inside the value that a schema is refining. */
+export function addIssue(context: z.RefinementCtx, path: Path, message: string): void {
+  context.addIssue({ code: "custom", path: [...path], message });
+}

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { durationText } from "../base/time.ts";
+import { addIssue } from "../base/validation.ts";
 import { HOOK_KIND_NAMES } from "../helm/hook-kinds.ts";
 import { dnsLabel, dnsName, qualifiedName } from "./names.ts";
 
@@ -85,23 +86,23 @@ const trigger = z
     labels: z.record(z.string(), z.string()).optional().describe("For its events."),
     timeout: durationText.default("24h").describe("How long one Verification may take."),
   })
-  .check(({ value, issues }) => {
-    const refuse = (path: string[], message: string): void =>
-      void issues.push({ code: "custom", path, message, input: value });
+  .superRefine((value, context) => {
     if ([value.stage, value.release, value.cron].filter((each) => each !== undefined).length !== 1)
-      refuse([], "needs exactly one of stage, release, cron");
-    if ((value.files === undefined) === (value.spec === undefined)) refuse([], "needs exactly one of files, spec");
-    if (value.driver !== undefined && value.release === undefined) refuse(["driver"], "is only for a release");
-    if (value.timeZone !== undefined && value.cron === undefined) refuse(["timeZone"], "is only for a cron");
+      addIssue(context, [], "needs exactly one of stage, release, cron");
+    if ((value.files === undefined) === (value.spec === undefined))
+      addIssue(context, [], "needs exactly one of files, spec");
+    if (value.driver !== undefined && value.release === undefined)
+      addIssue(context, ["driver"], "is only for a release");
+    if (value.timeZone !== undefined && value.cron === undefined) addIssue(context, ["timeZone"], "is only for a cron");
   });
 
 export const verificationConfig = z
   .strictObject({ triggers: z.array(trigger).max(100).default([]) })
-  .check(({ value: { triggers }, issues }) => {
+  .superRefine(({ triggers }, context) => {
     for (const [index, { name }] of triggers.entries()) {
       const message = `an earlier trigger is also called "${name}"`;
       if (triggers.findIndex((other) => other.name === name) < index)
-        issues.push({ code: "custom", path: ["triggers", index, "name"], message, input: name });
+        addIssue(context, ["triggers", index, "name"], message);
     }
   })
   .describe("Starts Verifications by itself. One that is asked for needs only the capabilities of its steps.");

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { durationText, millisecondsOf, MINUTE } from "../base/time.ts";
+import { addIssue } from "../base/validation.ts";
 import { dnsLabel, dnsName, qualifiedName } from "./names.ts";
 
 export const WEEKDAYS = ["Sun", "Mon", "Tue", "Wed", "Thu", "Fri", "Sat"] as const;
@@ -66,15 +67,13 @@ const group = z
     period: z.union([z.string(), z.number()]).optional().describe("The mean time between drills. By default 6h."),
     guard: guards.describe("AnalysisTemplates that must keep passing during this group's drills."),
   })
-  .check(({ value, issues }) => {
-    const refuse = (path: string[], message: string): void =>
-      void issues.push({ code: "custom", path, message, input: value });
+  .superRefine((value, context) => {
     if (POOL_KINDS.filter((kind) => value[kind] !== undefined).length !== 1)
-      refuse([], `needs exactly one of ${POOL_KINDS.join(", ")}`);
+      addIssue(context, [], `needs exactly one of ${POOL_KINDS.join(", ")}`);
     else if (value.managementCluster !== undefined && value.clusterApi === undefined)
-      refuse(["managementCluster"], "is only for a clusterApi group");
+      addIssue(context, ["managementCluster"], "is only for a clusterApi group");
     else if (value.name === undefined && !groupName.safeParse(nameOfGroup(value)).success)
-      refuse(["name"], "is required, since the pool's own name cannot be part of a run's id");
+      addIssue(context, ["name"], "is required, since the pool's own name cannot be part of a run's id");
   });
 
 /** Longer than the function's timeout, so that a stalled step of one drill cannot evict a pod during the next. */
@@ -103,11 +102,10 @@ export const chaosConfig = z
     evictEmptyDir: z.boolean().default(false).describe("Whether a pod with an emptyDir volume may be evicted."),
     seed: z.string().optional().describe("Changes the minutes at which drills come up. By default the instanceId."),
   })
-  .check(({ value, issues }) => {
+  .superRefine((value, context) => {
     const names = value.groups.map(nameOfGroup);
     for (const [index, entry] of value.groups.entries()) {
-      const refuse = (message: string): void =>
-        void issues.push({ code: "custom", path: ["groups", index], message, input: entry });
+      const refuse = (message: string): void => addIssue(context, ["groups", index], message);
       if (names[index] && names.indexOf(names[index]) < index)
         refuse(`an earlier group is also called "${names[index]}": give one of them a "name"`);
       if (entry.deckhouse !== undefined && !value.deckhouse) refuse('is a Deckhouse group, but "deckhouse" is false');

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { amountOf, quantityText } from "../right-sizing/amounts.ts";
+import { amountOf, quantityText } from "../base/quantity.ts";
 import { durationText, millisecondsOf } from "../base/time.ts";
 import { dnsLabel, dnsName } from "./names.ts";
 

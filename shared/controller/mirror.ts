@@ -1,7 +1,6 @@
 import type { Context } from "../engine/reconciler.ts";
 import type { Kind } from "../kinds/kind.ts";
-import { keyOf } from "../kinds/run.ts";
-import type { Run, RunStatus } from "../kinds/run.ts";
+import { keyOf, type Run, type RunStatus } from "../kinds/run.ts";
 import type { KubernetesObject, Resource } from "../kubernetes/cluster.ts";
 import { patchWithRetry, type PatchResult } from "../kubernetes/patch.ts";
 

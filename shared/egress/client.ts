@@ -1,8 +1,8 @@
 import { lookup } from "node:dns/promises";
 import { CircuitBreaker } from "../base/breaker.ts";
-import { formatDuration } from "../base/time.ts";
 import { messageOf } from "../base/errors.ts";
-import type { Instant } from "../base/time.ts";
+import type { WireRequest } from "../base/http.ts";
+import { formatDuration, type Instant } from "../base/time.ts";
 import { TimeoutError, withTimeout } from "../base/timeout.ts";
 import type { Environment } from "../engine/reconciler.ts";
 import { isClusterError } from "../kubernetes/errors.ts";
@@ -18,7 +18,6 @@ import {
   type HttpResponse,
   type RequestLimits,
   type Send,
-  type WireRequest,
   type WireResponse,
 } from "./http.ts";
 import { OAuth2 } from "./oauth2.ts";
@@ -107,7 +106,8 @@ export class EgressClient {
     work: (signal: AbortSignal) => Promise<WireResponse>,
   ): Promise<WireResponse> {
     const stepEnded = `${origin} did not answer before the step had to end`;
-    if (context.signal.aborted) throw new HttpError(stepEnded);
+    const stepIsOver = (): boolean => context.signal.aborted;
+    if (stepIsOver()) throw new HttpError(stepEnded);
 
     // Timeouts are counted for each namespace, so that one tenant's slow queries do not shut another tenant out.
     const key = `${cluster}/${namespace} ${origin}`;
@@ -128,7 +128,7 @@ export class EgressClient {
         throw error;
       }
       const timeout = new HttpError(
-        context.signal.aborted ? stepEnded : `${origin} did not answer within ${formatDuration(timeoutMs)}`,
+        stepIsOver() ? stepEnded : `${origin} did not answer within ${formatDuration(timeoutMs)}`,
       );
       this.#breaker.recordTimeout(key, timeout);
       throw timeout;

@@ -1,5 +1,6 @@
 import type * as z from "zod";
 import { pathText } from "../base/errors.ts";
+import type { WireRequest } from "../base/http.ts";
 import { tryParseJson } from "../base/json.ts";
 
 const EXPLAINED_LENGTH = 32 * 1024;
@@ -61,14 +62,6 @@ export class HttpError extends Error {
     this.retryAfterMs = retryAfterMs;
     this.tooLarge = tooLarge;
   }
-}
-
-/** One request, as it goes on the wire. Header names are in lower case. */
-export interface WireRequest {
-  readonly method: string;
-  readonly url: URL;
-  readonly headers: Readonly<Record<string, string>>;
-  readonly body?: string;
 }
 
 export interface WireResponse {

@@ -1,9 +1,10 @@
 import * as z from "zod";
 import { TtlCache } from "../base/cache.ts";
 import { digest } from "../base/digest.ts";
+import type { WireRequest } from "../base/http.ts";
 import { tryParseJson } from "../base/json.ts";
 import { MINUTE, SECOND, type Instant } from "../base/time.ts";
-import { HttpError, isSuccess, type Authentication, type Send, type WireRequest, type WireResponse } from "./http.ts";
+import { HttpError, isSuccess, type Authentication, type Send, type WireResponse } from "./http.ts";
 import type { Redaction } from "./redaction.ts";
 import { basicAuthorization, httpUrl, retryAfter } from "./request.ts";
 

@@ -1,5 +1,6 @@
+import type { WireRequest } from "../base/http.ts";
 import { HOUR, SECOND, type Instant } from "../base/time.ts";
-import { HttpError, type HttpRequest, type WireRequest, type WireResponse } from "./http.ts";
+import { HttpError, type HttpRequest, type WireResponse } from "./http.ts";
 
 /** A server's mistake must not park a release for days. */
 const MAX_WAIT = HOUR;

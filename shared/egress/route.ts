@@ -1,3 +1,4 @@
+import type { WireRequest } from "../base/http.ts";
 import { clusterConfig } from "../config/lookup.ts";
 import type { Context } from "../engine/reconciler.ts";
 import { NONE } from "../kinds/run.ts";
@@ -14,7 +15,7 @@ import {
   serviceNamed,
   type Service,
 } from "./destinations.ts";
-import { HttpError, type RequestLimits, type WireRequest, type WireResponse } from "./http.ts";
+import { HttpError, type RequestLimits, type WireResponse } from "./http.ts";
 import { notListed } from "./sockets.ts";
 
 /** On whose behalf requests are made. A run without a cluster or a namespace has `NONE` for it. */

@@ -6,10 +6,10 @@ import { promisify } from "node:util";
 import { gunzip } from "node:zlib";
 import ipaddr from "ipaddr.js";
 import { errorCode, messageOf } from "../base/errors.ts";
-import { BodyTooLarge, readBody, sendRequest } from "../base/http.ts";
+import { BodyTooLarge, readBody, sendRequest, type WireRequest } from "../base/http.ts";
 import { SECOND } from "../base/time.ts";
 import type { Environment } from "../engine/reconciler.ts";
-import { HttpError, type RequestLimits, type WireRequest, type WireResponse } from "./http.ts";
+import { HttpError, type RequestLimits, type WireResponse } from "./http.ts";
 
 /**
  * Sends requests over sockets that it keeps open. Sockets that may be to private addresses need a `Sockets` of their

@@ -1,8 +1,7 @@
 import { digest } from "../base/digest.ts";
 import { truncate } from "../base/text.ts";
 import { timestamp, type Instant } from "../base/time.ts";
-import { keyOf } from "../kinds/run.ts";
-import type { Run } from "../kinds/run.ts";
+import { keyOf, type Run } from "../kinds/run.ts";
 import type { Changed } from "./messages.ts";
 import type { BusEvent, RunEventDetail } from "./ports.ts";
 import type { RunEvent } from "./reconciler.ts";

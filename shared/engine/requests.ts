@@ -1,7 +1,6 @@
 import { Conflict, retryOnConflict } from "../base/retry.ts";
 import type { Kind } from "../kinds/kind.ts";
-import { keyOf, type RunId } from "../kinds/run.ts";
-import type { NewRun, Run, Stop } from "../kinds/run.ts";
+import { keyOf, type NewRun, type Run, type RunId, type Stop } from "../kinds/run.ts";
 import { checkStorable, hasEnded, sameJson, type Item } from "./item.ts";
 import type { RunClient } from "./ports.ts";
 

@@ -1,6 +1,7 @@
+import { quoted } from "../base/text.ts";
 import { equal } from "./compare.ts";
 import { ConditionError, unsupported } from "./errors.ts";
-import { formatValue, quoted } from "./format.ts";
+import { formatValue } from "./format.ts";
 import type { CostBudget } from "./limits.ts";
 import {
   asInteger,

@@ -1,6 +1,6 @@
+import { quoted } from "../base/text.ts";
 import { SECOND, type Instant } from "../base/time.ts";
 import { ConditionError } from "./errors.ts";
-import { quoted } from "./format.ts";
 import { Time } from "./values.ts";
 
 export const NANOSECONDS_PER_MILLISECOND = 1_000_000n;

@@ -38,7 +38,8 @@ export function equal(left: Value, right: Value, budget: CostBudget): boolean {
   if (a !== undefined && b !== undefined) return orderNumbers(a, b) === 0;
   if (left instanceof Time && right instanceof Time) return left.sinceEpoch === right.sinceEpoch;
   if (left instanceof List && right instanceof List) {
-    const alike = typeNameOf(left) === typeNameOf(right) || [left, right].some(isBoxed);
+    const alike =
+      typeNameOf(left) === typeNameOf(right) || [left, right].some(({ type }) => type.kind === "list" && type.boxed);
     return alike && sameItems(left, right, (x, y) => equal(x, y, budget));
   }
   return (isNil(left) && isNil(right)) || identical(left, right, budget);
@@ -58,10 +59,6 @@ function identical(left: Value, right: Value, budget: CostBudget): boolean {
     if (other === undefined || !identical(value, other, budget)) return false;
   }
   return true;
-}
-
-function isBoxed({ type }: List): boolean {
-  return type.kind === "list" && type.boxed;
 }
 
 function sameItems(left: List, right: List, same: (a: Value, b: Value) => boolean): boolean {

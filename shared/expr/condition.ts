@@ -1,6 +1,5 @@
 import { truncate } from "../base/text.ts";
 import type { Instant } from "../base/time.ts";
-import type { Verdict } from "../kinds/run.ts";
 import { instantOf } from "./calendar.ts";
 import { check } from "./check.ts";
 import { ConditionError } from "./errors.ts";
@@ -22,7 +21,7 @@ export function evaluateConditions(
   conditions: { readonly successCondition?: string; readonly failureCondition?: string },
   now: Instant,
   shape?: ResultShape,
-): { phase: Verdict; message?: string } {
+): { phase: "Successful" | "Failed" | "Error" | "Inconclusive"; message?: string } {
   const outcomes: { successCondition?: boolean; failureCondition?: boolean } = {};
   for (const field of ["successCondition", "failureCondition"] as const) {
     const condition = conditions[field];

@@ -153,7 +153,7 @@ class Evaluator {
   #loop({ name, list, predicate, extra }: NodeOf<"loop">, outer: Scope | undefined): Value {
     const { items } = asList(this.value(list, outer));
     // expr adds such a list from the right, which rounds differently.
-    const isWrittenOut = list.kind === "list" && items.length > 1 && !list.items.every(isConstant);
+    const isWrittenOut = list.kind === "list" && items.length > 1 && list.items.map(constantOf).includes(undefined);
     if (name === "sum" && !predicate && isWrittenOut) {
       return items.reduceRight((sum, item) => operate("+", item, sum, this.#budget, this.#patterns));
     }
@@ -166,10 +166,6 @@ class Evaluator {
       budget: this.#budget,
     });
   }
-}
-
-function isConstant(node: ExprNode): boolean {
-  return constantOf(node) !== undefined;
 }
 
 function lookUp({ kind, name }: NodeOf<"name" | "pointer">, innermost: Scope | undefined): Value {

@@ -1,13 +1,7 @@
-import { truncate } from "../base/text.ts";
 import { orderTexts } from "./compare.ts";
 import { ConditionError, unsupported } from "./errors.ts";
 import type { CostBudget } from "./limits.ts";
-import { type Dictionary, Int64, isMap, List, NIL_LIST, typeNameOf, type Value } from "./values.ts";
-
-/** For a message: a result's text may be long, and may hold control characters. */
-export function quoted(text: string): string {
-  return JSON.stringify(truncate(text, 80));
-}
+import { Int64, isMap, List, NIL_LIST, typeNameOf, type Dictionary, type Value } from "./values.ts";
 
 /** As Go's `%v` prints it: `0.5`, `1e+06`, `+Inf`. */
 export function formatFloat(float: number): string {

@@ -2,8 +2,7 @@ import { InvalidInput } from "../base/errors.ts";
 import { suggestion } from "../base/validation.ts";
 import type { Capability, Config } from "../config/config.ts";
 import { clusterConfig, namespacesOf, worksIn } from "../config/lookup.ts";
-import { NONE, type RunKey } from "./run.ts";
-import type { NewRun, RunStatus } from "./run.ts";
+import { NONE, type NewRun, type RunKey, type RunStatus } from "./run.ts";
 
 /** Adding a name here makes the compiler ask for the kind's entry in every list of kinds. */
 export type KindName = "AnalysisRun" | "Drill" | "HelmTest" | "StageHealth" | "Verification" | "RecommendationRun";

@@ -1,7 +1,6 @@
 import { PREFIX } from "../config/names.ts";
 import { timestamp, type Instant } from "../base/time.ts";
-import { isRunId, keyOf, NONE } from "./run.ts";
-import type { Run, RunStatus, RunSummary } from "./run.ts";
+import { isRunId, keyOf, NONE, type Run, type RunStatus, type RunSummary } from "./run.ts";
 
 /** A run as the API gives it and `-o json` prints it. In a list it has no `spec`, and of its status only the verdict. */
 export interface RunObject {

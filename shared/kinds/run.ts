@@ -34,8 +34,14 @@ export interface Stop {
   readonly message: string;
 }
 
+/** The phase and message that a run ends with. */
+export interface RunVerdict {
+  readonly phase: Verdict;
+  readonly message: string;
+}
+
 /** How a stopped run ends, unless it had already failed. Stopping never passes. */
-export function stoppedStatus(stop: Stop): { readonly phase: Verdict; readonly message: string } {
+export function stoppedStatus(stop: Stop): RunVerdict {
   return { phase: stop.cause === "fault" ? "Error" : "Inconclusive", message: stop.message };
 }
 

@@ -26,7 +26,6 @@ export interface OwnerReference {
   readonly name: string;
   readonly uid: string;
   readonly controller?: boolean;
-  readonly blockOwnerDeletion?: boolean;
 }
 
 /** An object as the API server returned it. Callers parse the fields that they need. */

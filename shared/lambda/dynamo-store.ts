@@ -1,7 +1,6 @@
 import { InvalidInput } from "../base/errors.ts";
 import type { RunPage, RunQuery, Store } from "../engine/ports.ts";
-import { keyOf } from "../kinds/run.ts";
-import type { RunSummary } from "../kinds/run.ts";
+import { keyOf, type RunSummary } from "../kinds/run.ts";
 import type { Table } from "./dynamo-table.ts";
 import {
   attributesOf,

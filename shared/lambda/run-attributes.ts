@@ -1,8 +1,7 @@
 import type { AttributeValue } from "@aws-sdk/client-dynamodb";
 import { digest } from "../base/digest.ts";
 import { needsAttentionAt, isSettled, NewerFormat, type Item } from "../engine/item.ts";
-import { keyOf, type RunId, type RunKey } from "../kinds/run.ts";
-import type { RunSummary } from "../kinds/run.ts";
+import { keyOf, type RunId, type RunKey, type RunSummary } from "../kinds/run.ts";
 import { truncate } from "../base/text.ts";
 import { SECOND, timestamp, type Instant } from "../base/time.ts";
 import { FORMAT_VERSION, runPrefix, SHARD_PREFIX, SHARDS } from "./table.ts";

@@ -1,21 +1,10 @@
-import * as z from "zod";
-import { formatQuantity, InvalidQuantity, MILLI, parseQuantity, roundUp } from "../base/quantity.ts";
+import { amountOf, formatQuantity, type Amount } from "../base/quantity.ts";
 import type { Sizing } from "./records.ts";
 
 /** The resources that we size. All others pass through untouched. */
 export const RESOURCES = ["cpu", "memory"] as const;
 export type ResourceName = (typeof RESOURCES)[number];
 export type PerResource<Value> = { readonly [Name in ResourceName]?: Value };
-
-/** Billionths of a core or of a byte. */
-export type Amount = bigint;
-
-/** As a pod's resources are stored: rounded up to `1m`. */
-export function amountOf(text: string): Amount {
-  const { nano } = parseQuantity(text);
-  if (nano < 0n) throw new InvalidQuantity(`${JSON.stringify(text)} must not be negative`);
-  return roundUp(nano, MILLI);
-}
 
 /** Memory takes the shorter of its two spellings, so that `2G` and `2Gi` both come back as they went in. */
 export function amountText(resource: ResourceName, nano: Amount): string {
@@ -36,27 +25,6 @@ export function perResource<Value>(valueOf: (resource: ResourceName) => Value | 
 export function isTenfold(requested: Amount, recommended: Amount): boolean {
   return requested > 0n && recommended > 10n * requested;
 }
-
-/** A quantity in YAML or JSON, where `cpu: 2` is a number. */
-const stated = z.union([z.string(), z.number()], { error: 'must be a quantity such as "250m", "2" or "512Mi"' });
-
-function checked(value: string | number, context: z.RefinementCtx): Amount {
-  try {
-    return amountOf(String(value));
-  } catch (error) {
-    if (!(error instanceof InvalidQuantity)) throw error;
-    context.issues.push({ code: "custom", message: error.message, input: value });
-    return z.NEVER;
-  }
-}
-
-export const quantityAmount = stated.transform(checked);
-
-/** For what is stored as JSON: it stays text, to be read with `amountOf`. */
-export const quantityText = stated.transform((value, context) => {
-  checked(value, context);
-  return String(value);
-});
 
 /** `starved` is over ten times too small, and `unknown` has too little data. */
 export type Fit = "starved" | "under" | "unset" | "ok" | "over" | "unknown";

@@ -1,7 +1,8 @@
 import * as z from "zod";
+import { quantityText } from "../base/quantity.ts";
 import { parse } from "../base/validation.ts";
 import { LIMIT_RANGES, namespaced, RESOURCE_QUOTAS } from "../kubernetes/resources.ts";
-import { quantityText, RESOURCES } from "./amounts.ts";
+import { RESOURCES } from "./amounts.ts";
 import type { Autoscaled, LimitRule, NamespaceConstraints } from "./records.ts";
 import { ownerKey } from "./workload.ts";
 

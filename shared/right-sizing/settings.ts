@@ -1,7 +1,8 @@
-import type { PodScalerConfig } from "../config/pod-scaler.ts";
+import { amountOf, type Amount } from "../base/quantity.ts";
 import { millisecondsOf } from "../base/time.ts";
+import type { PodScalerConfig } from "../config/pod-scaler.ts";
+import type { ResourceName } from "./amounts.ts";
 import type { IdentityRules } from "./workload.ts";
-import { amountOf, type Amount, type ResourceName } from "./amounts.ts";
 
 /** How the webhook treats a pod, with every default filled in. */
 export interface Policy extends IdentityRules {

@@ -2,14 +2,14 @@ import * as z from "zod";
 import { BUILDS, readPod, type IncomingPod, type Recommended } from "../../../functions/admission/index.ts";
 import { InvalidInput } from "../../../shared/base/errors.ts";
 import { isObject } from "../../../shared/base/json.ts";
+import { quantityAmount } from "../../../shared/base/quantity.ts";
 import { parse } from "../../../shared/base/validation.ts";
 import type { Document } from "../../../shared/manifests/documents.ts";
 import { located } from "../../../shared/manifests/located.ts";
-import { quantityAmount, RESOURCES } from "../../../shared/right-sizing/amounts.ts";
-import type { Labels } from "../../../shared/right-sizing/workload.ts";
+import { RESOURCES } from "../../../shared/right-sizing/amounts.ts";
 import { withObject } from "../../../shared/right-sizing/constraints.ts";
 import type { LimitRule, NamespaceConstraints } from "../../../shared/right-sizing/records.ts";
-import { ownerBehind, type Controller } from "../../../shared/right-sizing/workload.ts";
+import { ownerBehind, type Controller, type Labels } from "../../../shared/right-sizing/workload.ts";
 import { readDocuments } from "../../read-documents.ts";
 
 /** A pod in a user's file, or one that a workload there would make. */

@@ -43,20 +43,23 @@ export function locatedIn<Result>(whereIs: Locate, check: () => Result): Result 
   }
 }
 
-/** Every `--arg` must be declared, since a mistyped one would leave a default in force, and every argument filled. */
+/** Every `--arg` must be declared, since a mistyped one would leave a default in force. */
+export function requireDeclared(given: readonly Argument[], declared: readonly Argument[], remedy?: string): void {
+  const names = [...new Set(declared.map(({ name }) => name))];
+  const stray = given.find(({ name }) => !names.includes(name));
+  if (!stray) return;
+  const known = names.length > 0 ? ` Those that are: ${names.join(", ")}.` : "";
+  const hint = suggestion(stray.name, names) || (remedy ?? known);
+  throw new InvalidInput(`--arg ${stray.name}: no argument of this name is declared.${hint}`);
+}
+
+/** Every `--arg` must be declared, and every declared argument must have a value. */
 export function checkArguments(
   given: readonly Argument[],
   declarers: readonly { readonly args?: readonly Argument[]; readonly whereIs: Locate }[],
 ): void {
   const declared = declarers.flatMap(({ args = [] }) => args);
-  const names = [...new Set(declared.map(({ name }) => name))];
-  const stray = given.find(({ name }) => !names.includes(name));
-  if (stray) {
-    const known = names.length > 0 ? ` Those that are: ${names.join(", ")}.` : "";
-    const hint = suggestion(stray.name, names) || known;
-    throw new InvalidInput(`--arg ${stray.name}: no argument of this name is declared.${hint}`);
-  }
-
+  requireDeclared(given, declared);
   const filled = new Set([...given, ...declared].filter(isSupplied).map(({ name }) => name));
   for (const { args = [], whereIs } of declarers) {
     const unfilled = args.flatMap(({ name }, index) =>

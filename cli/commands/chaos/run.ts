@@ -7,14 +7,14 @@ import { contextOf } from "../../cluster/connect.ts";
 import { readConfiguration, type Configuration } from "../../configuration.ts";
 import { EXIT, exitWith } from "../../exit.ts";
 import { runToVerdict } from "../../follow.ts";
-import type { OutputOptions, SessionOptions } from "../../options.ts";
+import type { RunOptions } from "../../options.ts";
 import { withSession } from "../../session.ts";
 import { note } from "../../terminal/output.ts";
 import { plain } from "../../terminal/text.ts";
 import { drillView } from "../../views/drill.ts";
 import { connectChosenCluster } from "./cluster.ts";
 
-interface Options extends SessionOptions, OutputOptions {
+interface Options extends RunOptions {
   readonly yes?: boolean;
   readonly dryRun?: boolean;
   readonly timeout?: string;

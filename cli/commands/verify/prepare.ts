@@ -1,5 +1,4 @@
 import { InvalidInput } from "../../../shared/base/errors.ts";
-import { suggestion } from "../../../shared/base/validation.ts";
 import type { FileSecret } from "../../../shared/engine/reconciler.ts";
 import { planMetrics } from "../../../shared/kinds/analysis-run/plan.ts";
 import { parseTemplateSpec, type Argument } from "../../../shared/kinds/analysis-run/spec.ts";
@@ -21,7 +20,7 @@ import { note } from "../../terminal/output.ts";
 import { plain } from "../../terminal/text.ts";
 import { sortDocuments } from "../analyze/files.ts";
 import { preflight } from "../analyze/preflight.ts";
-import type { Locate } from "../analyze/prepared.ts";
+import { requireDeclared, type Locate } from "../analyze/prepared.ts";
 
 /** The Verification in the files, with the values of `--arg` in its spec. */
 export async function readVerification(
@@ -44,18 +43,13 @@ export async function readVerification(
   return { written: { ...written, spec: { ...written.spec, args } }, secrets };
 }
 
-/** Every `--arg` must be declared, here or by a given template, since a mistyped one would leave a default in force. */
+/** Every `--arg` must be declared, here or by a given template. */
 function argumentsWith(
   { args = [], templates = [] }: VerificationSpec,
   given: readonly Argument[],
 ): NonNullable<VerificationSpec["args"]> {
   const declared = [...args, ...templates.flatMap(({ spec }) => parseTemplateSpec(spec).args ?? [])];
-  const names = [...new Set(declared.map(({ name }) => name))];
-  const stray = given.find(({ name }) => !names.includes(name));
-  if (stray) {
-    const hint = suggestion(stray.name, names) || ' Add it to the Verification\'s "args".';
-    throw new InvalidInput(`--arg ${stray.name}: no argument of this name is declared.${hint}`);
-  }
+  requireDeclared(given, declared, ' Add it to the Verification\'s "args".');
   const values = new Map([...args, ...given].map(({ name, value }) => [name, value]));
   return [...values].map(([name, value]) => ({ name, value }));
 }

@@ -1,7 +1,8 @@
 import type { VNode } from "preact";
 import { useMemo, useState } from "preact/hooks";
+import { amountOf } from "../../../shared/base/quantity.ts";
 import { NONE } from "../../../shared/kinds/run.ts";
-import { amountOf, fitOf, RESOURCES, type Fit } from "../../../shared/right-sizing/amounts.ts";
+import { fitOf, RESOURCES, type Fit } from "../../../shared/right-sizing/amounts.ts";
 import type { RecommendationList, Sizing } from "../../../shared/right-sizing/records.ts";
 import { pathWith, useQuery } from "../address.ts";
 import { readRecommendations } from "../api.ts";

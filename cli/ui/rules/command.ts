@@ -1,5 +1,4 @@
-import { keyOf, NONE } from "../../../shared/kinds/run.ts";
-import type { Run } from "../../../shared/kinds/run.ts";
+import { keyOf, NONE, type Run } from "../../../shared/kinds/run.ts";
 
 type Flags = Readonly<Record<string, string | number | boolean | readonly string[] | undefined>>;
 

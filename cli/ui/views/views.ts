@@ -1,6 +1,5 @@
 import type { KindName } from "../../../shared/kinds/kind.ts";
-import { keyOf } from "../../../shared/kinds/run.ts";
-import type { RunSummary } from "../../../shared/kinds/run.ts";
+import { keyOf, type RunSummary } from "../../../shared/kinds/run.ts";
 import { analysisView } from "./analysis/analysis.tsx";
 import { drillView } from "./drill.tsx";
 import { helmTestView } from "./helm-test.tsx";

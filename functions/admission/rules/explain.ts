@@ -1,7 +1,8 @@
-import { amountText, isTenfold, type Amount, type ResourceName } from "../../../shared/right-sizing/amounts.ts";
+import type { Amount } from "../../../shared/base/quantity.ts";
+import { amountText, isTenfold, type ResourceName } from "../../../shared/right-sizing/amounts.ts";
 import { CI_LABELS } from "../../../shared/right-sizing/workload.ts";
-import { buildOf } from "./ci-labels.ts";
 import type { Plan } from "../plan.ts";
+import { buildOf } from "./ci-labels.ts";
 import type { IncomingPod } from "./pod.ts";
 import type { Sized } from "./size.ts";
 

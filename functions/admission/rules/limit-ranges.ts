@@ -1,6 +1,6 @@
-import { amountOf, larger, smaller, type Amount, type ResourceName } from "../../../shared/right-sizing/amounts.ts";
+import { amountOf, MILLI, type Amount } from "../../../shared/base/quantity.ts";
+import { larger, smaller, type ResourceName } from "../../../shared/right-sizing/amounts.ts";
 import type { LimitRule } from "../../../shared/right-sizing/records.ts";
-import { MILLI } from "../../../shared/base/quantity.ts";
 import type { Container } from "./pod.ts";
 
 /** One resource of a container, or of a whole pod. */

@@ -1,7 +1,8 @@
 import * as z from "zod";
 import { InvalidInput } from "../../../shared/base/errors.ts";
+import { quantityAmount, type Amount } from "../../../shared/base/quantity.ts";
 import { parse } from "../../../shared/base/validation.ts";
-import { perResource, quantityAmount, type Amount, type PerResource } from "../../../shared/right-sizing/amounts.ts";
+import { perResource, type PerResource } from "../../../shared/right-sizing/amounts.ts";
 import type { Labels, PodTraits } from "../../../shared/right-sizing/workload.ts";
 
 export interface Requirements {

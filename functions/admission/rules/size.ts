@@ -1,7 +1,7 @@
-import { larger, smaller, type Amount, type ResourceName } from "../../../shared/right-sizing/amounts.ts";
+import { MEBI, roundUp, type Amount } from "../../../shared/base/quantity.ts";
+import { larger, smaller, type ResourceName } from "../../../shared/right-sizing/amounts.ts";
 import type { NamespaceConstraints } from "../../../shared/right-sizing/records.ts";
 import type { Policy } from "../../../shared/right-sizing/settings.ts";
-import { MEBI, roundUp } from "../../../shared/base/quantity.ts";
 import { standsBehind } from "../../../shared/right-sizing/workload.ts";
 import {
   awaitsDefault,

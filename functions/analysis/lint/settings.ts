@@ -1,7 +1,7 @@
 import type { Path } from "../../../shared/base/errors.ts";
 import { isObject } from "../../../shared/base/json.ts";
 import { InvalidQuantity, parseQuantity } from "../../../shared/base/quantity.ts";
-import { truncate } from "../../../shared/base/text.ts";
+import { quoted } from "../../../shared/base/text.ts";
 import { SECRET_PLACEHOLDER } from "../../../shared/kinds/analysis-run/arguments.ts";
 import { CONDITION_FIELDS } from "../../../shared/kinds/analysis-run/conditions.ts";
 import { isInteger, type MetricPlan } from "../../../shared/kinds/analysis-run/plan.ts";
@@ -52,7 +52,7 @@ export function jobQuantities({ metric }: MetricPlan): Finding[] {
     .map(({ path, value }) => ({
       rule: "invalid-job",
       path,
-      message: `asks for ${JSON.stringify(truncate(String(value), 40))} of ${String(path.at(-1))}, which is not a quantity`,
+      message: `asks for ${quoted(String(value), 40)} of ${String(path.at(-1))}, which is not a quantity`,
       remedy: 'Write it as "128Mi" or "100m".',
     }));
 }
@@ -88,7 +88,7 @@ export function readsAsZero({ metric }: MetricPlan): Finding[] {
   return NUMBERS.flatMap((field): Finding[] => {
     const value = metric[field];
     if (value === undefined || isInteger(value)) return [];
-    const message = `has the ${field} ${JSON.stringify(truncate(String(value), 40))}, which counts as 0`;
+    const message = `has the ${field} ${quoted(String(value), 40)}, which counts as 0`;
     return [{ rule: "reads-as-zero", path: [field], message, remedy: "Write a whole number." }];
   });
 }

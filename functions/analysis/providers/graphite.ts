@@ -3,9 +3,8 @@ import { SECOND } from "../../../shared/base/time.ts";
 import { readJson } from "../../../shared/egress/http.ts";
 import { endpoint } from "../../../shared/egress/request.ts";
 import type { ProviderConfig } from "../../../shared/kinds/analysis-run/providers.ts";
-import type { Provider } from "./provider.ts";
+import { addressProblems, problems, type Provider } from "./provider.ts";
 import { fixedFloat, noDataError, reading } from "./results.ts";
-import { addressProblems, problems } from "./provider.ts";
 
 const value = z.union([
   z.number().nullable(),

@@ -1,6 +1,5 @@
 import * as z from "zod";
-import type { Http, HttpRequest } from "../../../shared/egress/http.ts";
-import { readJson } from "../../../shared/egress/http.ts";
+import { readJson, type Http, type HttpRequest } from "../../../shared/egress/http.ts";
 
 interface Operation extends Pick<HttpRequest, "url" | "headers" | "timeoutMs"> {
   readonly query: string;

@@ -1,14 +1,12 @@
 import { parse } from "csv-parse/sync";
-import type { HttpResponse } from "../../../shared/egress/http.ts";
-import { isSuccess, statusError } from "../../../shared/egress/http.ts";
+import { isSuccess, statusError, type HttpResponse } from "../../../shared/egress/http.ts";
 import { endpoint } from "../../../shared/egress/request.ts";
 import type { ProviderConfig } from "../../../shared/kinds/analysis-run/providers.ts";
 import { SECOND, timestamp } from "../../../shared/base/time.ts";
 import { formatFloat } from "../../../shared/expr/format.ts";
 import { required } from "./context.ts";
 import { noDataError, reading } from "./results.ts";
-import type { Provider } from "./provider.ts";
-import { problems } from "./provider.ts";
+import { problems, type Provider } from "./provider.ts";
 
 const DIALECT = { annotations: ["datatype", "group", "default"], delimiter: ",", header: true };
 

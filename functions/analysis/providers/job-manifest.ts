@@ -3,8 +3,7 @@ import { JOBS } from "../../../shared/kubernetes/resources.ts";
 import { digest } from "../../../shared/base/digest.ts";
 import { isObject } from "../../../shared/base/json.ts";
 import type { ProviderConfig } from "../../../shared/kinds/analysis-run/providers.ts";
-import { keyOf } from "../../../shared/kinds/run.ts";
-import type { Run } from "../../../shared/kinds/run.ts";
+import { keyOf, type Run } from "../../../shared/kinds/run.ts";
 import type { ProviderContext } from "./provider.ts";
 
 const UID_LABEL = "analysisrun.argoproj.io/uid";

@@ -4,8 +4,7 @@ import { SECOND } from "../../../shared/base/time.ts";
 import { required } from "./context.ts";
 import { graphql } from "./graphql.ts";
 import { documentReading, noDataError } from "./results.ts";
-import type { Provider } from "./provider.ts";
-import { problems } from "./provider.ts";
+import { problems, type Provider } from "./provider.ts";
 
 const NERDGRAPH = new Map([
   ["us", "https://api.newrelic.com/graphql"],

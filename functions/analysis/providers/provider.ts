@@ -1,11 +1,10 @@
-import type { Instant } from "../../../shared/base/time.ts";
+import { InvalidDuration, parseDuration, type Instant } from "../../../shared/base/time.ts";
 import type { Http } from "../../../shared/egress/http.ts";
 import type { Context, Environment } from "../../../shared/engine/reconciler.ts";
 import type { ResultShape } from "../../../shared/expr/result.ts";
 import type { Run, RunStatus, Verdict } from "../../../shared/kinds/run.ts";
 import { messageOf } from "../../../shared/base/errors.ts";
 import { httpUrl } from "../../../shared/egress/request.ts";
-import { InvalidDuration, parseDuration } from "../../../shared/base/time.ts";
 
 export type Metadata = Readonly<Record<string, string>>;
 

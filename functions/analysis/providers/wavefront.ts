@@ -4,9 +4,8 @@ import { readJson } from "../../../shared/egress/http.ts";
 import { endpoint } from "../../../shared/egress/request.ts";
 import type { ProviderConfig } from "../../../shared/kinds/analysis-run/providers.ts";
 import { required } from "./context.ts";
-import type { Provider } from "./provider.ts";
+import { problems, type Provider } from "./provider.ts";
 import { fixedFloat, noDataError, reading } from "./results.ts";
-import { problems } from "./provider.ts";
 
 const TOKENS = "wavefront-api-tokens";
 

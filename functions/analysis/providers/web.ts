@@ -5,9 +5,15 @@ import { isSuccess, statusError, type HttpResponse } from "../../../shared/egres
 import type { ProviderConfig } from "../../../shared/kinds/analysis-run/providers.ts";
 import { findAll } from "./jsonpath/find.ts";
 import { parseTemplate } from "./jsonpath/parse.ts";
-import type { Provider, ProviderResult } from "./provider.ts";
+import {
+  addressProblems,
+  headersOf,
+  problems,
+  readingProblems,
+  type Provider,
+  type ProviderResult,
+} from "./provider.ts";
 import { goJson, noDataError, reading } from "./results.ts";
-import { addressProblems, headersOf, problems, readingProblems } from "./provider.ts";
 
 const WHOLE_BODY = "{$}";
 

@@ -10,14 +10,8 @@ import {
   type MetricResult,
   type PhaseCounts,
 } from "../../../shared/kinds/analysis-run/status.ts";
-import { isVerdict, VERDICTS, worse, type Verdict } from "../../../shared/kinds/run.ts";
+import { isVerdict, VERDICTS, worse, type RunVerdict, type Verdict } from "../../../shared/kinds/run.ts";
 import { COUNTERS } from "./measurement.ts";
-
-/** A run's final phase and message. A stop's verdict is overridden only by a metric with a worse phase. */
-export interface RunVerdict {
-  readonly phase: Verdict;
-  readonly message: string;
-}
 
 /** The verdict for `spec.terminate`. It is the only early end that can pass. */
 export const TERMINATION: RunVerdict = { phase: "Successful", message: "Run Terminated" };

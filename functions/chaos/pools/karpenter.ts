@@ -1,7 +1,6 @@
 import { Cron } from "croner";
 import * as z from "zod";
-import { parseDuration } from "../../../shared/base/time.ts";
-import type { Instant } from "../../../shared/base/time.ts";
+import { parseDuration, type Instant } from "../../../shared/base/time.ts";
 import type { PoolRef } from "../../../shared/kinds/drill/status.ts";
 import { conditionsSchema, findCondition } from "../../../shared/kubernetes/objects.ts";
 import type { ChaosCluster } from "../context.ts";

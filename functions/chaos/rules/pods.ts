@@ -1,6 +1,5 @@
 import * as z from "zod";
-import { InvalidDuration, parseDuration } from "../../../shared/base/time.ts";
-import type { Instant } from "../../../shared/base/time.ts";
+import { InvalidDuration, parseDuration, type Instant } from "../../../shared/base/time.ts";
 import type { KubernetesObject, OwnerReference } from "../../../shared/kubernetes/cluster.ts";
 import { conditionsSchema, findCondition } from "../../../shared/kubernetes/objects.ts";
 import { DO_NOT_DISRUPT } from "./nodes.ts";

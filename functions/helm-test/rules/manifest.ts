@@ -1,11 +1,11 @@
 import { parseAllDocuments, type Tags } from "yaml";
 import * as z from "zod";
+import { isObject } from "../../../shared/base/json.ts";
+import { quoted } from "../../../shared/base/text.ts";
+import type { StoredHook } from "../../../shared/helm/payload.ts";
+import type { DeletePolicy, HookRun } from "../../../shared/kinds/helm-test/status.ts";
 import type { Resource } from "../../../shared/kubernetes/cluster.ts";
 import { isPathSegment } from "../../../shared/kubernetes/paths.ts";
-import type { StoredHook } from "../../../shared/helm/payload.ts";
-import { isObject } from "../../../shared/base/json.ts";
-import type { DeletePolicy, HookRun } from "../../../shared/kinds/helm-test/status.ts";
-import { truncate } from "../../../shared/base/text.ts";
 import { CannotTest } from "./progress.ts";
 
 /** As much as a ConfigMap holds. */
@@ -39,7 +39,7 @@ export function checkHook(
   stored: StoredHook,
   { namespace, kinds }: HookPolicy,
 ): { hook: HookRun; manifest: HookManifest } {
-  const refuse = (cause: string): CannotTest => new CannotTest(`hook ${quoted(stored.name)} ${cause}`);
+  const refuse = (cause: string): CannotTest => new CannotTest(`hook ${quoted(stored.name, 253)} ${cause}`);
   const given = parseManifest(stored.manifest, refuse);
   const { apiVersion, kind, metadata } = given;
 
@@ -49,7 +49,7 @@ export function checkHook(
     throw refuse(`is a ${quoted(kind)} of ${quoted(apiVersion)}, which helmTest.kinds does not allow: only ${allowed}`);
   }
   if (metadata.namespace && metadata.namespace !== namespace)
-    throw refuse(`is for namespace ${quoted(metadata.namespace)}, outside the release's namespace "${namespace}"`);
+    throw refuse(`is for namespace ${quoted(metadata.namespace, 253)}, outside the release's namespace "${namespace}"`);
 
   const manifest = withLongerTtl(given);
   const named = stored.delete_policies?.length ? [...stored.delete_policies] : ["before-hook-creation"];
@@ -91,10 +91,6 @@ function withLongerTtl(manifest: HookManifest): HookManifest {
   return typeof ttl === "number" && ttl < MIN_JOB_TTL_SECONDS
     ? { ...manifest, spec: { ...spec, ttlSecondsAfterFinished: MIN_JOB_TTL_SECONDS } }
     : manifest;
-}
-
-function quoted(text: string): string {
-  return JSON.stringify(truncate(text, 253));
 }
 
 const HIDDEN = "[hidden]";

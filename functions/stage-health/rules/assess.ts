@@ -48,7 +48,7 @@ export function assessHealth(
   const findings = [
     ...state.issues.map((clause): HealthIssue => ({ state: "Unknown", clause })),
     ...judged.flatMap((each) => each.findings),
-  ].sort((a, b) => severity(b.state) - severity(a.state));
+  ].sort((a, b) => HEALTH_STATES.indexOf(b.state) - HEALTH_STATES.indexOf(a.state));
   const status = worst(findings);
   const issues = findings.slice(0, MAX_ISSUES).map(({ clause }) => truncate(clause, MAX_ISSUE_CHARS));
   const more = findings.length > 1 ? ` (and ${findings.length - 1} more)` : "";
@@ -117,10 +117,6 @@ function healthyMessage(applications: readonly ApplicationState[]): string {
 
 function known(status = ""): string {
   return truncate(status, 40) || "Unknown";
-}
-
-function severity(state: HealthState): number {
-  return HEALTH_STATES.indexOf(state);
 }
 
 function worst(findings: readonly HealthIssue[]): HealthState {

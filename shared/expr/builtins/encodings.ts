@@ -1,5 +1,6 @@
+import { quoted } from "../../base/text.ts";
 import { ConditionError, unsupported } from "../errors.ts";
-import { formatJson, formatValue, quoted } from "../format.ts";
+import { formatJson, formatValue } from "../format.ts";
 import { resultValue } from "../result.ts";
 import { ANY, STRING } from "../types.ts";
 import { asText, decodeUtf8, encodeUtf8, typeNameOf, typeOf, type Value } from "../values.ts";

@@ -1,8 +1,8 @@
-import { negate } from "../operators.ts";
+import { quoted } from "../../base/text.ts";
 import { order } from "../compare.ts";
 import { ConditionError } from "../errors.ts";
-import { quoted } from "../format.ts";
 import type { CostBudget } from "../limits.ts";
+import { negate } from "../operators.ts";
 import { ANY, erased, FLOAT, INT, isOpen, type Type } from "../types.ts";
 import { asFloat, asInteger, Duration, expected, List, numericOf, wrap, type Value } from "../values.ts";
 import { either, number, takes, takesMany, text, type Builtin } from "./builtin.ts";

@@ -1,11 +1,11 @@
+import { quoted } from "../../base/text.ts";
 import { InvalidDuration, parseDuration } from "../../base/time.ts";
-import { calculate } from "../operators.ts";
 import { floorDivide, NANOSECONDS_PER_MILLISECOND, timeAt, wallClock } from "../calendar.ts";
 import { order } from "../compare.ts";
-import { ConditionError } from "../errors.ts";
 import { parseTime } from "../date-layout.ts";
-import { quoted } from "../format.ts";
+import { ConditionError } from "../errors.ts";
 import type { CostBudget } from "../limits.ts";
+import { calculate } from "../operators.ts";
 import { BOOL, DURATION, FLOAT, INT, INT64, TIME } from "../types.ts";
 import { asText, Duration, expected, Int64, Time, type Value } from "../values.ts";
 import { anything, takes, text, type Builtin, type Parameter } from "./builtin.ts";

@@ -1,5 +1,5 @@
 import type { Path, Problem } from "../../base/errors.ts";
-import { truncate } from "../../base/text.ts";
+import { quoted, truncate } from "../../base/text.ts";
 import { suggestion } from "../../base/validation.ts";
 import { InvalidAnalysis, LIMITS, unresolvedArgumentsMessage, type Argument, type Metric } from "./spec.ts";
 
@@ -72,7 +72,7 @@ export function substituteIn<Root>(root: Root, values: ReadonlyMap<string, strin
 
 function tagAdvice(name: string | undefined, values: ReadonlyMap<string, string>): string {
   if (name === undefined) return ". Only {{args.NAME}} is replaced";
-  return `.${suggestion(name, [...values.keys()]) || ` Declare ${JSON.stringify(truncate(name, 100))} under "args".`}`;
+  return `.${suggestion(name, [...values.keys()]) || ` Declare ${quoted(name, 100)} under "args".`}`;
 }
 
 /** A caller's argument overrides the declared one of its name, whether that has a value or a Secret. */

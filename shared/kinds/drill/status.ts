@@ -1,5 +1,5 @@
 import type { GuardConfig, PoolKind } from "../../config/chaos.ts";
-import type { RunId, RunStatus, Verdict } from "../run.ts";
+import type { RunId, RunStatus, RunVerdict } from "../run.ts";
 
 /** Times are RFC 3339. */
 export interface DrillStatus extends RunStatus {
@@ -71,10 +71,8 @@ export type DrillStage =
   | { readonly stage: "releasing"; readonly ending: DrillVerdict; readonly after: DrillStage["stage"] };
 
 /** The verdict that the drill will have once it has cleaned up. */
-export interface DrillVerdict {
-  readonly phase: Verdict;
+export interface DrillVerdict extends RunVerdict {
   readonly outcome: DrillOutcome;
-  readonly message: string;
   /** Whether it pauses chaos in the cluster. */
   readonly pauses?: boolean;
 }

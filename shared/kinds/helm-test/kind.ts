@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { durationText } from "../../base/time.ts";
-import { parse } from "../../base/validation.ts";
+import { addIssue, parse } from "../../base/validation.ts";
 import { dnsLabel } from "../../config/names.ts";
 import type { Kind } from "../kind.ts";
 import type { Run } from "../run.ts";
@@ -37,11 +37,10 @@ export const requestSchema = z
     /** A rendered chart's objects, in the place of release storage. */
     manifests: z.array(z.record(z.string(), z.unknown())).optional(),
   })
-  .check(({ value, issues }) => {
+  .superRefine((value, context) => {
     for (const field of ["revision", "driver", "storageNamespace"] as const) {
       const message = "is about release storage, which a rendered chart does not have";
-      if (value.manifests && value[field] !== undefined)
-        issues.push({ code: "custom", path: [field], message, input: value[field] });
+      if (value.manifests && value[field] !== undefined) addIssue(context, [field], message);
     }
   });
 

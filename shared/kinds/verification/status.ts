@@ -1,4 +1,4 @@
-import type { Phase, RunId, RunStatus, Verdict } from "../run.ts";
+import type { Phase, RunId, RunStatus, RunVerdict } from "../run.ts";
 import type { StepType } from "./spec.ts";
 
 /** Times are RFC 3339. */
@@ -6,7 +6,7 @@ export interface VerificationStatus extends RunStatus {
   /** Every step, in the order of the spec. Absent until the run is first looked at. */
   readonly steps?: readonly StepStatus[];
   /** Why it will not pass, while its steps are still cleaning up. */
-  readonly ending?: PendingVerdict & { readonly since: string };
+  readonly ending?: RunVerdict & { readonly since: string };
   /** It ended as Error before any step began, because of what it asks for. */
   readonly refused?: true;
 }
@@ -23,11 +23,6 @@ export interface StepStatus {
   readonly run?: RunId;
   readonly startedAt?: string;
   readonly finishedAt?: string;
-}
-
-export interface PendingVerdict {
-  readonly phase: Verdict;
-  readonly message: string;
 }
 
 /** In milliseconds, up to `now` for a step that is still running. */

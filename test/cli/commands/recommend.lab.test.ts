@@ -1,11 +1,11 @@
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
-import { amountOf } from "../../../shared/right-sizing/amounts.ts";
+import { amountOf } from "../../../shared/base/quantity.ts";
 import { HOUR, MINUTE } from "../../../shared/base/time.ts";
-import { MI, type PodHistory, seriesOf } from "../../functions/recommender/history.ts";
+import { MI, seriesOf, type PodHistory } from "../../functions/recommender/history.ts";
 import { runCli } from "../../lab/cli.ts";
 import { startHttpServer } from "../../lab/http-server.ts";
 import { lacks } from "../../lab/programs.ts";
-import { type Prometheus, startPrometheus } from "../../lab/prometheus.ts";
+import { startPrometheus, type Prometheus } from "../../lab/prometheus.ts";
 import { seeded } from "../../simulation/clock.ts";
 
 const END = Math.floor(Date.now() / MINUTE) * MINUTE - 20 * MINUTE;

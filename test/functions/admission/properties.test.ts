@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, it } from "vitest";
 import { fillDefaults } from "../../../cli/commands/admit/files.ts";
-import { amountOf } from "../../../shared/right-sizing/amounts.ts";
+import { amountOf } from "../../../shared/base/quantity.ts";
 import { limitRules, podSpecs, recommendations } from "./arbitraries.ts";
 import { podOf, webhook } from "./webhook.ts";
 

@@ -1,8 +1,15 @@
 import { readFileSync } from "node:fs";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { amountOf, amountText } from "../../../shared/right-sizing/amounts.ts";
-import { formatQuantity, InvalidQuantity, MILLI, parseQuantity, roundUp } from "../../../shared/base/quantity.ts";
+import {
+  amountOf,
+  formatQuantity,
+  InvalidQuantity,
+  MILLI,
+  parseQuantity,
+  roundUp,
+} from "../../../shared/base/quantity.ts";
+import { amountText } from "../../../shared/right-sizing/amounts.ts";
 import { quantityTexts } from "./quantity-texts.ts";
 
 const cases: any[] = JSON.parse(readFileSync(new URL("../../fixtures/cases/quantity.json", import.meta.url), "utf8"));

@@ -8,9 +8,9 @@ import { lacks, programPath } from "../../lab/programs.ts";
 import { serve } from "./caller.ts";
 
 const SCRIPT = `
-import { Network } from "./shared/egress/network.ts";
+import { EgressClient } from "./shared/egress/client.ts";
 const [deployed, ...urls] = JSON.parse(process.argv[1]);
-const network = new Network({ deployed, env: process.env, secrets: [] }, { resolve: async () => [] });
+const network = new EgressClient({ deployed, env: process.env, secrets: [] }, { resolve: async () => [] });
 const context = { signal: new AbortController().signal, config: { egress: [], clusters: {} } };
 const http = network.client({ cluster: "-", namespace: "-", context });
 for (const url of urls) {

@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import { providerNames } from "../../../../shared/kinds/analysis-run/providers.ts";
+import { providerNames, type ProviderSpec } from "../../../../shared/kinds/analysis-run/providers.ts";
 import type { Metric } from "../../../../shared/kinds/analysis-run/spec.ts";
 import { inFlight, type Measurement } from "../../../../shared/kinds/analysis-run/status.ts";
 import { Badge } from "../../parts/badge.tsx";
@@ -11,7 +11,6 @@ import { briefOf, plotsOf } from "../../rules/plots.ts";
 import { toneOf } from "../../rules/tone.ts";
 import { Chart } from "./chart.tsx";
 import { isObject } from "../../../../shared/base/json.ts";
-import type { ProviderSpec } from "../../../../shared/kinds/analysis-run/providers.ts";
 
 export function MetricCard({ metric: shown, isLive }: { metric: ShownMetric; isLive: boolean }): VNode {
   const { plan, result, state, isCulprit, telling } = shown;
