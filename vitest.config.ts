@@ -14,7 +14,7 @@ export default defineConfig({
           name: "quick",
           env,
           include: ["test/**/*.test.ts"],
-          exclude: ["**/*.{lab,sim}.test.ts"],
+          exclude: ["**/*.{lab,sim,nodes}.test.ts"],
           testTimeout: 30_000,
           // Loading the source once for each file would take as long as the tests do.
           isolate: false,

@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import { Command } from "commander";
+import { Command, Option } from "commander";
 import type { Publisher } from "../../shared/engine/ports.ts";
 import { chosenCluster, connectAsUser, readConfiguration } from "../configuration.ts";
 import { onInterrupt } from "../interrupt.ts";
@@ -10,7 +10,11 @@ import { note, print } from "../terminal/output.ts";
 interface ServeOptions extends ConfigOptions {
   readonly port: number;
   readonly data: string;
+  readonly resync: string;
 }
+
+/** Each divides a minute, so that a schedule is still looked at when its minute starts. */
+const RESYNCS = ["5", "10", "15", "20", "30", "60"];
 
 /** What would go to the bus, as one JSON object a line. */
 const standardOutput: Publisher = {
@@ -25,6 +29,7 @@ export function serveCommand(): Command {
     .description("Run the whole service in one process, on loopback")
     .addOption(portOption(8700))
     .option("--data <folder>", "where runs are kept", ".podless")
+    .addOption(new Option("--resync <seconds>", "how often to list what has opted in").choices(RESYNCS).default("60"))
     .action(serveUntilInterrupted);
 }
 
@@ -45,6 +50,7 @@ async function serveUntilInterrupted(options: ServeOptions): Promise<void> {
     environment: { deployed: false, env: configuration.env, secrets: [] },
     log: terminalLog(),
     publisher: standardOutput,
+    resyncSeconds: Number(options.resync),
   });
   note(`Serving on ${serving.url}`);
   await interrupt.promise;

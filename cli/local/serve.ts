@@ -34,9 +34,9 @@ interface Serving {
 export async function serve(
   port: number,
   folder: string,
-  options: EmbeddedOptions & { readonly connect: ConnectWatchable },
+  options: EmbeddedOptions & { readonly connect: ConnectWatchable; readonly resyncSeconds?: number },
 ): Promise<Serving> {
-  const { log } = options;
+  const { log, resyncSeconds = 60 } = options;
   const database = await openOnDisk(folder);
   const unsettled = await repairIndexes(database.client);
   const runtime = embeddedRuntime(database, options);
@@ -49,7 +49,7 @@ export async function serve(
   for (const item of unsettled) await resume(runtime, item);
   const logged = { catch: (error: unknown) => log.error("a cron job failed", { error: messageOf(error) }) };
   const jobs = [
-    new Cron("* * * * *", logged, () => tick(runtime)),
+    new Cron(`*/${resyncSeconds} * * * * *`, logged, () => tick(runtime)),
     new Cron("17 * * * *", logged, () => deleteExpired(database.client, runtime.now())),
   ];
   for (const job of jobs) await job.trigger();

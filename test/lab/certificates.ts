@@ -39,8 +39,11 @@ export async function createAuthority() {
   return {
     ca,
     caFile,
-    /** For 127.0.0.1 and localhost. */
-    server: () => issue("/CN=localhost", "subjectAltName=IP:127.0.0.1,DNS:localhost\nextendedKeyUsage=serverAuth"),
+    /** For 127.0.0.1, localhost and any other IP addresses. */
+    server(...addresses: string[]) {
+      const names = [...new Set(["127.0.0.1", ...addresses])].map((address) => `IP:${address}`).join(",");
+      return issue("/CN=localhost", `subjectAltName=${names},DNS:localhost\nextendedKeyUsage=serverAuth`);
+    },
     client: (user: string, groups: readonly string[] = []) =>
       issue(`/CN=${user}${groups.map((group) => `/O=${group}`).join("")}`, "extendedKeyUsage=clientAuth"),
   };

@@ -21,12 +21,17 @@ export interface KubernetesOptions {
   /** Judges bearer tokens that the lab did not issue. */
   authenticate?: Authenticate;
   apiServerFlags?: readonly string[];
+  /** Serves real nodes and their pods at this address, in place of loopback. Only `startCluster` gives it. */
+  addressForNodes?: string;
 }
 
 export type Kubernetes = Awaited<ReturnType<typeof startKubernetes>>;
 
 // Collecting garbage less often saves CPU at the start, for some more memory.
 const GO_ENV = { GOGC: "300" };
+
+/** Of the Service `kubernetes`, which gets the first address of the range. */
+const API_SERVICE_ADDRESS = "10.0.0.1";
 
 /** A real etcd and kube-apiserver on loopback, with RBAC on. There is no kubelet: a test sets Pods' status itself. */
 export async function startKubernetes(options: KubernetesOptions = {}) {
@@ -36,18 +41,20 @@ export async function startKubernetes(options: KubernetesOptions = {}) {
     freePort(),
   ]);
   const { ca } = authority;
-  const url = `https://127.0.0.1:${port}`;
+  const address = options.addressForNodes ?? "127.0.0.1";
+  const url = `https://${address}:${port}`;
   const [adminToken, controllerToken] = [randomUUID(), randomUUID()];
   const admin = kubernetesAdmin(url, ca, adminToken);
   const kubeconfig = writeKubeconfig(url, ca, { token: adminToken });
+  const componentKubeconfig = writeKubeconfig(url, ca, { token: controllerToken }).file;
   const audit = auditLog((path) => admin.request("GET", path));
-  const [etcd, serving] = await Promise.all([startEtcd(), authority.server()]);
+  const [etcd, serving] = await Promise.all([startEtcd(), authority.server(address, API_SERVICE_ADDRESS)]);
   const signingKey = scratchFile("service-accounts.key", privateKey());
   const users = `${adminToken},admin,1,system:masters\n${controllerToken},system:kube-controller-manager,2,system:masters\n`;
   const flags = [
     `--etcd-servers=${etcd.url}`,
-    "--bind-address=127.0.0.1",
-    "--advertise-address=127.0.0.1",
+    `--bind-address=${address}`,
+    `--advertise-address=${address}`,
     `--secure-port=${port}`,
     `--tls-cert-file=${scratchFile("tls.crt", serving.cert)}`,
     `--tls-private-key-file=${scratchFile("tls.key", serving.key)}`,
@@ -58,8 +65,9 @@ export async function startKubernetes(options: KubernetesOptions = {}) {
     `--service-account-issuer=${url}`,
     "--service-cluster-ip-range=10.0.0.0/24",
     "--authorization-mode=RBAC",
-    "--endpoint-reconciler-type=none",
-    "--disable-admission-plugins=ServiceAccount",
+    ...(options.addressForNodes
+      ? ["--kubelet-preferred-address-types=InternalIP"]
+      : ["--endpoint-reconciler-type=none", "--disable-admission-plugins=ServiceAccount"]),
     "--enable-priority-and-fairness=false",
     "--profiling=false",
     ...tokens.flags,
@@ -84,8 +92,7 @@ export async function startKubernetes(options: KubernetesOptions = {}) {
     await admin.createNamespaces("default", ...(options.namespaces ?? []));
     await admin.installCrds(...(options.crds ?? []));
     if (options.controllers) {
-      const { file } = writeKubeconfig(url, ca, { token: controllerToken });
-      controllers = await startControllers(file, options.controllers);
+      controllers = await startControllers(componentKubeconfig, options.controllers);
     }
   } catch (error) {
     await stop();
@@ -106,6 +113,8 @@ export async function startKubernetes(options: KubernetesOptions = {}) {
     ca,
     /** The administrator's. */
     kubeconfig: { ...kubeconfig, token: adminToken },
+    /** The file that Kubernetes' own components log in with. `calls` leaves theirs out. */
+    componentKubeconfig,
     /** A user with no rights but those that RBAC gives to this name or these groups. */
     kubeconfigFor(user: string, groups: readonly string[] = []) {
       const token = tokens.issue({ user, groups });
@@ -153,7 +162,9 @@ async function startEtcd() {
 
 async function startControllers(kubeconfig: string, names: readonly string[]): Promise<Child> {
   const flags = [`--kubeconfig=${kubeconfig}`, `--controllers=${names.join(",")}`, "--leader-elect=false"];
-  const manager = start(await programPath("controllerManager"), [...flags, "--secure-port=0"], { env: GO_ENV });
+  // It would otherwise create its plugin folder under /usr.
+  flags.push("--secure-port=0", `--flex-volume-plugin-dir=${scratchFolder("volume-plugins")}`);
+  const manager = start(await programPath("controllerManager"), flags, { env: GO_ENV });
   await manager.printed(/Started controller|Caches are synced/);
   return manager;
 }
