@@ -11,6 +11,7 @@ import type {
   Selection,
   WatchableCluster,
   WatchEvent,
+  WriteOptions,
 } from "./cluster.ts";
 import type { Connection } from "./connection.ts";
 import { ClusterError, isClusterError } from "./errors.ts";
@@ -50,9 +51,14 @@ export class KubernetesClient implements WatchableCluster {
     for await (const { objects } of pagesOf(this.#bound, resource, selection)) yield* objects;
   }
 
-  create(resource: Resource, namespace: string | undefined, object: object): Promise<KubernetesObject> {
+  create(
+    resource: Resource,
+    namespace: string | undefined,
+    object: object,
+    options: WriteOptions = {},
+  ): Promise<KubernetesObject> {
     const body = { apiVersion: resource.apiVersion, kind: resource.kind, ...object };
-    return this.#call("create", "POST", resource, { namespace }, body);
+    return this.#call("create", "POST", resource, { namespace }, body, { ...options });
   }
 
   update(resource: Resource, object: KubernetesObject): Promise<KubernetesObject> {
@@ -60,8 +66,13 @@ export class KubernetesClient implements WatchableCluster {
     return this.#call("update", "PUT", resource, { namespace, name }, object);
   }
 
-  patch(resource: Resource, { namespace, name }: ObjectName, patch: object): Promise<KubernetesObject> {
-    return this.#call("patch", "PATCH", resource, { namespace, name }, patch);
+  patch(
+    resource: Resource,
+    { namespace, name }: ObjectName,
+    patch: object,
+    options: WriteOptions = {},
+  ): Promise<KubernetesObject> {
+    return this.#call("patch", "PATCH", resource, { namespace, name }, patch, { ...options });
   }
 
   async delete(
@@ -109,13 +120,19 @@ export class KubernetesClient implements WatchableCluster {
     resource: Resource,
     target: Target,
     body?: object,
+    query?: Readonly<Record<string, string>>,
   ): Promise<KubernetesObject> {
     const action = `${verb} ${describeTarget(resource, target)}`;
     const headers = {
       accept: JSON_TYPE,
       "content-type": verb === "patch" ? "application/merge-patch+json" : JSON_TYPE,
     };
-    const request = { method, path: pathOf(this.name, resource, target), headers, body: body && JSON.stringify(body) };
+    const request = {
+      method,
+      path: pathOf(this.name, resource, target, query),
+      headers,
+      body: body && JSON.stringify(body),
+    };
     return parseResponse(
       this.#bound,
       action,

@@ -50,6 +50,11 @@ export interface Selection {
   readonly metadataOnly?: boolean;
 }
 
+export interface WriteOptions {
+  /** Has a field that the type does not know refused as `Invalid`. Otherwise the API server drops it. */
+  readonly fieldValidation?: "Strict";
+}
+
 /** A request for something other than a whole object, such as a log, an eviction or the service proxy. */
 export interface RawRequest {
   readonly method: "GET" | "POST" | "PUT" | "PATCH" | "DELETE";
@@ -74,11 +79,16 @@ export interface Cluster {
   get(resource: Resource, name: ObjectName): Promise<KubernetesObject | undefined>;
   /** Fetches a page at a time. If the list expires midway it goes on, and gives no object twice. */
   list(resource: Resource, selection?: Selection): AsyncIterable<KubernetesObject>;
-  create(resource: Resource, namespace: string | undefined, object: object): Promise<KubernetesObject>;
+  create(
+    resource: Resource,
+    namespace: string | undefined,
+    object: object,
+    options?: WriteOptions,
+  ): Promise<KubernetesObject>;
   /** Replaces an object, on the condition of the `resourceVersion` in it. */
   update(resource: Resource, object: KubernetesObject): Promise<KubernetesObject>;
   /** A JSON merge patch. `metadata.resourceVersion` or `metadata.uid` in it makes it conditional. */
-  patch(resource: Resource, name: ObjectName, patch: object): Promise<KubernetesObject>;
+  patch(resource: Resource, name: ObjectName, patch: object, options?: WriteOptions): Promise<KubernetesObject>;
   /** Deletes with background propagation. An object that is already gone, or has a different UID, is not an error. */
   delete(resource: Resource, name: ObjectName, preconditions: { uid: string; resourceVersion?: string }): Promise<void>;
   /** Looks a type up in the cluster's discovery documents. */

@@ -21,6 +21,17 @@ describe.skipIf(lacks("kubernetes"))("a cluster", () => {
   });
   afterAll(() => kube.stop());
 
+  it("refuses a field that the type does not know, if the write is strict", async () => {
+    const cluster = await clientFor(kube.kubeconfig.file);
+    const name = { namespace: "default", name: "typo" };
+    const object = { metadata: name, dta: { x: "1" } };
+    const strict = { fieldValidation: "Strict" } as const;
+    const refusal = { reason: "Invalid", message: expect.stringContaining('unknown field "dta"') };
+    await expect(cluster.create(CONFIG_MAPS, "default", object, strict)).rejects.toMatchObject(refusal);
+    expect(await cluster.create(CONFIG_MAPS, "default", object)).not.toHaveProperty("dta");
+    await expect(cluster.patch(CONFIG_MAPS, name, object, strict)).rejects.toMatchObject(refusal);
+  });
+
   function fake() {
     const cluster = new FakeCluster("prod", { types: [WIDGETS] });
     cluster.notServed.add(GADGETS.kind).add(ALIENS.kind);
