@@ -1,10 +1,12 @@
 import { InvalidArgumentError, Option, type Command } from "commander";
 import { InvalidInput } from "../shared/base/errors.ts";
 import { KINDS } from "../shared/kinds/kinds.ts";
-import { isRunId, type RunId } from "../shared/kinds/run.ts";
+import { isRunId, keyOf, type Run, type RunId } from "../shared/kinds/run.ts";
 import { runOfObject } from "../shared/kinds/run-object.ts";
 import type { ApiClient } from "./api-client.ts";
 import { outputOption, urlOption, type OutputOptions } from "./options.ts";
+
+const MAX_CHOICES_SHOWN = 20;
 
 export interface FilterOptions extends OutputOptions {
   readonly url?: string;
@@ -41,7 +43,7 @@ export function caseless(option: Option, choices: readonly string[]): Option {
   });
 }
 
-/** An id stands for itself, and a name for its newest run. */
+/** An id stands for itself, and a name for its newest run. A child must not answer for a root run of its name. */
 export async function findRun(
   api: ApiClient,
   idOrName: string,
@@ -50,7 +52,29 @@ export async function findRun(
   if (isRunId(idOrName)) return idOrName;
   if (idOrName.includes("/"))
     throw new InvalidInput(`"${idOrName}" is not a name, and an id is cluster/namespace/kind/name/occasion`);
-  for await (const object of api.list({ cluster, namespace, kind, name: idOrName, limit: 1 }))
-    return runOfObject(object).id;
-  throw new InvalidInput(`no run is named "${idOrName}"`);
+  const runs: Run[] = [];
+  for await (const object of api.list({ cluster, namespace, kind, name: idOrName, limit: 500 }))
+    runs.push(runOfObject(object));
+  const choices = choicesAmong(runs);
+  const [only, second] = choices;
+  if (!only) throw new InvalidInput(`no run is named "${idOrName}"`);
+  if (!second) return only.id;
+  const lines = [
+    `"${idOrName}" may mean ${choices.length} runs. Give an id, or choose with --cluster, -n or --kind:`,
+    ...choices.slice(0, MAX_CHOICES_SHOWN).map(({ id, status }) => `  ${id} (${status.phase})`),
+  ];
+  throw new InvalidInput(lines.map((message) => ({ path: [], message })));
+}
+
+/** The newest run of each cluster, namespace and kind, with any that the same parent started beside it. */
+function choicesAmong(newestFirst: readonly Run[]): Run[] {
+  const roots = newestFirst.filter(({ parent }) => parent === undefined);
+  const newest = new Map<string, Run>();
+  return (roots.length > 0 ? roots : newestFirst).filter((run) => {
+    const { cluster, namespace, kind } = keyOf(run.id);
+    const scope = `${cluster}/${namespace}/${kind}`;
+    const first = newest.get(scope);
+    if (!first) newest.set(scope, run);
+    return !first || (run.parent !== undefined && run.parent === first.parent);
+  });
 }

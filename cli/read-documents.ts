@@ -1,11 +1,17 @@
 import { InvalidInput } from "../shared/base/errors.ts";
 import { MAX_FILE_BYTES, parseDocuments, readFileDocuments, type Document } from "../shared/manifests/documents.ts";
+import { checkNamedFile, type Wanted } from "../shared/manifests/named-files.ts";
+import { note } from "./terminal/output.ts";
 
-/** The objects in the files that a user named, in order. `-` is standard input. */
-export async function readDocuments(files: readonly string[]): Promise<Document[]> {
+/** The objects in the files that a user named, in order. `-` is standard input. Each file must have one to use. */
+export async function readDocuments(files: readonly string[], wanted: Wanted): Promise<Document[]> {
   const documents: Document[][] = [];
   for (const file of new Set(files)) {
-    documents.push(file === "-" ? parseDocuments(await standardInput(), "<stdin>") : readFileDocuments(file));
+    const name = file === "-" ? "<stdin>" : file;
+    const found =
+      file === "-" ? parseDocuments(await standardInput(), name, wanted.uses) : readFileDocuments(file, wanted.uses);
+    note(...checkNamedFile(name, found, wanted));
+    documents.push(found);
   }
   return documents.flat();
 }

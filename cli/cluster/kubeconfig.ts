@@ -1,6 +1,7 @@
 import { readFile } from "node:fs/promises";
 import { homedir } from "node:os";
 import { delimiter, dirname, join, resolve } from "node:path";
+import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
 import { errorCode, InvalidInput, messageOf } from "../../shared/base/errors.ts";
 import type { Kubeconfig } from "../../shared/kubernetes/kubeconfig.ts";
 
@@ -35,8 +36,7 @@ async function read(path: string, required: boolean): Promise<Kubeconfig | undef
   if (!bytes) return undefined;
   const { parseKubeconfig } = await import("../../shared/kubernetes/kubeconfig.ts");
   // PowerShell's `>` writes UTF-16.
-  const text = new TextDecoder(bytes[0] === 0xff && bytes[1] === 0xfe ? "utf-16le" : "utf-8").decode(bytes);
-  return anchored(parseKubeconfig(text, path), dirname(path));
+  return anchored(parseKubeconfig(legacyHookDecode(bytes), path), dirname(path));
 }
 
 /** A path in a kubeconfig is relative to that file. */

@@ -21,6 +21,7 @@ import {
   buildLabelsIn,
   candidateIn,
   namespaceIn,
+  PODS_AND_CONSTRAINTS,
   readRecommended,
   withDefaults,
   withDocuments,
@@ -50,7 +51,7 @@ export function admitCommand(): Command {
 }
 
 async function admit(given: AdmitOptions): Promise<void> {
-  const documents = await readDocuments(given.filename);
+  const documents = await readDocuments(given.filename, PODS_AND_CONSTRAINTS);
   // A file of recommendations is all that is asked about, even where PODLESS_URL is set.
   const options = given.recommendations === undefined ? given : { ...given, url: undefined };
   const configuration = await readConfiguration(options);

@@ -13,7 +13,7 @@ import { note } from "../terminal/output.ts";
 import { plain } from "../terminal/text.ts";
 import { analysisView } from "../views/analysis.ts";
 import { chooseAnalysis, type AnalysisChoice } from "./analyze/choose.ts";
-import { noAnalysisIn, sortDocuments, type Files } from "./analyze/files.ts";
+import { ANALYSES_AND_SECRETS, noAnalysisIn, sortDocuments, type Files } from "./analyze/files.ts";
 import { preflight } from "./analyze/preflight.ts";
 import type { PreparedAnalysis } from "./analyze/prepared.ts";
 import type { ReplayOptions } from "./analyze/replay.ts";
@@ -39,7 +39,7 @@ export function analyzeCommand(): Command {
 async function analyze(positional: readonly string[], options: Options): Promise<void> {
   const paths = [...positional, ...(options.filename ?? [])];
   if (paths.length === 0 && !options.template) throw new InvalidInput("name a file to analyze, or a --template");
-  const files = sortDocuments(await readDocuments(paths));
+  const files = sortDocuments(await readDocuments(paths, ANALYSES_AND_SECRETS));
   if (files.runs.length + files.templates.length === 0 && !options.template) throw noAnalysisIn(paths);
 
   if (options.every !== undefined && options.since === undefined) throw new InvalidInput("--every goes with --since");

@@ -16,6 +16,7 @@ import { nothingRan, type HookRun } from "../../shared/kinds/helm-test/status.ts
 import { checkPlacement, type Placement } from "../../shared/kinds/kind.ts";
 import { keyOf } from "../../shared/kinds/run.ts";
 import { InvalidFile } from "../../shared/manifests/located.ts";
+import { isPullNotice } from "../../shared/manifests/named-files.ts";
 import type { Configuration } from "../configuration.ts";
 import { EXIT, exitWith } from "../exit.ts";
 import { follow } from "../follow.ts";
@@ -161,22 +162,26 @@ interface Rendered {
 
 /** Reads what `helm template` printed. */
 async function readRendered(files: readonly string[]): Promise<Rendered> {
-  // Helm may first print which chart it pulled from a registry, in lines that happen to be YAML.
-  const objects = (await readDocuments(files)).filter(({ value }) => !(isObject(value) && "Pulled" in value));
-  // When `helm template` fails in a pipe, this is all that we see of it.
-  if (objects.length === 0)
-    throw new InvalidInput(`there is no object in ${files.join(", ")}. Did helm template fail?`);
+  const documents = await readDocuments(files, {
+    what: "test hook",
+    uses: ({ value }) => isTestHook(value),
+    amongOthers: true,
+    madeBy: "helm template",
+  });
+  const objects = documents.filter((document) => !isPullNotice(document));
   const stray = objects.find(({ kind }) => kind === undefined);
   if (stray) {
     const message = "this has no kind. Is it the output of helm template?";
     throw new InvalidFile([{ position: stray.locate([]), path: [], message }]);
   }
   const values = objects.map(({ value }) => value).filter(isObject);
-  const manifests = values.filter((value) => {
-    const hook = hookOf(value);
-    return hook !== undefined && isTest(hook);
-  });
+  const manifests = values.filter(isTestHook);
   return { manifests, release: [...manifests, ...values].map(instanceOf).find(Boolean) ?? "rendered" };
+}
+
+function isTestHook(value: unknown): boolean {
+  const hook = hookOf(value);
+  return hook !== undefined && isTest(hook);
 }
 
 function instanceOf({ metadata }: Readonly<Record<string, unknown>>): string | undefined {

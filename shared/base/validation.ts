@@ -1,12 +1,14 @@
 import { distance } from "fastest-levenshtein";
 import * as z from "zod";
 import { InvalidInput, type Path, type Problem } from "./errors.ts";
+import { restoreSpellings } from "./spellings.ts";
 
 /** This many are enough to fix a file. Without a limit, hostile input could produce a message of megabytes. */
 const MAX_PROBLEMS = 20;
 
 /** Checks a user's value against a schema. Throws `InvalidInput`, whose paths start with `at`. */
 export function parse<Schema extends z.ZodType>(schema: Schema, value: unknown, at: Path = []): z.output<Schema> {
+  restoreSpellings(schema, value);
   const result = schema.safeParse(value, { reportInput: true, error: wording });
   if (result.success) return result.data;
   const problems = result.error.issues.flatMap((issue) => problemsOf(issue, at));

@@ -6,7 +6,8 @@ import { TIMEOUT_ANNOTATION } from "../kinds/manifest.ts";
 import { checkTriggers } from "../kinds/verification/triggers.ts";
 import { readFileDocuments, type Document } from "./documents.ts";
 import { InvalidFile, located, refuseAt } from "./located.ts";
-import { verificationIn, type WrittenVerification } from "./verification.ts";
+import { checkNamedFile } from "./named-files.ts";
+import { VERIFICATION_FILES, verificationIn, type WrittenVerification } from "./verification.ts";
 
 export const CONFIG_FILE = "podless.yaml";
 
@@ -51,7 +52,12 @@ function withTriggerFiles(document: Document, file: string): Document {
 
 function readVerification(paths: readonly string[], at: Path): WrittenVerification {
   try {
-    const documents = paths.flatMap(readFileDocuments);
+    const documents = paths.flatMap((path) => {
+      const found = readFileDocuments(path, VERIFICATION_FILES.uses);
+      // Its only warning is of a document without a kind, which `verificationIn` refuses.
+      checkNamedFile(path, found, VERIFICATION_FILES);
+      return found;
+    });
     const secret = documents.find(({ kind }) => kind === "Secret");
     if (secret) refuseAt(secret, ["kind"], "a trigger takes no Secret from a file. Create it in the cluster");
     return verificationIn(documents, paths);

@@ -1,8 +1,12 @@
+import { isUtf8 } from "node:buffer";
 import { closeSync, openSync, readSync } from "node:fs";
+import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
 import { LineCounter, parseAllDocuments, type YAMLError } from "yaml";
 import { errorCode, InvalidInput, messageOf, type Path } from "../base/errors.ts";
 import { isObject } from "../base/json.ts";
-import { InvalidFile, located, type Position } from "./located.ts";
+import { restoreSpellings } from "../base/spellings.ts";
+import { OBJECT_TEXT } from "../kubernetes/text-shapes.ts";
+import { InvalidFile, type Position } from "./located.ts";
 import { MAX_ALIASED_VALUES, treeOf, type Fail } from "./yaml-tree.ts";
 
 export const MAX_FILE_BYTES = 4 * 1024 * 1024;
@@ -16,8 +20,13 @@ export interface Document {
   locate(path: Path): Position;
 }
 
-/** A file's objects: empty documents are left out, and lists such as `kubectl get -o yaml` prints are opened. */
-export function parseDocuments(bytes: Uint8Array, file: string): Document[] {
+type Uses = (document: Document) => boolean;
+
+/**
+ * A file's objects: empty documents are left out, and lists such as `kubectl get -o yaml` prints are opened.
+ * A repeated key or a tag is refused only in a document that the caller `uses`.
+ */
+export function parseDocuments(bytes: Uint8Array, file: string, uses: Uses = () => true): Document[] {
   const lines = new LineCounter();
   const positionAt = (offset: number): Position => {
     const { line, col } = lines.linePos(offset);
@@ -28,7 +37,7 @@ export function parseDocuments(bytes: Uint8Array, file: string): Document[] {
   };
 
   if (bytes.length > MAX_FILE_BYTES) fail(0, `the file is over the limit of ${MAX_FILE_BYTES / 2 ** 20} MiB`);
-  const text = located({ locate: () => positionAt(0) }, () => decodeText(bytes));
+  const text = decodeText(bytes, file);
   const budget = { aliased: MAX_ALIASED_VALUES };
   // Our own check of keys takes linear time, and the library's does not.
   const options = {
@@ -42,13 +51,23 @@ export function parseDocuments(bytes: Uint8Array, file: string): Document[] {
   return parseAllDocuments(text, options).flatMap((parsed) => {
     const [error] = parsed.errors;
     if (error) fail(error.pos[0], syntaxMessage(error, text));
-    const tree = treeOf(parsed, budget, fail);
-    return opened(tree.value, []).map(({ value, at }) => ({
-      value,
-      apiVersion: textField(value, "apiVersion"),
-      kind: textField(value, "kind"),
-      locate: (path) => positionAt(tree.offsetOf([...at, ...path])),
-    }));
+    const doubts: Parameters<Fail>[] = [];
+    const read = (keep: "first" | "last"): Document[] => {
+      const tree = treeOf(parsed, { budget, fail, keep, doubt: (...doubt) => (doubts[0] ??= doubt) });
+      return opened(tree.value, []).map(({ value, at }) => {
+        restoreSpellings(OBJECT_TEXT, value);
+        return {
+          value,
+          apiVersion: textField(value, "apiVersion"),
+          kind: textField(value, "kind"),
+          locate: (path) => positionAt(tree.offsetOf([...at, ...path])),
+        };
+      });
+    };
+    const documents = read("last");
+    // A repeated key may hide the very thing that would have made the object one to use.
+    if (doubts[0] && (documents.some(uses) || read("first").some(uses))) fail(...doubts[0]);
+    return documents;
   });
 }
 
@@ -81,8 +100,8 @@ const CAUSES: Readonly<Record<string, string>> = {
 };
 
 /** The objects in one file. It is synchronous because a CDK app is. */
-export function readFileDocuments(file: string): Document[] {
-  return parseDocuments(readBounded(file), file);
+export function readFileDocuments(file: string, uses?: Uses): Document[] {
+  return parseDocuments(readBounded(file), file, uses);
 }
 
 /** Stops just past the limit, since a pipe or a device has no size to ask for. */
@@ -103,10 +122,14 @@ function readBounded(file: string): Uint8Array {
   }
 }
 
-/** A text file as editors and shells save it: UTF-8, UTF-16 or Windows-1252, with any byte order mark and line ends. */
-function decodeText(bytes: Uint8Array): string {
-  const text = decode(bytes);
-  if (text.includes("\0")) throw new InvalidInput("this is not a text file");
+/** A text file as editors and shells save it: UTF-8, UTF-16 with its byte order mark, or Windows-1252. */
+function decodeText(bytes: Uint8Array, file: string): string {
+  const text = legacyHookDecode(bytes, isUtf8(bytes) ? "utf-8" : "windows-1252");
+  if (text.includes("\0")) {
+    const message = "this is not a text file, or it is UTF-16 without a byte order mark. Save it as UTF-8";
+    throw new InvalidFile([{ position: { file, line: 1, column: 1 }, path: [], message }]);
+  }
+  refuseStrayByte(bytes, file);
   return (
     text
       .replace(/\r+\n|\r/g, "\n")
@@ -117,16 +140,14 @@ function decodeText(bytes: Uint8Array): string {
   );
 }
 
-function decode(bytes: Uint8Array): string {
-  const [first, second] = bytes;
-  // Without a mark, UTF-16 shows by the zero beside its first character, which in YAML is ASCII.
-  if ((first === 0xff && second === 0xfe) || (first !== 0 && second === 0))
-    return new TextDecoder("utf-16le").decode(bytes);
-  if ((first === 0xfe && second === 0xff) || (first === 0 && second !== 0))
-    return new TextDecoder("utf-16be").decode(bytes);
-  try {
-    return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
-  } catch {
-    return new TextDecoder("windows-1252").decode(bytes);
-  }
+/** A file that is UTF-8 only in part would be garbled by either reading. UTF-16 has zeros, and is not that. */
+function refuseStrayByte(bytes: Uint8Array, file: string): void {
+  if (isUtf8(bytes) || bytes.includes(0)) return;
+  const text = Buffer.from(bytes).toString();
+  if (!/[^\p{ASCII}\ufffd]/u.test(text)) return;
+  const lines = text.slice(0, text.indexOf("\ufffd")).split("\n");
+  const position = { file, line: lines.length, column: (lines.at(-1)?.length ?? 0) + 1 };
+  const message =
+    "this character is not UTF-8, though others in the file are. Type it again, and save the file as UTF-8";
+  throw new InvalidFile([{ position, path: [], message }]);
 }

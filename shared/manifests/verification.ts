@@ -3,6 +3,7 @@ import * as z from "zod";
 import { InvalidInput, refuse, type Path } from "../base/errors.ts";
 import type { Document } from "./documents.ts";
 import { located, positionText, refuseAt } from "./located.ts";
+import type { Wanted } from "./named-files.ts";
 import { parse, suggestion } from "../base/validation.ts";
 import { parseTemplateSpec } from "../kinds/analysis-run/spec.ts";
 import { templateTitle } from "../kinds/analysis-run/templates.ts";
@@ -20,6 +21,12 @@ import {
 
 const KINDS: readonly string[] = [verificationKind.name, ...TEMPLATE_KINDS];
 const verificationManifest = manifestSchema.extend({ apiVersion: z.literal(verificationKind.apiVersion) });
+
+/** What `checkKind` refuses counts as used, so that it gets to say what is wrong. */
+export const VERIFICATION_FILES: Wanted = {
+  what: "Verification, template or Secret",
+  uses: ({ kind = "" }) => ["Secret", "AnalysisRun"].includes(kind) || suggestion(kind, KINDS) !== "",
+};
 
 /** A Verification from a user's files, with the templates that it needs from them in its spec. */
 export interface WrittenVerification extends Pick<Document, "locate"> {

@@ -12,6 +12,7 @@ import {
   type YAMLMap,
 } from "yaml";
 import type { Path } from "../base/errors.ts";
+import { noteSpellings } from "../base/spellings.ts";
 
 const MAX_DEPTH = 100;
 /** Values that aliases may add to one file. A few lines of nested aliases can otherwise stand for billions. */
@@ -19,6 +20,15 @@ export const MAX_ALIASED_VALUES = 100_000;
 
 /** A fault at an offset in the file's text. */
 export type Fail = (offset: number, message: string) => never;
+
+interface Reading {
+  readonly budget: { aliased: number };
+  readonly fail: Fail;
+  /** Told of a fault that Helm and kubectl would read past, and that matters only in an object that is used. */
+  readonly doubt: (offset: number, message: string) => void;
+  /** Which value counts where a key is repeated. */
+  readonly keep: "first" | "last";
+}
 
 interface Tree {
   readonly value: unknown;
@@ -32,8 +42,10 @@ interface Entry {
 }
 
 /** One YAML document as plain data, with aliases and merge keys resolved, and the way back to its text. */
-export function treeOf(document: Document.Parsed, budget: { aliased: number }, fail: Fail): Tree {
-  const targets = aliasTargets(document, fail);
+export function treeOf(document: Document.Parsed, reading: Reading): Tree {
+  const { budget, doubt, keep } = reading;
+  const fail: Fail = reading.fail;
+  const targets = aliasTargets(document, reading);
   const resolved = (node: unknown): unknown => (isAlias(node) ? targets.get(node) : node);
 
   function spend(node: unknown, depth: number, aliased: boolean): void {
@@ -54,8 +66,12 @@ export function treeOf(document: Document.Parsed, budget: { aliased: number }, f
       const name = key.source ?? String(key.value);
       const value = resolved(pair.value);
       if (name === "<<" && key.type === "PLAIN") merges.push(...(isSeq(value) ? value.items.map(resolved) : [value]));
-      else if (entries.has(name)) fail(startOf(key), `"${name}" is given twice. Is a "---" or a "-" missing above it?`);
-      else entries.set(name, { key, value: pair.value });
+      else {
+        // With two kinds, nobody can say whether the object is used.
+        const report = name === "kind" ? fail : doubt;
+        if (entries.has(name)) report(startOf(key), `"${name}" is given twice. Is a "---" or a "-" missing above it?`);
+        if (!entries.has(name) || keep === "last") entries.set(name, { key, value: pair.value });
+      }
     }
     for (const merged of merges) {
       if (!isMap(merged)) fail(startOf(map), "<< must name a mapping, or a list of them");
@@ -72,14 +88,31 @@ export function treeOf(document: Document.Parsed, budget: { aliased: number }, f
     const aliased = withinAlias || isAlias(given);
     spend(given, path.length, aliased);
     const node = resolved(given);
-    if (isScalar(node)) return scalarValue(node, path);
-    if (isSeq(node)) return node.items.map((item, index) => valueOf(item, [...path, index], aliased));
+    if (isScalar(node)) return scalarValue(node);
+    if (isSeq(node)) {
+      const list = node.items.map((item, index) => valueOf(item, [...path, index], aliased));
+      return spelled(list, [...node.items.entries()]);
+    }
     if (!isMap(node)) return null;
     const own = new Set(node.items.map(({ value }) => value));
     const entries = [...entriesOf(node, 0, true)];
-    return Object.fromEntries(
+    const mapping = Object.fromEntries(
       entries.map(([name, { value }]) => [name, valueOf(value, [...path, name], aliased || !own.has(value))]),
     );
+    return spelled(
+      mapping,
+      entries.map(([name, { value }]) => [name, value]),
+    );
+  }
+
+  function spelled(container: object, members: readonly (readonly [string | number, unknown])[]): object {
+    const written = new Map<string | number, string>();
+    for (const [key, member] of members) {
+      const node = resolved(member);
+      if (isScalar(node) && isUntyped(node) && typeof scalarValue(node) !== "string") written.set(key, node.source);
+    }
+    noteSpellings(container, written);
+    return container;
   }
 
   function offsetOf(path: Path): number {
@@ -99,14 +132,14 @@ export function treeOf(document: Document.Parsed, budget: { aliased: number }, f
 }
 
 /** In one pass. The library's own lookup walks the whole document for each alias. */
-function aliasTargets(document: Document.Parsed, fail: Fail): Map<Alias, Node> {
+function aliasTargets(document: Document.Parsed, { fail, doubt }: Reading): Map<Alias, Node> {
   const anchors = new Map<string, Node>();
   const targets = new Map<Alias, Node>();
   visit(document, {
     Node(_, node, ancestors) {
       if (ancestors.length > 2 * MAX_DEPTH) fail(startOf(node), `nested more than ${MAX_DEPTH} levels deep`);
       // An unquoted `!isNaN(x) && ...` reads as a tag and a shorter condition, which would then judge something else.
-      if (node.tag?.startsWith("!")) fail(startOf(node), 'a value that starts with "!" must be in quotes');
+      if (node.tag?.startsWith("!")) doubt(startOf(node), 'a value that starts with "!" must be in quotes');
       if (isAlias(node)) {
         const unknown = `no anchor &${node.source} comes before this alias. If it is text, put it in quotes.`;
         targets.set(node, anchors.get(node.source) ?? fail(startOf(node), unknown));
@@ -120,34 +153,16 @@ function startOf(node: unknown): number {
   return (isNode(node) ? node.range?.[0] : undefined) ?? 0;
 }
 
-/** Fields that hold text wherever we read them. Unquoted, `1.10` there is still "1.10" and `0123` still "0123". */
-const TEXT_FIELDS = new Set(
-  `account app body clientId clientSecret context freight group instanceId key metricName name namespace password
-   query release revision stage tag templateName username value`.split(/\s+/),
-);
-/** Every value directly inside one of these fields is text too. */
-const TEXT_COLLECTIONS = new Set([
-  "annotations",
-  "desiredRevisions",
-  "labels",
-  "namespaces",
-  "revisions",
-  "stringData",
-]);
-/** Inside these is someone else's JSON, where a `value` may well be a number. */
-const OPAQUE_FIELDS = new Set(["jsonBody", "plugin"]);
-
 /** A scalar as its author meant it. Where YAML 1.1 and 1.2 differ, that is how Kubernetes reads it. */
-function scalarValue(scalar: Scalar, path: Path): unknown {
+function scalarValue(scalar: Scalar): unknown {
+  if (!isUntyped(scalar)) return scalar.value;
   const { value, source } = scalar;
-  if (scalar.type !== "PLAIN" || scalar.tag !== undefined || source === undefined || value === null) return value;
-  if (holdsText(path)) return source;
   if (/^(?:[Yy]es|YES|[Oo]n|ON)$/.test(source)) return true;
   if (/^(?:[Nn]o|NO|[Oo]ff|OFF)$/.test(source)) return false;
   return /^0[0-7]+$/.test(source) ? parseInt(source, 8) : value;
 }
 
-function holdsText(path: Path): boolean {
-  const named = TEXT_FIELDS.has(String(path.at(-1))) || TEXT_COLLECTIONS.has(String(path.at(-2)));
-  return named && !path.some((part) => OPAQUE_FIELDS.has(String(part)));
+/** Whether a scalar has a value, and neither quotes nor a tag to say of which type. */
+function isUntyped(scalar: Scalar): scalar is Scalar & { source: string } {
+  return scalar.type === "PLAIN" && scalar.tag === undefined && scalar.source !== undefined && scalar.value !== null;
 }

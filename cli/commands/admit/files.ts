@@ -6,8 +6,9 @@ import { quantityAmount } from "../../../shared/base/quantity.ts";
 import { parse } from "../../../shared/base/validation.ts";
 import type { Document } from "../../../shared/manifests/documents.ts";
 import { located } from "../../../shared/manifests/located.ts";
+import type { Wanted } from "../../../shared/manifests/named-files.ts";
 import { RESOURCES } from "../../../shared/right-sizing/amounts.ts";
-import { withObject } from "../../../shared/right-sizing/constraints.ts";
+import { CONSTRAINT_RESOURCES, withObject } from "../../../shared/right-sizing/constraints.ts";
 import type { LimitRule, NamespaceConstraints } from "../../../shared/right-sizing/records.ts";
 import { ownerBehind, type Controller, type Labels } from "../../../shared/right-sizing/workload.ts";
 import { readDocuments } from "../../read-documents.ts";
@@ -22,15 +23,18 @@ export interface PodInFile {
 
 const TEMPLATES = [["spec", "template"], ["spec", "jobTemplate", "spec", "template"], ["template"]] as const;
 
+export const PODS_AND_CONSTRAINTS: Wanted = {
+  what: "Pod or workload",
+  uses: (document) =>
+    templateIn(document) !== undefined || [...CONSTRAINT_RESOURCES, BUILDS].some(({ kind }) => kind === document.kind),
+  amongOthers: true,
+};
+
 /** `undefined` for an object that is no Pod and has no pod template. */
 export function candidateIn(document: Document, namespace: string): PodInFile | undefined {
-  const { value, kind = "" } = document;
-  const name = textAt(value, "metadata", "name") ?? textAt(value, "metadata", "generateName") ?? "";
-  const at = kind === "Pod" ? [] : TEMPLATES.find((path) => valueAt(value, ...path, "spec") !== undefined);
-  const found = at && valueAt(value, ...at);
-  // Another kind's template may be for anything, but one of these without containers is a mistake.
-  const makesPods = kind === "Pod" || ownerBehind({ kind, name }) !== undefined;
-  if (!isObject(found) || (!makesPods && valueAt(found, "spec", "containers") === undefined)) return undefined;
+  const template = templateIn(document);
+  if (!template) return undefined;
+  const { kind, name, at, found } = template;
 
   const metadata = isObject(found.metadata) ? found.metadata : {};
   const object =
@@ -45,6 +49,21 @@ export function candidateIn(document: Document, namespace: string): PodInFile | 
   const pod = located(document, () => readPod(object, namespace, at));
   const controller: Controller | undefined = kind === "Pod" ? pod.controller : { kind, name };
   return { title: `${kind} ${name}`, object, pod: { ...pod, controller } };
+}
+
+interface PodTemplate extends Controller {
+  readonly at: readonly string[];
+  readonly found: Readonly<Record<string, unknown>>;
+}
+
+function templateIn({ value, kind = "" }: Document): PodTemplate | undefined {
+  const name = textAt(value, "metadata", "name") ?? textAt(value, "metadata", "generateName") ?? "";
+  const at = kind === "Pod" ? [] : TEMPLATES.find((path) => valueAt(value, ...path, "spec") !== undefined);
+  const found = at && valueAt(value, ...at);
+  // Another kind's template may be for anything, but one of these without containers is a mistake.
+  const makesPods = kind === "Pod" || ownerBehind({ kind, name }) !== undefined;
+  if (!at || !isObject(found)) return undefined;
+  return makesPods || valueAt(found, "spec", "containers") !== undefined ? { kind, name, at, found } : undefined;
 }
 
 export function namespaceIn({ value }: Document): string | undefined {
@@ -72,7 +91,7 @@ const build = z.object({
 
 /** Reads `{container: {requests, limits}}`. */
 export async function readRecommended(file: string): Promise<Recommended> {
-  const [document, ...others] = await readDocuments([file]);
+  const [document, ...others] = await readDocuments([file], { what: "mapping", uses: () => true });
   if (!document || others.length > 0) {
     throw new InvalidInput(`${file} must hold one mapping, such as {app: {requests: {cpu: 500m}}}`);
   }

@@ -4,6 +4,7 @@ import type { FileSecret } from "../../../shared/engine/reconciler.ts";
 import { InvalidInput } from "../../../shared/base/errors.ts";
 import type { Document } from "../../../shared/manifests/documents.ts";
 import { located, refuseAt } from "../../../shared/manifests/located.ts";
+import type { Wanted } from "../../../shared/manifests/named-files.ts";
 import { isObject } from "../../../shared/base/json.ts";
 import { manifestSchema } from "../../../shared/kinds/manifest.ts";
 import { parse, suggestion } from "../../../shared/base/validation.ts";
@@ -36,6 +37,17 @@ export interface Files {
   readonly secrets: readonly FileSecret[];
 }
 
+/** A mistyped kind counts as used, so that `sortDocuments` gets to say what is wrong with it. */
+export const ANALYSES: Wanted = {
+  what: "AnalysisTemplate, ClusterAnalysisTemplate or AnalysisRun",
+  uses: ({ kind, value }) => (kind === undefined ? hasMetrics(value) : suggestion(kind, KINDS) !== ""),
+};
+
+export const ANALYSES_AND_SECRETS: Wanted = {
+  what: "AnalysisTemplate, ClusterAnalysisTemplate, AnalysisRun or Secret",
+  uses: (document) => document.kind === "Secret" || ANALYSES.uses(document),
+};
+
 /** Picks out what `analyze` can use. Other kinds are passed over, but not one that was meant to be an analysis. */
 export function sortDocuments(documents: readonly Document[]): Files {
   const analyses = documents.filter(isAnalysis).map((document): AnalysisFile => {
@@ -51,21 +63,21 @@ export function sortDocuments(documents: readonly Document[]): Files {
 }
 
 export function noAnalysisIn(paths: readonly string[]): InvalidInput {
-  return new InvalidInput(
-    `there is no AnalysisTemplate, ClusterAnalysisTemplate or AnalysisRun in ${paths.join(", ")}`,
-  );
+  return new InvalidInput(`there is no ${ANALYSES.what} in ${paths.join(", ")}`);
 }
 
 /** Passing over a mistyped kind would leave its metrics out, and let the others pass the release. */
 function isAnalysis(document: Document): boolean {
   const { kind, value } = document;
-  if (kind === undefined) {
-    const hasMetrics = isObject(value) && isObject(value.spec) && "metrics" in value.spec;
-    return hasMetrics && refuseAt(document, ["kind"], `is required: one of ${KINDS.join(", ")}`);
-  }
+  if (kind === undefined)
+    return hasMetrics(value) && refuseAt(document, ["kind"], `is required: one of ${KINDS.join(", ")}`);
   if (KINDS.includes(kind)) return true;
   const hint = suggestion(kind, KINDS);
   return hint !== "" && refuseAt(document, ["kind"], `unknown kind ${JSON.stringify(kind)}.${hint}`);
+}
+
+function hasMetrics(value: unknown): boolean {
+  return isObject(value) && isObject(value.spec) && "metrics" in value.spec;
 }
 
 function secretOf(document: Document): FileSecret {

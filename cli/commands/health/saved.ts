@@ -43,7 +43,10 @@ export async function judgeSaved(
   asked: StageHealthSpec,
   options: HealthOptions,
 ): Promise<void> {
-  const documents = await readDocuments(files);
+  const documents = await readDocuments(files, {
+    what: "Stage or Application",
+    uses: (document) => isOf(STAGES, document) || isOf(APPLICATIONS, document),
+  });
   const argoNamespace = options.argocdNamespace ?? (await configuredNamespace(options));
   const applications = saved(documents, APPLICATIONS, argoNamespace, readApplication);
   const stages = [...saved(documents, STAGES, options.namespace ?? NONE, readStage).values()];
@@ -87,6 +90,10 @@ async function configuredNamespace(options: HealthOptions): Promise<string> {
   return cluster?.stageHealth?.argoCD?.namespace ?? DEFAULT_ARGO_CD_NAMESPACE;
 }
 
+function isOf(resource: Resource, { kind, apiVersion = resource.apiVersion }: Document): boolean {
+  return kind === resource.kind && groupOf({ apiVersion }) === groupOf(resource);
+}
+
 function saved<Value>(
   documents: readonly Document[],
   resource: Resource,
@@ -95,14 +102,13 @@ function saved<Value>(
 ): Map<string, Saved<Value>> {
   const objects = new Map<string, Saved<Value>>();
   for (const document of documents) {
-    const { kind, apiVersion = resource.apiVersion } = document;
-    if (kind !== resource.kind || groupOf({ apiVersion }) !== groupOf(resource)) continue;
+    if (!isOf(resource, document)) continue;
     located(document, () => {
       const { name, namespace } = parse(named, document.value).metadata;
       const object = { name, namespace: namespace ?? defaultNamespace, value: read(document.value), document };
       const twin = objects.get(applicationKey(object));
       if (twin && JSON.stringify(twin.value) !== JSON.stringify(object.value)) {
-        const message = `another ${kind} "${name}" is at ${positionText(twin.document.locate(["metadata", "name"]))}`;
+        const message = `another ${resource.kind} "${name}" is at ${positionText(twin.document.locate(["metadata", "name"]))}`;
         refuse(["metadata", "name"], message);
       }
       objects.set(applicationKey(object), object);

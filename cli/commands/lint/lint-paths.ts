@@ -7,8 +7,9 @@ import { templateTitle, type Template, type TemplateLookup } from "../../../shar
 import { MAX_FILE_BYTES, type Document } from "../../../shared/manifests/documents.ts";
 import { InvalidFile, type Position } from "../../../shared/manifests/located.ts";
 import { readDocuments } from "../../read-documents.ts";
+import { note } from "../../terminal/output.ts";
 import { refOf } from "../analyze/choose.ts";
-import { sortDocuments, type AnalysisFile } from "../analyze/files.ts";
+import { ANALYSES, sortDocuments, type AnalysisFile } from "../analyze/files.ts";
 import { withField } from "../analyze/prepared.ts";
 
 export interface PlacedFinding extends Omit<Finding, "path">, Position {
@@ -50,8 +51,10 @@ export async function lintPaths(paths: readonly string[]): Promise<{ findings: P
   const runs: AnalysisFile[] = [];
   const templates: (Template & { document: Document })[] = [];
   let analyses = 0;
-  for (const file of new Set(paths.flatMap(filesAt))) {
-    const documents = (await reporting(undefined, () => readDocuments([file]))).flat();
+  for (const file of new Set(paths.flatMap(filesNamedBy))) {
+    const documents = (
+      await reporting(undefined, () => readDocuments([file], { ...ANALYSES, amongOthers: true }))
+    ).flat();
     // A Secret in a repository is usually encrypted, and no rule needs its value.
     for (const document of documents.filter(({ kind }) => kind !== "Secret")) {
       await reporting(document, () => {
@@ -101,6 +104,12 @@ function beside(document: Document, templates: readonly (Template & { document: 
         (other) => templateTitle(other) === templateTitle(ref) && folderOf(other.document) === folderOf(document),
       ),
     );
+}
+
+function filesNamedBy(path: string): string[] {
+  const files = filesAt(path);
+  if (files.length === 0) note(`${path}  warning: there is no ${ANALYSES.what} in this folder`);
+  return files;
 }
 
 function filesAt(path: string): string[] {

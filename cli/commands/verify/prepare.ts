@@ -11,7 +11,11 @@ import { verificationKind } from "../../../shared/kinds/verification/kind.ts";
 import { planVerification, type PlannedStep } from "../../../shared/kinds/verification/plan.ts";
 import { listSteps, type VerificationSpec } from "../../../shared/kinds/verification/spec.ts";
 import { located, positionText, refuseAt } from "../../../shared/manifests/located.ts";
-import { verificationIn, type WrittenVerification } from "../../../shared/manifests/verification.ts";
+import {
+  VERIFICATION_FILES,
+  verificationIn,
+  type WrittenVerification,
+} from "../../../shared/manifests/verification.ts";
 import { namedNamespace, placementFor } from "../../configuration.ts";
 import type { SessionOptions } from "../../options.ts";
 import { readDocuments } from "../../read-documents.ts";
@@ -28,7 +32,7 @@ export async function readVerification(
   given: readonly Argument[],
 ): Promise<{ written: WrittenVerification; secrets: readonly FileSecret[] }> {
   if (paths.length === 0) throw new InvalidInput("name the file that holds the Verification");
-  const documents = await readDocuments(paths);
+  const documents = await readDocuments(paths, VERIFICATION_FILES);
   const written = verificationIn(documents, paths);
   const { secrets } = sortDocuments(documents.filter(({ kind }) => kind === "Secret"));
   for (const { template, document } of written.unused) {

@@ -1,4 +1,6 @@
 import * as z from "zod";
+import { withTextShape } from "../../base/spellings.ts";
+import { JOB_SPEC_TEXT } from "../../kubernetes/text-shapes.ts";
 
 /** Text. YAML makes a number of `8080` and a boolean of `true`, where whoever wrote them meant the text. */
 export const text = z.preprocess(
@@ -112,12 +114,12 @@ export const compareSchema = fields({
   baseline: series,
   direction: setting(/^(increase|decrease|either)$/, "the change that is bad: increase, decrease or either"),
   minEffect: setting(
-    /^(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?%?$/,
+    /^(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?%?$/,
     'an amount such as 0.02, or a share such as "10%"',
   ).optional(),
   minSamples: setting(/^[1-9]\d{0,5}$/, "a whole number above zero").optional(),
   significance: setting(
-    /^(0?\.(?=\d*[1-9])[0-4]\d*|[1-9](\.\d+)?e-0*([2-9]|[1-9]\d))$/,
+    /^(0?\.(?=\d*[1-9])[0-4]\d*|[1-9](\.\d+)?[eE]-0*([2-9]|[1-9]\d))$/,
     "a probability above 0 and below 0.5",
   ).optional(),
 });
@@ -143,7 +145,7 @@ const job = fields({
   metadata: z
     .looseObject({ labels: z.record(z.string(), text).nullish(), annotations: z.record(z.string(), text).nullish() })
     .optional(),
-  spec: z.record(z.string(), z.unknown()),
+  spec: withTextShape(z.record(z.string(), z.unknown()), JOB_SPEC_TEXT),
 });
 
 /** A metric's `provider`. That it names exactly one is for validation to say, in Argo's words. */

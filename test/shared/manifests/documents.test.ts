@@ -1,6 +1,7 @@
 import { describe, expect, it } from "vitest";
 import * as z from "zod";
 import { parse } from "../../../shared/base/validation.ts";
+import { parseRunSpec } from "../../../shared/kinds/analysis-run/spec.ts";
 import { MAX_FILE_BYTES, parseDocuments, readFileDocuments } from "../../../shared/manifests/documents.ts";
 import { located } from "../../../shared/manifests/located.ts";
 
@@ -16,7 +17,6 @@ describe("a file as people save it", () => {
     ["with CRLF", CLEAN.replaceAll("\n", "\r\n")],
     ["with CR", CLEAN.replaceAll("\n", "\r")],
     ["as UTF-16", Buffer.from(`\uFEFF${CLEAN}`, "utf16le")],
-    ["as UTF-16 without a mark", Buffer.from(CLEAN, "utf16le")],
     ["as big-endian UTF-16", Buffer.from(`\uFEFF${CLEAN}`, "utf16le").swap16()],
     ["as Windows-1252", Buffer.from(CLEAN, "latin1")],
     ["among empty documents", `---\n# nothing\n---\n${CLEAN}---\n`],
@@ -32,12 +32,71 @@ describe("a file as people save it", () => {
   });
 
   it("keeps the digits of an unquoted number where text is meant", () => {
-    expect(
-      values("{value: 1.10, account: 012345678901, revision: 1234e56, labels: {v: 1.0, on: yes}, count: 3}"),
-    ).toEqual([
-      { value: "1.10", account: "012345678901", revision: "1234e56", labels: { v: "1.0", on: "yes" }, count: 3 },
+    const text = z.string();
+    const schema = z.object({
+      value: text,
+      account: text.optional(),
+      revision: z.array(text),
+      labels: z.record(text, text),
+      count: z.union([z.int(), text]),
+      jsonBody: z.unknown(),
+    });
+    const [value] = values(
+      "{value: 1.10, account: 012345678901, revision: [1234e56], labels: {v: 1.0, on: yes}, count: 3, jsonBody: {value: 1.10}}",
+    );
+    expect(parse(schema, value)).toEqual({
+      value: "1.10",
+      account: "012345678901",
+      revision: ["1234e56"],
+      labels: { v: "1.0", on: "yes" },
+      count: 3,
+      jsonBody: { value: 1.1 },
+    });
+  });
+
+  it("keeps them in every text field of an analysis, through aliases too", () => {
+    const [spec] = values(`metrics:
+  - name: &version 1.10
+    count: 010
+    provider:
+      kayenta: {address: x, application: *version, canaryConfigName: no, metricsAccountName: 012345670123,
+        configurationAccountName: 12345678901234567890, storageAccountName: 1e3, threshold: {pass: 90, marginal: 75}, scopes: []}
+      datadog: {queries: {a: 0x10}}
+      job: {spec: {backoffLimit: 1, template: {spec: {containers: [{env: [{name: V, value: 1.10}]}]}}}}`);
+    expect(parseRunSpec(spec).metrics).toMatchObject([
+      {
+        name: "1.10",
+        count: 8,
+        provider: {
+          kayenta: {
+            application: "1.10",
+            canaryConfigName: "no",
+            metricsAccountName: "012345670123",
+            configurationAccountName: "12345678901234567890",
+            storageAccountName: "1e3",
+            threshold: { pass: 90 },
+          },
+          datadog: { queries: { a: "0x10" } },
+          job: { spec: { backoffLimit: 1, template: { spec: { containers: [{ env: [{ value: "1.10" }] }] } } } },
+        },
+      },
     ]);
-    expect(values("jsonBody: {value: 1.10}")).toEqual([{ jsonBody: { value: 1.1 } }]);
+  });
+
+  it("keeps them in an object that is passed on to Kubernetes", () => {
+    const pod = "{kind: Pod, metadata: {labels: {v: 1.0}}, spec: {priority: 1, containers: [{env: [{value: 010}]}]}}";
+    expect(values(pod)).toMatchObject([
+      { metadata: { labels: { v: "1.0" } }, spec: { priority: 1, containers: [{ env: [{ value: "010" }] }] } },
+    ]);
+  });
+
+  it("reads the euro sign and the quotes of Windows-1252", () => {
+    expect(values(Buffer.from("note: Z\xfcrich \x80 \x93a\x94", "latin1"))).toEqual([{ note: "Zürich € “a”" }]);
+  });
+
+  it("is not garbled by one stray byte in UTF-8", () => {
+    const mixed = Buffer.concat([Buffer.from("city: Zürich\n# caf"), Buffer.of(0xe9)]);
+    expect(() => values(mixed)).toThrow(/^f.yaml:2:6 .*not UTF-8/);
   });
 
   it("reads yes, no and octal as Kubernetes does, and times as text", () => {
@@ -79,6 +138,7 @@ describe("a file that cannot be read", () => {
     [mergeBomb, /aliases expand to more than/],
     ["[".repeat(5000) + "]".repeat(5000), /nested/],
     ["PK\x03\x04\0\0\0", /not a text file/],
+    [Buffer.from(CLEAN, "utf16le"), /UTF-16 without a byte order mark/],
     ["#".repeat(MAX_FILE_BYTES + 1), /over the limit of 4 MiB/],
   ])("is refused with its place and cause (%#)", (content, message) =>
     expect(() => documents(content)).toThrow(message),
