@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { truncate } from "../base/text.ts";
+import { restoreSpellings } from "../base/spellings.ts";
 import { listOf, parse } from "../base/validation.ts";
 import { section, text } from "./fields.ts";
 import { freightSchema, type Freight, type FreightCollection } from "./freight.ts";
@@ -137,6 +138,7 @@ function checksOf({ status }: Promotion): StageState {
   const applications: ExpectedApplication[] = [];
   const issues: string[] = [];
   for (const [index, { uses, config }] of status.healthChecks.entries()) {
+    restoreSpellings(argoCheckSchema, config);
     const { data } = argoCheckSchema.safeParse(config);
     if (uses !== "argocd-update") issues.push(`health check ${index + 1} uses "${uses}", which podless cannot run`);
     else if (!data) issues.push(`health check ${index + 1} has a config that is not a list of apps`);

@@ -34,7 +34,7 @@ const TRIGGER = `clusters:
     analysis: {}
     namespaces: [shop]
     verification:
-      triggers: [{name: nightly, schedule: "0 3 * * *", files: [good.yaml, other.yaml]}]
+      triggers: [{name: nightly, cron: "0 3 * * *", files: [good.yaml, other.yaml]}]
 `;
 
 /** What each command can use, and how it is given `good.yaml` and `other.yaml`. */
