@@ -15,6 +15,7 @@ import {
 import dynalite from "dynalite";
 import { isAwsError } from "../../shared/lambda/environment.ts";
 import { INDEXES, TABLE } from "../../shared/lambda/table.ts";
+import { Receipts } from "./receipts.ts";
 
 export const TABLE_NAME = "podless";
 
@@ -23,8 +24,9 @@ export interface Database {
   close(): Promise<void>;
 }
 
-/** dynalite with our table: in `folder`, or in memory. */
+/** dynalite with our table: in `folder`, or in memory. A folder that is damaged or in use is an `InvalidInput`. */
 export async function openDatabase(folder?: string): Promise<Database> {
+  const receipts = folder === undefined ? undefined : await Receipts.open(folder, TABLE_NAME);
   // dynalite lets anyone in, so it gets no port: only a socket in a folder that is the user's alone.
   const home = await mkdtemp(join(tmpdir(), "podless-"));
   const socketPath = process.platform === "win32" ? `\\\\.\\pipe\\podless-${randomUUID()}` : join(home, "db");
@@ -43,6 +45,7 @@ export async function openDatabase(folder?: string): Promise<Database> {
     defaultsMode: "standard",
     requestHandler: { httpAgent: new Agent(agentOptions) },
   });
+  receipts?.guard(client);
   async function close(): Promise<void> {
     client.destroy();
     await new Promise((resolve) => server.close(resolve));

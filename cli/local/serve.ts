@@ -3,7 +3,6 @@ import { existsSync } from "node:fs";
 import { mkdir, readFile, rename, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { Cron } from "croner";
-import { Level } from "level";
 import { admissionEndpoints } from "../../functions/admission/index.ts";
 import { clusterEndpoints, recommendationEndpoints, runEndpoints } from "../../functions/api/index.ts";
 import { ingestEndpoints } from "../../functions/ingest/index.ts";
@@ -74,20 +73,10 @@ export async function serve(
 }
 
 async function openOnDisk(folder: string): Promise<Database> {
-  try {
-    await mkdir(folder, { recursive: true, mode: 0o700 });
-    // dynalite would hide why LevelDB does not open, and crash on its first request.
-    const trial = new Level(folder);
-    await trial.open();
-    await trial.close();
-    return await openDatabase(folder);
-  } catch (error) {
-    const cause = error instanceof Error ? (error.cause ?? error) : error;
-    throw new InvalidInput(
-      `cannot open the data in ${folder}: ${messageOf(cause)}. Is another podless serve using it?`,
-      { cause },
-    );
-  }
+  await mkdir(folder, { recursive: true, mode: 0o700 }).catch((error: unknown) => {
+    throw new InvalidInput(`cannot open the data in ${folder}: ${messageOf(error)}`, { cause: error });
+  });
+  return openDatabase(folder);
 }
 
 /** Schedules a run's wake again and pokes it, since the timers and any pokes ended with the last process. */
@@ -125,7 +114,7 @@ export function servedEndpoints(runtime: Runtime, hookKey: HookKey): Endpoint[] 
 async function hookKeyIn(folder: string): Promise<HookKey> {
   const file = join(folder, "hook-key");
   if (!existsSync(file)) {
-    await writeFile(`${file}.new`, randomBytes(32).toString("hex"), { mode: 0o600 });
+    await writeFile(`${file}.new`, randomBytes(32).toString("hex"), { mode: 0o600, flush: true });
     await rename(`${file}.new`, file);
   }
   const key = await readFile(file, "utf8");

@@ -11,6 +11,8 @@ interface Circuit<Cause> {
   readonly openUntil: Instant;
   /** The error of the last of them. */
   readonly cause: Cause;
+  /** Who made the first few of those calls, where that is known. */
+  readonly callers: readonly string[];
 }
 
 /** Fails calls at once to a target that keeps timing out, so that it cannot use up the time that other runs need. */
@@ -32,12 +34,16 @@ export class CircuitBreaker<Cause extends Error> {
     if (!circuit || circuit.timeouts < TIMEOUTS_TO_OPEN) return undefined;
     const retryAfterMs = circuit.openUntil - this.#now();
     if (retryAfterMs > 0) return { ...circuit, retryAfterMs };
-    this.#open(key, circuit.timeouts, circuit.cause);
+    this.#open(key, circuit);
     return undefined;
   }
 
-  recordTimeout(key: string, cause: Cause): void {
-    this.#open(key, (this.#circuits.get(key)?.timeouts ?? 0) + 1, cause);
+  /** With a `caller`, its timeouts count only once, so that it cannot open the circuit alone. */
+  recordTimeout(key: string, cause: Cause, caller?: string): void {
+    const { timeouts = 0, callers = [] } = this.#circuits.get(key) ?? {};
+    if (caller !== undefined && callers.includes(caller)) return;
+    const known = caller === undefined ? callers : [...callers, caller].slice(0, TIMEOUTS_TO_OPEN);
+    this.#open(key, { timeouts: timeouts + 1, cause, callers: known });
   }
 
   /** Records a call that ended in time, whether or not it succeeded. */
@@ -45,7 +51,7 @@ export class CircuitBreaker<Cause extends Error> {
     this.#circuits.delete(key);
   }
 
-  #open(key: string, timeouts: number, cause: Cause): void {
-    this.#circuits.set(key, { timeouts, cause, openUntil: this.#now() + OPEN_FOR }, FORGET_AFTER);
+  #open(key: string, circuit: Omit<Circuit<Cause>, "openUntil">): void {
+    this.#circuits.set(key, { ...circuit, openUntil: this.#now() + OPEN_FOR }, FORGET_AFTER);
   }
 }

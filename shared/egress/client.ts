@@ -21,7 +21,7 @@ import {
   type WireResponse,
 } from "./http.ts";
 import { OAuth2 } from "./oauth2.ts";
-import { Redaction } from "./redaction.ts";
+import { Redaction, urlParts } from "./redaction.ts";
 import { decoded, httpUrl, retryAfter, toWireRequest } from "./request.ts";
 import { resolveRoute, throughServiceProxy, type Caller } from "./route.ts";
 import { Sockets, type Resolve } from "./sockets.ts";
@@ -81,7 +81,8 @@ export class EgressClient {
       maxBytes = MAX_BYTES,
       authentication: { basicAuth, oauth2, sigv4 } = {},
     } = request;
-    redaction.add(...(caller.secrets ?? []), basicAuth?.password, oauth2?.clientSecret);
+    const { secrets = [] } = caller;
+    redaction.add(...secrets, ...secrets.flatMap(urlParts), basicAuth?.password, oauth2?.clientSecret);
     redaction.add(decoded(httpUrl(request.url).password));
     const first = toWireRequest(request);
     const owner = `${caller.cluster}/${caller.namespace}`;
@@ -102,7 +103,7 @@ export class EgressClient {
   async #withinTimeout(
     origin: string,
     timeoutMs: number,
-    { cluster, namespace, context }: Caller,
+    { cluster, namespace, run, context }: Caller,
     work: (signal: AbortSignal) => Promise<WireResponse>,
   ): Promise<WireResponse> {
     const stepEnded = `${origin} did not answer before the step had to end`;
@@ -110,8 +111,11 @@ export class EgressClient {
     if (stepIsOver()) throw new HttpError(stepEnded);
 
     // Timeouts are counted for each namespace, so that one tenant's slow queries do not shut another tenant out.
-    const key = `${cluster}/${namespace} ${origin}`;
-    const open = this.#breaker.check(key);
+    const host = `${cluster}/${namespace} ${origin}`;
+    // A run's timeouts stop its own calls. Those of several runs also stop the calls that would wait just as long.
+    const [own, shared] = [`${host} for ${run ?? "no run"}`, `${host} within ${timeoutMs}`];
+    const answered = (): void => [own, shared].forEach((key) => this.#breaker.reset(key));
+    const open = this.#breaker.check(own) ?? this.#breaker.check(shared);
     if (open) {
       const { timeouts, retryAfterMs } = open;
       const message = `${origin} timed out ${timeouts} times in a row, and is not asked again for ${formatDuration(retryAfterMs)}`;
@@ -120,17 +124,18 @@ export class EgressClient {
 
     try {
       const response = await withTimeout(timeoutMs, work, context.signal);
-      this.#breaker.reset(key);
+      answered();
       return response;
     } catch (error) {
       if (!(error instanceof TimeoutError)) {
-        this.#breaker.reset(key);
+        answered();
         throw error;
       }
-      const timeout = new HttpError(
-        stepIsOver() ? stepEnded : `${origin} did not answer within ${formatDuration(timeoutMs)}`,
-      );
-      this.#breaker.recordTimeout(key, timeout);
+      // A wait that our own deadline cut short says nothing of the host.
+      if (stepIsOver()) throw new HttpError(stepEnded);
+      const timeout = new HttpError(`${origin} did not answer within ${formatDuration(timeoutMs)}`);
+      this.#breaker.recordTimeout(own, timeout);
+      if (run !== undefined) this.#breaker.recordTimeout(shared, timeout, run);
       throw timeout;
     }
   }

@@ -27,6 +27,7 @@ export interface Answer {
   /** A scalar is one series with no labels. A scalar's and a vector's series have one sample each. */
   readonly type: "scalar" | "vector" | "matrix";
   readonly series: readonly Series[];
+  /** The server's `warnings` and `infos`. They are shown, and decide nothing. */
   readonly warnings: readonly string[];
 }
 
@@ -48,6 +49,11 @@ export function queryRange(http: Http, server: PrometheusServer, query: string, 
 /** What a proxy that allows only reads answers to a POST. */
 const POST_REFUSED = [403, 405, 501];
 
+/** Thanos and VictoriaMetrics would otherwise answer from whichever of their stores are up. Prometheus ignores both. */
+const WHOLE_ANSWER = { partial_response: "false", deny_partial_response: "1" };
+/** How Google's Managed Service for Prometheus refuses a parameter that it does not have. */
+const WHOLE_ANSWER_UNKNOWN = /Unknown name \W{1,2}(deny_)?partial_response/;
+
 const sample = z
   .tuple([z.number(), z.string().regex(/^(NaN|[+-]?Inf|-?\d+(\.\d+)?([eE][+-]?\d+)?)$/)])
   .transform(([at, text]) => ({ at: Math.round(at * SECOND), value: Number(text.replace("Inf", "Infinity")) }));
@@ -67,12 +73,21 @@ const failure = z.object({ status: z.literal("error"), errorType: z.string(), er
 const success = z.object({
   status: z.literal("success"),
   warnings: z.array(z.string()).nullish(),
+  infos: z.array(z.string()).nullish(),
+  isPartial: z.boolean().nullish(),
   data: z.discriminatedUnion("resultType", [
     z.object({
       resultType: z.literal("scalar"),
       result: sample.transform((only) => [{ labels: {}, samples: [only] }]),
     }),
-    z.object({ resultType: z.enum(["vector", "matrix"]), result: z.array(seriesSchema) }),
+    z.object({
+      resultType: z.enum(["vector", "matrix"]),
+      // An older Prometheus writes an empty result as null.
+      result: z
+        .array(seriesSchema)
+        .nullable()
+        .transform((series) => series ?? []),
+    }),
     z.object({ resultType: z.literal("string") }),
   ]),
 });
@@ -83,6 +98,17 @@ async function ask(
   path: string,
   parameters: Record<string, string>,
 ): Promise<Answer> {
+  const response = await send(http, server, path, { ...parameters, ...WHOLE_ANSWER });
+  const refused = response.status === 400 && WHOLE_ANSWER_UNKNOWN.test(response.body);
+  return answerOf(refused ? await send(http, server, path, parameters) : response);
+}
+
+async function send(
+  http: Http,
+  server: PrometheusServer,
+  path: string,
+  parameters: Record<string, string>,
+): Promise<HttpResponse> {
   const { address, timeoutMs = 30 * SECOND, maxBytes, insecure, headers } = server;
   const { sigv4, ...others } = server.authentication ?? {};
   const authentication = { ...others, sigv4: sigv4 && { ...sigv4, service: "aps" } };
@@ -94,21 +120,22 @@ async function ask(
     headers: { ...headers, "content-type": "application/x-www-form-urlencoded" },
     body: new URLSearchParams(parameters).toString(),
   });
-  if (!POST_REFUSED.includes(posted.status)) return answerOf(posted);
-  return answerOf(await http({ ...common, method: "GET", url: endpoint(address, path, parameters), headers }));
+  if (!POST_REFUSED.includes(posted.status)) return posted;
+  return http({ ...common, method: "GET", url: endpoint(address, path, parameters), headers });
 }
 
 function answerOf(response: HttpResponse): Answer {
   const refusal = !isSuccess(response) && failure.safeParse(tryParseJson(response.body)).data;
   if (refusal) throw new HttpError(response.quote(`${refusal.errorType}: ${refusal.error} (HTTP ${response.status})`));
 
-  const { data, warnings } = readJson(response, success);
+  const { data, warnings, infos, isPartial } = readJson(response, success);
+  if (isPartial) throw new HttpError("the server answered from only some of its stores, and a part is not judged");
   if (data.resultType === "string") throw new HttpError("the query gives a string, and only numbers are supported");
   const series = data.result.flatMap((one): Series[] => (one ? [one] : []));
   if (series.length < data.result.length) {
     throw new HttpError("the query gives native histograms. Make numbers of them, as with histogram_quantile()");
   }
-  return { type: data.resultType, series, warnings: (warnings ?? []).map(response.quote) };
+  return { type: data.resultType, series, warnings: [...(warnings ?? []), ...(infos ?? [])].map(response.quote) };
 }
 
 function seconds(milliseconds: number): string {

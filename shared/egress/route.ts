@@ -22,6 +22,8 @@ import { notListed } from "./sockets.ts";
 export interface Caller {
   readonly cluster: string;
   readonly namespace: string;
+  /** The id of the run that asks, so that its timeouts are not held against other runs. */
+  readonly run?: string;
   readonly context: Pick<Context, "signal" | "config" | "cluster">;
   /** Values to keep out of messages, beyond the credentials that a request carries. */
   readonly secrets?: readonly string[];

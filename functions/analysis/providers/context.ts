@@ -21,7 +21,7 @@ export function providerContextFactory(environment: Environment, options?: Egres
   const network = new EgressClient(environment, options);
   return ({ secrets, via, ...target }) => {
     const { cluster, namespace } = keyOf(target.run.id);
-    const caller = { cluster, namespace, context: target.context, secrets };
+    const caller = { cluster, namespace, run: target.run.id, context: target.context, secrets };
     const http = network.client({ ...caller, cluster: via ?? cluster });
     return { ...target, environment, via: via ?? cluster, http, credentials: credentialsFor(caller, environment) };
   };

@@ -5,6 +5,7 @@ import { evaluateTime } from "../../../shared/expr/condition.ts";
 import type { ProviderConfig } from "../../../shared/kinds/analysis-run/providers.ts";
 import {
   addressProblems,
+  asksForSigv4,
   durationProblems,
   headersOf,
   problems,
@@ -53,7 +54,9 @@ export const prometheus: Provider<Config> = {
     const values = series.flatMap(({ samples }) => samples.map(({ value }) => value));
     const text = values.map(plainFloat).join(",");
     const metadata = warnings.length > 0 ? { warnings: warnings.map((line) => `"${line}"`).join(", ") } : undefined;
-    return type === "scalar" ? reading(values[0], text, metadata) : reading(values, `[${text}]`, metadata);
+    return type === "scalar"
+      ? reading(values[0], text, metadata)
+      : { ...reading(values, `[${text}]`, metadata), oneForEachSeries: type === "vector" };
   },
 };
 
@@ -69,14 +72,12 @@ function serverOf(
 ): PrometheusServer {
   const address = config.address || environment.env.ARGO_ROLLOUTS_PROMETHEUS_ADDRESS;
   if (!address) throw new Error("address is not configured, and nor is ARGO_ROLLOUTS_PROMETHEUS_ADDRESS");
-  // Argo's rule. The API server prints `sigv4: {}` on every template, so its presence alone says nothing.
-  const signs = address.includes("aps-workspaces") && Object.values(authentication?.sigv4 ?? {}).some(Boolean);
   return {
     address,
     insecure,
     timeoutMs: timeout === undefined ? undefined : timeout * SECOND,
     headers: headersOf(headers),
-    authentication: { ...authentication, sigv4: signs ? authentication?.sigv4 : undefined },
+    authentication: { ...authentication, sigv4: asksForSigv4(authentication) ? authentication?.sigv4 : undefined },
   };
 }
 

@@ -2,6 +2,7 @@ import { InvalidDuration, parseDuration, type Instant } from "../../../shared/ba
 import type { Http } from "../../../shared/egress/http.ts";
 import type { Context, Environment } from "../../../shared/engine/reconciler.ts";
 import type { ResultShape } from "../../../shared/expr/result.ts";
+import type { Metric } from "../../../shared/kinds/analysis-run/spec.ts";
 import type { Run, RunStatus, Verdict } from "../../../shared/kinds/run.ts";
 import { messageOf } from "../../../shared/base/errors.ts";
 import { httpUrl } from "../../../shared/egress/request.ts";
@@ -43,7 +44,7 @@ export type ResultType = "nil" | "number" | "list of numbers" | "map" | "list of
 
 /** What a provider may use for one measurement. It takes the time from `context.now()`, which a replay sets. */
 export interface ProviderContext {
-  readonly metric: { readonly name: string; readonly interval?: string };
+  readonly metric: Pick<Metric, "name" | "interval" | "successCondition" | "failureCondition">;
   /** The metric's measurements that have ended so far, errors included. */
   readonly taken: number;
   readonly run: Run<unknown, RunStatus & { readonly startedAt?: string }>;
@@ -72,6 +73,8 @@ export interface Reading {
   readonly metadata?: Metadata;
   /** The source answered, and had nothing: no series, or only NaN. */
   readonly noData: boolean;
+  /** Whether `result` is a list with one value for each series. It only words a warning. */
+  readonly oneForEachSeries?: boolean;
 }
 
 /** A phase that the provider decided itself. For no data, some providers return Error with `noData`. */
@@ -124,6 +127,11 @@ export function durationProblems(field: string, text: string | undefined): strin
     if (error instanceof InvalidDuration) return [`${field} ${error.advice}`];
     throw error;
   }
+}
+
+/** The API server prints `sigv4: {}` on every template, so its presence alone says nothing. */
+export function asksForSigv4(authentication: { readonly sigv4?: object } | undefined): boolean {
+  return Object.values(authentication?.sigv4 ?? {}).some(Boolean);
 }
 
 export function headersOf(

@@ -2,6 +2,7 @@ import { once } from "../../../shared/base/cache.ts";
 import { messageOf } from "../../../shared/base/errors.ts";
 import { suggestion } from "../../../shared/base/validation.ts";
 import { HttpError } from "../../../shared/egress/http.ts";
+import { readsOnlyFirst } from "../../../shared/expr/first-element.ts";
 import { COMPARE_PLUGIN, providerNames, type ProviderSpec } from "../../../shared/kinds/analysis-run/providers.ts";
 import { ClusterError } from "../../../shared/kubernetes/errors.ts";
 import type {
@@ -12,6 +13,7 @@ import type {
   ProviderResult,
   ProviderVerdict,
 } from "./provider.ts";
+import { withWarning } from "./results.ts";
 
 /** A provider together with one metric's config for it. What it throws starts with its name. */
 export interface ConfiguredProvider extends ProviderDescription {
@@ -90,10 +92,10 @@ function configured<Config>(name: string, provider: Provider<Config>, config: Co
       throw new Error(`${name}: ${messageOf(error)}`, { cause: error });
     }
   };
-  const measure = (providerContext: ProviderContext): Promise<ProviderResult> => {
+  const measure = async (providerContext: ProviderContext): Promise<ProviderResult> => {
     const [problem] = description.problems ?? [];
     if (problem !== undefined) throw new Error(problem);
-    return provider.measure(config, providerContext);
+    return warnOfUnjudged(await provider.measure(config, providerContext), providerContext);
   };
   return {
     ...description,
@@ -104,4 +106,12 @@ function configured<Config>(name: string, provider: Provider<Config>, config: Co
     terminate: (providerContext, metadata) => named(() => provider.terminate?.(config, providerContext, metadata)),
     cleanUp: (providerContext, trimmed) => named(() => provider.cleanUp?.(config, providerContext, trimmed)),
   };
+}
+
+/** `result[0] < 2` passes on `[0, 90]`. That is Argo's verdict too, but it should not come in silence. */
+function warnOfUnjudged(measured: ProviderResult, { metric }: ProviderContext): ProviderResult {
+  if (measured.type !== "reading" || !Array.isArray(measured.result) || measured.result.length < 2) return measured;
+  if (!readsOnlyFirst([metric.successCondition, metric.failureCondition])) return measured;
+  const noun = measured.oneForEachSeries ? "series" : "values";
+  return withWarning(measured, `only the first of ${measured.result.length} ${noun} is judged`);
 }

@@ -8,6 +8,11 @@ export function reading(result: unknown, value: string, metadata?: Metadata): Re
   return { type: "reading", result, value, noData: isNoData(result), ...(metadata && { metadata }) };
 }
 
+export function withWarning<Result extends { readonly metadata?: Metadata }>(result: Result, warning: string): Result {
+  const warnings = [warning, result.metadata?.warnings].filter(Boolean).join("; ");
+  return { ...result, metadata: { ...result.metadata, warnings } };
+}
+
 /** The result for no data, from a provider for which Argo treats no data as an Error. */
 export function noDataError(message: string, metadata?: Metadata): ProviderVerdict {
   return { type: "judged", phase: "Error", message, noData: true, ...(metadata && { metadata }) };

@@ -7,13 +7,14 @@ import { findAll } from "./jsonpath/find.ts";
 import { parseTemplate } from "./jsonpath/parse.ts";
 import {
   addressProblems,
+  asksForSigv4,
   headersOf,
   problems,
   readingProblems,
   type Provider,
   type ProviderResult,
 } from "./provider.ts";
-import { goJson, noDataError, reading } from "./results.ts";
+import { goJson, noDataError, reading, withWarning } from "./results.ts";
 
 const WHOLE_BODY = "{$}";
 
@@ -50,7 +51,11 @@ export const web: Provider<ProviderConfig<"web">> = {
     });
     if (!isSuccess(response)) throw statusError(response);
     const json = tryParseJson(response.body);
-    return json === undefined ? textOf(response, jsonPath || WHOLE_BODY) : firstMatch(json, jsonPath || WHOLE_BODY);
+    const result =
+      json === undefined ? textOf(response, jsonPath || WHOLE_BODY) : firstMatch(json, jsonPath || WHOLE_BODY);
+    return asksForSigv4(authentication)
+      ? withWarning(result, "the request was not signed: sigv4 is only for prometheus")
+      : result;
   },
 };
 
@@ -76,11 +81,11 @@ function firstMatch(json: unknown, jsonPath: string): ProviderResult {
   );
 }
 
-/** Other text is judged as it is, as in Argo. But broken JSON, or a proxy's page, would pass `result != "down"`. */
+/** Other text is judged as it is, as in Argo. But where a jsonPath expects JSON, a proxy's error would pass `result != 1`. */
 function textOf({ body, quote }: HttpResponse, jsonPath: string): ProviderResult {
-  const selects = jsonPath !== WHOLE_BODY;
-  if (selects && /^\s*[[{]/.test(body)) throw new Error(`the reply is malformed JSON: ${quote(body)}`);
-  if (selects && /^\s*</.test(body)) throw new Error(`the reply is not JSON, which jsonPath needs: ${quote(body)}`);
-  const metadata = selects ? { warnings: "the reply is not JSON, so jsonPath was not applied" } : undefined;
-  return { ...reading(body, body, metadata), noData: body.trim() === "" };
+  const isEmpty = body.trim() === "";
+  if (jsonPath === WHOLE_BODY) return { ...reading(body, body), noData: isEmpty };
+  if (isEmpty) throw new Error("the reply is empty, and jsonPath needs JSON");
+  if (/^\s*[[{]/.test(body)) throw new Error(`the reply is malformed JSON: ${quote(body)}`);
+  throw new Error(`the reply is not JSON, which jsonPath needs: ${quote(body)}`);
 }

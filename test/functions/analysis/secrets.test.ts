@@ -83,3 +83,32 @@ describe("secretKeyRef", () => {
     expect(everything).not.toContain(btoa(token));
   });
 });
+
+describe("a Secret that is a whole URL", () => {
+  const url = "http://hooks.invalid/hook/hunter2+x/y?key=s3cr%2Fet&a=1";
+  const metric = web("a", {
+    successCondition: "result == 1",
+    provider: { web: { url: "{{args.token}}", jsonPath: "{[*]}" } },
+  });
+  const everyCharacter = (text: string, escape: (hex: string) => string) =>
+    [...text].map((character) => escape(character.charCodeAt(0).toString(16))).join("");
+
+  it.each<[string, unknown]>([
+    ["there is no data", []],
+    ["its path is echoed", new Error("no route for /hook/hunter2+x/y")],
+    ["its path is echoed with JSON's slashes", new Error(String.raw`{"path":"\/hook\/hunter2+x\/y"}`)],
+    ["one segment is the result", ["unknown token hunter2+x"]],
+    ["a parameter is echoed decoded", new Error("bad key s3cr/et")],
+    ["it is escaped twice", new Error(encodeURIComponent(encodeURIComponent(url)))],
+    ["it is in HTML", new Error("<p>hunter2&#43;x s3cr&#x2F;et</p>")],
+    ["it is in Unicode escapes", new Error(everyCharacter("hunter2+x", (hex) => `\\u00${hex}`))],
+  ])("has no part stored or published when %s", async (_, reply) => {
+    const { sim, finish } = world({ secrets: [{ name: "api", data: { token: url } }], answer: () => reply });
+    const written: unknown[] = [];
+    sim.store.observers.push((item) => written.push(item));
+    await finish({ args, metrics: [metric] });
+    const everything = JSON.stringify([written, sim.published]);
+    expect(everything).toContain("*****");
+    expect(everything).not.toMatch(/hunter2|s3cr|u0068/);
+  });
+});

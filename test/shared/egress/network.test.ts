@@ -214,3 +214,35 @@ describe("a slow server", () => {
     expect((await send(`${server.url}/quick`)).body).toBe("ok");
   });
 });
+
+describe("one run's impatience", () => {
+  const hangsOrAnswers = () => serve(({ url }) => (url.pathname === "/slow" ? new Promise(() => {}) : { body: "ok" }));
+
+  it("costs no other run an answer", async () => {
+    const { url } = await hangsOrAnswers();
+    const { send } = networkFor();
+    await Promise.all([1, 2, 3].map(() => failureOf(send(`${url}/slow`, { timeoutMs: 20 }, { run: "a" }))));
+    expect((await failureOf(send(`${url}/slow`, { timeoutMs: 20 }, { run: "b" }))).message).toContain("within 20ms");
+    expect((await send(url, {}, { run: "b" })).body).toBe("ok");
+  });
+
+  it("is not counted when its deadline is what ended the wait", async () => {
+    const server = await hangsOrAnswers();
+    const { send, caller } = networkFor();
+    const deadline = new AbortController();
+    const context = { ...caller.context, signal: deadline.signal };
+    const waiting = ["a", "b", "c"].map((run) => failureOf(send(`${server.url}/slow`, {}, { run, context })));
+    await eventually(() => server.requests.length === 3);
+    deadline.abort();
+    await Promise.all(waiting);
+    expect((await send(server.url, {}, { run: "d" })).body).toBe("ok");
+  });
+
+  it("shared by three runs, spares those that would wait just as long, and no others", async () => {
+    const { url } = await hangsOrAnswers();
+    const { send } = networkFor();
+    await Promise.all(["a", "b", "c"].map((run) => failureOf(send(`${url}/slow`, { timeoutMs: 20 }, { run }))));
+    expect((await failureOf(send(url, { timeoutMs: 20 }, { run: "d" }))).message).toContain("3 times in a row");
+    expect((await send(url, {}, { run: "d" })).body).toBe("ok");
+  });
+});

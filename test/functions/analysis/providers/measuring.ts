@@ -18,6 +18,7 @@ export interface Setting {
   /** The cluster's configuration. */
   config?: object;
   interval?: string;
+  conditions?: { successCondition?: string; failureCondition?: string };
   now?: number;
   signal?: AbortSignal;
 }
@@ -50,7 +51,7 @@ export function providerContextFor({
   };
   return providerContextFactory(environment, { resolve: async () => [] })({
     run: { id, spec: {}, status, startedBy: "test", createdAt: now - 600_000 },
-    metric: { name: "metric", interval: setting.interval },
+    metric: { name: "metric", interval: setting.interval, ...setting.conditions },
     taken: 0,
     context,
   });

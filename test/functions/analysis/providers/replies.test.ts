@@ -46,7 +46,58 @@ describe("prometheus", () => {
     expect((await measure({ prometheus: { query: "1" } }, { env })).result).toBe(1);
   });
 
-  it("signs only for Amazon Managed Prometheus, and only if sigv4 has something in it", async () => {
+  it("asks for a whole answer, and refuses a partial one", async () => {
+    const { requests } = await given("prometheus", one);
+    expect(requests[0].body).toContain("partial_response=false&deny_partial_response=1");
+    const partial = promql("vector", [{ metric: {}, value: [1, "0"] }], { isPartial: true });
+    await expect(given("prometheus", partial)).rejects.toThrow("only some of its stores");
+  });
+
+  it("asks without those parameters where they are refused as unknown, as by Google's", async () => {
+    const json = { error: { code: 400, message: 'Unknown name "partial_response": Cannot bind query parameter.' } };
+    const { result, requests } = await given("prometheus", [{ status: 400, json }, one]);
+    expect([result, requests[1].body.includes("partial")]).toEqual([1, false]);
+  });
+
+  it("shows infos with the warnings", async () => {
+    const reply = promql("scalar", [1, "1"], { warnings: ["a"], infos: ["not a counter"], isPartial: false });
+    expect(await given("prometheus", reply)).toMatchObject({
+      result: 1,
+      metadata: { warnings: '"a", "not a counter"' },
+    });
+  });
+
+  it.each(["vector", "matrix"])("takes a %s that is null for no data", async (type) => {
+    expect(await given("prometheus", promql(type, null))).toMatchObject({ result: [], noData: true });
+  });
+
+  it.each([
+    [{ successCondition: "result[0] <= 2" }, "only the first of 2 series is judged"],
+    [{ failureCondition: "len(result) == 0 || first(result) > 2" }, "only the first of 2 series is judged"],
+    [{ successCondition: "all(result, # <= 2)" }, undefined],
+    [{ successCondition: "result[0] <= 2", failureCondition: "result[1] > 2" }, undefined],
+    [{ successCondition: "len(result) == 2" }, undefined],
+  ])("on two series, with %j, has the warning %j", async (conditions, warnings) => {
+    const { url } = await serve(() =>
+      promql(
+        "vector",
+        ["0", "90"].map((value) => ({ metric: {}, value: [1, value] })),
+      ),
+    );
+    const { result, metadata } = await measure({ prometheus: { address: url, query: "up" } }, { conditions });
+    expect([result, metadata?.warnings]).toEqual([[0, 90], warnings]);
+  });
+
+  it("says why it does not sign for an address that a stack does not list", async () => {
+    const server = await serve(() => one);
+    const spec = {
+      prometheus: { address: server.url, query: "up", authentication: { sigv4: { region: "us-east-2" } } },
+    };
+    await expect(measure(spec, { deployed: true })).rejects.toThrow("are not signed unless the configuration lists it");
+    expect(server.requests).toEqual([]);
+  });
+
+  it("signs for any address, but only if sigv4 has something in it", async () => {
     const server = await serve(() => one);
     useAws(server.url);
     const ask = (path: string, sigv4: object) =>
@@ -57,7 +108,7 @@ describe("prometheus", () => {
     expect(server.requests.map((request) => signerOf(request, "own-secret"))).toEqual([
       expect.stringMatching(/^AKIDOWN \d+\/us-east-2\/aps\//),
       "nobody",
-      "nobody",
+      expect.stringMatching(/^AKIDOWN \d+\/us-east-2\/aps\//),
     ]);
   });
 });
@@ -82,7 +133,6 @@ describe("web", () => {
   });
 
   it.each([
-    [{ body: "OK" }, "{.ok}", "OK", "jsonPath was not applied"],
     [{ json: { ok: false } }, "$.ok", "$.ok", "text outside {}"],
     [{ json: [1, 2] }, "{[*]}", 1, "only the first of 2 matches"],
   ])("warns when %j and %s give less than was meant", async (reply, jsonPath, result, warning) => {
@@ -90,6 +140,19 @@ describe("web", () => {
       result,
       metadata: { warnings: expect.stringContaining(warning) },
     });
+  });
+
+  it.each([
+    [{ body: "" }, "the reply is empty"],
+    [{ status: 204 }, "the reply is empty"],
+    [{ body: "upstream connect error" }, "not JSON, which jsonPath needs: upstream connect error"],
+  ])("does not judge %j where a jsonPath was to select the result", async (reply, message) => {
+    await expect(given("web", reply, { jsonPath: "{.errors}" })).rejects.toThrow(message);
+  });
+
+  it("says that it does not sign", async () => {
+    const overrides = { jsonPath: "", authentication: { sigv4: { region: "us-east-2" } } };
+    expect((await given("web", { json: 1 }, overrides)).metadata.warnings).toContain("the request was not signed");
   });
 
   it("takes a missing field for a mistake, not for a lack of data", async () => {

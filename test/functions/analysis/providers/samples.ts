@@ -47,7 +47,11 @@ const samples = {
       { prometheus: { address, query: "up", headers: [{ key: "X-Key", value: CREDENTIAL }], ...overrides } },
       {},
     ],
-    request: { method: "POST", path: "/api/v1/query", form: { query: "up", time: `${SECONDS}` } },
+    request: {
+      method: "POST",
+      path: "/api/v1/query",
+      form: { partial_response: "false", deny_partial_response: "1", query: "up", time: `${SECONDS}` },
+    },
     data: promql(
       "vector",
       ["1", "0.0000001", "+Inf"].map((value) => ({ metric: {}, value: [SECONDS, value] })),
