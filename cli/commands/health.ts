@@ -14,6 +14,7 @@ export interface HealthOptions extends RunOptions {
   readonly app?: string;
   readonly freight?: string;
   readonly revision?: string;
+  readonly allowDrift?: boolean;
   readonly wait?: boolean;
   readonly timeout?: string;
   readonly argocdNamespace?: string;
@@ -26,7 +27,8 @@ export function healthCommand(): Command {
     .option("-f, --filename <file>", 'saved Stages and Applications; "-" is standard input; may be repeated', repeated)
     .option("--app <[namespace/]name[@revision]>", "an Application, in place of a Stage", single)
     .option("--freight <name>", "the Freight that the Stage must hold", single)
-    .option("--revision <revision>", "the commit, chart version or image tag that it must be at", single)
+    .option("--revision <revision>", "the commit, Git tag, chart version or image tag that it must be at", single)
+    .option("--allow-drift", "only warn of a workload that is OutOfSync")
     .option("--wait", "wait until it is healthy")
     .option("--timeout <duration>", `how long to wait (default: ${DEFAULT_WAIT}); implies --wait`, duration)
     .option("--argocd-namespace <name>", 'where Applications are (default: the configuration\'s, or "argocd")');
@@ -60,17 +62,17 @@ async function health(stage: string | undefined, options: HealthOptions): Promis
 }
 
 function specOf(stage: string | undefined, options: HealthOptions): StageHealthSpec {
-  const { freight, revision, timeout } = options;
+  const { freight, revision, allowDrift, timeout } = options;
   const wait = timeout ?? (options.wait ? DEFAULT_WAIT : undefined);
   if (stage !== undefined && /\.(ya?ml|json)$/.test(stage)) throw new InvalidInput(`to judge a file, say -f ${stage}`);
-  if (options.app === undefined) return { stage, freight, revision, wait };
+  if (options.app === undefined) return { stage, freight, revision, allowDrift, wait };
   if (stage !== undefined) throw new InvalidInput("give a Stage or --app, not both");
   const [, appNamespace, app, at] = /^(?:([^/@]*)\/)?([^@]*)(?:@(.*))?$/s.exec(options.app) ?? [];
   // `web@$SHA` with an unset variable must not pass on whatever is running.
   if (at === "") throw new InvalidInput(`--app ${options.app} has no revision after the "@"`);
   if (at !== undefined && revision !== undefined)
     throw new InvalidInput('give the revision after "@" or by --revision, not both');
-  return { app, appNamespace, freight, revision: at ?? revision, wait };
+  return { app, appNamespace, freight, revision: at ?? revision, allowDrift, wait };
 }
 
 function withArgoNamespace(configuration: Configuration, { argocdNamespace: namespace }: HealthOptions): Configuration {

@@ -73,11 +73,12 @@ export const stageHealthView: View<StageHealthSpec, StageHealthStatus> = {
   },
 
   repeat(run, url) {
-    const { stage, app = "", appNamespace, freight, revision, wait } = run.spec;
+    const { stage, app = "", appNamespace, freight, revision, allowDrift, wait } = run.spec;
     return command(stage === undefined ? ["health"] : ["health", stage], {
       "--app": stage === undefined && (appNamespace ? `${appNamespace}/${app}` : app),
       "--freight": freight,
       "--revision": revision,
+      "--allow-drift": allowDrift,
       "--timeout": wait,
       ...placeFlags(run, url),
     });

@@ -8,17 +8,13 @@ import {
   type HealthAssessment,
   type HealthState,
 } from "../../../shared/kinds/stage-health/status.ts";
-import {
-  issuesOf,
-  MAX_QUOTE_CHARS,
-  revisionsOf,
-  wantedRevisions,
-  type Application,
-  type HealthIssue,
-} from "./application.ts";
+import type { Application } from "./application.ts";
+import { issuesOf, MAX_QUOTE_CHARS, type HealthIssue } from "./issues.ts";
+import { actualRevisions, wantedRevisions } from "./revisions.ts";
 import type { HealthTarget } from "./target.ts";
 
 const MAX_ISSUES = 50;
+const MAX_WARNINGS = 10;
 const MAX_ISSUE_CHARS = 800;
 
 /** An Application, or else the reason why it could not be read, as the rest of a sentence that starts with its name. */
@@ -43,32 +39,43 @@ export function assessHealth(
     return { health, reason, message: `${health?.status ?? NO_HEALTH}: ${issue}`, freight, applications: [] };
   }
 
-  const judged = state.applications.map((expected) => assessApplication(expected, readOf(expected)));
+  const judged = state.applications.map((expected) => assessApplication(expected, readOf(expected), target));
   const applications = judged.map(({ state }) => state);
-  const findings = [
+  const all = [
     ...state.issues.map((clause): HealthIssue => ({ state: "Unknown", clause })),
     ...judged.flatMap((each) => each.findings),
   ].sort((a, b) => HEALTH_STATES.indexOf(b.state) - HEALTH_STATES.indexOf(a.state));
+  const findings = all.filter((each) => each.state !== "Healthy");
   const status = worst(findings);
-  const issues = findings.slice(0, MAX_ISSUES).map(({ clause }) => truncate(clause, MAX_ISSUE_CHARS));
+  const issues = clausesOf(findings, MAX_ISSUES);
+  const warnings = clausesOf(all.slice(findings.length), MAX_WARNINGS);
+  const warning = warnings.length > 0 ? ` (warning: ${warnings[0]})` : "";
+  const { reason = status, supersededAt } = findings[0] ?? {};
   const more = findings.length > 1 ? ` (and ${findings.length - 1} more)` : "";
   return {
     health: { status, ...(issues.length > 0 && { issues }), ...kargoDetail(target, applications) },
-    reason: status,
-    message: `${status}: ${issues[0] ?? healthyMessage(applications)}${more}`,
+    reason,
+    message: `${status}: ${issues[0] ?? healthyMessage(applications) + warning}${more}`,
+    ...(warnings.length > 0 && { warnings }),
+    ...(supersededAt !== undefined && { supersededAt }),
     freight,
     applications,
   };
 }
 
+function clausesOf(findings: readonly HealthIssue[], limit: number): string[] {
+  return findings.slice(0, limit).map(({ clause }) => truncate(clause, MAX_ISSUE_CHARS));
+}
+
 function assessApplication(
   expected: ExpectedApplication,
   read: ApplicationRead,
+  { allowDrift }: HealthTarget,
 ): { state: ApplicationState; findings: HealthIssue[] } {
   const { namespace, name, wants } = expected;
   const application = typeof read === "string" ? undefined : read;
   const findings: HealthIssue[] =
-    typeof read === "string" ? [{ state: "Unknown", clause: read }] : issuesOf(read, wants);
+    typeof read === "string" ? [{ state: "Unknown", clause: read }] : issuesOf(read, wants, allowDrift);
   const { health, sync } = application?.status ?? {};
   const state = {
     namespace,
@@ -84,7 +91,7 @@ function assessApplication(
       ...(sync?.revisions.length && { revisions: sync.revisions }),
     },
     wanted: wantedRevisions(application, wants),
-    actual: sync ? revisionsOf(sync) : [],
+    actual: application ? actualRevisions(application, wants) : [],
   };
   const title = `Application "${name}" in namespace "${namespace}"`;
   return { state, findings: findings.map((finding) => ({ ...finding, clause: `${title} ${finding.clause}` })) };

@@ -35,8 +35,10 @@ export function nextStep(
 
   const { wait } = run.spec;
   const hopeless = target.state.is === "without-health" && target.state.final;
+  // A revision that was superseded before the wait began may be one that a rollback is about to bring back.
+  const superseded = Date.parse(assessment.supersededAt ?? "") + SECOND > run.createdAt;
   const ended = { ...status, phase: verdictOf(assessment) };
-  if (wait === undefined || state === "Healthy" || hopeless) return { status: ended };
+  if (wait === undefined || state === "Healthy" || hopeless || superseded) return { status: ended };
   const deadline = run.createdAt + millisecondsOf(wait);
   if (now >= deadline) return { status: { ...ended, message: `${assessment.message} (after waiting ${wait})` } };
   return { status, wakeAt: nextPoll(WAIT_POLL, since, now, deadline) };

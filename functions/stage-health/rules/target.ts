@@ -1,7 +1,7 @@
 import { revisionsIn } from "../../../shared/kargo/freight.ts";
 import type { ExpectedApplication, Stage, StageState } from "../../../shared/kargo/stage.ts";
 import type { StageHealthSpec } from "../../../shared/kinds/stage-health/kind.ts";
-import { isNamedBy } from "./application.ts";
+import { isNamedBy } from "./revisions.ts";
 
 /** Bounds what a run stores, and the calls of one step. */
 const MAX_APPLICATIONS = 100;
@@ -10,15 +10,16 @@ const MAX_APPLICATIONS = 100;
 export interface HealthTarget extends Stage {
   /** As in `Stage "test"`. */
   readonly title: string;
+  readonly allowDrift?: boolean;
 }
 
 export function applicationTarget(
-  { app = "", appNamespace, revision }: StageHealthSpec,
+  { app = "", appNamespace, revision, allowDrift }: StageHealthSpec,
   argoNamespace: string,
 ): HealthTarget {
   const only = { name: app, namespace: appNamespace ?? argoNamespace, wants: { from: "user", revision } } as const;
   const state = { is: "promoted", applications: [only], issues: [] } as const;
-  return { title: `Application "${app}"`, era: "current", state };
+  return { title: `Application "${app}"`, era: "current", state, allowDrift };
 }
 
 export function unreadableTarget({ stage }: StageHealthSpec, why: string): HealthTarget {
@@ -27,7 +28,7 @@ export function unreadableTarget({ stage }: StageHealthSpec, why: string): Healt
 
 export function stageTarget(stage: Stage, spec: StageHealthSpec, argoNamespace: string): HealthTarget {
   const state = awaited(stage, spec) ?? placed(stage.state, argoNamespace);
-  return { ...stage, title: `Stage "${spec.stage}"`, state };
+  return { ...stage, title: `Stage "${spec.stage}"`, state, allowDrift: spec.allowDrift };
 }
 
 export function expectedApplications({ state }: HealthTarget): readonly ExpectedApplication[] {

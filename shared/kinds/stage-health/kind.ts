@@ -18,6 +18,8 @@ const requestSchema = z.strictObject({
   appNamespace: dnsLabel.optional(),
   freight: word.optional(),
   revision: word.optional(),
+  /** Whether a workload that is OutOfSync is only a warning. */
+  allowDrift: z.boolean().optional(),
   /** How long to wait for it to be healthy. Without it, it is judged once. */
   wait: durationText.optional(),
 });

@@ -48,6 +48,10 @@ export interface HealthAssessment {
   readonly reason: string;
   /** A sentence for people, which starts with the state. */
   readonly message: string;
+  /** What is amiss without affecting health, such as a ConfigMap that is OutOfSync. */
+  readonly warnings?: readonly string[];
+  /** When another revision was synced in place of the one that a user named. */
+  readonly supersededAt?: string;
   readonly freight?: { readonly id: string; readonly names: readonly string[] };
   readonly applications: readonly ApplicationState[];
 }

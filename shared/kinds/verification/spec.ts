@@ -34,6 +34,7 @@ const stepSchema = z.strictObject({
       appNamespace: optionalText,
       freight: optionalText,
       revision: optionalText,
+      allowDrift: z.boolean().optional(),
     })
     .optional(),
   helmTest: z

@@ -2,7 +2,8 @@ import { expect, it, vi } from "vitest";
 import { APPLICATIONS, STAGES } from "../../../shared/kubernetes/resources.ts";
 import { MINUTE, SECOND } from "../../../shared/base/time.ts";
 import { forSeeds } from "../../simulation/simulation.ts";
-import { afterPromotion, application, B, stage, syncedAt } from "./objects.ts";
+import { A, afterPromotion, application, B, stage, syncedAt } from "./objects.ts";
+import { PlayedArgoCD } from "./played-argo-cd.ts";
 import { world } from "./world.ts";
 
 it("whatever goes wrong, one follower ends up with the truth, and its events form an unbroken chain", () =>
@@ -67,6 +68,31 @@ it("whatever goes wrong, a wait passes only once its own revision is running, an
   });
   expect([...phases]).toEqual(expect.arrayContaining(["Successful", "Failed", "Inconclusive"]));
 });
+
+it("however Argo CD's loops interleave, a revision that never starts does not pass, and a good one does", () =>
+  forSeeds(80, async (seed) => {
+    const { sim, put, request, editApplication } = world({ seed, faultRate: 0.02 });
+    const argo = new PlayedArgoCD({ id: A, image: "web:1" }, () => sim.now());
+    const broken = seed % 4 !== 0;
+    put(structuredClone(argo.object));
+    const status = await request({ app: "web", revision: B, wait: "30m", ...(seed % 3 === 0 && { allowDrift: true }) });
+    // A sync that a person orders may come before Argo CD has seen the commit.
+    const seenFirst = sim.random() < 0.7;
+    for (const change of [
+      () => (seenFirst ? argo.push({ id: B, image: "web:2", broken }) : argo).refresh(),
+      () => argo.push({ id: B, image: "web:2", broken }).sync(),
+      () => argo.refresh(),
+      () => argo.finishRollout(),
+    ]) {
+      expect(status().phase).not.toBe("Successful");
+      editApplication(structuredClone(change().object.status));
+      await sim.runFor(sim.random() * (sim.random() < 0.6 ? 0.3 : 20) * SECOND);
+    }
+    sim.faultRate = 0;
+    await sim.runUntil();
+    expect(status().phase).toBe(broken ? "Inconclusive" : "Successful");
+    sim.checkInvariants();
+  }));
 
 it("a resync of 1,000 unchanged Stages makes three lists, reads no run and writes nothing", async () => {
   const { sim, prod, put, tick, followers, editApplication, annotations } = world({ feed: false });

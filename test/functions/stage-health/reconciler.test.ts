@@ -3,6 +3,7 @@ import { APPLICATIONS, STAGES } from "../../../shared/kubernetes/resources.ts";
 import { stageHealthKind } from "../../../shared/kinds/stage-health/kind.ts";
 import { MINUTE, SECOND } from "../../../shared/base/time.ts";
 import { A, afterPromotion, application, B, stage, syncedAt } from "./objects.ts";
+import { PlayedArgoCD } from "./played-argo-cd.ts";
 import { world } from "./world.ts";
 
 const DEGRADED = { health: { status: "Degraded" } };
@@ -167,6 +168,17 @@ describe("waiting", () => {
     expect(status().phase).toBe("Running");
     await sim.runFor(2 * SECOND);
     expect(status()).toMatchObject({ phase, message: expect.stringMatching(message) });
+  });
+
+  it("ends when its revision is superseded, but waits for a rollback to one that was superseded before", async () => {
+    const { put, request, sim, editApplication } = world();
+    const argo = new PlayedArgoCD({ id: A, image: "web:1", broken: true }, () => sim.now());
+    put(structuredClone(argo.object));
+    const during = await request({ app: "web", revision: A, wait: "10m" });
+    editApplication(argo.push({ id: B, image: "web:2" }).sync().refresh().object.status);
+    await sim.runFor(5 * SECOND);
+    expect(during()).toMatchObject({ phase: "Inconclusive", reason: "Superseded" });
+    expect((await request({ app: "web", revision: A, wait: "10m" }))().phase).toBe("Running");
   });
 
   it("ends at once for a Stage that can never have health", async () => {

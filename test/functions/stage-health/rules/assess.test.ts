@@ -88,10 +88,10 @@ describe("health that belongs to what ran before", () => {
 it.each([
   [A, "Healthy"],
   [A.slice(0, 7), "Healthy"],
-  [A.slice(0, 6), "Unhealthy"],
-  [B, "Unhealthy"],
+  [A.slice(0, 6), "AwaitingRevision"],
+  [B, "AwaitingRevision"],
   ["1.2.3", "Healthy"],
-  ["1.2", "Unhealthy"],
+  ["1.2", "AwaitingRevision"],
 ])("finds a user's revision %s in any source: %s", (revision, expected) => {
   const both = application("web", A, { sync: { status: "Synced", revisions: ["1.2.3", A] } });
   both.spec = { sources: [{ chart: "web" }, {}] };
