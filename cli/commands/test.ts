@@ -1,8 +1,8 @@
 import { Command, InvalidArgumentError, Option } from "commander";
-import { hookOf, isTest } from "../../functions/helm-test/index.ts";
 import { InvalidInput } from "../../shared/base/errors.ts";
 import { isObject } from "../../shared/base/json.ts";
 import { parse } from "../../shared/base/validation.ts";
+import { isTestHook } from "../../shared/helm/hook.ts";
 import { DEFAULT_HOOK_KINDS, HOOK_KIND_NAMES } from "../../shared/helm/hook-kinds.ts";
 import {
   DEFAULT_TIMEOUT,
@@ -177,11 +177,6 @@ async function readRendered(files: readonly string[]): Promise<Rendered> {
   const values = objects.map(({ value }) => value).filter(isObject);
   const manifests = values.filter(isTestHook);
   return { manifests, release: [...manifests, ...values].map(instanceOf).find(Boolean) ?? "rendered" };
-}
-
-function isTestHook(value: unknown): boolean {
-  const hook = hookOf(value);
-  return hook !== undefined && isTest(hook);
 }
 
 function instanceOf({ metadata }: Readonly<Record<string, unknown>>): string | undefined {

@@ -21,6 +21,7 @@ interface Options extends Omit<SessionOptions, "cluster">, OutputOptions {
   readonly timeout?: string;
   readonly junit?: string;
   readonly markdown?: string;
+  readonly storeManifests?: boolean;
 }
 
 export function verifyCommand(): Command {
@@ -31,7 +32,8 @@ export function verifyCommand(): Command {
     .option("--arg <name=value>", "an argument's value; may be repeated", argument)
     .option("--timeout <duration>", "stop after this long, which never passes", duration)
     .option("--junit <file>", "write a JUnit report")
-    .option("--markdown <file>", "write a summary for a CI job or a pull request");
+    .option("--markdown <file>", "write a summary for a CI job or a pull request")
+    .option("--store-manifests", "with --url: agree that rendered test hooks are stored with the run");
   withRunOptions(command);
   const cluster = command.options.find(({ long }) => long === "--cluster")?.argParser(repeated);
   if (cluster) cluster.description += "; may be repeated, and the worst verdict counts";
@@ -46,6 +48,11 @@ async function verify(positional: readonly string[], { cluster: named = [], ...o
   if (clusters.length > 1 && options.context !== undefined)
     throw new InvalidInput("--context is one cluster's. With several, set kubeconfig.context in the configuration");
   const { written, secrets } = await readVerification([...positional, ...(options.filename ?? [])], options.arg ?? []);
+  if (options.url && !options.storeManifests && listSteps(written.spec).some(({ step }) => step.helmTest?.manifests)) {
+    throw new InvalidInput(
+      "with --url, rendered test hooks are stored with the run, and any secret in them too. Add --store-manifests if they hold none, or run without --url",
+    );
+  }
 
   await withSession({ ...options, cluster: clusters[0] }, { secrets }, async (session) => {
     const requests: PreparedVerification[] = [];

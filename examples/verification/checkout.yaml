@@ -9,13 +9,13 @@ spec:
   args:
     - name: revision
   steps:
-    # Argo CD has synced this very commit, and it is healthy.
+    # The Stage holds this very commit, and what Kargo rendered from it is running and healthy.
     - name: synced
-      health: { app: checkout, revision: "{{args.revision}}" }
+      health: { stage: staging, revision: "{{args.revision}}" }
       timeout: 10m
     - parallel:
         - name: smoke
-          helmTest: { release: checkout }
+          helmTest: { release: checkout, files: [tests.yaml] }
         - name: errors
           analysis: { templates: [{ templateName: error-rate }] }
     # It keeps serving while a node is taken away.

@@ -26,4 +26,4 @@ clusters:
           spec:
             steps:
               - { name: healthy, health: { stage: staging } }
-              - { name: smoke, helmTest: { release: checkout } }
+              - { name: smoke, helmTest: { release: cart } }

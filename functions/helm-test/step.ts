@@ -8,6 +8,7 @@ import type { HelmTestStatus } from "../../shared/kinds/helm-test/status.ts";
 import { isVerdict, type RunId } from "../../shared/kinds/run.ts";
 import { connectTestContext, type TestContext, type Transition } from "./context.ts";
 import { helmTestDefinition, mayReach } from "./definition.ts";
+import { fetchPendingFluxTest } from "./flux-tests.ts";
 import { checkExisting, createHook, deleteExisting, deleteNextHook, pollHook, sweep } from "./hooks.ts";
 import { RECORD_LIFETIME, RELEASE_LOCKS } from "./records.ts";
 import { checkStillLatest, isInstalled, mismatch, readRevision, writeBack } from "./release.ts";
@@ -107,10 +108,11 @@ async function begin(test: TestContext, status: HelmTestStatus): Promise<Transit
   if (run.spec.manifests) return planHooks(test, status, renderedHooks(run.spec.manifests));
 
   const revision = await findRevision(test);
-  if (revision.status.startsWith("pending-")) {
+  const helmRelease = await fetchPendingFluxTest(test, revision);
+  if (revision.status.startsWith("pending-") || helmRelease !== undefined) {
     const now = context.now();
     const deadline = status.progress?.stage === "awaiting release" ? status.progress.deadline : now + timeout;
-    const state = `revision ${revision.version} is ${revision.status}`;
+    const state = `revision ${revision.version} is ${helmRelease ? `awaiting Flux's own test of HelmRelease ${helmRelease}` : revision.status}`;
     if (now >= deadline) throw new CannotTest(`${state}, and has been for ${formatDuration(timeout)}`);
     return {
       status: { ...status, message: `waiting: ${state}`, progress: { stage: "awaiting release", deadline } },

@@ -35,7 +35,7 @@ export function resourceOf(source: TriggerSource): Resource {
   return source.kind === "Stage" ? STAGES : STORAGE[source.driver];
 }
 
-/** A release's revisions have names that nobody knows in advance, so its storage is listed, by metadata only. */
+/** A release's revisions have names that nobody knows in advance, so its storage is listed. */
 function sourceRights(cluster: ClusterConfig): KubernetesRight[] {
   return sourceWatches(cluster).map(({ resource, namespaces }) => ({
     resource,

@@ -5,6 +5,7 @@ import { clusterConfig } from "../../shared/config/lookup.ts";
 import { readChanged } from "../../shared/controller/discovery.ts";
 import type { Changed, ClusterTick } from "../../shared/engine/messages.ts";
 import type { Context, RunRequests } from "../../shared/engine/reconciler.ts";
+import { fetchRollback } from "../../shared/helm/rollback.ts";
 import { isVerdict, keyOf, NONE, runId, type NewRun, type RunId } from "../../shared/kinds/run.ts";
 import { revisionOf, verificationKind } from "../../shared/kinds/verification/kind.ts";
 import {
@@ -88,7 +89,7 @@ async function* onNewRevision(
   if (moved && !(await context.records.put(LATEST, key, latest, { expected: stored?.revision }))) return;
 
   for (const id of latest.superseded) yield { action: "stop", id, stop: supersededBy(seen) };
-  if (!latest.started && seen.ready) yield { action: "start", run: runFor(trigger, latest.run, seen, context) };
+  if (!latest.started && seen.ready) yield { action: "start", run: await runFor(trigger, latest.run, seen, context) };
 }
 
 /** The id follows from the one before it, so that Freight which is rolled back to is verified again. */
@@ -117,12 +118,25 @@ async function confirmed(latest: Latest, { runs }: Context): Promise<Latest> {
   };
 }
 
-function runFor(trigger: TriggerConfig, id: RunId, seen: CurrentRevision, { now }: Context): NewRun<VerificationSpec> {
+async function runFor(
+  trigger: TriggerConfig,
+  id: RunId,
+  seen: CurrentRevision,
+  context: Context,
+): Promise<NewRun<VerificationSpec>> {
   const { source, identity, args } = seen;
-  const run = triggeredRun(trigger, id, now());
+  const rollback =
+    source.kind === "Release"
+      ? await fetchRollback(await context.cluster(), {
+          ...source,
+          release: source.name,
+          version: Number(args.revision),
+        })
+      : undefined;
+  const run = triggeredRun(trigger, id, context.now());
   return {
     ...run,
-    spec: { ...run.spec, trigger: { source, identity, args } },
+    spec: { ...run.spec, trigger: { source, identity, args, rollback } },
     startedBy: sourceTitle(source),
     owner: { kind: source.kind, namespace: source.namespace, name: source.name },
     revision: args.revision,

@@ -4,8 +4,9 @@ import type { VerificationSpec } from "../../shared/kinds/verification/spec.ts";
 import type { VerificationStatus } from "../../shared/kinds/verification/status.ts";
 import { step } from "./step.ts";
 import { discover } from "./discover.ts";
+import { doctor } from "./doctor.ts";
 
 /** Starts each step as a run of its own kind, and gives one verdict for them all. */
 export function verificationReconciler(): Reconciler<VerificationSpec, VerificationStatus> {
-  return { kind: verificationKind, step, discover };
+  return { kind: verificationKind, step, discover, doctor };
 }

@@ -16,7 +16,16 @@ import {
 import { listSteps } from "../../shared/kinds/verification/spec.ts";
 import type { StepStatus, VerificationStatus } from "../../shared/kinds/verification/status.ts";
 import { stopIfSuperseded } from "./current-revision.ts";
-import { failureOf, oneLine, passed, running, stoppedDuring, windDown, withChildStatus } from "./verdict.ts";
+import {
+  failureOf,
+  oneLine,
+  passed,
+  running,
+  stoppedDuring,
+  windDown,
+  withChildStatus,
+  withRollback,
+} from "./verdict.ts";
 
 /** The runs that one step starts are stored with it, beside its own spec and status. */
 const MAX_GROUP_BYTES = 120_000;
@@ -24,6 +33,11 @@ const MAX_GROUP_BYTES = 120_000;
 /** Reads the running steps' children, and starts the next group once all have passed. A child's poke wakes it. */
 export async function step(run: Verification, context: Context): Promise<Step<VerificationStatus>> {
   if (isVerdict(run.status.phase)) return { status: run.status };
+  const next = await advance(run, context);
+  return { ...next, status: withRollback(next.status, run.spec.trigger) };
+}
+
+async function advance(run: Verification, context: Context): Promise<Step<VerificationStatus>> {
   const steps = await Promise.all((run.status.steps ?? pendingSteps(run)).map((each) => refreshed(each, context)));
 
   const stop = run.stop ?? (run.status.ending ? undefined : await stopIfSuperseded(run, context));

@@ -4,7 +4,7 @@ import type { Step } from "../../shared/engine/reconciler.ts";
 import type { DrillStatus } from "../../shared/kinds/drill/status.ts";
 import { isPodOrJob, type HelmTestStatus } from "../../shared/kinds/helm-test/status.ts";
 import { isVerdict, stoppedStatus, worse, type Run, type RunVerdict, type Stop } from "../../shared/kinds/run.ts";
-import type { StepType } from "../../shared/kinds/verification/spec.ts";
+import type { StepType, Trigger } from "../../shared/kinds/verification/spec.ts";
 import type { StepStatus, VerificationStatus } from "../../shared/kinds/verification/status.ts";
 
 /** The time allowed for a child to be created, and to clean up after its deadline. */
@@ -68,6 +68,14 @@ export function passed(steps: readonly StepStatus[]): VerificationStatus {
   if (steps.length === 0 || steps.some(({ phase }) => phase !== "Successful"))
     return { phase: "Error", message: "not every step ran", steps };
   return { phase: "Successful", message: `${counted(steps.length, "step")} passed`, steps };
+}
+
+/** A rollback that passes must not read as news that the upgrade before it went well. */
+export function withRollback(status: VerificationStatus, trigger: Trigger | undefined): VerificationStatus {
+  if (!trigger?.rollback || !isVerdict(status.phase)) return status;
+  const { to, from, failed } = trigger.rollback;
+  const rollback = `revision ${trigger.args.revision} is a rollback to revision ${to} from revision ${from}`;
+  return { ...status, message: `${rollback}${failed ? ", which failed" : ""}: ${status.message}` };
 }
 
 /** The worst of the steps that have ended without passing. */

@@ -29,7 +29,7 @@ const releaseSchema = z.object({
   name: label,
   namespace: label,
   version: z.int().positive(),
-  info: z.object({ status: label }),
+  info: z.object({ status: label, description: z.string().optional().catch(undefined) }),
   metadata: z.object({ name: label, version: label, appVersion: label.optional() }),
   hooks: z.array(hookSchema).nullish(),
 });
@@ -42,6 +42,7 @@ export interface Release {
   readonly namespace: string;
   readonly version: number;
   readonly status: string;
+  readonly description?: string;
   readonly chart: { readonly name: string; readonly version: string; readonly appVersion?: string };
   readonly hooks: readonly StoredHook[];
 }
@@ -67,7 +68,7 @@ export function decodeRelease(payload: string): Release {
     throw new UnreadableRelease(`${path[0] === "metadata" ? "chart." : ""}${pathText(path)} is missing or malformed`);
   }
   const { name, namespace, version, info, hooks } = data;
-  return { name, namespace, version, status: info.status, chart: data.metadata, hooks: hooks ?? [] };
+  return { name, namespace, version, ...info, chart: data.metadata, hooks: hooks ?? [] };
 }
 
 /** The payload with `last_run` replaced on the hooks at these positions. Outside the hooks, every byte stays. */

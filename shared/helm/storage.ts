@@ -95,7 +95,7 @@ function dataOf({ data }: KubernetesObject): Readonly<Record<string, unknown>> {
   return isObject(data) ? data : {};
 }
 
-function payloadOf(object: KubernetesObject, driver: Driver): string {
+export function payloadOf(object: KubernetesObject, driver: Driver): string {
   const { release } = dataOf(object);
   if (typeof release !== "string") throw new UnreadableRelease('it has no key "release"');
   return driver === "secret" ? Buffer.from(release, "base64").toString("latin1") : release;

@@ -4,6 +4,7 @@ import { InvalidInput, refuse, type Path } from "../base/errors.ts";
 import type { Document } from "./documents.ts";
 import { located, positionText, refuseAt } from "./located.ts";
 import type { Wanted } from "./named-files.ts";
+import { withRenderedTests } from "./rendered-tests.ts";
 import { parse, suggestion } from "../base/validation.ts";
 import { parseTemplateSpec } from "../kinds/analysis-run/spec.ts";
 import { templateTitle } from "../kinds/analysis-run/templates.ts";
@@ -51,7 +52,10 @@ export function verificationIn(documents: readonly Document[], files: readonly s
     refuseAt(second, ["kind"], `one Verification is run at a time, and another is at ${first}`);
   }
   const { metadata, spec: written } = located(document, () => parse(verificationManifest, document.value));
-  const spec = located(document, () => parseVerificationSpec(written));
+  const spec = withRenderedTests(
+    located(document, () => parseVerificationSpec(written)),
+    document,
+  );
 
   const own = spec.templates ?? [];
   const inFiles = templatesOf(documents, own);

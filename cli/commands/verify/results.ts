@@ -1,6 +1,6 @@
 import type { RunObject } from "../../../shared/kinds/run-object.ts";
 import type { Verification } from "../../../shared/kinds/verification/kind.ts";
-import type { VerificationSpec } from "../../../shared/kinds/verification/spec.ts";
+import { mapSteps, withoutManifests, type VerificationSpec } from "../../../shared/kinds/verification/spec.ts";
 import type { VerificationStatus } from "../../../shared/kinds/verification/status.ts";
 import { EXIT, type ExitCode } from "../../exit.ts";
 import type { FollowedRun } from "../../follow.ts";
@@ -29,7 +29,9 @@ export function verificationResult(
   { name, placement: { cluster } }: PreparedVerification,
   { run, object, exit }: FollowedRun<VerificationSpec, VerificationStatus>,
 ): VerificationResult {
-  return { name, cluster, run, object, status: run.status, exit: run.status.refused ? EXIT.usage : exit };
+  // Rendered hooks may hold secrets, which must not reach a CI log.
+  const printable = { ...object, spec: mapSteps(run.spec, withoutManifests) };
+  return { name, cluster, run, object: printable, status: run.status, exit: run.status.refused ? EXIT.usage : exit };
 }
 
 export function withoutRun(

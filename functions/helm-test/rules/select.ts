@@ -1,13 +1,9 @@
-import * as z from "zod";
 import { suggestion } from "../../../shared/base/validation.ts";
 import { HOOK_KIND_NAMES } from "../../../shared/helm/hook-kinds.ts";
+import { hookOf, isTest } from "../../../shared/helm/hook.ts";
 import type { StoredHook } from "../../../shared/helm/payload.ts";
 import { MAX_HOOKS, type Filter } from "../../../shared/kinds/helm-test/kind.ts";
 import { CannotTest } from "./progress.ts";
-
-export function isTest({ events }: StoredHook): boolean {
-  return events?.includes("test") === true;
-}
 
 /** The hooks that `helm test` would run, in its order: by weight, then by name, then as they are stored. */
 export function selectHooks(hooks: readonly StoredHook[], filters: readonly Filter[] = []): StoredHook[] {
@@ -34,39 +30,9 @@ export function checkFilters(hooks: readonly StoredHook[], filters: readonly Fil
   );
 }
 
-/** Helm discards a document that names any other, such as Helm 2's `test-failure`. */
-const EVENT = /^(?:(?:pre|post)-(?:install|delete|upgrade|rollback)|test|test-success)$/;
-
-const head = z.object({
-  kind: z.string().catch(""),
-  metadata: z.object({ name: z.string().catch(""), annotations: z.record(z.string(), z.unknown()) }),
-});
-
-/** The hook that Helm would have stored for a rendered object, if it is one. */
-export function hookOf(object: unknown): StoredHook | undefined {
-  const { data } = head.safeParse(object);
-  if (!data) return undefined;
-  const { name, annotations } = data.metadata;
-  const events = listIn(annotations["helm.sh/hook"]);
-  if (!events?.every((event) => EVENT.test(event))) return undefined;
-  const weight = String(annotations["helm.sh/hook-weight"]);
-  return {
-    name,
-    kind: data.kind,
-    manifest: JSON.stringify(object),
-    events: events.map((event) => (event === "test-success" ? "test" : event)),
-    weight: /^[+-]?\d{1,18}$/.test(weight) ? Number(weight) : 0,
-    delete_policies: listIn(annotations["helm.sh/hook-delete-policy"]),
-  };
-}
-
 /** In the order of kinds in which Helm stores them, which breaks a tie of weight and name. */
 export function renderedHooks(objects: readonly unknown[]): StoredHook[] {
   const rank = ({ kind }: StoredHook): number =>
     HOOK_KIND_NAMES.includes(kind) ? HOOK_KIND_NAMES.indexOf(kind) : HOOK_KIND_NAMES.length;
   return objects.flatMap((object) => hookOf(object) ?? []).sort((a, b) => rank(a) - rank(b));
-}
-
-function listIn(annotation: unknown): string[] | undefined {
-  return typeof annotation === "string" ? annotation.split(",").map((item) => item.trim().toLowerCase()) : undefined;
 }

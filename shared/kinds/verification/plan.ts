@@ -16,6 +16,8 @@ import {
   listSteps,
   sourceTitle,
   type ListedStep,
+  withoutManifests,
+  type StepSpec,
   type StepType,
   type Trigger,
   type TriggerSource,
@@ -48,7 +50,7 @@ export function planVerification(spec: VerificationSpec, site: TargetCluster): P
   const steps = listSteps(spec);
   return steps.map((written) => {
     try {
-      const listed = { ...written, step: substituteIn(written.step, values, written.path) };
+      const listed = { ...written, step: withArguments(written, values) };
       const { step, type, group, path } = listed;
       parse(durationText.optional(), step.timeout, [...path, "timeout"]);
       if (type === "chaos" && steps.find((other) => other.group === group && other.type === type) !== written)
@@ -62,6 +64,13 @@ export function planVerification(spec: VerificationSpec, site: TargetCluster): P
       throw attributeToStep(written, error);
     }
   });
+}
+
+/** A rendered chart is left as it is, since braces in it belong to something else. */
+function withArguments({ step, path }: ListedStep, values: ReadonlyMap<string, string>): StepSpec {
+  const filled = substituteIn(withoutManifests(step), values, path);
+  const manifests = step.helmTest?.manifests;
+  return manifests && filled.helmTest ? { ...filled, helmTest: { ...filled.helmTest, manifests } } : filled;
 }
 
 /** Adds the step's name to an error. A problem that has no path is given the step's. */
@@ -126,9 +135,12 @@ function childOf(listed: ListedStep, { namespace }: Placement, trigger: Trigger 
     return { ...child, name: health.stage ?? health.app ?? "", timeout: millisecondsOf(wait) + MINUTE };
   }
   if (helmTest) {
-    const { namespace: _placed, ...fields } = helmTest;
+    const { namespace: _placed, files, ...fields } = helmTest;
+    if (files)
+      refuse([...listed.path, "helmTest", "files"], 'is read only from a Verification\'s own file. Give "manifests"');
     const { release, storageNamespace = namespace } = helmTest;
-    const text = helmTest.revision ?? pinned("Release", storageNamespace, release)?.revision;
+    const text =
+      helmTest.revision ?? (fields.manifests ? undefined : pinned("Release", storageNamespace, release)?.revision);
     const revision = text !== undefined && /^\d{1,10}$/.test(text) ? Number(text) : text;
     return { ...accepted(listed, helmTestKind, { ...fields, revision }), name: release, timeout: timeoutOf(listed) };
   }

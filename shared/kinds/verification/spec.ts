@@ -4,8 +4,9 @@ import { isObject } from "../../base/json.ts";
 import { boundedList, parse } from "../../base/validation.ts";
 import type { TriggerConfig } from "../../config/capabilities.ts";
 import { dnsLabel, dnsName } from "../../config/names.ts";
+import type { Rollback } from "../../helm/rollback.ts";
 import type { Driver } from "../../helm/storage.ts";
-import { NO_DATA_ANNOTATION } from "../analysis-run/no-data.ts";
+import { noDataPolicies } from "../analysis-run/no-data.ts";
 import { text } from "../analysis-run/providers.ts";
 import { argumentSchema, LIMITS, parseTemplateSpec } from "../analysis-run/spec.ts";
 
@@ -47,6 +48,9 @@ const stepSchema = z.strictObject({
       filters: z.array(z.strictObject({ name: text, exclude: z.boolean().optional() })).optional(),
       timeout: optionalText,
       keepGoing: z.boolean().optional(),
+      /** A rendered chart, in place of release storage. The reader of a Verification's file makes `manifests` of it. */
+      files: z.array(z.string().min(1)).min(1).optional(),
+      manifests: z.array(z.record(z.string(), z.unknown())).optional(),
     })
     .optional(),
   analysis: z
@@ -68,11 +72,18 @@ export const templateSchema = z.object({
   metadata: z.object({
     name: dnsName,
     namespace: dnsLabel.optional(),
-    // The others would only take room, and kubectl keeps a second copy of the whole object in one.
-    annotations: z.object({ [NO_DATA_ANNOTATION]: z.string().optional() }).nullish(),
+    annotations: z.preprocess(ownAnnotations, z.record(z.string(), z.string()).nullish()).optional(),
   }),
   spec: z.unknown(),
 });
+
+/**
+ * Keeps the annotations that are meant for podless, mistyped ones too. The others would only take room, and kubectl
+ * keeps a second copy of the whole object in one.
+ */
+function ownAnnotations(value: unknown): unknown {
+  return isObject(value) ? Object.fromEntries(Object.entries(value).filter(([key]) => /^podless/i.test(key))) : value;
+}
 
 const specSchema = z.strictObject({
   args: boundedList(z.strictObject({ name: z.string().min(1), value: optionalText }), LIMITS.arguments).optional(),
@@ -119,8 +130,26 @@ export function parseVerificationSpec(value: unknown): VerificationSpec {
     ]),
   );
   for (const [index, template] of (spec.templates ?? []).entries())
-    within(["spec", "templates", index], () => parseTemplateSpec(template.spec));
+    within(["spec", "templates", index], () => checkTemplate(template));
   return spec;
+}
+
+function checkTemplate({ metadata, spec }: GivenTemplate): void {
+  const names = parseTemplateSpec(spec).metrics.map(({ name }) => name);
+  // A name that holds an argument is known only to its step, which checks the annotations again.
+  if (!names.some((name) => name.includes("{{"))) noDataPolicies(metadata.annotations ?? undefined, names);
+}
+
+/** The spec with each step, parallel or not, replaced. */
+export function mapSteps(spec: VerificationSpec, change: (step: StepSpec) => StepSpec): VerificationSpec {
+  const steps = spec.steps.map((entry) =>
+    "parallel" in entry ? { ...entry, parallel: entry.parallel.map(change) } : change(entry),
+  );
+  return { ...spec, steps };
+}
+
+export function withoutManifests(step: StepSpec): StepSpec {
+  return step.helmTest?.manifests ? { ...step, helmTest: { ...step.helmTest, manifests: undefined } } : step;
 }
 
 export function listSteps({ steps }: VerificationSpec): ListedStep[] {
@@ -161,6 +190,8 @@ export interface Trigger {
   readonly identity: string;
   /** Text from the cluster. `planOf` decides whether it may be used. */
   readonly args: { readonly revision: string; readonly freight?: string };
+  /** Set if the release's revision restores an earlier one. */
+  readonly rollback?: Rollback;
 }
 
 /** The arguments that each kind of source supplies. */

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
 import { guardTemplate } from "../../functions/chaos/objects.ts";
 import { CLUSTER, startShop, stepPhases, TURNS, type Shop } from "../../functions/verification/lab.ts";
-import { ERRORS, SMOKE, verification } from "../../functions/verification/objects.ts";
+import { ERRORS, jobHook, SMOKE, verification } from "../../functions/verification/objects.ts";
 import type { Child } from "../../lab/child.ts";
 import { runCli, startCli } from "../../lab/cli.ts";
 import { eventsIn } from "../../lab/events.ts";
@@ -50,6 +50,30 @@ describe.skipIf(lacks("kubernetes"))("podless verify, on a real API server with 
     await serve.until(() => events().length > 0);
     expect(events()).toHaveLength(1);
     expect(await kube.calls({ forbiddenByRbac: true })).toEqual([]);
+  });
+
+  describe("a chart that Argo CD rendered", () => {
+    const settings = { apiVersion: "v1", kind: "ConfigMap", metadata: { name: "settings" } };
+    const hook = JSON.parse(jobHook("rendered").manifest);
+    hook.metadata.annotations = { "helm.sh/hook": "test", "helm.sh/hook-delete-policy": "hook-succeeded" };
+    const naming = (...objects: object[]) => {
+      const helmTest = { release: "rendered", namespace: "shop", files: [scratchFile("chart.yaml", objects)] };
+      return scratchFile("verification.yaml", verification({ steps: [{ name: "smoke", helmTest }] }));
+    };
+
+    it("is tested from its hooks, which are stored only by consent and are not printed", async () => {
+      const { play } = await shop.release(kube, "errors");
+      const args = ["verify", naming(settings, hook), "--url", url, "--cluster", "prod", "-o", "json"];
+      expect(await runCli(args)).toMatchObject({ code: 2, stderr: expect.stringContaining("--store-manifests") });
+      const verify = startCli([...args, "--store-manifests"]);
+      await verify.until(() => play().then(() => verify.output.stdout !== ""));
+      expect(await verify.exited).toMatchObject({ code: 0, stdout: expect.not.stringContaining("helm.sh/hook") });
+    });
+
+    it("is refused if it has no test hook", async () => {
+      const { code, stderr } = await runCli(["verify", naming(settings), "--config", config]);
+      expect({ code, stderr }).toEqual({ code: 2, stderr: expect.stringMatching(/chart.yaml:1:1 .*no test hook/) });
+    });
   });
 
   it.each([

@@ -1,10 +1,10 @@
 import { describe, expect, it } from "vitest";
-import { ANALYSIS_TEMPLATES, JOBS } from "../../../shared/kubernetes/resources.ts";
+import { ANALYSIS_TEMPLATES, JOBS, SECRETS } from "../../../shared/kubernetes/resources.ts";
 import { keyOf } from "../../../shared/kinds/run.ts";
 import { HOUR, MINUTE } from "../../../shared/base/time.ts";
 import { podHook } from "../helm-test/releases.ts";
 import { A, B, syncedAt } from "../stage-health/objects.ts";
-import { ERRORS, phasesOf, SMOKE, SURVIVES, SYNCED } from "./objects.ts";
+import { ERRORS, jobHook, phasesOf, SMOKE, SURVIVES, SYNCED } from "./objects.ts";
 import { errorRate, world } from "./world.ts";
 
 type Made = ReturnType<typeof world>;
@@ -63,9 +63,9 @@ describe("a bad release", () => {
     [
       "was never synced",
       (made) => made.editApplication(syncedAt(B)),
-      "Failed",
-      /^step "synced" failed: .* is at b+, not a+/,
-      "synced:Failed smoke:Skipped errors:Skipped survives:Skipped",
+      "Inconclusive",
+      /^step "synced" was inconclusive: .* is at b+, not a+/,
+      "synced:Inconclusive smoke:Skipped errors:Skipped survives:Skipped",
     ],
     [
       "fails its test",
@@ -204,7 +204,41 @@ describe("stopping", () => {
   });
 });
 
+describe("a chart that has no stored release", () => {
+  it.each([
+    ["Complete", "Successful"],
+    ["Failed", "Failed"],
+  ] as const)("is tested from its rendered hooks, which are not searched for arguments: %s", async (test, phase) => {
+    const { cluster, release, start, finish } = world();
+    cluster.remove(SECRETS, cluster.all(SECRETS)[0].metadata);
+    release.test = test;
+    const hook = JSON.parse(jobHook().manifest);
+    hook.metadata.annotations = { "helm.sh/hook": "test", format: "{{args.unknown}}" };
+    const steps = [{ name: "smoke", helmTest: { release: "checkout", manifests: [hook] } }];
+    expect((await finish(start({ steps }))).phase).toBe(phase);
+  });
+
+  it("cannot name files in an API body", async () => {
+    const steps = [{ name: "smoke", helmTest: { release: "checkout", files: ["/etc/hostname"] } }];
+    await expect(world().start({ steps })).rejects.toThrow(/files: is read only from a Verification's own file/);
+  });
+});
+
 describe("templates", () => {
+  const annotated = (annotations: object) => ({ ...errorRate(), metadata: { ...errorRate().metadata, annotations } });
+
+  it.each([
+    [{ "podless.dev/noData": "fail" }, /Did you mean "podless.dev\/no-data"/],
+    [{ "podless.dev/no-data": "fial" }, /podless.dev\/no-data/],
+    [{ "podless.dev/no-data": '{"erors": "fail"}' }, /there is no metric "erors"/],
+  ])("with the annotation %j are refused, whether given or in the cluster", async (annotations, cause) => {
+    const { cluster, start, finish } = world();
+    await expect(start({ steps: [ERRORS], templates: [annotated(annotations)] })).rejects.toThrow(cause);
+    cluster.put(ANALYSIS_TEMPLATES, annotated(annotations));
+    const status = await finish(start({ steps: [ERRORS] }));
+    expect(status).toMatchObject({ phase: "Error", message: expect.stringMatching(cause) });
+  });
+
   const web = (url: string) => ({ provider: { web: { url, jsonPath: "{$.errors}" } }, count: 1 });
 
   it("come from the Verification before the cluster, and get its arguments under the step's own", async () => {

@@ -1,2 +1,0 @@
-// All that cli/ may import from this function.
-export { hookOf, isTest } from "./rules/select.ts";
