@@ -34,11 +34,12 @@ export async function oneCommandRuntime(
   let seen = 0;
   const waiting = new Set<() => void>();
 
-  function onWrite({ run, outbox, unseen, unmirrored }: Item): void {
+  function onWrite({ run, outbox, unseen, unmirrored, wakeAt = Infinity, writtenAt }: Item): void {
     // Without this, a deadline would have to wait for a step that hangs.
     if (unseen && run.deadline)
       void runtime.workQueue.send(keyOf(run.id).kind, { type: "poke", id: run.id }, run.deadline);
-    if (hasEnded(run) && outbox.length === 0 && !unmirrored) busy.delete(run.id);
+    // A run that ends may ask for one more step at once, to clean up.
+    if (hasEnded(run) && outbox.length === 0 && !unmirrored && wakeAt > writtenAt) busy.delete(run.id);
     else busy.add(run.id);
     writes++;
     for (const wake of waiting) wake();

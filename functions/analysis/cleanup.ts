@@ -1,15 +1,16 @@
 import { earliest, SECOND, type Instant } from "../../shared/base/time.ts";
 import { clusterConfig } from "../../shared/config/lookup.ts";
+import { claimantOf } from "../../shared/controller/claim.ts";
 import { jobState } from "../../shared/controller/pod-status.ts";
 import type { Context, Step } from "../../shared/engine/reconciler.ts";
 import type { AnalysisRun } from "../../shared/kinds/analysis-run/kind.ts";
 import type { AnalysisStatus } from "../../shared/kinds/analysis-run/status.ts";
-import { keyOf } from "../../shared/kinds/run.ts";
+import { isVerdict, keyOf } from "../../shared/kinds/run.ts";
 import { ifServed } from "../../shared/kubernetes/errors.ts";
 import { ANALYSIS_RUNS, JOBS } from "../../shared/kubernetes/resources.ts";
 import { analysisDefinition } from "./definition.ts";
 import { isOwnerNotified } from "./mirror.ts";
-import { deleteIfUnchanged, hasExpired, isOurs, ttlEnd } from "./object.ts";
+import { deleteIfUnchanged, hasExpired, isOurs, readStatus, ttlEnd } from "./object.ts";
 import { jobSelector } from "./providers/job-manifest.ts";
 
 type CleanupTimes = Pick<Step<AnalysisStatus>, "wakeAt" | "expireAt">;
@@ -17,8 +18,7 @@ type CleanupTimes = Pick<Step<AnalysisStatus>, "wakeAt" | "expireAt">;
 /** Schedules the clean-up of a run that gets its verdict in this step. */
 export async function scheduleCleanup(run: AnalysisRun, context: Context): Promise<CleanupTimes> {
   if (!mayHaveJobs(run, context)) return cleanupTimes(run, context);
-  // A local command exits soon after its stop, so Jobs are deleted now. If this fails, the clean-up step retries and
-  // reports it.
+  // A stop is already stored, so its Jobs can go before the verdict is. If this fails, the clean-up step retries.
   if (run.stop) await sweepJobs(run, context).catch(() => undefined);
   return { ...cleanupTimes(run, context), wakeAt: context.now() };
 }
@@ -50,7 +50,7 @@ async function removeExpired({ source }: AnalysisRun, context: Context): Promise
   if (!source) return;
   const cluster = await context.cluster();
   const object = await ifServed(cluster.get(ANALYSIS_RUNS, source));
-  if (object?.metadata.uid !== source.uid || !isOurs(object, context.config)) return;
+  if (object?.metadata.uid !== source.uid || !isOurs(object, await claimantOf(context))) return;
   if (isOwnerNotified(object) && hasExpired(object, context.now())) await deleteIfUnchanged(cluster, object.metadata);
 }
 
@@ -67,8 +67,16 @@ function mayHaveJobs({ id, spec, status }: AnalysisRun, { config }: Context): bo
 async function sweepJobs(run: AnalysisRun, context: Context): Promise<void> {
   const cluster = await context.cluster();
   const { namespace } = keyOf(run.id);
+  if (await isTakenOver(run, context)) return;
   for await (const job of cluster.list(JOBS, { namespace, labelSelector: jobSelector(run) })) {
     const { name, uid } = job.metadata;
     if (jobState(job).phase === "Running") await cluster.delete(JOBS, { namespace, name }, { uid });
   }
+}
+
+/** Whether the run's object is still being measured, by Argo or by another installation. Its Jobs are then theirs. */
+async function isTakenOver({ source }: AnalysisRun, context: Context): Promise<boolean> {
+  const object = source && (await ifServed((await context.cluster()).get(ANALYSIS_RUNS, source)));
+  if (!object || object.metadata.uid !== source.uid || isVerdict(readStatus(object).phase)) return false;
+  return !isOurs(object, await claimantOf(context));
 }

@@ -1,5 +1,6 @@
 import type { ClusterConfig, Config } from "../../shared/config/config.ts";
 import { namespacesOf } from "../../shared/config/lookup.ts";
+import { STORE_ID } from "../../shared/controller/claim.ts";
 import { egressAwsRights, egressKubernetesRights } from "../../shared/egress/rights.ts";
 import type { Definition, KubernetesRight, Watch } from "../../shared/engine/definition.ts";
 import { analysisRunKind } from "../../shared/kinds/analysis-run/kind.ts";
@@ -20,6 +21,7 @@ export const analysisDefinition: Definition = {
   memoryMb: 512,
   reconciles: analysisRunKind,
   enabled: (cluster) => cluster.analysis !== undefined,
+  records: { write: [STORE_ID] },
   kubernetes: kubernetesRights,
   watches: (cluster, config) => [labelledAnalysisRuns(cluster, config)],
   aws: egressAwsRights,
@@ -49,5 +51,5 @@ function kubernetesRights(cluster: ClusterConfig): KubernetesRight[] {
 
 /** The AnalysisRun objects that one installation looks after in a cluster. */
 export function labelledAnalysisRuns(cluster: ClusterConfig, config: Config): Watch {
-  return { resource: ANALYSIS_RUNS, namespaces: namespacesOf(cluster), labels: instanceLabels(config) };
+  return { resource: ANALYSIS_RUNS, namespaces: namespacesOf(cluster), labels: instanceLabels(config), claimed: true };
 }

@@ -1,7 +1,8 @@
 import { isDeepStrictEqual } from "node:util";
 import { clusterConfig } from "../../shared/config/lookup.ts";
+import { claim, claimantOf } from "../../shared/controller/claim.ts";
 import { labelSelector, listServed, readChanged, skipAndLog } from "../../shared/controller/discovery.ts";
-import { stopIfOrphaned, stopIfOutOfScope } from "../../shared/controller/ownership.ts";
+import { isOptedIn, stopIfOutOfScope } from "../../shared/controller/ownership.ts";
 import type { Watch } from "../../shared/engine/definition.ts";
 import type { Changed, ClusterTick } from "../../shared/engine/messages.ts";
 import type { Context, RunRequest, RunRequests } from "../../shared/engine/reconciler.ts";
@@ -13,7 +14,7 @@ import { ifServed } from "../../shared/kubernetes/errors.ts";
 import { wouldChange } from "../../shared/kubernetes/patch.ts";
 import { ANALYSIS_RUNS } from "../../shared/kubernetes/resources.ts";
 import { labelledAnalysisRuns } from "./definition.ts";
-import { isOwnerNotified } from "./mirror.ts";
+import { isOwnerNotified, mayWrite } from "./mirror.ts";
 import {
   deleteIfUnchanged,
   hasExpired,
@@ -27,6 +28,7 @@ import {
   type ObjectVersion,
 } from "./object.ts";
 import { ownedRunOf, reconcileRolloutRuns, type OwnedRun } from "./rollouts.ts";
+import { stopIfLost } from "./standing.ts";
 
 /** Compares a cluster's labelled AnalysisRuns with our runs: one object on a change, and all of them on a tick. */
 export async function* discover(hint: ClusterTick | Changed, context: Context): RunRequests<AnalysisSpec> {
@@ -41,7 +43,7 @@ async function* onChange(cluster: Cluster, scope: Watch, hint: Changed, context:
   const reading = await readChanged(context, cluster, scope, hint);
   if (!reading) return;
   if (reading.early) yield { action: "recheck" };
-  const object = reading.object && isOurs(reading.object, context.config) ? reading.object : undefined;
+  const object = reading.object && (await adopt(reading.object, context)) ? reading.object : undefined;
   const request = object && (await syncObject(cluster, object, context));
   if (request) yield request;
   if (object && request?.action !== "start") return;
@@ -60,7 +62,7 @@ async function* resync(cluster: Cluster, scope: Watch, context: Context): RunReq
   const refused = new Set<string>();
   const selection = { labelSelector: labelSelector(scope.labels), refused };
   for await (const object of listServed(context, cluster, scope, selection)) {
-    if (!isOurs(object, context.config)) continue;
+    if (!(await adopt(object, context).catch(skipAndLog(context)))) continue;
     listed.add(runIdOf(cluster.name, object));
     const request = await syncObject(cluster, object, context).catch(skipAndLog(context));
     if (request) yield request;
@@ -74,6 +76,12 @@ async function* resync(cluster: Cluster, scope: Watch, context: Context): RunReq
   // Deletions come last, so that one which is forbidden cannot delay a new run.
   yield* reconcileRolloutRuns(cluster, owned, context);
   for (const version of expired) await deleteIfUnchanged(cluster, version).catch(skipAndLog(context));
+}
+
+/** Whether the object is ours. One without a verdict is claimed before anything is measured for it. */
+async function adopt(object: KubernetesObject, context: Context): Promise<boolean> {
+  if (isVerdict(readStatus(object).phase)) return isOurs(object, await claimantOf(context));
+  return isOptedIn(object, instanceLabels(context.config)) && claim(context, ANALYSIS_RUNS, object);
 }
 
 /** Returns the request that brings an object and its run into agreement, or nothing if they already agree. */
@@ -94,11 +102,11 @@ async function syncObject(
     const latest = await cluster.get(ANALYSIS_RUNS, object.metadata);
     if (latest?.metadata.uid === object.metadata.uid) return { action: "updateSpec", id, spec: specOf(latest) };
   }
-  const behind = wouldChange(object, statusPatch(run.status, object)) || !isOwnerNotified(object);
-  return behind ? { action: "poke", id } : undefined;
+  const behind = mayWrite(run.status, object) && wouldChange(object, statusPatch(run.status, object));
+  return behind || !isOwnerNotified(object) ? { action: "poke", id } : undefined;
 }
 
-/** Stops each run, among those that `isSuspect` selects, whose object is gone or is no longer labelled for us. */
+/** Stops each run, among those that `isSuspect` selects, whose object is gone or is no longer ours. */
 async function* stopOrphans(cluster: Cluster, context: Context, isSuspect: (id: RunId) => boolean): RunRequests<never> {
   for await (const { id } of context.runs.live(analysisRunKind, cluster.name)) {
     if (!isSuspect(id)) continue;
@@ -110,13 +118,9 @@ async function* stopOrphans(cluster: Cluster, context: Context, isSuspect: (id: 
   }
 }
 
-async function fetchOrphanStop(
-  cluster: Cluster,
-  source: ObjectReference,
-  { config }: Context,
-): Promise<Stop | undefined> {
+async function fetchOrphanStop(cluster: Cluster, source: ObjectReference, context: Context): Promise<Stop | undefined> {
   return (
-    stopIfOutOfScope(config, cluster.name, source) ??
-    stopIfOrphaned(source, await ifServed(cluster.get(ANALYSIS_RUNS, source)), "object", instanceLabels(config))
+    stopIfOutOfScope(context.config, cluster.name, source) ??
+    stopIfLost(source, await ifServed(cluster.get(ANALYSIS_RUNS, source)), context)
   );
 }

@@ -2,19 +2,25 @@ import { messageOf } from "../../shared/base/errors.ts";
 import { SECOND, type Instant } from "../../shared/base/time.ts";
 import { namespacesOf, requireCluster } from "../../shared/config/lookup.ts";
 import { checkAdoption } from "../../shared/controller/doctor/adoption.ts";
+import { tryCheck } from "../../shared/controller/doctor/check.ts";
 import { EgressClient } from "../../shared/egress/client.ts";
 import { destinationsFor, type Destination } from "../../shared/egress/destinations.ts";
 import type { Http } from "../../shared/egress/http.ts";
 import { queryInstant } from "../../shared/egress/prometheus.ts";
 import type { CheckContext, CheckResult, Environment } from "../../shared/engine/reconciler.ts";
 import { instanceLabels } from "../../shared/kinds/analysis-run/spec.ts";
+import { checkArgoRollouts } from "./doctor-argo.ts";
 
 const TIMEOUT_MS = 8 * SECOND;
 
-/** For `doctor`: whether each Prometheus answers, and whether a labelled run is waiting for us. */
+/** For `doctor`: whether each Prometheus answers, whether a labelled run is waiting, and what Argo can do. */
 export async function doctor(environment: Environment, cluster: string, context: CheckContext): Promise<CheckResult[]> {
   const labels = instanceLabels(context.config);
-  return [...(await checkAddresses(environment, cluster, context)), await checkAdoption(cluster, labels, context)];
+  return [
+    ...(await checkAddresses(environment, cluster, context)),
+    await checkAdoption(cluster, labels, context),
+    ...(await tryCheck("argo rollouts", () => checkArgoRollouts(cluster, context))),
+  ];
 }
 
 /** Tries each address in a cluster's `egress` by the way that a run would take. */

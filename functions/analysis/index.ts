@@ -1,4 +1,5 @@
 // All that cli/ may import from this function.
+export { lintExperiments } from "./lint/experiments.ts";
 export { RULES, type Finding } from "./lint/findings.ts";
 export { lint, lintRun, lintTemplate, problemFinding } from "./lint/lint.ts";
 export { providerContextFactory } from "./providers/context.ts";

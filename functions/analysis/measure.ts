@@ -1,20 +1,24 @@
+import { setTimeout } from "node:timers/promises";
 import { messageOf } from "../../shared/base/errors.ts";
-import { SECOND, timestamp } from "../../shared/base/time.ts";
+import { SECOND, timestamp, type Instant } from "../../shared/base/time.ts";
 import { timeoutSignal } from "../../shared/base/timeout.ts";
 import type { Context } from "../../shared/engine/reconciler.ts";
 import { argumentValues, substitute } from "../../shared/kinds/analysis-run/arguments.ts";
 import type { AnalysisRun } from "../../shared/kinds/analysis-run/kind.ts";
 import type { MetricPlan } from "../../shared/kinds/analysis-run/plan.ts";
 import type { Metric } from "../../shared/kinds/analysis-run/spec.ts";
-import { inFlight, resultOf, type Measurement } from "../../shared/kinds/analysis-run/status.ts";
+import { inFlight, resultOf, type AnalysisStatus, type Measurement } from "../../shared/kinds/analysis-run/status.ts";
 import type { ProviderContextFactory } from "./providers/context.ts";
 import type { ProviderContext } from "./providers/provider.ts";
 import { providerOf, retryAfterOf } from "./providers/providers.ts";
+import { assessMetrics, hasUnsuccessfulMetric } from "./rules/assess.ts";
 import {
   assessProviderResult,
   awaitsData,
   cancelledResult,
   errorResult,
+  metricDueAt,
+  withMeasurements,
   type MeasurementResult,
   type NewMeasurement,
 } from "./rules/measurement.ts";
@@ -25,23 +29,53 @@ const MEASUREMENT_TIMEOUT = 90 * SECOND;
 /** A timer may fire just before the clock shows its time. */
 const TIMER_SLACK = 5;
 
-/** Measures the metrics at the same time, for no longer than the run itself may take. */
+/** A metric is not measured out of turn for a provider that answers within this time. */
+const SLOW = SECOND;
+
+/**
+ * Measures the metrics that are due at the same time, for no longer than the run itself may take. While one waits for
+ * a slow provider the others keep their intervals, or they would be blind for that long.
+ */
 export async function measureAll(
   plans: readonly MetricPlan[],
   measureContext: MeasureContext,
-): Promise<NewMeasurement[]> {
-  const { run, context } = measureContext;
+): Promise<AnalysisStatus> {
+  const { run, context, sleep = sleepUnlessAborted } = measureContext;
   const deadline = run.deadline ?? Infinity;
   const timeoutMs = Math.min(MEASUREMENT_TIMEOUT, deadline - context.now() + TIMER_SLACK);
   using timeout = timeoutSignal(timeoutMs, context.signal);
   const { signal } = timeout;
-  const taken = await Promise.all(
-    plans.map((plan) => measure(plan, { ...measureContext, context: { ...context, signal } })),
-  );
-  // The run's timeout is not the provider's fault. The next step ends the run for it.
-  return taken.filter(
-    ({ measurement: { phase, finishedAt = "" } }) => phase !== "Error" || Date.parse(finishedAt) < deadline,
-  );
+  let status = withMeasurements(plans, run.status, []);
+  const waiting = new Map<MetricPlan, Promise<void>>();
+  const dueAt = (plan: MetricPlan): Instant => (waiting.has(plan) ? undefined : metricDueAt(plan, status)) ?? Infinity;
+
+  async function take(plan: MetricPlan, isLate: boolean): Promise<void> {
+    const taken = await measure(plan, { ...measureContext, run: { ...run, status }, context: { ...context, signal } });
+    waiting.delete(plan);
+    // Neither the run's timeout nor a late start is the provider's fault. The next step ends the run, or asks again.
+    const { phase, finishedAt = "" } = taken.measurement;
+    if (phase === "Error" && (Date.parse(finishedAt) >= deadline || (isLate && signal.aborted))) return;
+    status = assessMetrics(plans, withMeasurements(plans, status, [taken]));
+  }
+
+  function takeDue(isLate: boolean): void {
+    for (const plan of plans) if (dueAt(plan) <= context.now()) waiting.set(plan, take(plan, isLate));
+  }
+
+  takeDue(false);
+  const goesOn = (): boolean => !signal.aborted && !hasUnsuccessfulMetric(status) && context.now() < deadline;
+  while (waiting.size > 0) {
+    const wait = Math.max(SLOW, Math.min(MEASUREMENT_TIMEOUT, ...plans.map((plan) => dueAt(plan) - context.now())));
+    const pause = new AbortController();
+    const slept = await Promise.race([...waiting.values(), sleep(wait, pause.signal).then(() => true)]);
+    pause.abort();
+    if (slept && goesOn()) takeDue(true);
+  }
+  return status;
+}
+
+function sleepUnlessAborted(milliseconds: number, signal: AbortSignal): Promise<void> {
+  return setTimeout(milliseconds, undefined, { signal, ref: false }).catch(() => undefined);
 }
 
 /** What one step needs in order to take measurements. */
@@ -53,6 +87,8 @@ export interface MeasureContext {
   readonly newProviderContext: ProviderContextFactory;
   /** The values of the arguments that come from Secrets, by the argument's name. */
   readonly secrets: ReadonlyMap<string, string>;
+  /** Waits on the clock that `context.now` reads. By default that is the real one. */
+  readonly sleep?: (milliseconds: number, signal: AbortSignal) => Promise<void>;
 }
 
 /** Takes the metric's next measurement, or looks at the one in flight. A provider's fault is an Error measurement. */
@@ -76,10 +112,14 @@ async function measure(plan: MetricPlan, measureContext: MeasureContext): Promis
 }
 
 /** Ends the metric's measurement in flight. It needs no secret, so that a lost Secret cannot keep a Job running. */
-export async function cancel(plan: MetricPlan, measureContext: MeasureContext): Promise<NewMeasurement> {
+export async function cancel(
+  plan: MetricPlan,
+  measureContext: MeasureContext,
+  handsOff = false,
+): Promise<NewMeasurement> {
   const measurement = await attempt(plan, measureContext, async (pending) => {
     const provider = await providerOf(plan.metric.provider);
-    const cancels = pending !== undefined && !awaitsData(pending);
+    const cancels = !handsOff && pending !== undefined && !awaitsData(pending);
     const providerResult = cancels
       ? await provider.terminate(providerContextFor(plan, measureContext), pending.metadata ?? {})
       : undefined;

@@ -1,47 +1,85 @@
 import { digest } from "../../shared/base/digest.ts";
 import { PREFIX } from "../../shared/config/names.ts";
+import { claimantOf } from "../../shared/controller/claim.ts";
+import { skipAndLog } from "../../shared/controller/discovery.ts";
 import { recordEvent, type KubernetesEvent } from "../../shared/controller/kubernetes-events.ts";
 import { mirrorRun } from "../../shared/controller/mirror.ts";
 import type { Context } from "../../shared/engine/reconciler.ts";
 import { analysisRunKind, type AnalysisRun } from "../../shared/kinds/analysis-run/kind.ts";
-import { isVerdict, type Phase } from "../../shared/kinds/run.ts";
-import type { Cluster, KubernetesObject } from "../../shared/kubernetes/cluster.ts";
+import type { AnalysisStatus } from "../../shared/kinds/analysis-run/status.ts";
+import { isVerdict, keyOf, stoppedStatus, type Phase } from "../../shared/kinds/run.ts";
+import type { KubernetesObject } from "../../shared/kubernetes/cluster.ts";
+import { ifServed, isClusterError } from "../../shared/kubernetes/errors.ts";
 import { referenceTo } from "../../shared/kubernetes/objects.ts";
-import { patchWithRetry } from "../../shared/kubernetes/patch.ts";
+import { applyMergePatch, patchWithRetry } from "../../shared/kubernetes/patch.ts";
 import { ANALYSIS_RUNS, EXPERIMENTS, ROLLOUTS } from "../../shared/kubernetes/resources.ts";
-import { argoOwnerOf, isOurs, readStatus, statusPatch } from "./object.ts";
-import { metricCompleted } from "./rules/assess.ts";
+import { handBackLabels, isOurs, ownerResource, readStatus, specOf, statusPatch } from "./object.ts";
+import { metricCompleted, TERMINATION, unknownFieldEvents } from "./rules/assess.ts";
+import { earlyEnd, fetchOwner } from "./standing.ts";
+
+/** On an AnalysisRun: the phase and a digest of the status that its owner was last notified of. */
+const ANNOUNCED_ANNOTATION = `${PREFIX}announced`;
+/** On a Rollout or an Experiment. Its value means nothing: any change makes Argo look at the run again. */
+const WAKE_KEY = `${PREFIX}analysis`;
 
 /** Puts the run's status on its object, and passes on whatever is news. */
 export async function mirror(run: AnalysisRun, context: Context): Promise<void> {
+  if (!run.source) return;
+  const claimant = await claimantOf(context);
   const mirrored = await mirrorRun(context, analysisRunKind, run, ANALYSIS_RUNS, (latest, object) =>
-    isOurs(object, context.config) ? statusPatch(latest.status, object) : undefined,
+    isOurs(object, claimant) ? patchFor(latest.status, object, context) : undefined,
   );
-  if (mirrored.outcome === "gone" || !isOurs(mirrored.object, context.config)) return;
-  if (!isOwnerNotified(mirrored.object)) await notifyOwner(mirrored.object, context);
-}
-
-/** On an AnalysisRun: a digest of the status that its owner was last notified of. It is written last. */
-const ANNOUNCED_ANNOTATION = `${PREFIX}announced`;
-/** On a Rollout or an Experiment. Its value means nothing: any change makes Argo look at the run again. */
-const WAKE_ANNOTATION = `${PREFIX}analysis`;
-
-export function isOwnerNotified(object: KubernetesObject): boolean {
-  return object.metadata.annotations?.[ANNOUNCED_ANNOTATION] === statusDigest(object);
-}
-
-/** Wakes the object's owner and records its Events. All of it is safe to repeat. */
-async function notifyOwner(object: KubernetesObject, context: Context): Promise<void> {
-  const cluster = await context.cluster();
-  await wakeOwner(cluster, object);
-  const about = referenceTo(object);
-  await Promise.all(eventsOf(object).map((event) => recordEvent(cluster, { ...event, about, at: context.now() })));
+  if (mirrored.outcome === "gone") {
+    // Argo makes the run again, once it looks.
+    if (isVerdict(run.status.phase)) await wakeOwner(run, "deleted", context);
+    return;
+  }
+  const { object } = mirrored;
+  if (!isOurs(object, claimant) || isOwnerNotified(object)) return;
+  await wakeOwner(run, readStatus(object).phase, context);
+  await recordEvents(object, context);
+  // The annotation is written last, so that a failure before it has all of this done again.
   const news = statusDigest(object);
-  await patchWithRetry(cluster, ANALYSIS_RUNS, about, (latest) =>
-    isOurs(latest, context.config) && statusDigest(latest) === news
+  await patchWithRetry(await context.cluster(), ANALYSIS_RUNS, referenceTo(object), (latest) =>
+    isOurs(latest, claimant) && statusDigest(latest) === news
       ? { metadata: { annotations: { [ANNOUNCED_ANNOTATION]: news } } }
       : undefined,
   );
+}
+
+/**
+ * A Rollout's or an Experiment's run goes back to Argo's controller in the write that gives it its verdict. Argo then
+ * has the verdict in its cache. It would otherwise fetch the run, and if that call failed, make another that may pass.
+ */
+async function patchFor(
+  status: AnalysisStatus,
+  object: KubernetesObject,
+  context: Context,
+): Promise<object | undefined> {
+  if (!mayWrite(status, object)) return undefined;
+  const owner = isVerdict(status.phase) ? await fetchOwner(object, context).catch(skipAndLog(context)) : undefined;
+  if (!owner) return statusPatch(status, object);
+
+  // The Rollout may have been aborted and retried since an early pass was stored.
+  const end = status.message === TERMINATION.message ? earlyEnd(object, owner, status) : undefined;
+  const patch = statusPatch(typeof end === "object" ? { ...status, ...stoppedStatus(end) } : status, object);
+  // A merge patch of the status leaves an object.
+  const judged = applyMergePatch(object, JSON.parse(JSON.stringify(patch))) as KubernetesObject;
+  // The Events come first, since no resync will see the object again.
+  await recordEvents(judged, context).catch(skipAndLog(context));
+  const annotations = { [ANNOUNCED_ANNOTATION]: statusDigest(judged) };
+  return { ...patch, metadata: { labels: handBackLabels(owner), annotations } };
+}
+
+/** The first verdict on an object stands. We write over a verdict only to restore the one that we had announced. */
+export function mayWrite({ phase }: AnalysisStatus, object: KubernetesObject): boolean {
+  const shown = readStatus(object).phase;
+  if (!isVerdict(shown) || shown === phase) return true;
+  return isVerdict(phase) && object.metadata.annotations?.[ANNOUNCED_ANNOTATION]?.startsWith(`${phase}.`) === true;
+}
+
+export function isOwnerNotified(object: KubernetesObject): boolean {
+  return object.metadata.annotations?.[ANNOUNCED_ANNOTATION] === statusDigest(object);
 }
 
 /** An ended run's digest covers its whole status, so a resync can check it without reading the table. */
@@ -52,27 +90,42 @@ function statusDigest(object: KubernetesObject): string {
 }
 
 /** Argo's controller does not watch our runs, and on its own would look again only after fifteen minutes. */
-async function wakeOwner(cluster: Cluster, object: KubernetesObject): Promise<void> {
-  const owner = argoOwnerOf(object);
-  if (!owner) return;
-  const { namespace, name, uid } = object.metadata;
-  const annotations = { [WAKE_ANNOTATION]: `${name}.${digest([uid, readStatus(object).phase], 8)}` };
-  const resource = owner.kind === ROLLOUTS.kind ? ROLLOUTS : EXPERIMENTS;
-  await patchWithRetry(cluster, resource, { namespace, name: owner.name, uid: owner.uid }, () => ({
-    metadata: { annotations },
-  }));
+async function wakeOwner({ id, owner }: AnalysisRun, news: string, context: Context): Promise<void> {
+  if (owner?.kind !== ROLLOUTS.kind && owner?.kind !== EXPERIMENTS.kind) return;
+  const value = digest([id, news], 8);
+  // Argo copies a Rollout's annotations to its ReplicaSet, and adds to the revision history each time.
+  const metadata =
+    owner.kind === ROLLOUTS.kind
+      ? { labels: { [WAKE_KEY]: value } }
+      : { annotations: { [WAKE_KEY]: `${keyOf(id).name}.${value}` } };
+  const cluster = await context.cluster();
+  await ifServed(cluster.patch(ownerResource(owner), owner, { metadata })).catch((error: unknown) => {
+    if (!isClusterError(error, "NotFound")) throw error;
+  });
+}
+
+/** Records Argo's Events for the object's status. It is safe to repeat. */
+async function recordEvents(object: KubernetesObject, context: Context): Promise<void> {
+  const cluster = await context.cluster();
+  const about = referenceTo(object);
+  await Promise.all(eventsOf(object).map((event) => recordEvent(cluster, { ...event, about, at: context.now() })));
 }
 
 function eventsOf(object: KubernetesObject): Omit<KubernetesEvent, "about" | "at">[] {
   const { phase, metricResults } = readStatus(object);
   const typeOf = (ended: Phase): KubernetesEvent["type"] =>
     ended === "Failed" || ended === "Error" ? "Warning" : "Normal";
-  const events = metricResults
-    .filter((result) => isVerdict(result.phase))
-    .map((result) => {
-      const { type: reason, message } = metricCompleted(result);
-      return { type: typeOf(result.phase), reason, message, occasion: result.name };
-    });
+  const events = [
+    ...unknownFieldEvents(specOf(object)).map(
+      ({ type: reason, message }) => ({ type: "Warning", reason, message }) as const,
+    ),
+    ...metricResults
+      .filter((result) => isVerdict(result.phase))
+      .map((result) => {
+        const { type: reason, message } = metricCompleted(result);
+        return { type: typeOf(result.phase), reason, message, occasion: result.name };
+      }),
+  ];
   if (!isVerdict(phase)) return events;
   return [
     ...events,

@@ -1,26 +1,34 @@
 import * as z from "zod";
-import { InvalidInput } from "../../shared/base/errors.ts";
+import { InvalidInput, pathText, type Path } from "../../shared/base/errors.ts";
 import { isObject } from "../../shared/base/json.ts";
 import { truncate } from "../../shared/base/text.ts";
 import { kubernetesTimestamp, SECOND, type Instant } from "../../shared/base/time.ts";
-import type { Config } from "../../shared/config/config.ts";
+import { rivalOf, type Claimant } from "../../shared/controller/claim.ts";
 import { isOptedIn, runForObject } from "../../shared/controller/ownership.ts";
+import { checkAnnotationNames } from "../../shared/kinds/analysis-run/annotations.ts";
 import { analysisRunKind } from "../../shared/kinds/analysis-run/kind.ts";
 import { NO_DATA_ANNOTATION } from "../../shared/kinds/analysis-run/no-data.ts";
-import { instanceLabels, parseRunSpec, type AnalysisSpec } from "../../shared/kinds/analysis-run/spec.ts";
+import { QUERY_CLUSTER_ANNOTATION } from "../../shared/kinds/analysis-run/query-cluster.ts";
+import {
+  INSTANCE_LABEL,
+  instanceLabels,
+  parseRunSpec,
+  type AnalysisSpec,
+} from "../../shared/kinds/analysis-run/spec.ts";
 import type { AnalysisStatus } from "../../shared/kinds/analysis-run/status.ts";
 import { annotatedTimeout } from "../../shared/kinds/manifest.ts";
 import { isVerdict, NONE, PHASES, runId, type NewRun, type Owner, type RunId } from "../../shared/kinds/run.ts";
-import type { Cluster, KubernetesObject, OwnerReference } from "../../shared/kubernetes/cluster.ts";
+import type { Cluster, KubernetesObject, OwnerReference, Resource } from "../../shared/kubernetes/cluster.ts";
 import { isClusterError } from "../../shared/kubernetes/errors.ts";
 import { replacementPatch } from "../../shared/kubernetes/patch.ts";
-import { ANALYSIS_RUNS, groupOf } from "../../shared/kubernetes/resources.ts";
-import { QUERY_CLUSTER_ANNOTATION } from "./rules/query-cluster.ts";
+import { ANALYSIS_RUNS, EXPERIMENTS, groupOf, ROLLOUTS } from "../../shared/kubernetes/resources.ts";
+import { REVISION_ANNOTATION } from "./rules/owner.ts";
 import { shortMessage } from "./rules/trim.ts";
 
 const STAGE_LABEL = "kargo.akuity.io/stage";
-const REVISION_ANNOTATION = "rollout.argoproj.io/revision";
 const MAX_ANNOTATION_CHARS = 8192;
+/** Enough for three in each metric of the largest run. */
+const MAX_UNKNOWN_FIELDS = 300;
 
 /** The UID is the occasion, so an object made again under the same name is another run. */
 export function runIdOf(cluster: string, { metadata: { namespace = NONE, name, uid } }: KubernetesObject): RunId {
@@ -43,10 +51,8 @@ export function runFor(cluster: string, object: KubernetesObject, now: Instant):
     id: runIdOf(cluster, object),
     spec,
     startedBy: owner ? `${owner.kind} ${owner.name}` : "an AnalysisRun object",
-
     owner,
     revision: kept(REVISION_ANNOTATION, 63),
-
     annotations: Object.fromEntries(settings),
     deadline: timeout === undefined ? undefined : now + timeout,
   });
@@ -55,12 +61,33 @@ export function runFor(cluster: string, object: KubernetesObject, now: Instant):
 /** Parses an object's spec. One that is invalid becomes a spec with a `refusal`, which ends its run as Error. */
 export function specOf(object: KubernetesObject): AnalysisSpec {
   try {
+    checkAnnotationNames(object.metadata.annotations);
     annotatedTimeout(object.metadata.annotations);
-    return parseRunSpec(object.spec);
+    return parseAcceptedSpec(object.spec);
   } catch (error) {
     if (!(error instanceof InvalidInput)) throw error;
     return { metrics: [], refusal: shortMessage(error.message) };
   }
+}
+
+/** Argo adds fields to its CRD, some with defaults. One that the API server accepted is no typo, and is left out. */
+function parseAcceptedSpec(value: unknown, unknownFields: readonly string[] = []): AnalysisSpec {
+  try {
+    return { ...parseRunSpec(value), ...(unknownFields.length > 0 && { unknownFields }) };
+  } catch (error) {
+    if (!(error instanceof InvalidInput) || unknownFields.length >= MAX_UNKNOWN_FIELDS) throw error;
+    const paths = error.problems.filter(({ code }) => code === "unknown-field").map(({ path }) => path);
+    if (paths.length === 0) throw error;
+    const known = paths.reduce((rest, path) => without(rest, path.slice(1)), value);
+    return parseAcceptedSpec(known, [...unknownFields, ...paths.map((path) => truncate(pathText(path), 100))]);
+  }
+}
+
+function without(value: unknown, [first, ...rest]: Path): unknown {
+  if (Array.isArray(value)) return value.map((item: unknown, index) => (index === first ? without(item, rest) : item));
+  if (!isObject(value)) return value;
+  const { [String(first)]: inner, ...others } = value;
+  return rest.length === 0 ? others : { ...others, [String(first)]: without(inner, rest) };
 }
 
 function ownerOf(object: KubernetesObject): Owner | undefined {
@@ -71,9 +98,18 @@ function ownerOf(object: KubernetesObject): Owner | undefined {
   return stage ? { kind: "Stage", namespace, name: stage } : undefined;
 }
 
-/** Whether the object carries this installation's instance id. One that is being deleted is left alone, as Argo leaves it. */
-export function isOurs(object: KubernetesObject, config: Config): boolean {
-  return isOptedIn(object, instanceLabels(config));
+/** Whether the object has our instance id and no other's claim. One that is being deleted is left alone, as by Argo. */
+export function isOurs(object: KubernetesObject, claimant: Claimant): boolean {
+  return isOptedIn(object, instanceLabels(claimant)) && rivalOf(object, claimant) === undefined;
+}
+
+/** The labels that give a run back to the controller of its Rollout or Experiment, as a merge patch. */
+export function handBackLabels(owner: KubernetesObject): Record<string, string | null> {
+  return { [INSTANCE_LABEL]: owner.metadata.labels?.[INSTANCE_LABEL] ?? null };
+}
+
+export function ownerResource({ kind }: { readonly kind: string }): Resource {
+  return kind === ROLLOUTS.kind ? ROLLOUTS : EXPERIMENTS;
 }
 
 /** The Rollout or Experiment that made the object, if one did. */

@@ -1,54 +1,29 @@
-import * as z from "zod";
+// The resync's part in looking after Rollouts' runs. Argo's controller sees a run of ours only while the Rollout's
+// status names it, so we end the others in its place.
+
 import { kubernetesTimestamp, MINUTE, type Instant } from "../../shared/base/time.ts";
 import { clusterConfig, namespacesOf } from "../../shared/config/lookup.ts";
 import { PREFIX } from "../../shared/config/names.ts";
+import { claimantOf } from "../../shared/controller/claim.ts";
 import { listServed, skipAndLog } from "../../shared/controller/discovery.ts";
 import { orphaned } from "../../shared/controller/ownership.ts";
 import type { Context, RunRequests } from "../../shared/engine/reconciler.ts";
-import { isVerdict, type Phase, type RunId } from "../../shared/kinds/run.ts";
+import { isVerdict, type RunId } from "../../shared/kinds/run.ts";
 import type { Cluster, KubernetesObject } from "../../shared/kubernetes/cluster.ts";
 import { patchWithRetry } from "../../shared/kubernetes/patch.ts";
 import { ANALYSIS_RUNS, ROLLOUTS } from "../../shared/kubernetes/resources.ts";
-import {
-  argoOwnerOf,
-  deleteIfUnchanged,
-  isOurs,
-  readStatus,
-  runIdOf,
-  versionOf,
-  type ObjectVersion,
-} from "./object.ts";
-
-// Argo's controller sees a run of ours only while the Rollout's status names it. So it neither ends nor deletes the
-// others, and we do both in its place.
+import { argoOwnerOf, handBackLabels, isOurs, readStatus, runIdOf, versionOf, type ObjectVersion } from "./object.ts";
+import { endByRollout, isNamedBy, placeOf, rolloutState, type RolloutState, type RunPlace } from "./rules/owner.ts";
 
 const UNNAMED_ANNOTATION = `${PREFIX}unnamed-since`;
 /** A new run exists for a moment before its Rollout's status names it. */
 const GRACE = 5 * MINUTE;
-const DEFAULT_HISTORY_LIMIT = 5;
-
-const named = z.object({ name: z.string() }).nullish();
-const limit = z.int().min(0).catch(DEFAULT_HISTORY_LIMIT);
-const rolloutSchema = z.object({
-  spec: z.object({
-    analysis: z.object({ successfulRunHistoryLimit: limit, unsuccessfulRunHistoryLimit: limit }).nullish(),
-  }),
-  status: z
-    .object({
-      canary: z.object({ currentStepAnalysisRunStatus: named, currentBackgroundAnalysisRunStatus: named }).nullish(),
-      blueGreen: z.object({ prePromotionAnalysisRunStatus: named, postPromotionAnalysisRunStatus: named }).nullish(),
-    })
-    .nullish(),
-});
-
-type Rollout = z.output<typeof rolloutSchema>;
 
 /** The few fields of each of a Rollout's runs that are kept in memory during a resync. */
-export interface OwnedRun extends ObjectVersion {
+export interface OwnedRun extends ObjectVersion, RunPlace {
   readonly id: RunId;
-  readonly rollout: { readonly name: string; readonly uid: string };
-  readonly phase: Phase;
-  readonly createdAt: Instant;
+  readonly rolloutUid: string;
+  readonly ended: boolean;
   readonly unnamedSince?: Instant;
 }
 
@@ -56,20 +31,19 @@ export interface OwnedRun extends ObjectVersion {
 export function ownedRunOf(cluster: string, object: KubernetesObject): OwnedRun[] {
   const owner = argoOwnerOf(object);
   if (owner?.kind !== ROLLOUTS.kind) return [];
-  const { creationTimestamp = "", annotations } = object.metadata;
   return [
     {
       ...versionOf(object),
+      ...placeOf(object),
       id: runIdOf(cluster, object),
-      rollout: { name: owner.name, uid: owner.uid },
-      phase: readStatus(object).phase,
-      createdAt: Date.parse(creationTimestamp),
-      unnamedSince: Date.parse(annotations?.[UNNAMED_ANNOTATION] ?? "") || undefined,
+      rolloutUid: owner.uid,
+      ended: isVerdict(readStatus(object).phase),
+      unnamedSince: Date.parse(object.metadata.annotations?.[UNNAMED_ANNOTATION] ?? "") || undefined,
     },
   ];
 }
 
-/** Stops the runs that their Rollouts have forgotten, and deletes the finished ones beyond the history limits. */
+/** Ends the runs that their Rollouts have left behind, and hands back any that ended with our label still on. */
 export async function* reconcileRolloutRuns(
   cluster: Cluster,
   runs: readonly OwnedRun[],
@@ -78,52 +52,47 @@ export async function* reconcileRolloutRuns(
   if (runs.length === 0) return;
   const refused = new Set<string>();
   const rollouts = await rolloutsIn(cluster, context, refused);
-  const kept = new Map<string, number>();
-  for (const run of runs.toSorted((a, b) => b.createdAt - a.createdAt || b.name.localeCompare(a.name))) {
+  for (const run of runs) {
     // If we may not list a Rollout, we cannot conclude that it has dropped its run.
     if (refused.has("*") || refused.has(run.namespace ?? "")) continue;
-    const rollout = rollouts.get(run.rollout.uid);
-    if (rollout && namesIn(rollout).includes(run.name)) {
-      if (run.unnamedSince !== undefined) await markUnnamed(run, null, context);
-    } else if (isVerdict(run.phase)) {
-      const history = `${run.rollout.uid} ${run.phase === "Successful"}`;
-      const place = (kept.get(history) ?? 0) + 1;
-      kept.set(history, place);
-      if (rollout && place > historyLimit(rollout, run.phase) && run.createdAt + GRACE <= context.now()) {
-        await deleteIfUnchanged(cluster, run).catch(skipAndLog(context));
-      }
+    const rollout = rollouts.get(run.rolloutUid);
+    const markUnnamed = (since: string | null): Promise<void> =>
+      patchMetadata(run, { annotations: { [UNNAMED_ANNOTATION]: since } }, context);
+    if (run.ended) {
+      if (rollout) await patchMetadata(run, { labels: rollout.handBack }, context);
+    } else if (!rollout || endByRollout(run, rollout)) {
+      // A list may be out of date, so the run's step reads both objects again and decides.
+      yield { action: "poke", id: run.id };
+    } else if (isNamedBy(rollout, run)) {
+      if (run.unnamedSince !== undefined) await markUnnamed(null);
     } else if (run.unnamedSince === undefined) {
-      await markUnnamed(run, kubernetesTimestamp(context.now()), context);
+      await markUnnamed(kubernetesTimestamp(context.now()));
     } else if (run.unnamedSince + GRACE <= context.now()) {
-      const reason = `Rollout "${run.rollout.name}" has not named it for five minutes`;
+      const reason = `Rollout "${rollout.name}" has not named it for five minutes`;
       yield { action: "stop", id: run.id, stop: orphaned(reason) };
     }
   }
 }
 
+type ListedRollout = RolloutState & { readonly handBack: object };
+
 /** By UID. */
-async function rolloutsIn(cluster: Cluster, context: Context, refused: Set<string>): Promise<Map<string, Rollout>> {
+async function rolloutsIn(
+  cluster: Cluster,
+  context: Context,
+  refused: Set<string>,
+): Promise<Map<string, ListedRollout>> {
   const settings = clusterConfig(context.config, cluster.name);
   const scope = { resource: ROLLOUTS, namespaces: settings ? namespacesOf(settings) : [] };
-  const rollouts = new Map<string, Rollout>();
-  for await (const object of listServed(context, cluster, scope, { refused })) {
-    const { data } = rolloutSchema.safeParse(object);
-    if (data) rollouts.set(object.metadata.uid, data);
-  }
+  const rollouts = new Map<string, ListedRollout>();
+  for await (const object of listServed(context, cluster, scope, { refused }))
+    rollouts.set(object.metadata.uid, { ...rolloutState(object), handBack: handBackLabels(object) });
   return rollouts;
 }
 
-function namesIn({ status }: Rollout): (string | undefined)[] {
-  return Object.values({ ...status?.canary, ...status?.blueGreen }).map((run) => run?.name);
-}
-
-function historyLimit({ spec }: Rollout, phase: Phase): number {
-  const field = phase === "Successful" ? "successfulRunHistoryLimit" : "unsuccessfulRunHistoryLimit";
-  return spec.analysis?.[field] ?? DEFAULT_HISTORY_LIMIT;
-}
-
-async function markUnnamed(run: OwnedRun, since: string | null, context: Context): Promise<void> {
+async function patchMetadata(run: OwnedRun, metadata: object, context: Context): Promise<void> {
+  const claimant = await claimantOf(context);
   await patchWithRetry(await context.cluster(), ANALYSIS_RUNS, run, (object) =>
-    isOurs(object, context.config) ? { metadata: { annotations: { [UNNAMED_ANNOTATION]: since } } } : undefined,
+    isOurs(object, claimant) ? { metadata } : undefined,
   ).catch(skipAndLog(context));
 }

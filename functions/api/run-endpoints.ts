@@ -6,6 +6,7 @@ import { parse, suggestion } from "../../shared/base/validation.ts";
 import { sameJson } from "../../shared/engine/item.ts";
 import type { RunClient } from "../../shared/engine/ports.ts";
 import { startRun, stopRun } from "../../shared/engine/requests.ts";
+import { queryClusterOf } from "../../shared/kinds/analysis-run/query-cluster.ts";
 import { checkPlacement, type Kind, type Placement } from "../../shared/kinds/kind.ts";
 import { kindNamed, KINDS } from "../../shared/kinds/kinds.ts";
 import { annotatedTimeout, manifestSchema } from "../../shared/kinds/manifest.ts";
@@ -134,13 +135,15 @@ export function requestedRun({ config, now, newRevision }: RunClient, request: S
 
   const name = metadata.name ?? metadata.generateName?.replace(/[.-]+$/, "") ?? NONE;
   const occasion = digest(["request", request.idempotencyKey ?? newRevision()], 16);
-  const timeout = annotatedTimeout(metadata.annotations);
+  const annotations = metadata.annotations ?? undefined;
+  const timeout = annotatedTimeout(annotations);
+  if (kind.name === "AnalysisRun") queryClusterOf(placement, annotations, config);
   return {
     id: runId({ ...placement, kind: kind.name, name, occasion }),
-    ...kind.accept(spec, { config, cluster: placement.cluster, namespace: metadata.namespace }),
+    ...kind.accept(spec, { config, cluster: placement.cluster, namespace: metadata.namespace, annotations }),
     startedBy: request.caller,
     labels: metadata.labels ?? undefined,
-    annotations: metadata.annotations ?? undefined,
+    annotations,
     deadline: timeout === undefined ? undefined : now() + timeout,
   };
 }

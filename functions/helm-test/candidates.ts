@@ -127,7 +127,7 @@ export async function withoutFlux(
   if (candidates.length === 0) return [];
   const claimed = new Set<string>();
   const refused = new Set<string>();
-  for await (const object of listServed(context, cluster, optedInHelmReleases(settings), { refused })) {
+  for await (const object of listServed(context, cluster, optedInHelmReleases(settings, context.config), { refused })) {
     const outline = releaseLocationOf(object);
     if (!outline || outline.spec.kubeConfig) continue;
     const namespace = storageNamespaceOf(object, outline);

@@ -1,6 +1,7 @@
-import type { ClusterConfig } from "../../shared/config/config.ts";
+import type { ClusterConfig, Config } from "../../shared/config/config.ts";
 import { namespacesOf } from "../../shared/config/lookup.ts";
-import { ENABLED } from "../../shared/controller/ownership.ts";
+import { STORE_ID } from "../../shared/controller/claim.ts";
+import { enabledLabels } from "../../shared/controller/ownership.ts";
 import type { Definition, KubernetesRight, Watch } from "../../shared/engine/definition.ts";
 import { hookResources } from "../../shared/helm/hook-kinds.ts";
 import { helmTestKind } from "../../shared/kinds/helm-test/kind.ts";
@@ -13,9 +14,9 @@ export const helmTestDefinition: Definition = {
   memoryMb: 1024,
   reconciles: helmTestKind,
   enabled: (cluster) => cluster.helmTest !== undefined,
-  records: { read: [RELEASE_LOCKS, TEST_RECORDS], write: [RELEASE_LOCKS, TEST_RECORDS] },
+  records: { read: [RELEASE_LOCKS, TEST_RECORDS], write: [RELEASE_LOCKS, TEST_RECORDS, STORE_ID] },
   kubernetes: kubernetesRights,
-  watches: (cluster) => [optedInHelmReleases(cluster), deployedRevisions(cluster)],
+  watches: (cluster, config) => [optedInHelmReleases(cluster, config), deployedRevisions(cluster)],
 };
 
 function kubernetesRights(cluster: ClusterConfig): KubernetesRight[] {
@@ -52,8 +53,14 @@ export function mayReach(cluster: ClusterConfig, from: string, to: string): bool
   return from === to || cluster.helmTest?.crossNamespaceFrom?.includes(from) === true;
 }
 
-export function optedInHelmReleases(cluster: ClusterConfig): Watch {
-  return { resource: HELM_RELEASES, namespaces: sourceNamespaces(cluster), labels: ENABLED, status: true };
+export function optedInHelmReleases(cluster: ClusterConfig, config: Config): Watch {
+  return {
+    resource: HELM_RELEASES,
+    namespaces: sourceNamespaces(cluster),
+    labels: enabledLabels(config),
+    claimed: true,
+    status: true,
+  };
 }
 
 /** Only `serve` follows these, by their metadata. The change feed leaves Secrets out, and a tick finds them. */

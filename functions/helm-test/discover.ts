@@ -4,8 +4,10 @@ import { HOUR, MINUTE, timestamp, type Instant } from "../../shared/base/time.ts
 import type { ClusterConfig } from "../../shared/config/config.ts";
 import { clusterConfig, namespacesOf, worksIn } from "../../shared/config/lookup.ts";
 import { dnsLabel } from "../../shared/config/names.ts";
+import { claim, claimantOf, standsAside } from "../../shared/controller/claim.ts";
 import { labelSelector, listServed, readChanged, skipAndLog } from "../../shared/controller/discovery.ts";
-import { ENABLED, isOptedIn, runForObject } from "../../shared/controller/ownership.ts";
+import { enabledLabels, isOptedIn, runForObject } from "../../shared/controller/ownership.ts";
+import type { WantedLabels } from "../../shared/engine/definition.ts";
 import type { Changed, ClusterTick } from "../../shared/engine/messages.ts";
 import type { Stored } from "../../shared/engine/ports.ts";
 import type { Context, RunRequests } from "../../shared/engine/reconciler.ts";
@@ -14,9 +16,9 @@ import { anyHookRan } from "../../shared/kinds/helm-test/status.ts";
 import { isVerdict, runId, type NewRun, type Owner, type RunId } from "../../shared/kinds/run.ts";
 import type { Cluster, KubernetesObject } from "../../shared/kubernetes/cluster.ts";
 import type { PartialObject } from "../../shared/kubernetes/objects.ts";
-import { NAMESPACES, SECRETS } from "../../shared/kubernetes/resources.ts";
+import { CONFIG_MAPS, NAMESPACES, SECRETS } from "../../shared/kubernetes/resources.ts";
 import { fluxCandidate, plainCandidates, withoutFlux, type TestSettings } from "./candidates.ts";
-import { optedInHelmReleases } from "./definition.ts";
+import { HELM_RELEASES, optedInHelmReleases } from "./definition.ts";
 import { RECORD_LIFETIME, TEST_RECORDS, type TestRecord } from "./records.ts";
 import { NO_FAILURES } from "./rules/verdict.ts";
 
@@ -29,10 +31,10 @@ export async function* discover(hint: ClusterTick | Changed, context: Context): 
   const cluster = await context.cluster();
 
   if (hint.type === "changed") {
-    const reading = await readChanged(context, cluster, optedInHelmReleases(settings), hint);
+    const reading = await readChanged(context, cluster, optedInHelmReleases(settings, context.config), hint);
     if (reading?.early) yield { action: "recheck" };
     const candidates =
-      reading?.object && isOptedIn(reading.object)
+      reading?.object && (await isOurs(reading.object, context))
         ? [await fluxCandidate(cluster, settings, reading.object, context.now())]
         : await changedRevision(cluster, settings, hint, context);
     for (const candidate of candidates.filter((each) => each !== undefined))
@@ -55,25 +57,45 @@ async function* allCandidates(
   settings: ClusterConfig,
   context: Context,
 ): AsyncIterable<ReleaseCandidate> {
-  const selection = { labelSelector: labelSelector(ENABLED), refused: new Set<string>() };
-  for await (const object of listServed(context, cluster, optedInHelmReleases(settings), selection)) {
-    if (!isOptedIn(object)) continue;
+  const enabled = enabledLabels(context.config);
+  const selection = { labelSelector: labelSelector(enabled), refused: new Set<string>() };
+  for await (const object of listServed(context, cluster, optedInHelmReleases(settings, context.config), selection)) {
+    if (!(await isOurs(object, context))) continue;
     const candidate = await fluxCandidate(cluster, settings, object, context.now()).catch(skipAndLog(context));
     if (candidate) yield candidate;
   }
 
   const plain: ReleaseCandidate[] = [];
-  for await (const home of namespacesIn(cluster, settings)) {
-    if (home && isOptedIn(home))
+  for await (const home of namespacesIn(cluster, settings, enabled)) {
+    if (home && isOptedIn(home, enabled))
       plain.push(...((await plainCandidates(cluster, settings, { home }, context).catch(skipAndLog(context))) ?? []));
   }
   yield* await withoutFlux(cluster, settings, plain, context);
 }
 
+/** Whether the HelmRelease has opted in, and no other installation has claimed it. */
+async function isOurs(helmRelease: KubernetesObject, context: Context): Promise<boolean> {
+  if (!isOptedIn(helmRelease, enabledLabels(context.config))) return false;
+  return !standsAside(context, helmRelease, await claimantOf(context));
+}
+
+/** A release is claimed on its HelmRelease, or else on its revision's storage object, if we may write to that. */
+async function claimRelease({ cluster, source, spec }: ReleaseCandidate, context: Context): Promise<boolean> {
+  if (!spec.flux && clusterConfig(context.config, cluster)?.helmTest?.writeBack === false) return true;
+  const storage = source.kind === SECRETS.kind ? SECRETS : CONFIG_MAPS;
+  const claiming = spec.flux ? claim(context, HELM_RELEASES, source) : claim(context, storage, source, "update");
+  // The run itself reports a missing right, which is more use than a line in the log.
+  return (await claiming.catch(skipAndLog(context))) ?? true;
+}
+
 /** With a list of namespaces we may only get those by name, and may not list. */
-async function* namespacesIn(cluster: Cluster, settings: ClusterConfig): AsyncIterable<KubernetesObject | undefined> {
+async function* namespacesIn(
+  cluster: Cluster,
+  settings: ClusterConfig,
+  labels: WantedLabels,
+): AsyncIterable<KubernetesObject | undefined> {
   for (const name of namespacesOf(settings)) {
-    if (name === "*") yield* cluster.list(NAMESPACES, { labelSelector: labelSelector(ENABLED) });
+    if (name === "*") yield* cluster.list(NAMESPACES, { labelSelector: labelSelector(labels) });
     else yield await cluster.get(NAMESPACES, { name });
   }
 }
@@ -89,7 +111,7 @@ async function changedRevision(
   const ours = dnsLabel.safeParse(namespace).success && worksIn(settings, namespace);
   if (kind !== SECRETS.kind || release === undefined || !ours) return [];
   const home = await cluster.get(NAMESPACES, { name: namespace });
-  if (!home || !isOptedIn(home)) return [];
+  if (!home || !isOptedIn(home, enabledLabels(context.config))) return [];
   return withoutFlux(cluster, settings, await plainCandidates(cluster, settings, { home, release }, context), context);
 }
 
@@ -128,13 +150,16 @@ async function* startIfDue(
   const missing = inDoubt && !run;
   if (!missing) record = nextRecord(candidate, record, run, now);
 
+  const starts = missing || idOf(candidate, record) !== id;
+  if ((starts || shown) && !(await claimRelease(candidate, context))) return;
+
   // The record is written first. Until its run is seen to have ended, each resync starts that run if it is missing.
   if (record !== stored?.value || now - record.writtenAt > RECORD_LIFETIME / 3) {
     const key = { group: candidate.cluster, name: candidate.key };
     const condition = { expected: stored?.revision, expireAt: now + RECORD_LIFETIME };
     if (!(await context.records.put(TEST_RECORDS, key, { ...record, writtenAt: now }, condition))) return;
   }
-  if (missing || idOf(candidate, record) !== id) yield { action: "start", run: runFor(candidate, record) };
+  if (starts) yield { action: "start", run: runFor(candidate, record) };
 }
 
 /** Returns the record that follows one whose run has ended. `run` is absent if the record already has its verdict. */

@@ -1,4 +1,5 @@
 import { timestamp } from "../../shared/base/time.ts";
+import { claimantOf, rivalOf } from "../../shared/controller/claim.ts";
 import { recordEvent, type KubernetesEvent } from "../../shared/controller/kubernetes-events.ts";
 import { mirrorRun } from "../../shared/controller/mirror.ts";
 import type { Context } from "../../shared/engine/reconciler.ts";
@@ -16,7 +17,12 @@ export async function mirror(run: HelmTest, context: Context): Promise<void> {
   if (!about) return;
   // Only the first hook's steps could tell the HelmRelease anything new.
   const midway = endedAt === undefined && status.hooks?.[0]?.uid !== undefined;
-  if (spec.flux && !midway) await mirrorRun(context, helmTestKind, run, HELM_RELEASES, resultPatch);
+  if (spec.flux && !midway) {
+    const claimant = await claimantOf(context);
+    await mirrorRun(context, helmTestKind, run, HELM_RELEASES, (latest, object) =>
+      rivalOf(object, claimant) === undefined ? resultPatch(latest, object) : undefined,
+    );
+  }
   if (endedAt === undefined) return;
   const cluster = await context.cluster();
   for (const event of eventsOf(run))

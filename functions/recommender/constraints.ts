@@ -1,13 +1,13 @@
 import { mapConcurrently } from "../../shared/base/concurrency.ts";
 import { Conflict, retryOnConflict } from "../../shared/base/retry.ts";
 import { MINUTE } from "../../shared/base/time.ts";
-import type { ClusterConfig } from "../../shared/config/config.ts";
+import type { ClusterConfig, Config } from "../../shared/config/config.ts";
 import { namespacesOf, worksIn } from "../../shared/config/lookup.ts";
 import { labelSelector, listAcross } from "../../shared/controller/discovery.ts";
-import { ENABLED, isOptedIn } from "../../shared/controller/ownership.ts";
+import { enabledLabels, isOptedIn } from "../../shared/controller/ownership.ts";
 import { sameJson } from "../../shared/engine/item.ts";
-import type { Context } from "../../shared/engine/reconciler.ts";
 import type { Stored } from "../../shared/engine/ports.ts";
+import type { Context } from "../../shared/engine/reconciler.ts";
 import type { Cluster, KubernetesObject } from "../../shared/kubernetes/cluster.ts";
 import { NAMESPACES, PRIORITY_CLASSES } from "../../shared/kubernetes/resources.ts";
 import { CONSTRAINT_RESOURCES, NO_CONSTRAINTS, withObject } from "../../shared/right-sizing/constraints.ts";
@@ -26,7 +26,7 @@ const RESYNC_AFTER = 4.5 * MINUTE;
 interface ConstraintsTarget {
   readonly cluster: Cluster;
   readonly settings: ClusterConfig;
-  readonly context: Pick<Context, "records" | "now" | "signal">;
+  readonly context: Pick<Context, "config" | "records" | "now" | "signal">;
 }
 
 export async function isResyncDue(cluster: string, { records, now }: ConstraintsTarget["context"]): Promise<boolean> {
@@ -45,9 +45,9 @@ export async function resync(target: ConstraintsTarget): Promise<void> {
   for await (const record of context.records.list(NAMESPACE_CONSTRAINTS, cluster.name)) stored.set(record.name, record);
 
   const names: string[] = [];
-  const selection = { labelSelector: labelSelector(ENABLED), metadataOnly: true };
+  const selection = { labelSelector: labelSelector(enabledLabels(context.config)), metadataOnly: true };
   for await (const namespace of cluster.list(NAMESPACES, selection)) {
-    if (isSized(namespace, settings)) names.push(namespace.metadata.name);
+    if (isSized(namespace, settings, context.config)) names.push(namespace.metadata.name);
   }
   const everywhere = names.length > 0 && namespacesOf(settings).includes("*");
   const facts = await fetchConstraints(cluster, names, everywhere ? ["*"] : names);
@@ -63,7 +63,8 @@ export function refreshNamespace(name: string, target: ConstraintsTarget): Promi
   return untilStored(async () => {
     const stored = await context.records.get(NAMESPACE_CONSTRAINTS, { group: cluster.name, name });
     const namespace = await cluster.get(NAMESPACES, { name });
-    const facts = namespace && isSized(namespace, settings) ? await fetchConstraints(cluster, [name]) : undefined;
+    const facts =
+      namespace && isSized(namespace, settings, context.config) ? await fetchConstraints(cluster, [name]) : undefined;
     return store(name, stored, facts?.get(name), target);
   });
 }
@@ -101,9 +102,9 @@ export async function fetchConstraints(
   return facts;
 }
 
-function isSized(namespace: KubernetesObject, settings: ClusterConfig): boolean {
+function isSized(namespace: KubernetesObject, settings: ClusterConfig, config: Config): boolean {
   const { name } = namespace.metadata;
-  return isOptedIn(namespace) && name !== "kube-system" && worksIn(settings, name);
+  return isOptedIn(namespace, enabledLabels(config)) && name !== "kube-system" && worksIn(settings, name);
 }
 
 /** Stores a namespace's constraints, and returns false on a conflict. */

@@ -1,6 +1,6 @@
 import type { ClusterConfig, Config } from "../../shared/config/config.ts";
 import { namespacesOf } from "../../shared/config/lookup.ts";
-import { ENABLED } from "../../shared/controller/ownership.ts";
+import { enabledLabels } from "../../shared/controller/ownership.ts";
 import { covers, destinations } from "../../shared/egress/destinations.ts";
 import { egressAwsRights, egressKubernetesRights } from "../../shared/egress/rights.ts";
 import type { AwsRight, Definition, KubernetesRight, Watch } from "../../shared/engine/definition.ts";
@@ -24,19 +24,19 @@ export const recommenderDefinition: Definition = {
 };
 
 /** The objects that the webhook's constraints are read from. */
-export function watched(cluster: ClusterConfig): Watch[] {
+export function watched(cluster: ClusterConfig, config: Config): Watch[] {
   return [
-    { resource: NAMESPACES, namespaces: ["*"], labels: ENABLED },
+    { resource: NAMESPACES, namespaces: ["*"], labels: enabledLabels(config) },
     ...CONSTRAINT_RESOURCES.map((resource) => ({ resource, namespaces: namespacesOf(cluster) })),
     ...(cluster.podScaler?.profile === "ci" ? [{ resource: PRIORITY_CLASSES, namespaces: ["*"] }] : []),
   ];
 }
 
-function kubernetesRights(cluster: ClusterConfig): KubernetesRight[] {
+function kubernetesRights(cluster: ClusterConfig, config: Config): KubernetesRight[] {
   const { namespace, name } = cluster.podScaler?.prometheus?.secret ?? {};
   const verbs = ["get", "list", "watch"] as const;
   return [
-    ...watched(cluster).map(({ resource, namespaces }) => ({ resource, namespaces, verbs })),
+    ...watched(cluster, config).map(({ resource, namespaces }) => ({ resource, namespaces, verbs })),
     ...(namespace && name
       ? [{ resource: SECRETS, verbs: ["get"] as const, namespaces: [namespace], names: [name] }]
       : []),

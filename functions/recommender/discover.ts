@@ -45,7 +45,7 @@ async function* dueRun(
 
 async function* onChange(changed: Changed, settings: ClusterConfig, context: Context): RunRequests<RecommendationSpec> {
   const { kind, name, namespace = "" } = changed.object;
-  const scope = watched(settings).find(({ resource }) => resource.kind === kind);
+  const scope = watched(settings, context.config).find(({ resource }) => resource.kind === kind);
   if (!scope) return;
   const cluster = await context.cluster();
   const reading = await readChanged(context, cluster, scope, changed);

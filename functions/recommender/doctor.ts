@@ -2,7 +2,9 @@ import { HOUR } from "../../shared/base/time.ts";
 import type { ClusterConfig } from "../../shared/config/config.ts";
 import { namespacesOf, requireCluster, worksIn } from "../../shared/config/lookup.ts";
 import { ENABLED_LABEL } from "../../shared/config/names.ts";
+import { labelSelector } from "../../shared/controller/discovery.ts";
 import { tryCheck } from "../../shared/controller/doctor/check.ts";
+import { enabledLabels } from "../../shared/controller/ownership.ts";
 import type { CheckContext, CheckResult } from "../../shared/engine/reconciler.ts";
 import { NAMESPACES } from "../../shared/kubernetes/resources.ts";
 import { CI_LABELS } from "../../shared/right-sizing/workload.ts";
@@ -55,10 +57,10 @@ async function checkMetrics(
 
 async function checkOptIn(cluster: string, settings: ClusterConfig, context: CheckContext): Promise<CheckResult> {
   const check = "right-sizing";
-  const labelSelector = `${ENABLED_LABEL}=true`;
-  for await (const { metadata } of (await context.cluster(cluster)).list(NAMESPACES, { labelSelector })) {
+  const selection = { labelSelector: labelSelector(enabledLabels(context.config)) };
+  for await (const { metadata } of (await context.cluster(cluster)).list(NAMESPACES, selection)) {
     if (worksIn(settings, metadata.name)) return { check, outcome: "ok", message: "a namespace has opted in" };
   }
-  const remedy = `kubectl label namespace NAME ${labelSelector}`;
+  const remedy = `kubectl label namespace NAME ${ENABLED_LABEL}=true`;
   return { check, outcome: "warning", message: "no namespace has opted in, so the webhook sees no pod", remedy };
 }

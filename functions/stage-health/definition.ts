@@ -1,6 +1,7 @@
-import type { ClusterConfig } from "../../shared/config/config.ts";
+import type { ClusterConfig, Config } from "../../shared/config/config.ts";
 import { argoCDOf, namespacesOf } from "../../shared/config/lookup.ts";
-import { ENABLED } from "../../shared/controller/ownership.ts";
+import { STORE_ID } from "../../shared/controller/claim.ts";
+import { enabledLabels } from "../../shared/controller/ownership.ts";
 import type { Definition, Watch } from "../../shared/engine/definition.ts";
 import { stageHealthKind } from "../../shared/kinds/stage-health/kind.ts";
 import { APPLICATIONS, STAGES } from "../../shared/kubernetes/resources.ts";
@@ -14,7 +15,7 @@ export const stageHealthDefinition: Definition = {
   memoryMb: 512,
   reconciles: stageHealthKind,
   enabled: (cluster) => cluster.stageHealth !== undefined,
-  records: { write: [SUBSCRIPTIONS] },
+  records: { write: [SUBSCRIPTIONS, STORE_ID] },
   kubernetes(settings) {
     const { cluster, namespaces, refresh } = argoCDOf(settings);
     return [
@@ -23,13 +24,19 @@ export const stageHealthDefinition: Definition = {
       { resource: APPLICATIONS, verbs: refresh ? [...READ, "patch"] : READ, cluster, namespaces },
     ];
   },
-  watches(settings) {
+  watches(settings, config) {
     const { cluster, namespaces } = argoCDOf(settings);
-    return [followedStages(settings), { resource: APPLICATIONS, cluster, namespaces, status: true }];
+    return [followedStages(settings, config), { resource: APPLICATIONS, cluster, namespaces, status: true }];
   },
 };
 
 /** The Stages that have opted in. */
-export function followedStages(cluster: ClusterConfig): Watch {
-  return { resource: STAGES, namespaces: namespacesOf(cluster), labels: ENABLED, status: true };
+export function followedStages(cluster: ClusterConfig, config: Config): Watch {
+  return {
+    resource: STAGES,
+    namespaces: namespacesOf(cluster),
+    labels: enabledLabels(config),
+    claimed: true,
+    status: true,
+  };
 }

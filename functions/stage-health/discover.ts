@@ -1,7 +1,8 @@
 import type { ClusterConfig } from "../../shared/config/config.ts";
 import { argoCDOf, clusterConfig, type ArgoCD } from "../../shared/config/lookup.ts";
-import { labelSelector, listServed, readChanged } from "../../shared/controller/discovery.ts";
-import { isOptedIn, runForObject } from "../../shared/controller/ownership.ts";
+import { claim } from "../../shared/controller/claim.ts";
+import { labelSelector, listServed, readChanged, skipAndLog } from "../../shared/controller/discovery.ts";
+import { enabledLabels, isOptedIn, runForObject } from "../../shared/controller/ownership.ts";
 import type { Changed, ClusterTick } from "../../shared/engine/messages.ts";
 import type { Context, RunRequest, RunRequests } from "../../shared/engine/reconciler.ts";
 import { isVerdict, keyOf, runId, type RunId, type RunSummary } from "../../shared/kinds/run.ts";
@@ -38,10 +39,10 @@ async function* applicationChanged(hint: Changed, context: Context): RunRequests
 }
 
 async function* stageChanged(hint: Changed, settings: ClusterConfig, context: Context): RunRequests<StageHealthSpec> {
-  const reading = await readChanged(context, await context.cluster(), followedStages(settings), hint);
+  const reading = await readChanged(context, await context.cluster(), followedStages(settings, context.config), hint);
   if (!reading) return;
   if (reading.early) yield { action: "recheck" };
-  const stage = reading.object && isOptedIn(reading.object) ? reading.object : undefined;
+  const stage = reading.object && (await isOurs(reading.object, context)) ? reading.object : undefined;
   const first = stage && (await context.runs.get(stageHealthKind, followerId(hint.cluster, stage, 1)));
   if (first && !isVerdict(first.status.phase)) {
     yield { action: "poke", id: first.id };
@@ -55,6 +56,12 @@ async function* stageChanged(hint: Changed, settings: ClusterConfig, context: Co
     if (namespace === hint.object.namespace && name === hint.object.name) yield { action: "poke", id };
   }
   if (stage && !followers.has(stage.metadata.uid)) yield await ensureFollower(hint.cluster, stage, context);
+}
+
+/** Whether the Stage has opted in, and this installation has its claim or can now take it. */
+async function isOurs(stage: KubernetesObject, context: Context): Promise<boolean> {
+  if (!isOptedIn(stage, enabledLabels(context.config))) return false;
+  return (await claim(context, STAGES, stage).catch(skipAndLog(context))) ?? false;
 }
 
 // A Stage may lose our label and get it back, and a verdict is final. So its followers are numbered.
@@ -103,7 +110,7 @@ interface Followed {
 /** Judges every followed Stage from lists, and pokes only the runs that would say something else. */
 async function* resync(name: string, settings: ClusterConfig, context: Context): RunRequests<StageHealthSpec> {
   const argoCD = argoCDOf(settings);
-  const watch = followedStages(settings);
+  const watch = followedStages(settings, context.config);
   const unlisted = await liveFollowers(name, context);
   const followed: Followed[] = [];
   let failure: Error | undefined;
@@ -111,7 +118,7 @@ async function* resync(name: string, settings: ClusterConfig, context: Context):
     const stages = listServed(context, await context.cluster(), watch, { labelSelector: labelSelector(watch.labels) });
     for await (const { apiVersion, kind, metadata, ...rest } of stages) {
       const stage = { apiVersion, kind, metadata };
-      if (!isOptedIn(stage)) continue;
+      if (!(await isOurs(stage, context))) continue;
       const run = unlisted.get(metadata.uid);
       unlisted.delete(metadata.uid);
       const scope = { argoCD, confinedTo: metadata.namespace };

@@ -1,7 +1,9 @@
 import { digest } from "../../shared/base/digest.ts";
 import { clusterConfig, worksIn } from "../../shared/config/lookup.ts";
 import { PREFIX } from "../../shared/config/names.ts";
+import { CLAIM_ANNOTATION, claimantOf, rivalOf } from "../../shared/controller/claim.ts";
 import { mirrorRun } from "../../shared/controller/mirror.ts";
+import { enabledLabels, isOptedIn } from "../../shared/controller/ownership.ts";
 import type { Context } from "../../shared/engine/reconciler.ts";
 import { isVerdict, keyOf, type RunId } from "../../shared/kinds/run.ts";
 import { stageHealthKind, type StageHealthRun } from "../../shared/kinds/stage-health/kind.ts";
@@ -17,12 +19,19 @@ const SINCE = `${HEALTH}-since`;
 export async function mirror(run: StageHealthRun, context: Context): Promise<void> {
   const { cluster, namespace } = keyOf(run.id);
   const settings = clusterConfig(context.config, cluster);
-  if (!settings || !worksIn(settings, namespace)) return;
+  if (!run.source || !settings || !worksIn(settings, namespace)) return;
+  const claimant = await claimantOf(context);
   await mirrorRun(context, stageHealthKind, run, STAGES, ({ id, status }, stage) => {
+    if (rivalOf(stage, claimant) !== undefined) return undefined;
     const annotations = { ...annotationsFor(id, status), [SINCE]: status.since };
     if (!isVerdict(status.phase)) return status.since === undefined ? undefined : { metadata: { annotations } };
     if (stage.metadata.annotations?.[RUN] !== id) return undefined;
-    return { metadata: { annotations: Object.fromEntries(Object.keys(annotations).map((key) => [key, null])) } };
+    // A Stage that has opted out is free for whoever is asked to follow it next.
+    const keys = [
+      ...Object.keys(annotations),
+      ...(isOptedIn(stage, enabledLabels(context.config)) ? [] : [CLAIM_ANNOTATION]),
+    ];
+    return { metadata: { annotations: Object.fromEntries(keys.map((key) => [key, null])) } };
   });
 }
 

@@ -1,6 +1,7 @@
 import { messageOf } from "../../shared/base/errors.ts";
 import { argoCDOf, requireCluster } from "../../shared/config/lookup.ts";
-import { stopIfOrphaned, stopIfOutOfScope } from "../../shared/controller/ownership.ts";
+import { claimantOf, stopIfClaimedByRival } from "../../shared/controller/claim.ts";
+import { enabledLabels, stopIfOrphaned, stopIfOutOfScope } from "../../shared/controller/ownership.ts";
 import type { Context, Environment, Step } from "../../shared/engine/reconciler.ts";
 import type { ExpectedApplication } from "../../shared/kargo/stage.ts";
 import { isVerdict, keyOf, stoppedStatus, type Stop } from "../../shared/kinds/run.ts";
@@ -62,7 +63,12 @@ async function fetchTarget(run: StageHealthRun, scope: AccessScope, context: Con
   } catch (error) {
     return unreadableTarget(spec, causeOf(error));
   }
-  return (source && stopIfOrphaned(source, stage, "Stage")) ?? readTarget(stage, spec, scope);
+  if (!source) return readTarget(stage, spec, scope);
+  return (
+    stopIfOrphaned(source, stage, "Stage", enabledLabels(context.config)) ??
+    (stage && stopIfClaimedByRival(stage, await claimantOf(context), "Stage")) ??
+    readTarget(stage, spec, scope)
+  );
 }
 
 async function fetchApplication(

@@ -4,7 +4,7 @@ import * as z from "zod";
 export const OWN_NAMESPACE = "podless";
 /** Starts our labels and annotations. */
 export const PREFIX = "podless.dev/";
-/** With the value "true", opts a Stage, a HelmRelease or a namespace in. */
+/** With the value "true" or an instance's id, opts a Stage, a HelmRelease or a namespace in. */
 export const ENABLED_LABEL = `${PREFIX}enabled`;
 
 /** A namespace's name, or any other that must be as plain. */

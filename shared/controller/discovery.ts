@@ -1,4 +1,5 @@
 import type { Config } from "../config/config.ts";
+import type { WantedLabels } from "../engine/definition.ts";
 import type { Changed } from "../engine/messages.ts";
 import type { Context } from "../engine/reconciler.ts";
 import type { Cluster, KubernetesObject, Resource, Selection } from "../kubernetes/cluster.ts";
@@ -14,8 +15,10 @@ interface ListScope {
   readonly namespaces: readonly string[];
 }
 
-export function labelSelector(labels: Readonly<Record<string, string>> = {}): string | undefined {
-  const terms = Object.entries(labels).map(([key, value]) => `${key}=${value}`);
+export function labelSelector(labels: WantedLabels = {}): string | undefined {
+  const terms = Object.entries(labels).map(([key, value]) =>
+    typeof value === "string" ? `${key}=${value}` : `${key} in (${value.join(",")})`,
+  );
   return terms.length > 0 ? terms.join(",") : undefined;
 }
 
@@ -102,10 +105,15 @@ export async function readChanged(
 /** The warnings already logged. They are keyed by the configuration, which lives as long as the process does. */
 const reported = new WeakMap<Config, Set<string>>();
 
-/** Logs that a CRD is missing, once in a process rather than once a minute. */
-export function reportNotServed({ config, log }: LogContext, cluster: Pick<Cluster, "name">, resource: Resource): void {
+/** Logs a warning once in a process, rather than at every resync. */
+export function warnOnce({ config, log }: LogContext, message: string, fields: Readonly<Record<string, string>>): void {
   const known = reported.get(config) ?? new Set();
-  const message = `cluster "${cluster.name}" does not serve ${resourceName(resource)}. Is its CRD installed?`;
-  if (!known.has(message)) log.warn(message, { cluster: cluster.name });
+  if (!known.has(message)) log.warn(message, fields);
   reported.set(config, known.add(message));
+}
+
+export function reportNotServed(context: LogContext, { name }: Pick<Cluster, "name">, resource: Resource): void {
+  warnOnce(context, `cluster "${name}" does not serve ${resourceName(resource)}. Is its CRD installed?`, {
+    cluster: name,
+  });
 }

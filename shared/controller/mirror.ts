@@ -14,7 +14,7 @@ export async function mirrorRun<Spec, Status extends RunStatus>(
   kind: Kind<Spec, Status>,
   { id, source }: Pick<Run, "id" | "source">,
   resource: Resource,
-  patchFor: (latest: Run<Spec, Status>, object: KubernetesObject) => object | undefined,
+  patchFor: (latest: Run<Spec, Status>, object: KubernetesObject) => object | undefined | Promise<object | undefined>,
 ): Promise<PatchResult> {
   if (!source) return { outcome: "gone" };
   return patchWithRetry(await context.cluster(keyOf(id).cluster), resource, source, async (object) => {

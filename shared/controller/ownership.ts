@@ -3,6 +3,7 @@
 import type { Config } from "../config/config.ts";
 import { clusterConfig, worksIn } from "../config/lookup.ts";
 import { ENABLED_LABEL } from "../config/names.ts";
+import type { WantedLabels } from "../engine/definition.ts";
 import type { NewRun, Stop } from "../kinds/run.ts";
 import type { ObjectReference } from "../kubernetes/cluster.ts";
 import { referenceTo, type PartialObject } from "../kubernetes/objects.ts";
@@ -10,15 +11,15 @@ import { referenceTo, type PartialObject } from "../kubernetes/objects.ts";
 /** Labels are copied into every event of a run, and Kubernetes does not limit their number. */
 const MAX_LABELS = 24;
 
-type Labels = Readonly<Record<string, string>>;
-
-/** The label that opts a Stage, a HelmRelease or a namespace in. */
-export const ENABLED: Labels = { [ENABLED_LABEL]: "true" };
+/** The label that opts a Stage, a HelmRelease or a namespace in: for any installation, or for one instance. */
+export function enabledLabels({ instanceId }: Config): WantedLabels {
+  return { [ENABLED_LABEL]: ["true", instanceId] };
+}
 
 /** Whether the object has the opt-in labels. An object that is being deleted has opted out. */
-export function isOptedIn(object: PartialObject | undefined, labels = ENABLED): boolean {
+export function isOptedIn(object: PartialObject | undefined, labels: WantedLabels): boolean {
   if (!object || object.metadata.deletionTimestamp !== undefined) return false;
-  return Object.entries(labels).every(([key, value]) => object.metadata.labels?.[key] === value);
+  return Object.entries(labels).every(([key, values]) => [values].flat().includes(object.metadata.labels?.[key] ?? ""));
 }
 
 /** A run that stands for an object. It is tied to the object's UID, and takes a bounded number of its labels. */
@@ -32,7 +33,7 @@ export function stopIfOrphaned(
   source: ObjectReference,
   current: PartialObject | undefined,
   noun: string,
-  labels = ENABLED,
+  labels: WantedLabels,
 ): Stop | undefined {
   if (current?.metadata.uid !== source.uid || current.metadata.deletionTimestamp)
     return orphaned(`its ${noun} was deleted`);

@@ -29,7 +29,7 @@ export interface Definition {
     readonly write?: readonly RecordType<unknown>[];
   };
   /** The RBAC permissions that it needs for one cluster where it is enabled. */
-  readonly kubernetes?: (cluster: ClusterConfig) => readonly KubernetesRight[];
+  readonly kubernetes?: (cluster: ClusterConfig, config: Config) => readonly KubernetesRight[];
   /** The objects whose changes are sent to its queue, for one cluster where it is enabled. */
   readonly watches?: (cluster: ClusterConfig, config: Config) => readonly Watch[];
   /** IAM permissions for its own role, beyond those for the table, the queues and the bus. */
@@ -53,10 +53,15 @@ export interface KubernetesRight extends NamespaceScope {
   readonly names?: readonly string[];
 }
 
+/** Each label must have the value, or one of the values. */
+export type WantedLabels = Readonly<Record<string, string | readonly string[]>>;
+
 export interface Watch extends NamespaceScope {
   readonly resource: Resource;
   /** Only objects with all of these labels. */
-  readonly labels?: Readonly<Record<string, string>>;
+  readonly labels?: WantedLabels;
+  /** Whether an installation claims these objects before it acts on them. */
+  readonly claimed?: boolean;
   /** Whether writes to the status subresource matter. */
   readonly status?: boolean;
 }

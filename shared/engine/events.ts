@@ -26,6 +26,7 @@ export function busEvent(run: Run, event: RunEvent, now: Instant, origin: readon
     parent: run.parent,
     owner: run.owner,
     revision: run.revision,
+    stopCause: run.stop?.cause,
     labels: run.labels ?? {},
     data: event.data,
   };

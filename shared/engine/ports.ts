@@ -1,7 +1,7 @@
 import type { Log } from "../base/log.ts";
 import type { Instant } from "../base/time.ts";
 import type { Config } from "../config/config.ts";
-import type { Owner, Phase, RunId, RunSummary } from "../kinds/run.ts";
+import type { Owner, Phase, RunId, RunSummary, Stop } from "../kinds/run.ts";
 import type { Connect } from "../kubernetes/cluster.ts";
 import type { Definition } from "./definition.ts";
 import type { Item } from "./item.ts";
@@ -106,6 +106,8 @@ export interface RunEventDetail {
   readonly parent?: RunId;
   readonly owner?: Owner;
   readonly revision?: string;
+  /** Why the run was stopped, if it was. `superseded` says nothing about the release. */
+  readonly stopCause?: Stop["cause"];
   readonly labels: Readonly<Record<string, string>>;
   readonly data?: Readonly<Record<string, unknown>>;
 }

@@ -44,7 +44,7 @@ export interface Step<Status> {
   readonly events?: readonly RunEvent[];
   /** Children to start. Each pokes this run when it ends, and is stopped if this run ends first. */
   readonly start?: readonly NewRun[];
-  /** Children to stop. */
+  /** Children to stop, or the run itself. */
   readonly stop?: readonly { readonly id: RunId; readonly stop: Stop }[];
 }
 
@@ -117,5 +117,6 @@ export const checkResultSchema = z.object({
 
 export type CheckResult = z.output<typeof checkResultSchema>;
 
-/** What a check may use. It is the same in a function and on a laptop, where no run is involved. */
-export type CheckContext = Pick<Context, "now" | "signal" | "log" | "config" | "cluster">;
+/** What a check may use. No run is involved, and on a laptop there is no store either. */
+export type CheckContext = Pick<Context, "now" | "signal" | "log" | "config" | "cluster"> &
+  Partial<Pick<Context, "records">>;

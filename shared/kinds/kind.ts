@@ -27,12 +27,13 @@ export interface Kind<Spec = unknown, Status extends RunStatus = RunStatus> {
   accept?(spec: unknown, request?: Requested): Pick<NewRun<Spec>, "spec" | "owner" | "revision">;
 }
 
-/** Where a run was asked for, for a kind whose spec says where other runs are to be. */
+/** What a request says beside its spec. */
 export interface Requested {
   readonly config: Config;
   readonly cluster: string;
   /** The manifest's own, if it has one. */
   readonly namespace?: string;
+  readonly annotations?: Readonly<Record<string, string>>;
 }
 
 export type Placement = Pick<RunKey, "cluster" | "namespace">;

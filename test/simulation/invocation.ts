@@ -15,6 +15,8 @@ export interface CallOptions {
   readonly error?: () => Error;
   /** The client sends it again by itself when a reply is lost, as AWS's SDK does. */
   readonly repeats?: boolean;
+  /** How long the other side works on it. */
+  readonly takes?: number;
 }
 
 const FAULTS = ["crash before", "crash after", "refused", "reply lost", "repeated", "stall"] as const;
@@ -49,7 +51,7 @@ export class Invocation {
   /** A dead invocation's calls never return. One that was already sent may still land. */
   call<Result>(effect: () => Promise<Result>, options: CallOptions = {}): Promise<Result> {
     const { clock, random, faultRate } = this.#faults;
-    const { error = () => new Error("simulated fault"), repeats = false } = options;
+    const { error = () => new Error("simulated fault"), repeats = false, takes = 0 } = options;
     const fault = random() < faultRate() ? FAULTS[Math.floor(random() * FAULTS.length)] : undefined;
     if (fault === "crash before") this.die();
 
@@ -57,7 +59,7 @@ export class Invocation {
       if (!this.alive) return;
       this.waiting++;
       const reply = (outcome: Promise<Result>) =>
-        this.#after(random() * 10, () => {
+        this.#after(takes + random() * 10, () => {
           this.waiting--;
           if (fault === "crash after") this.die();
           if (this.alive) resolve(outcome);

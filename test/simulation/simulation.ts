@@ -28,6 +28,8 @@ export interface SimulationOptions {
   /** With ticks, messages can also be lost for good, as to a dead-letter queue. */
   readonly ticks?: boolean;
   readonly start?: number;
+  /** Makes this a second installation, with a store of its own, on the clock of the first. */
+  readonly beside?: Simulation;
   /** Lets a test take one of the engine's rules away, to see that the simulation then fails. */
   readonly sabotage?: (engine: Engine, delivery: Delivery) => [Engine, Delivery];
 }
@@ -51,13 +53,14 @@ export class Simulation {
   readonly checkInvariants: () => void;
 
   readonly #options: SimulationOptions;
-  readonly #invocations = new Map<AbortSignal, Invocation>();
+  readonly #invocations: Map<AbortSignal, Invocation>;
   #revisions = 0;
 
   constructor(options: SimulationOptions) {
     this.#options = options;
     this.random = seeded(options.seed ?? 0);
-    this.clock = new Clock(options.start ?? Date.parse("2030-01-01T00:00:00Z"));
+    this.clock = options.beside?.clock ?? new Clock(options.start ?? Date.parse("2030-01-01T00:00:00Z"));
+    this.#invocations = options.beside ? options.beside.#invocations : new Map();
     this.config = configSchema.parse(options.config ?? {});
     this.faultRate = options.faultRate ?? 0;
     this.runtime = {
@@ -208,13 +211,18 @@ export class Simulation {
   }
 }
 
-/** Runs a scenario for each seed, and names the seed that fails. `SEED=n` runs only that one. */
+/**
+ * Runs a scenario for each seed, and names the seed that fails. `SEED=n` runs only that one. `SEEDS_TIMES=n` runs n
+ * times as many, and prints how many passed.
+ */
 export async function forSeeds(count: number, scenario: (seed: number) => Promise<void>) {
-  const seeds = process.env.SEED ? [Number(process.env.SEED)] : Array.from({ length: count }, (_, seed) => seed);
+  const length = count * Number(process.env.SEEDS_TIMES ?? 1);
+  const seeds = process.env.SEED ? [Number(process.env.SEED)] : Array.from({ length }, (_, seed) => seed);
   for (const seed of seeds) {
     await scenario(seed).catch((error: unknown) => {
       if (error instanceof Error) error.message = `SEED=${seed}: ${error.message}`;
       throw error;
     });
   }
+  if (process.env.SEEDS_TIMES) process.stdout.write(`${seeds.length} fault schedules passed\n`);
 }

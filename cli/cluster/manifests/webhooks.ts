@@ -1,8 +1,8 @@
 import { digest } from "../../../shared/base/digest.ts";
 import { groupPrefix } from "../../../shared/config/identity.ts";
 import { namespacesOf, requireCluster } from "../../../shared/config/lookup.ts";
-import { ENABLED_LABEL } from "../../../shared/config/names.ts";
-import { watchesIn, type Watch } from "../../../shared/engine/definition.ts";
+import { enabledLabels } from "../../../shared/controller/ownership.ts";
+import { watchesIn, type WantedLabels, type Watch } from "../../../shared/engine/definition.ts";
 import {
   groupOf,
   MUTATING_WEBHOOKS,
@@ -48,7 +48,14 @@ function scopeOf({ resource, namespaces, labels, status }: Watch): object {
   return {
     rules: [rule],
     ...(matchExpressions.length > 0 && { namespaceSelector: { matchExpressions } }),
-    ...(labels && { objectSelector: { matchLabels: labels } }),
+    ...(labels && { objectSelector: selectorFor(labels) }),
+  };
+}
+
+function selectorFor(labels: WantedLabels): { matchLabels?: WantedLabels; matchExpressions?: object[] } {
+  if (Object.values(labels).every((value) => typeof value === "string")) return { matchLabels: labels };
+  return {
+    matchExpressions: Object.entries(labels).map(([key, values]) => ({ key, operator: "In", values: [values].flat() })),
   };
 }
 
@@ -75,8 +82,8 @@ export function podScaler(installation: ClusterInstallation): ClusterManifest[] 
     // Resources cannot be changed in an ordinary update.
     rules: [{ apiGroups: [""], apiVersions: ["v1"], operations: ["CREATE"], resources: ["pods"], scope: "Namespaced" }],
     namespaceSelector: {
-      matchLabels: { [ENABLED_LABEL]: "true" },
       matchExpressions: [
+        ...(selectorFor(enabledLabels(config)).matchExpressions ?? []),
         { key: "kubernetes.io/metadata.name", operator: "NotIn", values: ["kube-system"] },
         ...inNamespaces(namespacesOf(settings)),
       ],

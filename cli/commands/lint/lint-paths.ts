@@ -1,11 +1,19 @@
 import { readdirSync, readFileSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { lintRun, lintTemplate, problemFinding, RULES, type Finding } from "../../../functions/analysis/index.ts";
+import {
+  lintExperiments,
+  lintRun,
+  lintTemplate,
+  problemFinding,
+  RULES,
+  type Finding,
+} from "../../../functions/analysis/index.ts";
 import { InvalidInput, pathText } from "../../../shared/base/errors.ts";
-import { parseRunSpec, parseTemplateSpec } from "../../../shared/kinds/analysis-run/spec.ts";
+import { INSTANCE_LABEL, parseRunSpec, parseTemplateSpec } from "../../../shared/kinds/analysis-run/spec.ts";
 import { templateTitle, type Template, type TemplateLookup } from "../../../shared/kinds/analysis-run/templates.ts";
 import { MAX_FILE_BYTES, type Document } from "../../../shared/manifests/documents.ts";
 import { InvalidFile, type Position } from "../../../shared/manifests/located.ts";
+import type { Wanted } from "../../../shared/manifests/named-files.ts";
 import { readDocuments } from "../../read-documents.ts";
 import { note } from "../../terminal/output.ts";
 import { refOf } from "../analyze/choose.ts";
@@ -17,6 +25,12 @@ export interface PlacedFinding extends Omit<Finding, "path">, Position {
   /** As in `spec.metrics[0].count`. */
   readonly field: string;
 }
+
+const LINTED: Wanted = {
+  ...ANALYSES,
+  uses: (document) => ANALYSES.uses(document) || lintExperiments(document.value).length > 0,
+  amongOthers: true,
+};
 
 /** Every finding in these files and folders, in order of place. One bad file or document does not hide the others. */
 export async function lintPaths(paths: readonly string[]): Promise<{ findings: PlacedFinding[]; analyses: number }> {
@@ -52,12 +66,13 @@ export async function lintPaths(paths: readonly string[]): Promise<{ findings: P
   const templates: (Template & { document: Document })[] = [];
   let analyses = 0;
   for (const file of new Set(paths.flatMap(filesNamedBy))) {
-    const documents = (
-      await reporting(undefined, () => readDocuments([file], { ...ANALYSES, amongOthers: true }))
-    ).flat();
+    const documents = (await reporting(undefined, () => readDocuments([file], LINTED))).flat();
     // A Secret in a repository is usually encrypted, and no rule needs its value.
     for (const document of documents.filter(({ kind }) => kind !== "Secret")) {
       await reporting(document, () => {
+        const ofExperiments = lintExperiments(document.value);
+        for (const finding of ofExperiments) add(document.locate(finding.path), finding);
+        if (ofExperiments.length > 0) analyses++;
         const sorted = sortDocuments([document]);
         analyses += sorted.runs.length + sorted.templates.length;
         runs.push(...sorted.runs);
@@ -127,5 +142,6 @@ function mayHoldAnalysis(file: string): boolean {
   if (!stats?.isFile() || stats.size > 16 * MAX_FILE_BYTES) return false;
   // Without its zeros, UTF-16 reads as ASCII.
   const text = readFileSync(file, "latin1").replaceAll("\0", "");
+  if (text.includes(INSTANCE_LABEL) && /experiment/i.test(text)) return true;
   return /kind["']?\s{0,40}:\s{0,40}["']?(?:cluster)?ana?l[yi]/i.test(text);
 }

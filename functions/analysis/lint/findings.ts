@@ -19,6 +19,8 @@ export const RULES = {
   "reads-as-zero": { severity: "warning", summary: "A count or a limit that is silently taken for 0" },
   "always-errors": { severity: "warning", summary: "A provider whose settings make every measurement an Error" },
   terminated: { severity: "warning", summary: "A run that passes without measuring" },
+  "experiment-version": { severity: "warning", summary: "A labelled Experiment, which needs Argo Rollouts 1.10" },
+  "experiment-unheld": { severity: "warning", summary: "A labelled Experiment that can pass without a verdict" },
 } as const;
 
 /** Something about an analysis that its author would want to know before trusting it. */

@@ -44,7 +44,7 @@ export function isJobOf({ metadata }: KubernetesObject, { run, metric }: Omit<Jo
 }
 
 /** Of the metric's `metadata` only labels and annotations are used: a spec chooses neither name nor namespace. */
-export function jobManifest({ metadata, spec }: ProviderConfig<"job">, target: JobTarget): object {
+export function jobManifest(jobName: string, { metadata, spec }: ProviderConfig<"job">, target: JobTarget): object {
   const { run, metric } = target;
   const { namespace, name } = keyOf(run.id);
   const ours = { [UID_LABEL]: uidOf(run) };
@@ -55,7 +55,7 @@ export function jobManifest({ metadata, spec }: ProviderConfig<"job">, target: J
     apiVersion: JOBS.apiVersion,
     kind: JOBS.kind,
     metadata: {
-      name: jobName(target),
+      name: jobName,
       namespace,
       labels: { ...metadata?.labels, ...ours },
       annotations: {

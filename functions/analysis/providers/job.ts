@@ -1,16 +1,20 @@
+import { InvalidInput } from "../../../shared/base/errors.ts";
 import { nextPoll, type PollLimits } from "../../../shared/base/retry.ts";
 import { SECOND } from "../../../shared/base/time.ts";
 import { clusterConfig } from "../../../shared/config/lookup.ts";
 import { containerStatuses, jobState } from "../../../shared/controller/pod-status.ts";
 import type { ProviderConfig } from "../../../shared/kinds/analysis-run/providers.ts";
+import { resultOf } from "../../../shared/kinds/analysis-run/status.ts";
 import { keyOf, NONE } from "../../../shared/kinds/run.ts";
 import type { Cluster, KubernetesObject } from "../../../shared/kubernetes/cluster.ts";
-import { isClusterError, isOutage } from "../../../shared/kubernetes/errors.ts";
+import { ClusterError, isClusterError, isOutage } from "../../../shared/kubernetes/errors.ts";
 import { JOBS, PODS } from "../../../shared/kubernetes/resources.ts";
 import { isJobOf, jobManifest, jobName, jobSelector } from "./job-manifest.ts";
 import type { InFlight, Provider, ProviderContext, ProviderResult, ProviderVerdict } from "./provider.ts";
 
 const NAME_KEY = "job-name";
+/** Absent until the API server has confirmed that the Job exists. */
+const UID_KEY = "job-uid";
 const POLL: PollLimits = { minMs: SECOND, maxMs: 15 * SECOND };
 
 /** Runs a Job in the run's own namespace. The Job's outcome is the measurement's, whatever the conditions say. */
@@ -18,29 +22,34 @@ export const job: Provider<ProviderConfig<"job">> = {
   describe: () => ({ history: false, results: [] }),
 
   async measure(config, providerContext) {
-    const { cluster, namespace } = await connectToRunCluster(providerContext);
+    const { run, metric } = providerContext;
+    const last = resultOf(run.status, metric.name)?.measurements.at(-1);
+    // A Job that may or may not have been made keeps its name, so that no second one can outvote it.
+    const unconfirmed = last?.phase === "Error" && !last.metadata?.[UID_KEY] ? last.metadata?.[NAME_KEY] : undefined;
+    const name = unconfirmed ?? jobName(providerContext);
+    await connectToRunCluster(providerContext);
     try {
-      await cluster.create(JOBS, namespace, jobManifest(config, providerContext));
+      return running({ name, uid: await ensureJob(name, config, providerContext) }, providerContext, POLL.minMs);
     } catch (error) {
-      // A step that lost its write may have made it already.
-      if (!isClusterError(error, "AlreadyExists") || !(await getOwnJob(jobName(providerContext), providerContext)))
-        throw error;
+      if (!leavesDoubt(error)) throw error;
+      return { ...running({ name }, providerContext, POLL.minMs), message: error.message };
     }
-    return running(providerContext, POLL.minMs);
   },
 
-  async resume(_config, providerContext) {
+  async resume(config, providerContext, metadata) {
+    const name = metadata[NAME_KEY] ?? jobName(providerContext);
+    const uid = metadata[UID_KEY] ?? (await ensureJob(name, config, providerContext));
     try {
-      return await pollJob(providerContext);
+      return await pollJob({ name, uid }, providerContext);
     } catch (error) {
       // The Job goes on meanwhile. An Error measurement would start a second one beside it.
-      if (isOutage(error)) return { ...running(providerContext, POLL.maxMs), message: error.message };
-      throw error;
+      if (!leavesDoubt(error)) throw error;
+      return { ...running({ name, uid }, providerContext, POLL.maxMs), message: error.message };
     }
   },
 
-  async terminate(_config, providerContext) {
-    await deleteJob(jobName(providerContext), providerContext);
+  async terminate(_config, providerContext, metadata) {
+    await deleteJob(metadata[NAME_KEY] ?? jobName(providerContext), providerContext);
     return { type: "judged", phase: "Inconclusive" };
   },
 
@@ -49,15 +58,49 @@ export const job: Provider<ProviderConfig<"job">> = {
   },
 };
 
-async function pollJob(providerContext: ProviderContext): Promise<ProviderResult> {
-  const found = await getOwnJob(jobName(providerContext), providerContext);
-  if (!found) throw new Error(`Job "${jobName(providerContext)}" was deleted before its outcome was known`);
+/** Whether the call may have worked all the same, and says nothing about the Job. */
+function leavesDoubt(error: unknown): error is ClusterError {
+  return isOutage(error) || isClusterError(error, "Interrupted");
+}
+
+interface JobReference {
+  readonly name: string;
+  readonly uid?: string;
+}
+
+/** Makes the Job, or finds the one that an earlier call made, and returns its UID. */
+async function ensureJob(
+  name: string,
+  config: ProviderConfig<"job">,
+  providerContext: ProviderContext,
+): Promise<string> {
+  const { cluster, namespace } = await connectToRunCluster(providerContext);
+  try {
+    const manifest = jobManifest(name, config, providerContext);
+    // A mistyped field would be dropped, and a Job without its command may well pass.
+    return (await cluster.create(JOBS, namespace, manifest, { fieldValidation: "Strict" })).metadata.uid;
+  } catch (error) {
+    // A quota is checked before the name is, so any refusal may be about a Job that is already there.
+    const found = isClusterError(error, "AlreadyExists", "Forbidden") && (await getOwnJob(name, providerContext));
+    if (found) return found.metadata.uid;
+    throw isClusterError(error, "AlreadyExists") ? new InvalidInput(error.message) : error;
+  }
+}
+
+async function pollJob(reference: JobReference, providerContext: ProviderContext): Promise<ProviderResult> {
+  const found = await getOwnJob(reference.name, providerContext);
+  if (!found || found.metadata.uid !== reference.uid)
+    throw new Error(`Job "${reference.name}" was deleted before its outcome was known`);
   const { phase, message } = jobState(found);
   if (phase !== "Running") return { type: "judged", phase: phase === "Failed" ? phase : "Successful", message };
   const stuck = await stuckPod(found, providerContext);
   if (stuck) return stuck;
   const now = providerContext.context.now();
-  return running(providerContext, nextPoll(POLL, Date.parse(found.metadata.creationTimestamp ?? ""), now) - now);
+  return running(
+    reference,
+    providerContext,
+    nextPoll(POLL, Date.parse(found.metadata.creationTimestamp ?? ""), now) - now,
+  );
 }
 
 async function stuckPod(
@@ -73,8 +116,9 @@ async function stuckPod(
   return undefined;
 }
 
-function running(providerContext: ProviderContext, wait: number): InFlight {
-  const metadata = { [NAME_KEY]: jobName(providerContext), "job-namespace": keyOf(providerContext.run.id).namespace };
+function running({ name, uid }: JobReference, providerContext: ProviderContext, wait: number): InFlight {
+  const { namespace } = keyOf(providerContext.run.id);
+  const metadata = { [NAME_KEY]: name, "job-namespace": namespace, ...(uid !== undefined && { [UID_KEY]: uid }) };
   return { type: "inFlight", resumeAt: providerContext.context.now() + wait, metadata };
 }
 

@@ -2,6 +2,7 @@ import { counted } from "../../../shared/base/text.ts";
 import { timestamp, type Instant } from "../../../shared/base/time.ts";
 import type { RunEvent } from "../../../shared/engine/reconciler.ts";
 import type { MetricPlan } from "../../../shared/kinds/analysis-run/plan.ts";
+import type { AnalysisSpec } from "../../../shared/kinds/analysis-run/spec.ts";
 import {
   inFlight,
   resultOf,
@@ -13,7 +14,7 @@ import {
 import { isVerdict, VERDICTS, worse, type RunVerdict, type Verdict } from "../../../shared/kinds/run.ts";
 import { COUNTERS } from "./measurement.ts";
 
-/** The verdict for `spec.terminate`. It is the only early end that can pass. */
+/** The verdict for `spec.terminate`, and for a run whose Rollout was promoted. It is the only early end that can pass. */
 export const TERMINATION: RunVerdict = { phase: "Successful", message: "Run Terminated" };
 
 /** Whether a metric that is not a dry run has ended without passing. Nothing more is measured after that. */
@@ -28,7 +29,7 @@ export function assess(
   earlyVerdict: RunVerdict | undefined,
   now: Instant,
 ): AnalysisStatus {
-  const status = withResults(plans, before, assessMetric);
+  const status = assessMetrics(plans, before);
   const complete = plans.every(({ name }) => isVerdict(resultOf(status, name)?.phase));
   const ends =
     complete ||
@@ -39,6 +40,11 @@ export function assess(
   const unfinished = earlyVerdict && earlyVerdict.phase !== "Successful" ? "Inconclusive" : "Successful";
   const ended = withResults(plans, status, (plan, result) => cutShort(plan, result, unfinished));
   return { ...ended, ...conclude(plans, ended, earlyVerdict), completedAt: timestamp(now) };
+}
+
+/** Ends each metric whose own measurements say so. */
+export function assessMetrics(plans: readonly MetricPlan[], status: AnalysisStatus): AnalysisStatus {
+  return withResults(plans, status, assessMetric);
 }
 
 function withResults(
@@ -157,6 +163,11 @@ export function metricEvents(before: AnalysisStatus, after: AnalysisStatus): Run
       ...metricCompleted(result),
       data: { metric: result.name, dryRun: result.dryRun ?? false, cutShort: wasCutShort(result) },
     }));
+}
+
+export function unknownFieldEvents({ unknownFields }: AnalysisSpec): RunEvent[] {
+  const message = `podless does not know these fields, and measures without them: ${unknownFields?.join(", ") ?? ""}`;
+  return unknownFields ? [{ type: "UnknownFields", message }] : [];
 }
 
 export function metricCompleted({ name, phase }: Pick<MetricResult, "name" | "phase">): RunEvent {

@@ -1,6 +1,7 @@
 import { isObject } from "../../base/json.ts";
 import { formatDuration, MINUTE } from "../../base/time.ts";
 import { namespacesOf, requireCluster, worksIn } from "../../config/lookup.ts";
+import type { WantedLabels } from "../../engine/definition.ts";
 import type { CheckContext, CheckResult } from "../../engine/reconciler.ts";
 import type { Cluster, KubernetesObject } from "../../kubernetes/cluster.ts";
 import { ANALYSIS_RUNS } from "../../kubernetes/resources.ts";
@@ -12,11 +13,7 @@ import { missingRights } from "./cluster.ts";
 const OVERDUE_MS = 2 * MINUTE;
 
 /** Lists the AnalysisRuns with our labels that have no status. Argo ignores them too, so a Rollout waits for ever. */
-export async function checkAdoption(
-  name: string,
-  labels: Readonly<Record<string, string>>,
-  context: CheckContext,
-): Promise<CheckResult> {
+export async function checkAdoption(name: string, labels: WantedLabels, context: CheckContext): Promise<CheckResult> {
   const check = "adoption";
   const settings = requireCluster(context.config, name);
   const cluster = await context.cluster(name);
@@ -46,7 +43,7 @@ export async function checkAdoption(
 async function unadopted(
   cluster: Cluster,
   namespaces: readonly string[],
-  labels: Readonly<Record<string, string>>,
+  labels: WantedLabels,
 ): Promise<Pick<KubernetesObject, "metadata">[]> {
   const found = [];
   const runs = listAcross(cluster, { resource: ANALYSIS_RUNS, namespaces }, { labelSelector: labelSelector(labels) });

@@ -1,7 +1,8 @@
 import { HOUR } from "../../base/time.ts";
-import { isEnabled, rightsIn, type Definition } from "../../engine/definition.ts";
+import { isEnabled, rightsIn, watchesIn, type Definition } from "../../engine/definition.ts";
 import type { CheckContext, CheckResult, Context, Reconciler } from "../../engine/reconciler.ts";
 import { probeGroup, PROBES, tryCheck } from "./check.ts";
+import { checkClaims } from "./claims.ts";
 import { checkConnection, checkRights } from "./cluster.ts";
 
 /** Tries what this function needs of a cluster, with its own role and from its own network, and records the result. */
@@ -32,12 +33,17 @@ async function findingsOf(
   return [connection, ...others.flat()];
 }
 
-export function ownChecks(
+export async function ownChecks(
   definition: Definition,
   reconciler: Reconciler,
   name: string,
   context: CheckContext,
 ): Promise<CheckResult[]> {
-  const enabled = isEnabled(context.config, definition, name);
-  return tryCheck(definition.name, async () => (enabled ? ((await reconciler.doctor?.(name, context)) ?? []) : []));
+  if (!isEnabled(context.config, definition, name)) return [];
+  const claimed = watchesIn(context.config, definition, name).filter((watch) => watch.claimed);
+  const results = await Promise.all([
+    tryCheck(definition.name, async () => (await reconciler.doctor?.(name, context)) ?? []),
+    ...claimed.map((watch) => tryCheck("claims", () => checkClaims(name, watch, context))),
+  ]);
+  return results.flat();
 }

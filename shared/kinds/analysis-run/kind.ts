@@ -1,7 +1,8 @@
+import { refuse } from "../../base/errors.ts";
+import { ANALYSIS_RUNS } from "../../kubernetes/resources.ts";
 import type { Kind } from "../kind.ts";
 import type { Run } from "../run.ts";
 import { planMetrics } from "./plan.ts";
-import { ANALYSIS_RUNS } from "../../kubernetes/resources.ts";
 import { parseRunSpec, type AnalysisSpec } from "./spec.ts";
 import type { AnalysisStatus } from "./status.ts";
 
@@ -14,9 +15,10 @@ export const analysisRunKind: Kind<AnalysisSpec, AnalysisStatus> = {
   scope: "namespace",
   clusterOptional: true,
   pending: { phase: "Pending" },
-  accept(value) {
+  accept(value, request) {
     const spec = parseRunSpec(value);
-    planMetrics({ spec });
+    if (spec.terminate) refuse(["spec", "terminate"], "would pass the run without a measurement. Take it out");
+    planMetrics({ spec, annotations: request?.annotations });
     return { spec };
   },
 };

@@ -12,18 +12,12 @@ const policy = z.enum(["wait", "pass", "fail", "inconclusive"]);
 export type NoDataPolicy = z.output<typeof policy>;
 
 const PATH = ["metadata", "annotations", NO_DATA_ANNOTATION];
-/** Passing over `podless.dev/noData: fail` would let a canary with no traffic pass. */
-const LOOKALIKE = /^podless\b.*no[-_.]?data/i;
 
 /** The policy of each of `metrics` that has one. The others are judged by their conditions, as Argo would. */
 export function noDataPolicies(
   annotations: Readonly<Record<string, string>> | undefined,
   metrics: readonly string[],
 ): ReadonlyMap<string, NoDataPolicy> {
-  const mistyped = Object.keys(annotations ?? {}).find((key) => key !== NO_DATA_ANNOTATION && LOOKALIKE.test(key));
-  if (mistyped !== undefined) {
-    refuse(["metadata", "annotations", mistyped], `unknown annotation. Did you mean "${NO_DATA_ANNOTATION}"?`);
-  }
   const text = annotations?.[NO_DATA_ANNOTATION]?.trim();
   if (text === undefined) return new Map();
   if (!text.startsWith("{")) {

@@ -2,6 +2,7 @@ import { RE2JS, RE2JSSyntaxException } from "re2js";
 import { InvalidInput, type Path } from "../../base/errors.ts";
 import { jsonBytes } from "../../base/json.ts";
 import { InvalidDuration, parseDuration } from "../../base/time.ts";
+import { checkAnnotationNames } from "./annotations.ts";
 import { argumentValues, substitute } from "./arguments.ts";
 import { noDataPolicies, type NoDataPolicy } from "./no-data.ts";
 import { providerNames } from "./providers.ts";
@@ -45,6 +46,7 @@ export function planMetrics({ spec, annotations }: Analysis): MetricPlan[] {
   });
   const dryRun = lastMatchingRules("dryRun", spec.dryRun ?? [], names);
   const retention = lastMatchingRules("measurementRetention", spec.measurementRetention ?? [], names);
+  checkAnnotationNames(annotations);
   const noData = noDataPolicies(annotations, names);
   return scheduled.map((plan) => {
     const limit = retention.get(plan.name)?.limit ?? 0;

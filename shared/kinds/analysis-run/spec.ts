@@ -29,7 +29,7 @@ export const LIMITS = {
 export const INSTANCE_LABEL = "argo-rollouts.argoproj.io/controller-instance-id";
 
 /** The labels that hand an AnalysisRun object to this installation. */
-export function instanceLabels({ instanceId }: Config): Record<string, string> {
+export function instanceLabels({ instanceId }: Pick<Config, "instanceId">): Record<string, string> {
   return { [INSTANCE_LABEL]: instanceId };
 }
 
@@ -95,6 +95,8 @@ export type TemplateSpec = z.output<typeof templateSpec>;
 export type AnalysisSpec = z.output<typeof runSpec> & {
   /** Why an adopted object's spec could not be parsed. There is no request to reject, so the run ends as Error. */
   readonly refusal?: string;
+  /** The fields of an adopted object's spec that the API server knows and we do not. They are left out. */
+  readonly unknownFields?: readonly string[];
 };
 
 /** Checks the form of an AnalysisRun's spec. Whether it makes sense is for `planOf` to say. */

@@ -1,6 +1,7 @@
 import { InvalidInput, type Path, type Problem } from "../../base/errors.ts";
 import type { Cluster } from "../../kubernetes/cluster.ts";
 import { ANALYSIS_TEMPLATES, CLUSTER_ANALYSIS_TEMPLATES } from "../../kubernetes/resources.ts";
+import { checkAnnotationNames } from "./annotations.ts";
 import { argumentValues, isSupplied, overrideArgument, substitute } from "./arguments.ts";
 import { NO_DATA_ANNOTATION, noDataPolicies } from "./no-data.ts";
 import { planMetrics, type Analysis } from "./plan.ts";
@@ -190,6 +191,7 @@ function noDataAnnotation(templates: readonly Template[], spec: AnalysisSpec): R
   const policies = templates.flatMap((template) => {
     const names = substitute(template.spec.metrics, values).map(({ name }) => name);
     try {
+      checkAnnotationNames(template.annotations);
       return [...noDataPolicies(template.annotations, names)];
     } catch (error) {
       throw error instanceof InvalidInput ? new InvalidTemplate(template, error.problems) : error;

@@ -129,7 +129,7 @@ describe.skipIf(lacks("kubernetes"))("a real API server that calls the webhook o
       }
       const client = Object.assign(await connect(), { name: cluster });
       const settings = config.clusters[cluster]!;
-      await resync({ cluster: client, settings, context: { records, now: () => startedAt, signal: NEVER } });
+      await resync({ cluster: client, settings, context: { config, records, now: () => startedAt, signal: NEVER } });
     }
     // The last one that was made.
     await eventually(async () => (await create("no-class-free", small, { app: { cpu: "1" } })).requests?.cpu === "1");

@@ -285,3 +285,19 @@ describe("podless.dev/query-cluster", () => {
     expect(status.message).toContain("analysis.queriesFrom");
   });
 });
+
+describe("a metric beside one whose provider is slow", () => {
+  it("keeps its own interval, and so sees an outage", async () => {
+    const begun = Date.parse("2030-01-01T00:00:00Z");
+    const isDown = () => sim.now() - begun > 5 * SECOND && sim.now() - begun < 15 * SECOND;
+    const { sim, finish } = world({ delays: { slow: 20 * SECOND }, answer: () => Number(!isDown()) });
+    const status = await finish({ metrics: [web("fast", { interval: "2s", count: 5 }), web("slow")] });
+    expect([status.phase, status.metricResults[0].count]).toEqual(["Failed", 4]);
+  });
+
+  it("stops at its count", async () => {
+    const { finish, asked } = world({ delays: { slow: 20 * SECOND } });
+    const status = await finish({ metrics: [web("fast", { interval: "2s", count: 3 }), web("slow")] });
+    expect([status.phase, asked.filter(({ metric }) => metric === "fast").length]).toEqual(["Successful", 3]);
+  });
+});

@@ -13,15 +13,26 @@ import { Simulation, type SimulationOptions } from "../../simulation/simulation.
 interface WorldOptions extends Partial<SimulationOptions> {
   /** The JSON that a request gets, or an Error to throw. */
   answer?: (request: HttpRequest & { metric: string; via?: string }) => unknown;
+  /** How long the provider of each metric takes to answer. */
+  delays?: Record<string, number>;
   secrets?: FileSecret[];
   /** Whether changes to AnalysisRun objects are announced, as a watch would. */
   feed?: boolean;
+  /** Another installation's cluster, to share it. */
+  cluster?: FakeCluster;
 }
 
 /** The real engine, reconciler and providers on a virtual clock. Only the network and the cluster are stand-ins. */
-export function world({ answer = () => 1, secrets = [], feed = false, ...options }: WorldOptions = {}) {
+export function world({
+  answer = () => 1,
+  delays = {},
+  secrets = [],
+  feed = false,
+  cluster: shared,
+  ...options
+}: WorldOptions = {}) {
   const environment = { deployed: false, env: {}, secrets };
-  const cluster: FakeCluster = new FakeCluster("prod", { now: () => sim.now() });
+  const cluster: FakeCluster = shared ?? new FakeCluster("prod", { now: () => sim.now() });
   const asked: { metric: string; at: number }[] = [];
 
   const providerContextIn =
@@ -32,17 +43,26 @@ export function world({ answer = () => 1, secrets = [], feed = false, ...options
       environment,
       credentials: () => Promise.reject(new Error("no credentials")),
       http: (request) =>
-        sim.call(context, () => {
-          asked.push({ metric: occasion.metric.name, at: sim.now() });
-          const reply = answer({ ...request, metric: occasion.metric.name, via });
-          if (reply instanceof Error) throw reply;
-          return { status: 200, body: reply === undefined ? "" : JSON.stringify(reply), quote: (text: string) => text };
-        }),
+        sim.call(
+          context,
+          () => {
+            asked.push({ metric: occasion.metric.name, at: sim.now() });
+            const reply = answer({ ...request, metric: occasion.metric.name, via });
+            if (reply instanceof Error) throw reply;
+            return {
+              status: 200,
+              body: reply === undefined ? "" : JSON.stringify(reply),
+              quote: (text: string) => text,
+            };
+          },
+          { takes: delays[occasion.metric.name] },
+        ),
     });
 
+  const sleep = (wait: number) => new Promise<void>((resolve) => sim.after(wait, resolve));
   const reconciler: ReturnType<typeof analysisReconciler> = {
     ...analysisReconciler(environment),
-    step: (run, context) => step(run, context, { environment, newProviderContext: providerContextIn(context) }),
+    step: (run, context) => step(run, context, { environment, newProviderContext: providerContextIn(context), sleep }),
   };
   const sim: Simulation = new Simulation({
     functions: [{ definition: analysisDefinition, reconciler }],
@@ -64,6 +84,8 @@ export function world({ answer = () => 1, secrets = [], feed = false, ...options
   const start = (spec: object, more: object = {}) => sim.start({ id, spec: parseRunSpec(spec), ...more });
   return {
     sim,
+    definition: analysisDefinition,
+    reconciler,
     cluster,
     asked,
     id,

@@ -152,10 +152,10 @@ it.each([
 });
 
 it("has no right to make or delete anything in a namespace that it only reads releases from", () => {
-  const { clusters } = configSchema.parse({
+  const config = configSchema.parse({
     clusters: { prod: { namespaces: ["shop"], helmTest: { crossNamespaceFrom: ["flux-system"], writeBack: false } } },
   });
-  const rights = helmTestDefinition.kubernetes!(clusters.prod!).filter(({ namespaces }) =>
+  const rights = helmTestDefinition.kubernetes!(config.clusters.prod!, config).filter(({ namespaces }) =>
     namespaces.includes("flux-system"),
   );
   expect(rights.map(({ resource, verbs }) => `${resource.plural} ${verbs.join()}`)).toEqual([

@@ -1,12 +1,22 @@
 import { createHash } from "node:crypto";
-import { copyFileSync, existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync } from "node:fs";
-import { chmodSync, symlinkSync, writeFileSync } from "node:fs";
+import {
+  chmodSync,
+  copyFileSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
 import { machine } from "node:os";
 import { join } from "node:path";
 import { succeed } from "../../lab/child.ts";
 import { CACHE } from "../../lab/folders.ts";
 import { exclusively } from "../../lab/lock.ts";
-import { type Program, programPath, PROGRAMS } from "../../lab/programs.ts";
+import { programPath, PROGRAMS, type Program } from "../../lab/programs.ts";
 
 /** What tests on real nodes need from conda-forge beyond the lab's programs. Nothing can be installed once they run. */
 export const NODE_PROGRAMS = {

@@ -1,7 +1,8 @@
 import { describe, expect, it } from "vitest";
-import { JOBS, PODS } from "../../../../shared/kubernetes/resources.ts";
-import { isVerdict } from "../../../../shared/kinds/run.ts";
 import { MINUTE, SECOND } from "../../../../shared/base/time.ts";
+import { isVerdict } from "../../../../shared/kinds/run.ts";
+import { ClusterError } from "../../../../shared/kubernetes/errors.ts";
+import { JOBS, PODS } from "../../../../shared/kubernetes/resources.ts";
 import { jobMetric, web, world } from "../world.ts";
 
 const ended = (type: string, status = "True") => ({ status: { conditions: [{ type, status }] } });
@@ -21,6 +22,28 @@ function withJobs(outcome: (job: any) => object | undefined, options?: Parameter
 }
 
 describe("a Job metric", () => {
+  it("finds its Job again when the reply to its creation is lost", async () => {
+    const { cluster, finish } = withJobs(({ metadata }) => ended(metadata.name.endsWith(".1") ? "Failed" : "Complete"));
+    const create = cluster.create.bind(cluster);
+    cluster.create = async (...args) => {
+      cluster.create = create;
+      await create(...args);
+      throw new ClusterError("prod", "Unreachable", "socket hang up");
+    };
+    const { phase, metricResults } = await finish({ metrics: [jobMetric("smoke")] });
+    expect([phase, metricResults[0].error, cluster.all(JOBS).length]).toEqual(["Failed", undefined, 1]);
+  });
+
+  it("is not decided by a Job that was put in the place of its own", async () => {
+    const { sim, cluster, start, status } = withJobs(() => undefined);
+    await start({ metrics: [jobMetric("smoke", { consecutiveErrorLimit: 0 })] });
+    await sim.runFor(10 * SECOND);
+    const [{ metadata, spec }] = cluster.all(JOBS);
+    cluster.put(JOBS, { metadata: { ...metadata, uid: undefined }, spec, ...ended("Complete") });
+    await sim.runUntil();
+    expect(status()).toMatchObject({ phase: "Error", message: expect.stringContaining("was deleted") });
+  });
+
   it("is named, labelled and owned as in Argo, and is made in the run's namespace whatever it asks for", async () => {
     const { sim, cluster, apply, object } = withJobs(() => ended("Complete"));
     const metadata = { name: "chosen", namespace: "kube-system", labels: { team: "shop" } };

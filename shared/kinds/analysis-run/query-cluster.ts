@@ -1,16 +1,18 @@
-import { refuse } from "../../../shared/base/errors.ts";
-import type { Config } from "../../../shared/config/config.ts";
-import { clusterConfig } from "../../../shared/config/lookup.ts";
-import { PREFIX } from "../../../shared/config/names.ts";
-import type { AnalysisRun } from "../../../shared/kinds/analysis-run/kind.ts";
-import { keyOf } from "../../../shared/kinds/run.ts";
+import { refuse } from "../../base/errors.ts";
+import type { Config } from "../../config/config.ts";
+import { clusterConfig } from "../../config/lookup.ts";
+import { PREFIX } from "../../config/names.ts";
+import type { Placement } from "../kind.ts";
 
 /** Names the cluster whose Services a run's addresses mean, when the run itself lives elsewhere, as Kargo's do. */
 export const QUERY_CLUSTER_ANNOTATION = `${PREFIX}query-cluster`;
 
 /** The cluster through which a run's queries go. Throws `InvalidInput` unless that cluster lets this namespace in. */
-export function queryClusterOf({ id, annotations }: Pick<AnalysisRun, "id" | "annotations">, config: Config): string {
-  const { cluster: home, namespace } = keyOf(id);
+export function queryClusterOf(
+  { cluster: home, namespace }: Placement,
+  annotations: Readonly<Record<string, string>> | undefined,
+  config: Config,
+): string {
   const wanted = annotations?.[QUERY_CLUSTER_ANNOTATION] ?? home;
   const guests = clusterConfig(config, wanted)?.analysis?.queriesFrom ?? [];
   const allowed = guests.some(
