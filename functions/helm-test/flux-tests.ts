@@ -24,7 +24,7 @@ export async function fetchPendingFluxTest(test: TestContext, revision: Revision
   const { run, context, cluster, settings } = test;
   // Discovery has already left out every release that Flux tests.
   if (run.source || revision.status !== "deployed" || revision.driver !== "secret") return undefined;
-  const { resource, namespaces } = optedInHelmReleases(settings);
+  const { resource, namespaces } = optedInHelmReleases(settings, context.config);
   const homes = namespaces.includes("*") ? [revision.namespace, test.namespace, ...namespaces] : namespaces;
   const scope = { resource, namespaces: homes.filter((home) => mayReach(settings, home, test.namespace)) };
 
