@@ -20,7 +20,14 @@ export default defineConfig({
           isolate: false,
         },
       },
-      { test: { name: "simulation", env, include: ["test/**/*.sim.test.ts"], testTimeout: 300_000 } },
+      {
+        test: {
+          name: "simulation",
+          env,
+          include: ["test/**/*.sim.test.ts"],
+          testTimeout: process.env.SEEDS_TIMES ? 0 : 300_000,
+        },
+      },
       {
         test: {
           name: "lab",
