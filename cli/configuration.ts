@@ -6,6 +6,7 @@ import { clusterConfig } from "../shared/config/lookup.ts";
 import type { ConnectWatchable } from "../shared/controller/connect.ts";
 import type { CheckContext } from "../shared/engine/reconciler.ts";
 import { unknownCluster, type Kind, type Placement } from "../shared/kinds/kind.ts";
+import { clusterSummaries, type ClusterSummary } from "../shared/kinds/kinds.ts";
 import { NONE } from "../shared/kinds/run.ts";
 import type { Connect } from "../shared/kubernetes/cluster.ts";
 import { CONFIG_FILE, loadConfig } from "../shared/manifests/config-file.ts";
@@ -25,6 +26,8 @@ export interface Configuration {
   readonly env: NodeJS.ProcessEnv;
   /** The kubeconfig context's, if there is no file. */
   readonly contextNamespace?: string;
+  /** The clusters behind `--url`, if the server tells them. They take the place of those in `config`. */
+  readonly served?: readonly ClusterSummary[];
 }
 
 export async function readConfiguration(options: ConfigOptions & { url?: string }): Promise<Configuration> {
@@ -42,23 +45,40 @@ export function connectAsUser({ config, env }: Configuration, { context, cluster
 }
 
 /** The cluster that `--cluster` names, or the only one. */
-export function chosenCluster({ config, file }: Configuration, options: ConfigOptions & { url?: string }): string {
-  const names = Object.keys(config.clusters);
+export function chosenCluster(configuration: Configuration, options: ConfigOptions & { url?: string }): string {
+  const { config, file, served } = configuration;
+  const names = candidates(configuration).map(({ name }) => name);
   // What is behind a URL has a configuration of its own, and says so itself if it lacks the cluster.
   if (options.cluster !== undefined && !options.url && !names.includes(options.cluster))
     throw unknownCluster(config, options.cluster);
+  if (options.cluster === undefined && served && names.length === 0) {
+    const choices = served.map(({ name }) => name);
+    throw new InvalidInput(
+      choices.length === 0
+        ? `this needs a cluster, but the server at ${options.url ?? ""} has none`
+        : `${file ?? ""} lists none of the server's clusters. If the URL is right, choose with --cluster: ${listed(choices)}`,
+    );
+  }
   const chosen = options.cluster ?? (names.length === 1 ? names[0] : undefined);
   if (chosen !== undefined) return chosen;
-  if (names.length > 1)
-    throw new InvalidInput(
-      `choose a cluster with --cluster: ${names.slice(0, 20).join(", ")}${names.length > 20 ? ", ..." : ""}`,
-    );
+  if (names.length > 1) throw new InvalidInput(`choose a cluster with --cluster: ${listed(names)}`);
   if (options.url) return DEFAULT_CLUSTER;
   throw new InvalidInput(
     file === undefined
       ? "this needs a cluster, but there is no current kubeconfig context and no podless.yaml"
       : `${file} lists no cluster`,
   );
+}
+
+/** A user's own file narrows the server's clusters, so that a URL left in the environment cannot choose another one. */
+function candidates({ config, served }: Configuration): readonly ClusterSummary[] {
+  const own = clusterSummaries(config);
+  if (!served) return own;
+  return own.length === 0 ? served : served.filter(({ name }) => clusterConfig(config, name));
+}
+
+function listed(names: readonly string[]): string {
+  return `${names.slice(0, 20).join(", ")}${names.length > 20 ? ", ..." : ""}`;
 }
 
 /**
@@ -73,12 +93,19 @@ export function placementFor(
 ): Placement {
   const named = namedNamespace(options, stated);
   const without =
-    options.cluster === NONE || (options.cluster === undefined && !soleClusterServes(configuration.config, kind));
+    options.cluster === NONE || (options.cluster === undefined && !soleClusterServes(configuration, kind, named));
   const cluster = kind.clusterOptional && without ? NONE : chosenCluster(configuration, options);
   if (kind.scope === "cluster") return { cluster, namespace: NONE };
   if (cluster === NONE) return { cluster, namespace: named ?? NONE };
-  const [firstListed] = clusterConfig(configuration.config, cluster)?.namespaces?.filter((name) => name !== "*") ?? [];
-  return { cluster, namespace: named ?? configuration.contextNamespace ?? firstListed ?? "default" };
+  return { cluster, namespace: named ?? configuration.contextNamespace ?? usualNamespace(configuration, cluster) };
+}
+
+/** The first that the user's file lists. Failing that it is "default", unless the server would refuse it. */
+function usualNamespace({ config, served }: Configuration, cluster: string): string {
+  const firstListed = clusterConfig(config, cluster)?.namespaces?.find((name) => name !== "*");
+  const allowed = served?.find(({ name }) => name === cluster)?.namespaces ?? [];
+  const allowsDefault = allowed.includes("*") || allowed.includes("default");
+  return firstListed ?? (allowsDefault ? undefined : allowed[0]) ?? "default";
 }
 
 /** The namespace of `-n` or of the user's file, which must agree if both name one. */
@@ -88,11 +115,12 @@ export function namedNamespace({ namespace }: SessionOptions, stated: string | u
   return namespace ?? stated;
 }
 
-function soleClusterServes(config: Config, { capability }: Kind): boolean {
-  const [cluster, ...others] = Object.values(config.clusters);
-  return (
-    cluster !== undefined && others.length === 0 && (capability === undefined || cluster[capability] !== undefined)
-  );
+function soleClusterServes(configuration: Configuration, kind: Kind, namespace: string | undefined): boolean {
+  const [cluster, ...others] = candidates(configuration);
+  if (!cluster || others.length > 0 || !cluster.kinds.includes(kind.name)) return false;
+  // Without a file the user has chosen no cluster, so a namespace that the server's one lacks is no mistake.
+  const unchosen = configuration.served !== undefined && configuration.file === undefined && namespace !== undefined;
+  return !unchosen || cluster.namespaces.some((name) => name === "*" || name === namespace);
 }
 
 /** The context for reading a cluster outside any run, as `doctor` and `chaos plan` do. */

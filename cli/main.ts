@@ -1,12 +1,11 @@
 #!/usr/bin/env node
 import { Command, CommanderError } from "commander";
 import manifest from "../package.json" with { type: "json" };
-import { InvalidInput, messageOf } from "../shared/base/errors.ts";
-import { InvalidFile } from "../shared/manifests/located.ts";
+import { InvalidInput, messageOf, problemText } from "../shared/base/errors.ts";
+import { InvalidFile, locatedText } from "../shared/manifests/located.ts";
 import { COMMANDS } from "./commands/commands.ts";
 import { EXIT, exitCode, type ExitCode } from "./exit.ts";
 import { flushOutput, note } from "./terminal/output.ts";
-import { plainLines } from "./terminal/text.ts";
 import { isRunId } from "../shared/kinds/run.ts";
 
 /** Subcommands do not inherit these settings from a program that they are added to. */
@@ -26,11 +25,16 @@ async function main(args: readonly string[]): Promise<ExitCode> {
 
 function report(error: unknown): ExitCode {
   if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.ok : EXIT.usage;
-  const message = plainLines(
-    process.env.PODLESS_DEBUG && error instanceof Error ? (error.stack ?? "") : messageOf(error),
-  );
-  note(error instanceof InvalidFile ? message : `podless: ${message}`);
+  const [first = "", ...rest] = linesOf(error);
+  note(error instanceof InvalidFile ? first : `podless: ${first}`, ...rest);
   return error instanceof InvalidFile || error instanceof InvalidInput ? EXIT.usage : EXIT.error;
+}
+
+/** One line for each problem, since a line break inside a message may be someone else's. */
+function linesOf(error: unknown): string[] {
+  if (process.env.PODLESS_DEBUG && error instanceof Error) return (error.stack ?? "").split("\n");
+  if (error instanceof InvalidFile) return error.problems.map(locatedText);
+  return error instanceof InvalidInput ? error.problems.map(problemText) : [messageOf(error)];
 }
 
 async function leave(code: ExitCode): Promise<never> {

@@ -1,13 +1,15 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import * as z from "zod";
 import { InvalidInput } from "../shared/base/errors.ts";
 import { SECOND } from "../shared/base/time.ts";
+import { dnsLabel } from "../shared/config/names.ts";
 import type { FileSecret } from "../shared/engine/reconciler.ts";
 import type { Kind, Placement } from "../shared/kinds/kind.ts";
 import type { Cluster, Connect } from "../shared/kubernetes/cluster.ts";
 import { apiClient, type ApiClient } from "./api-client.ts";
 import { connectAsUser, placementFor, readConfiguration, type Configuration } from "./configuration.ts";
 import type { SessionOptions } from "./options.ts";
-import { httpTransport } from "./remote/transport.ts";
+import { httpTransport, Unreachable } from "./remote/transport.ts";
 
 /** The configuration, and the clusters that the user's own credentials reach. */
 export interface LocalAccess extends Configuration {
@@ -48,15 +50,15 @@ export async function withSession<Result>(
   { secrets = [], adjust = (configuration) => configuration }: SessionExtras,
   work: (session: Session) => Promise<Result>,
 ): Promise<Result> {
-  const configuration = adjust(await readConfiguration(options));
+  if (options.url && secrets.length > 0) {
+    throw new InvalidInput(
+      "a Secret in a file cannot be used with --url, since it would be stored. Create it in the run's namespace instead.",
+    );
+  }
+  const configuration = await withServedClusters(adjust(await readConfiguration(options)), options);
   const common = localAccess(configuration, options);
 
   if (options.url) {
-    if (secrets.length > 0) {
-      throw new InvalidInput(
-        "a Secret in a file cannot be used with --url, since it would be stored. Create it in the run's namespace instead.",
-      );
-    }
     return work({
       ...common,
       url: options.url,
@@ -76,6 +78,24 @@ export async function withSession<Result>(
   } finally {
     await runtime.close();
   }
+}
+
+const servedClusters = z.object({
+  summaries: z.array(z.object({ name: dnsLabel, kinds: z.array(z.string()), namespaces: z.array(z.string()) })),
+});
+
+/** Asks the server for its clusters. An older one does not tell, nor does one to a caller who may only start runs. */
+export async function withServedClusters(
+  configuration: Configuration,
+  { url }: SessionOptions,
+): Promise<Configuration> {
+  if (!url || configuration.served) return configuration;
+  const reply = await remoteApi({ url })
+    .request({ method: "GET", path: "/v1/clusters" })
+    .catch((error: unknown) => {
+      if (error instanceof Unreachable) throw error;
+    });
+  return { ...configuration, served: servedClusters.safeParse(reply).data?.summaries };
 }
 
 /** The client for commands that only read or stop runs, which a stack or `serve` must be keeping. */

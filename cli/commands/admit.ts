@@ -13,7 +13,7 @@ import { policyOf } from "../../shared/right-sizing/settings.ts";
 import { chosenCluster, namedNamespace, readConfiguration, type Configuration } from "../configuration.ts";
 import { outputOption, repeated, withSessionOptions, type OutputOptions } from "../options.ts";
 import { readDocuments } from "../read-documents.ts";
-import { withSession, type Session } from "../session.ts";
+import { withServedClusters, withSession, type Session } from "../session.ts";
 import { note, print, printData } from "../terminal/output.ts";
 import { plain } from "../terminal/text.ts";
 import { admissionLines, admittedPod, type Admitted } from "../views/admission.ts";
@@ -54,7 +54,7 @@ async function admit(given: AdmitOptions): Promise<void> {
   const documents = await readDocuments(given.filename, PODS_AND_CONSTRAINTS);
   // A file of recommendations is all that is asked about, even where PODLESS_URL is set.
   const options = given.recommendations === undefined ? given : { ...given, url: undefined };
-  const configuration = await readConfiguration(options);
+  const configuration = await withServedClusters(await readConfiguration(options), options);
   const fallback = options.namespace ?? configuration.contextNamespace ?? "default";
   const candidates = documents.flatMap((document) => candidateIn(document, namespaceIn(document) ?? fallback) ?? []);
   if (candidates.length === 0) {

@@ -15,7 +15,7 @@ import { analysisView } from "../views/analysis.ts";
 import { chooseAnalysis, type AnalysisChoice } from "./analyze/choose.ts";
 import { ANALYSES_AND_SECRETS, noAnalysisIn, sortDocuments, type Files } from "./analyze/files.ts";
 import { preflight } from "./analyze/preflight.ts";
-import type { PreparedAnalysis } from "./analyze/prepared.ts";
+import { locatedError, type PreparedAnalysis } from "./analyze/prepared.ts";
 import type { ReplayOptions } from "./analyze/replay.ts";
 
 interface Options extends SessionOptions, ReplayOptions, AnalysisChoice {
@@ -47,6 +47,7 @@ async function analyze(positional: readonly string[], options: Options): Promise
 
   await withSession(options, { secrets: files.secrets }, async (session) => {
     const analysis = await chooseAnalysis(files, options, session);
+    requireClusterForJobs(analysis);
     await preflight(analysis, session, files.secrets);
     const { placement } = analysis;
     note(...notices(analysis, options));
@@ -63,6 +64,14 @@ async function replay(files: Files, { url, ...options }: Options): Promise<void>
   await preflight(analysis, access, files.secrets);
   const { replayHistory } = await import("./analyze/replay.ts");
   await replayHistory(analysis, access, files.secrets, options);
+}
+
+/** The run would only find that out one Error measurement at a time. */
+function requireClusterForJobs(analysis: PreparedAnalysis): void {
+  const plan = planMetrics(analysis).find(({ metric, dryRun }) => metric.provider.job && !dryRun);
+  if (!plan || analysis.placement.cluster !== NONE) return;
+  const message = `metric "${plan.name}" makes a Job, which needs a cluster. Name one with --cluster`;
+  throw locatedError([{ path: ["spec", "metrics", plan.index, "provider", "job"], message }], analysis.whereIs);
 }
 
 function notices(analysis: PreparedAnalysis, { timeout }: Options): string[] {

@@ -67,7 +67,11 @@ function readResult(text: string, shape: ResultShape): unknown {
     if (error instanceof InvalidInput) throw error;
     if (error instanceof RangeError) throw new InvalidInput("--result is nested too deeply", { cause: error });
     const advice = `Strings and keys need double quotes that the shell keeps, as in --result '{"status": "ok"}'`;
-    throw new InvalidInput(`--result is not JSON: ${truncate(text, 80) || "it is empty"}\n${advice}`, { cause: error });
+    const lines = [`--result is not JSON: ${truncate(text, 80) || "it is empty"}`, advice];
+    throw new InvalidInput(
+      lines.map((message) => ({ path: [], message })),
+      { cause: error },
+    );
   }
   if (shape === "floats" && ![result ?? []].flat().every((item) => typeof item === "number")) {
     throw new InvalidInput("with --shape floats, --result must be a number, a list of numbers or null");

@@ -29,7 +29,7 @@ async function init(options: ConfigOptions & { readonly config: string; readonly
 
   const text = startingConfig(clusters, options.kubeconfig && resolve(options.kubeconfig));
   if (options.config === "-") {
-    print(text.trimEnd());
+    print(...text.trimEnd().split("\n"));
     return;
   }
   await writeFile(options.config, text, { flag: options.force ? "w" : "wx" }).catch((error: unknown) => {

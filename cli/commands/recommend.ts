@@ -49,7 +49,7 @@ async function recommend(options: RecommendOptions): Promise<void> {
 }
 
 async function show(rows: readonly Row[], { output }: RecommendOptions): Promise<void> {
-  if (output === "csv") print((await import("../views/recommendations-csv.ts")).recommendationCsv(rows));
+  if (output === "csv") print(...(await import("../views/recommendations-csv.ts")).recommendationCsv(rows).split("\n"));
   else if (output) await printData({ items: rows }, output);
   else if (rows.length === 0) note("No workloads.");
   else print(...recommendationTable(rows));

@@ -5,7 +5,7 @@ import { chosenCluster, connectAsUser, readConfiguration } from "../configuratio
 import { onInterrupt } from "../interrupt.ts";
 import { terminalLog } from "../local/terminal-log.ts";
 import { portOption, withConfigOptions, type ConfigOptions } from "../options.ts";
-import { note, print } from "../terminal/output.ts";
+import { note, printJsonLine } from "../terminal/output.ts";
 
 interface ServeOptions extends ConfigOptions {
   readonly port: number;
@@ -19,7 +19,7 @@ const RESYNCS = ["5", "10", "15", "20", "30", "60"];
 /** What would go to the bus, as one JSON object a line. */
 const standardOutput: Publisher = {
   publish(events) {
-    print(...events.map(({ detailType, detail }) => JSON.stringify({ "detail-type": detailType, detail })));
+    for (const { detailType, detail } of events) printJsonLine({ "detail-type": detailType, detail });
     return Promise.resolve();
   },
 };

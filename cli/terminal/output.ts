@@ -1,20 +1,27 @@
 import type { OutputOptions } from "../options.ts";
+import { escapeUnsafe, inertLine } from "./text.ts";
 
 // A reader that has seen enough, such as `head`, is no reason to crash or to change the exit code.
 for (const stream of [process.stdout, process.stderr]) stream.on("error", () => undefined);
 
-/** A result, on standard output. */
+/** A result, on standard output. Each argument is one line. */
 export function print(...lines: readonly string[]): void {
-  if (lines.length > 0) process.stdout.write(`${lines.join("\n")}\n`);
+  if (lines.length > 0) process.stdout.write(`${lines.map(inertLine).join("\n")}\n`);
 }
 
-/** Progress or a warning, on standard error. */
+/** Progress or a warning, on standard error. Each argument is one line. */
 export function note(...lines: readonly string[]): void {
-  if (lines.length > 0) process.stderr.write(`${lines.join("\n")}\n`);
+  if (lines.length > 0) process.stderr.write(`${lines.map(inertLine).join("\n")}\n`);
 }
 
 export async function printData(value: unknown, format: NonNullable<OutputOptions["output"]>): Promise<void> {
-  print(format === "json" ? JSON.stringify(value, null, 2) : (await import("./yaml.ts")).yamlText(value));
+  const text =
+    format === "json" ? escapeUnsafe(JSON.stringify(value, null, 2)) : (await import("./yaml.ts")).yamlText(value);
+  process.stdout.write(`${text}\n`);
+}
+
+export function printJsonLine(value: object): void {
+  process.stdout.write(`${escapeUnsafe(JSON.stringify(value))}\n`);
 }
 
 /** A pipe takes its data in its own time, and `process.exit` would cut it short. */
@@ -39,7 +46,9 @@ export function liveRegion(): (lines: readonly string[]) => void {
     const room = Math.max((process.stderr.rows || 24) - 2, 3);
     const shown = lines.length > room ? [...lines.slice(0, room - 1), `… and ${lines.length - room + 1} more`] : lines;
     const back = height > 0 ? `\x1b[${height}F` : "";
-    process.stderr.write(`${back}${NO_WRAP}${shown.map((line) => `\x1b[2K${line}\n`).join("")}${WRAP}\x1b[J`);
+    process.stderr.write(
+      `${back}${NO_WRAP}${shown.map((line) => `\x1b[2K${inertLine(line)}\n`).join("")}${WRAP}\x1b[J`,
+    );
     height = shown.length;
   };
 }

@@ -15,8 +15,32 @@ export function plain(text: string): string {
 /** Like `plain`, but it keeps line breaks and tabs. */
 export function plainLines(text: string): string {
   return stripVTControlCharacters(text)
-    .replace(/\r\n?/g, "\n")
+    .replace(/\r\n?|[\u2028\u2029]/g, "\n")
     .replace(/[^\P{Cc}\t\n]|[\u202a-\u202e\u2066-\u2069]/gu, "\ufffd");
+}
+
+// eslint-disable-next-line no-control-regex -- these are the codes that `paint` writes
+const PAINT_CODE = /(\x1b\[\d+m)/;
+
+/**
+ * A line as it is written out, whatever its parts came from: it stays one line, and is no command to a CI system.
+ * GitHub obeys a line that starts with `::`. It, Azure and TeamCity also obey `##[` or `##name[` anywhere in a line.
+ */
+export function inertLine(line: string): string {
+  const parts = paint.isColorSupported ? line.split(PAINT_CODE) : [line];
+  return parts
+    .map((part, index) => (index % 2 === 1 ? part : plain(part)))
+    .join("")
+    .replace(/^(\s*):(?=:)/, "$1: ")
+    .replace(/##(?=\w*\[)/g, "## ");
+}
+
+/** What JSON and YAML may leave as it is, but a terminal or a CI system would act on. */
+export const UNSAFE_IN_DATA = /[\u007f-\u009f\u2028-\u202e\u2066-\u2069]|#(?=#\w*\[)/g;
+
+/** For JSON, or YAML that has all such text in double quotes. It reads back the same. */
+export function escapeUnsafe(data: string): string {
+  return data.replace(UNSAFE_IN_DATA, (found) => `\\u${found.charCodeAt(0).toString(16).padStart(4, "0")}`);
 }
 
 const COLOURS: Readonly<Record<string, (text: string) => string>> = {

@@ -3,7 +3,7 @@ import { runOfObject, type RunObject } from "../../shared/kinds/run-object.ts";
 import type { ApiClient } from "../api-client.ts";
 import type { OutputOptions } from "../options.ts";
 import { print, printData } from "../terminal/output.ts";
-import { paint, painted, plain, plainLines } from "../terminal/text.ts";
+import { paint, painted, plain } from "../terminal/text.ts";
 import type { Related, View } from "./view.ts";
 
 /** Prints a run as a command's result. */
@@ -15,7 +15,7 @@ export async function showRun(api: ApiClient, object: RunObject, view: View, { o
 
 export function resultLines(run: Run, frame: readonly string[]): string[] {
   const { phase, message } = run.status;
-  const verdict = paint.bold(painted(phase)) + (message ? `: ${plainLines(message)}` : "");
+  const verdict = paint.bold(painted(phase)) + (message ? `: ${plain(message)}` : "");
   return [...frame, ...(frame.length > 0 ? [""] : []), verdict, ...troubles(run)];
 }
 

@@ -2,6 +2,7 @@ import { suggestion } from "../../shared/base/validation.ts";
 import { clusterConfig } from "../../shared/config/lookup.ts";
 import { probeGroup, PROBES } from "../../shared/controller/doctor/check.ts";
 import type { Records, RunClient } from "../../shared/engine/ports.ts";
+import { clusterSummaries } from "../../shared/kinds/kinds.ts";
 import { ApiError, type Endpoint, type WebRequest, type WebResponse } from "../../shared/server/endpoints.ts";
 import { hookTokens, type HookKey } from "../../shared/server/hook-token.ts";
 import { CLUSTER_ROUTES } from "./routes.ts";
@@ -39,7 +40,10 @@ export function clusterEndpoints(
     return { status: 200, body: { reports: [...answered.values()], waitingFor } };
   }
 
-  const list = { status: 200, body: { instanceId: config.instanceId, clusters: names } };
+  const list = {
+    status: 200,
+    body: { instanceId: config.instanceId, clusters: names, summaries: clusterSummaries(config) },
+  };
   return [
     { ...CLUSTER_ROUTES.list, answer: () => Promise.resolve(list) },
     { ...CLUSTER_ROUTES.hookToken, answer: hookToken },

@@ -18,12 +18,13 @@ export class InvalidInput extends Error {
 
   constructor(problems: string | readonly Problem[], options?: ErrorOptions) {
     const list = typeof problems === "string" ? [{ path: [], message: problems }] : problems;
-    super(
-      list.map(({ path, message }) => (path.length > 0 ? `${pathText(path)}: ${message}` : message)).join("\n"),
-      options,
-    );
+    super(list.map(problemText).join("\n"), options);
     this.problems = list;
   }
+}
+
+export function problemText({ path, message }: Problem): string {
+  return path.length > 0 ? `${pathText(path)}: ${message}` : message;
 }
 
 /** Runs `check`, and puts `at` before the paths of any `InvalidInput` from it. */

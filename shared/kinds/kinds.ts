@@ -1,3 +1,4 @@
+import type { Config } from "../config/config.ts";
 import { analysisRunKind } from "./analysis-run/kind.ts";
 import { drillKind } from "./drill/kind.ts";
 import { helmTestKind } from "./helm-test/kind.ts";
@@ -20,4 +21,21 @@ export const KINDS: readonly Kind[] = Object.values(KINDS_BY_NAME);
 
 export function kindNamed(name: string): Kind | undefined {
   return KINDS.find((kind) => kind.name === name);
+}
+
+/** What a client needs to know of a cluster in order to choose where a run goes. */
+export interface ClusterSummary {
+  readonly name: string;
+  /** The kinds of run that are on. */
+  readonly kinds: readonly string[];
+  /** As they are listed, where "*" means all. */
+  readonly namespaces: readonly string[];
+}
+
+export function clusterSummaries({ clusters }: Config): ClusterSummary[] {
+  return Object.entries(clusters).map(([name, cluster]) => ({
+    name,
+    kinds: KINDS.filter(({ capability }) => !capability || cluster[capability] !== undefined).map((kind) => kind.name),
+    namespaces: cluster.namespaces ?? ["*"],
+  }));
 }

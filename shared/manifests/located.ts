@@ -1,4 +1,4 @@
-import { InvalidInput, pathText, refuse, type Path, type Problem } from "../base/errors.ts";
+import { InvalidInput, problemText, refuse, type Path, type Problem } from "../base/errors.ts";
 
 export interface Position {
   readonly file: string;
@@ -16,7 +16,7 @@ export class InvalidFile extends Error {
   readonly problems: readonly LocatedProblem[];
 
   constructor(problems: readonly LocatedProblem[], options?: ErrorOptions) {
-    super(problems.map(problemText).join("\n"), options);
+    super(problems.map(locatedText).join("\n"), options);
     this.problems = problems;
   }
 }
@@ -25,8 +25,8 @@ export function positionText({ file, line, column }: Position): string {
   return `${file}:${line}:${column}`;
 }
 
-function problemText({ position, path, message }: LocatedProblem): string {
-  return `${positionText(position)}  ${path.length > 0 ? `${pathText(path)}: ` : ""}${message}`;
+export function locatedText(problem: LocatedProblem): string {
+  return `${positionText(problem.position)}  ${problemText(problem)}`;
 }
 
 /** Runs `check`, and turns the paths of any `InvalidInput` from it into positions in the file. */

@@ -26,7 +26,7 @@ export function locatedError(problems: readonly Problem[], whereIs: Locate): Err
   });
   if (inFiles.length === problems.length) return new InvalidFile(inFiles);
   const lines = problems.map(({ path, message }) => `${placeText(whereIs(path))}: ${withField(path, message)}`);
-  return new InvalidInput(lines.join("\n"));
+  return new InvalidInput(lines.map((message) => ({ path: [], message })));
 }
 
 /** Some messages, such as "is required", are the rest of a sentence about their field. */

@@ -71,7 +71,7 @@ export async function judgeSaved(
     const items = runs.map((run) => runObject(run, stageHealthKind.apiVersion));
     await printData(items.length === 1 ? items[0] : { items }, options.output);
   } else {
-    print(runs.map((run) => described(run, now)).join("\n\n"));
+    print(...runs.flatMap((run) => ["", ...described(run, now)]).slice(1));
   }
   exitWith(
     EXIT_OF_PHASE[
@@ -134,7 +134,7 @@ function choose<Value>(
   throw new InvalidInput(`there is no Stage${which} in ${files.join(", ")}.${hint}`);
 }
 
-function described(run: StageHealthRun, now: number): string {
+function described(run: StageHealthRun, now: number): string[] {
   const verdict = `${paint.bold(painted(run.status.phase))}: ${plain(run.status.message ?? "")}`;
-  return [...stageHealthView.frame(run, now, new Map()), "", verdict].join("\n");
+  return [...stageHealthView.frame(run, now, new Map()), "", verdict];
 }

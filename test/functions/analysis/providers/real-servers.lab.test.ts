@@ -4,9 +4,11 @@ import { CloudWatchClient, PutMetricDataCommand } from "@aws-sdk/client-cloudwat
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from "vitest";
 import { expressionType } from "../../../../shared/egress/promql.ts";
 import { queryInstant, queryRange } from "../../../../shared/egress/prometheus.ts";
-import { start } from "../../../lab/child.ts";
+import { start, type Child } from "../../../lab/child.ts";
+import { eventually } from "../../../lab/eventually.ts";
 import { scratchFolder } from "../../../lab/folders.ts";
 import { startMoto } from "../../../lab/moto.ts";
+import { freePort } from "../../../lab/ports.ts";
 import { lacks } from "../../../lab/programs.ts";
 import { startPrometheus, type Prometheus } from "../../../lab/prometheus.ts";
 import { useAws } from "../../../shared/egress/aws.ts";
@@ -14,6 +16,13 @@ import { providerContextFor, measure, phaseOf } from "./measuring.ts";
 
 const MINUTE = 60_000;
 const now = Math.floor(Date.now() / MINUTE) * MINUTE;
+
+/** For a server that conda-forge does not have, so that the lab cannot install it. */
+function lacksDebian(name: string, program: string): boolean {
+  if (existsSync(program)) return false;
+  process.stderr.write(`A suite is skipped: it needs Debian's package ${name}.\n`);
+  return true;
+}
 
 describe.skipIf(lacks("prometheus"))("a real Prometheus", () => {
   let server: Prometheus;
@@ -110,6 +119,65 @@ describe.skipIf(lacks("prometheus"))("a real Prometheus", () => {
   });
 });
 
+const VICTORIA_METRICS = "/usr/bin/victoria-metrics";
+
+describe.skipIf(lacksDebian("victoria-metrics", VICTORIA_METRICS))("a real VictoriaMetrics", () => {
+  // It leaves the last half minute out of an answer, so these questions are about a time before that.
+  const at = now - 10 * MINUTE;
+  let server: Child;
+  let address: string;
+  const ask = (query: string, more = {}) => ({ prometheus: { address, query, ...more } });
+
+  beforeAll(async () => {
+    const listen = `127.0.0.1:${await freePort()}`;
+    address = `http://${listen}`;
+    const flags = [`-httpListenAddr=${listen}`, `-storageDataPath=${scratchFolder("victoria")}`];
+    server = start(VICTORIA_METRICS, [...flags, "-search.disableCache", "-memory.allowedBytes=200MB"]);
+    const lines = [0, 1, 2].flatMap((ago) => [
+      `errors{pod="a"} ${ago} ${at - ago * MINUTE}\n`,
+      `errors{pod="b"} 90 ${at - ago * MINUTE}\n`,
+    ]);
+    const load = () => fetch(`${address}/api/v1/import/prometheus`, { method: "POST", body: lines.join("") });
+    await eventually(() =>
+      load().then(
+        ({ ok }) => ok,
+        () => false,
+      ),
+    );
+    await eventually(async () => {
+      await fetch(`${address}/internal/force_flush`);
+      return (await measure(ask("errors"), { now: at })).result.length === 2;
+    });
+  });
+  afterAll(() => server.stop());
+
+  it.each([
+    ["sort(errors)", { result: [0, 90], value: "[0,90]", noData: false }],
+    ["absent_metric", { result: [], noData: true }],
+    ["vector(-1) / 0", { result: [-Infinity], noData: false }],
+    // Prometheus gives NaN for the first, and a number that is in no list for the second.
+    ["vector(0) / 0", { result: [], noData: true }],
+    ["scalar(max(errors))", { result: [90] }],
+  ])("answers %s", async (query, expected) => expect(await measure(ask(query), { now: at })).toMatchObject(expected));
+
+  it("answers over a range", async () => {
+    const rangeQuery = { start: 'now() - duration("2m")', end: "now()", step: "1m" };
+    expect((await measure(ask('errors{pod="a"}', { rangeQuery }), { now: at })).result).toEqual([2, 1, 0]);
+  });
+
+  it("passes result[0] on the first of two series, with a warning", async () => {
+    const conditions = { successCondition: "result[0] <= 2" };
+    expect(await phaseOf(ask("sort(errors)"), conditions.successCondition, { now: at })).toBe("Successful");
+    expect((await measure(ask("sort(errors)"), { now: at, conditions })).metadata).toEqual({
+      warnings: "only the first of 2 series is judged",
+    });
+  });
+
+  it("says what is wrong with a query", async () => {
+    await expect(measure(ask("sum(errors"))).rejects.toThrow(/^prometheus: 422: .*sum\(errors/);
+  });
+});
+
 describe.skipIf(lacks("moto"))("moto's CloudWatch", () => {
   it("gives back what AWS's client put there, and no data for what it did not", async () => {
     const moto = await startMoto();
@@ -152,8 +220,7 @@ print("port", server.server_port, flush=True)
 server.serve_forever()
 `;
 
-// conda-forge has no Graphite, so the lab cannot install it.
-describe.skipIf(!existsSync("/usr/bin/graphite-manage"))("a real Graphite (needs Debian's graphite-web)", () => {
+describe.skipIf(lacksDebian("graphite-web", "/usr/bin/graphite-manage"))("a real Graphite", () => {
   it("gives the points that it has, and no data for a gap or an unknown metric", async () => {
     const home = scratchFolder("graphite");
     const data = join(home, "whisper");
