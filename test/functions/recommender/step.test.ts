@@ -1,9 +1,11 @@
 import fc from "fast-check";
-import { describe, expect, it } from "vitest";
+import { describe, expect, it, vi } from "vitest";
 import { binsOf, histogramOf } from "../../../functions/recommender/histogram.ts";
-import { USAGE } from "../../../functions/recommender/records.ts";
+import { COVERAGE, USAGE } from "../../../functions/recommender/records.ts";
+import { queryRange } from "../../../shared/egress/prometheus.ts";
 import { RECOMMENDATIONS } from "../../../shared/right-sizing/records.ts";
 import { DAY, HOUR, MINUTE } from "../../../shared/base/time.ts";
+import { soleKey } from "../../../shared/right-sizing/records.ts";
 import { MI } from "./history.ts";
 import { deployment, simulated, START } from "./simulated.ts";
 
@@ -119,4 +121,20 @@ describe("a run", () => {
     const occasions = simulation.runs("RecommendationRun").map(({ id }) => id.split("/").at(-1));
     expect(occasions).toEqual(["20300101T000000Z", "20300101T001000Z", "20300101T002000Z"]);
   });
+});
+
+it("a window that only some stores answered for is not counted as read", async () => {
+  const { digest, simulation, source, sizing } = simulated([deployment("web", { memory: spiky })]);
+  const body = JSON.stringify({ status: "success", isPartial: true, data: { resultType: "matrix", result: [] } });
+  const http = async () => ({ status: 200, body, quote: (text: string) => text });
+  const partial = vi.spyOn(source, "range").mockImplementation(async (query, range) => {
+    return (await queryRange(http, { address: "http://stores.invalid" }, query, range)).series as never;
+  });
+  expect(await digest()).toMatchObject({ phase: "Error", message: expect.stringContaining("only some of its stores") });
+  const covered = await simulation.records.get(COVERAGE, soleKey("prod"));
+  expect(covered?.value.until ?? 0).toBeLessThanOrEqual(START - 4 * HOUR);
+
+  partial.mockRestore();
+  await digest();
+  expect((await sizing("web")).memory).toMatchObject({ used: "400Mi" });
 });
