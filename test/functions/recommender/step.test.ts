@@ -1,11 +1,10 @@
 import fc from "fast-check";
 import { describe, expect, it, vi } from "vitest";
 import { binsOf, histogramOf } from "../../../functions/recommender/histogram.ts";
-import { COVERAGE, USAGE } from "../../../functions/recommender/records.ts";
+import { USAGE } from "../../../functions/recommender/records.ts";
 import { queryRange } from "../../../shared/egress/prometheus.ts";
-import { RECOMMENDATIONS } from "../../../shared/right-sizing/records.ts";
+import { COVERAGE, RECOMMENDATIONS, soleKey } from "../../../shared/right-sizing/records.ts";
 import { DAY, HOUR, MINUTE } from "../../../shared/base/time.ts";
-import { soleKey } from "../../../shared/right-sizing/records.ts";
 import { MI } from "./history.ts";
 import { deployment, simulated, START } from "./simulated.ts";
 
