@@ -31,7 +31,7 @@ import {
 } from "./helm-release.ts";
 
 /**
- * Returns the revision of an opted-in HelmRelease that is ready to be tested. If it can never be, an Event and an
+ * Returns the revision of an opted-in HelmRelease that is ready to be tested. If it cannot be, an Event and an
  * annotation say why.
  */
 export async function fluxCandidate(
@@ -54,9 +54,11 @@ export async function fluxCandidate(
 function candidateOf(cluster: string, settings: ClusterConfig, object: KubernetesObject): ReleaseCandidate | undefined {
   const { namespace: home = "", name, uid, annotations = {} } = object.metadata;
   const helmRelease = parseHelmRelease(object);
-  const { test, timeout, kubeConfig } = helmRelease.spec;
+  const { test, timeout, kubeConfig, suspend } = helmRelease.spec;
   if (test.enable) throw new InvalidInput("spec.test.enable is true, so Flux runs these tests itself");
   if (kubeConfig) throw new InvalidInput("spec.kubeConfig puts the release in another cluster");
+  if (suspend && (SETTINGS.request in annotations || SETTINGS.schedule in annotations))
+    throw new InvalidInput("spec.suspend is true, so a requested or scheduled test waits until the release is resumed");
   if (!isReady(object, helmRelease)) return undefined;
   const latest = latestSnapshot(helmRelease);
   if (!latest) throw new InvalidInput("no latest release: required for test");

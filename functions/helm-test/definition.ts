@@ -5,6 +5,7 @@ import { enabledLabels } from "../../shared/controller/ownership.ts";
 import type { Definition, KubernetesRight, Watch } from "../../shared/engine/definition.ts";
 import { hookResources } from "../../shared/helm/hook-kinds.ts";
 import { helmTestKind } from "../../shared/kinds/helm-test/kind.ts";
+import { isPodOrJob } from "../../shared/kinds/helm-test/status.ts";
 import { CONFIG_MAPS, EVENTS, namespaced, NAMESPACES, PODS, SECRETS } from "../../shared/kubernetes/resources.ts";
 import { RELEASE_LOCKS, TEST_RECORDS } from "./records.ts";
 
@@ -34,7 +35,11 @@ function kubernetesRights(cluster: ClusterConfig): KubernetesRight[] {
       ? { resource: NAMESPACES, verbs: ["get", "list"], namespaces }
       : { resource: NAMESPACES, verbs: ["get"], namespaces: ["*"], names: namespaces },
     ...hookResources(kinds).map((resource): KubernetesRight => {
-      return { resource, verbs: ["get", "create", "delete"], namespaces };
+      return {
+        resource,
+        verbs: ["get", "create", "delete", ...(isPodOrJob(resource) ? [] : ["patch" as const])],
+        namespaces,
+      };
     }),
     { resource: PODS, verbs: ["list"], namespaces },
     { resource: PODS, subresource: "log", verbs: ["get"], namespaces },

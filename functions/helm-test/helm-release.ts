@@ -60,6 +60,7 @@ const helmReleaseSchema = z.object({
   spec: z.object({
     ...locationFields.spec,
     kubeConfig: z.unknown().optional(),
+    suspend: z.boolean().default(false),
     timeout: durationText.optional(),
     install: action,
     upgrade: action,
@@ -112,10 +113,11 @@ export function plannedName({ metadata }: KubernetesObject, { spec }: ReleaseLoc
   return `${name.slice(0, 40)}-${createHash("sha256").update(name).digest("hex").slice(0, 12)}`;
 }
 
-/** Whether Flux has reconciled the current spec, and reports Ready. */
+/** Whether Flux has reconciled the current spec, and reports Ready. While it is Reconciling, its history may lag. */
 export function isReady({ metadata }: KubernetesObject, { status }: HelmRelease): boolean {
   const ready = status.conditions.find(({ type }) => type === "Ready");
-  return ready?.status === "True" && ready.observedGeneration === metadata.generation;
+  const reconciling = status.conditions.some(({ type }) => type === "Reconciling");
+  return !reconciling && ready?.status === "True" && ready.observedGeneration === metadata.generation;
 }
 
 export function fluxSnapshotOf({ metadata }: KubernetesObject, release: HelmRelease, latest: Snapshot): FluxSnapshot {

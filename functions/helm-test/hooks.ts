@@ -1,3 +1,4 @@
+import { isObject } from "../../shared/base/json.ts";
 import { nextPoll } from "../../shared/base/retry.ts";
 import { truncate } from "../../shared/base/text.ts";
 import { formatDuration, timestamp } from "../../shared/base/time.ts";
@@ -31,6 +32,8 @@ type ProgressAt<Stage> = HelmTestProgress & { readonly stage: Stage };
 
 /** No object has this UID, so a deletion with it as the precondition deletes nothing. */
 const UNUSED_UID = "00000000-0000-0000-0000-000000000000";
+/** Without this, a Pod with a misspelt `command` would run its image's own, and might pass. */
+const STRICT = { fieldValidation: "Strict" } as const;
 const MAX_DELETIONS = 3;
 const MAX_MESSAGE_CHARS = 500;
 
@@ -50,6 +53,7 @@ export async function checkExisting(
     return planCreation(test, status, at);
   }
   const { uid, deletionTimestamp } = object.metadata;
+  if (isReusable(hook, object)) return planCreation(test, status, at);
   if (!replaces && deletionTimestamp === undefined) {
     const message = `${hookLabel(hook)} already exists, and is not from this run. Delete it, or give the hook the delete policy before-hook-creation`;
     return recordHookResult(test, status, index, { phase: "Failed", message });
@@ -81,7 +85,7 @@ export async function deleteExisting(
   };
 }
 
-/** Makes the hook's object, or adopts the one that an earlier try of this step made. */
+/** Makes the hook's object, applies it over a reusable one, or adopts the one that an earlier try of this step made. */
 export async function createHook(
   test: TestContext,
   status: HelmTestStatus,
@@ -92,7 +96,7 @@ export async function createHook(
   const manifest = await readManifest(test, status, index);
   let object: KubernetesObject | undefined;
   try {
-    object = await createObject(test, hook, index, manifest);
+    object = await writeObject(test, hook, markedObject(test, index, manifest));
   } catch (error) {
     if (!isClusterError(error)) throw error;
     const { action, reason } = error;
@@ -101,8 +105,7 @@ export async function createHook(
       const message = action === undefined ? detail : `cannot ${action}: ${detail}`;
       return recordHookResult(test, status, index, { phase: "Failed", message });
     }
-    if (reason !== "AlreadyExists") throw new ClusterError(error.cluster, reason, detail, { action });
-    object = await getObject(test, hook);
+    throw new ClusterError(error.cluster, reason, detail, { action });
   }
   if (!object || !isCreatedByRun(test, index, object))
     return { status: { ...status, progress: { ...at, stage: "looking" } } };
@@ -252,16 +255,58 @@ function getObject({ cluster, namespace }: TestContext, hook: HookRun): Promise<
   return cluster.get(resourceOf(hook), { namespace, name: hook.name });
 }
 
-function createObject(
+/**
+ * Whether the hook may be applied over this object, as Helm 4 does. A Pod or a Job would lend its old result, and an
+ * object that is no hook may be in use.
+ */
+function isReusable(hook: HookRun, { metadata }: KubernetesObject): boolean {
+  return (
+    !isPodOrJob(hook) &&
+    !hook.deletePolicies.includes("before-hook-creation") &&
+    metadata.annotations?.["helm.sh/hook"] !== undefined &&
+    metadata.deletionTimestamp === undefined
+  );
+}
+
+function markedObject(
   test: TestContext,
-  hook: HookRun,
   index: number,
   // A test's result must come from the cluster, and the API server drops a status only where it is a subresource.
   { metadata, status: _claimed, ...body }: HookManifest,
-): Promise<KubernetesObject> {
-  const { cluster, namespace } = test;
+): HookManifest {
   const annotations = { ...metadata.annotations, [MARK_ANNOTATION]: ownerAnnotationOf(test, index) };
-  return cluster.create(resourceOf(hook), namespace, { ...body, metadata: { ...metadata, namespace, annotations } });
+  return { ...body, metadata: { ...metadata, namespace: test.namespace, annotations } };
+}
+
+/** Returns the object that then has the hook's name, which may be someone else's. */
+async function writeObject(
+  test: TestContext,
+  hook: HookRun,
+  wanted: HookManifest,
+): Promise<KubernetesObject | undefined> {
+  const { cluster, namespace } = test;
+  try {
+    return await cluster.create(resourceOf(hook), namespace, wanted, STRICT);
+  } catch (error) {
+    if (!isClusterError(error, "AlreadyExists")) throw error;
+  }
+  const existing = await getObject(test, hook);
+  if (!existing || !isReusable(hook, existing)) return existing;
+  // After a conflict the engine retries the step.
+  return cluster.patch(resourceOf(hook), existing.metadata, patchTo(wanted, existing), STRICT);
+}
+
+/** A merge patch, which also removes the keys that the chart has dropped from a ConfigMap or a Secret. */
+function patchTo(wanted: HookManifest, existing: KubernetesObject): object {
+  const keysOf = (value: unknown): Record<string, unknown> => (isObject(value) ? value : {});
+  const maps = ["data", "binaryData"]
+    .filter((field) => field in existing)
+    .map((field): [string, object] => {
+      const removed = Object.fromEntries(Object.keys(keysOf(existing[field])).map((key) => [key, null]));
+      return [field, { ...removed, ...keysOf(wanted[field]) }];
+    });
+  const { uid, resourceVersion } = existing.metadata;
+  return { ...wanted, ...Object.fromEntries(maps), metadata: { ...wanted.metadata, uid, resourceVersion } };
 }
 
 function deleteObject({ cluster, namespace }: TestContext, hook: HookRun, uid: string): Promise<void> {

@@ -1,4 +1,4 @@
-import { parseAllDocuments, type Tags } from "yaml";
+import { parseAllDocuments, type ScalarTag } from "yaml";
 import * as z from "zod";
 import { isObject } from "../../../shared/base/json.ts";
 import { quoted } from "../../../shared/base/text.ts";
@@ -6,6 +6,7 @@ import type { StoredHook } from "../../../shared/helm/payload.ts";
 import type { DeletePolicy, HookRun } from "../../../shared/kinds/helm-test/status.ts";
 import type { Resource } from "../../../shared/kubernetes/cluster.ts";
 import { isPathSegment } from "../../../shared/kubernetes/paths.ts";
+import { plainScalar } from "../../../shared/kubernetes/yaml-scalars.ts";
 import { CannotTest } from "./progress.ts";
 
 /** As much as a ConfigMap holds. */
@@ -15,6 +16,14 @@ const MIN_JOB_TTL_SECONDS = 120;
 /** Hiding shorter values, such as "sh" or "Never", would garble the words around them. */
 const MIN_HIDDEN_CHARS = 6;
 const POLICIES: readonly DeletePolicy[] = ["before-hook-creation", "hook-succeeded", "hook-failed"];
+
+/** Scalars are read as Helm reads them, so that the object is the one that Helm would create. */
+const SCALAR_TAGS: ScalarTag[] = [
+  ...["null", "bool", "int", "float"].map((name) => {
+    return { tag: `tag:yaml.org,2002:${name}`, default: true, test: /^/, resolve: plainScalar };
+  }),
+  { tag: "tag:yaml.org,2002:binary", resolve: (text) => Buffer.from(text, "base64").toString() },
+];
 
 const manifestSchema = z.looseObject({
   apiVersion: z.string(),
@@ -64,7 +73,13 @@ function parseManifest(text: string, refuse: (cause: string) => Error): HookMani
   if (text.length > MAX_MANIFEST_CHARS) throw refuse("has a manifest over the limit of 1 MiB");
   let values: unknown[];
   try {
-    const options = { version: "1.1", uniqueKeys: false, logLevel: "silent", customTags: withoutTimes } as const;
+    const options = {
+      schema: "failsafe",
+      customTags: SCALAR_TAGS,
+      merge: true,
+      uniqueKeys: false,
+      logLevel: "silent",
+    } as const;
     values = parseAllDocuments(text, options).map((document): unknown => {
       if (document.errors[0]) throw document.errors[0];
       // By way of JSON, as it will be sent, which also refuses an alias that refers to itself.
@@ -77,11 +92,6 @@ function parseManifest(text: string, refuse: (cause: string) => Error): HookMani
   const { data } = manifestSchema.safeParse(objects[0]);
   if (!data || objects.length > 1) throw refuse("must be one object with an apiVersion, a kind and a metadata.name");
   return data;
-}
-
-/** Kubernetes reads YAML 1.1, but for it `2030-01-01` and `12:30` are text. */
-function withoutTimes(tags: Tags): Tags {
-  return tags.filter((tag) => typeof tag === "string" || !(tag.tag.endsWith(":timestamp") || tag.format === "TIME"));
 }
 
 function withLongerTtl(manifest: HookManifest): HookManifest {

@@ -94,6 +94,6 @@ export function nothingRan({ phase, hooks }: HelmTestStatus): boolean {
 }
 
 /** Only a Pod or a Job is waited for. A hook of any other kind has passed once it is created. */
-export function isPodOrJob({ apiVersion, kind }: HookRun): boolean {
+export function isPodOrJob({ apiVersion, kind }: Pick<HookRun, "apiVersion" | "kind">): boolean {
   return (apiVersion === "v1" && kind === "Pod") || (apiVersion === "batch/v1" && kind === "Job");
 }

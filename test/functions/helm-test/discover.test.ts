@@ -8,6 +8,9 @@ import { inShop, OPTED_IN, world } from "./world.ts";
 const hooks = [podHook("a")];
 const ABOUT = "release shop/demo.v1 with chart hook-sampler@0.1.0";
 
+/** Flux does not report on the generation that suspends a HelmRelease. */
+const suspended = (annotations: object) => ({ annotations, spec: { suspend: true }, status: { generation: 0 } });
+
 function underFlux({ release = {}, object = {}, ...options }: any = {}) {
   const made = world(options);
   made.install({ hooks, ...release });
@@ -174,6 +177,11 @@ describe("an opted-in HelmRelease", () => {
     ],
     ["its storage is elsewhere", { spec: { storageNamespace: "billing" } }, 'does not list "billing"'],
     ["it has no history", { status: { history: [] } }, "no latest release"],
+    ["Flux has yet to write its history", { status: { history: [], reconciling: true } }, undefined],
+    ["its history may be of the last revision", { status: { reconciling: true } }, undefined],
+    ["it is suspended", suspended({}), undefined],
+    ["it is suspended, and asks for a test", suspended({ "podless.dev/test-requested-at": "1" }), "spec.suspend"],
+    ["it is suspended, and has a schedule", suspended({ "podless.dev/test-schedule": "0 2 * * *" }), "spec.suspend"],
     ["its timeout is zero", { spec: { test: { timeout: "0s" } } }, "spec.test.timeout"],
     ["Flux has not seen its new spec", { status: { generation: 0 } }, undefined],
     ["it has no label", { labels: {} }, undefined],

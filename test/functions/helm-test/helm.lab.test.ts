@@ -4,11 +4,12 @@ import { afterAll, beforeAll, describe, expect, it } from "vitest";
 import { loopbackCertificate } from "../../lab/certificates.ts";
 import { runCli, startCli } from "../../lab/cli.ts";
 import { eventually } from "../../lab/eventually.ts";
-import { ROOT, scratchFile, scratchFolder } from "../../lab/folders.ts";
+import { scratchFile, scratchFolder } from "../../lab/folders.ts";
 import { startHttpServer } from "../../lab/http-server.ts";
 import { ref, startKubernetes, type Kubernetes } from "../../lab/kubernetes.ts";
 import { lacks } from "../../lab/programs.ts";
-import { CHART, finishHooks, helm, HELM_RELEASE_CRD, helmRelease } from "./lab.ts";
+import { CHART, finishHooks, helm, HELM_RELEASE_CRD } from "./lab.ts";
+import { readyExprGate } from "./ready-expr.ts";
 import { fluxStatus, PASSWORD, podHook, storageObject, storedPhases } from "./releases.ts";
 
 describe.skipIf(lacks("kubernetes", "helm"))("podless test, on a real API server", () => {
@@ -207,46 +208,15 @@ describe.skipIf(lacks("kubernetes", "helm"))("podless test, on a real API server
   });
 
   it("has a readyExpr in its manual that holds only for a pass of the present revision", async () => {
-    const manual = readFileSync(join(ROOT, "docs/helm-tests.md"), "utf8");
-    // The API server is the CEL interpreter that is at hand.
-    const expression = /readyExpr: >-\n(.*?)```/s.exec(manual)![1]!.replaceAll("dep.", "dyn(object).");
-    const admission = "admissionregistration.k8s.io/v1";
-    const resourceRules = [
-      {
-        apiGroups: ["helm.toolkit.fluxcd.io"],
-        apiVersions: ["*"],
-        operations: ["UPDATE"],
-        resources: ["helmreleases"],
-      },
-    ];
-    await kube.createNamespaces("gated");
-    const object = await kube.create(helmRelease("gated"));
-    await kube.patchStatus(object, fluxStatus());
-    await kube.apply([
-      {
-        ...ref(admission, "ValidatingAdmissionPolicy", "gate"),
-        spec: { matchConstraints: { resourceRules }, validations: [{ expression, message: "closed" }] },
-      },
-      {
-        ...ref(admission, "ValidatingAdmissionPolicyBinding", "gate"),
-        spec: { policyName: "gate", validationActions: ["Deny"] },
-      },
-    ]);
-    async function gate(result?: string, digest?: string) {
+    const gate = await readyExprGate(kube);
+    const shows = (result?: string, digest?: string, status = fluxStatus()) => {
       const annotations = result && { "podless.dev/test-result": result, "podless.dev/test-digest": digest };
-      const path = "/apis/helm.toolkit.fluxcd.io/v2/namespaces/gated/helmreleases/demo?dryRun=All";
-      const { status, body } = await kube.request(
-        "PATCH",
-        path,
-        { metadata: { annotations, labels: { try: "1" } } },
-        "application/merge-patch+json",
-      );
-      return status === 200 ? "open" : body.message.split("denied request: ")[1];
-    }
-    await eventually(async () => (await gate()) !== "open");
-    expect([await gate(), await gate("Failed", "sha256:release1"), await gate("Successful", "sha256:old")]).toEqual(
+      return gate({ metadata: { generation: 1, annotations }, status });
+    };
+    expect([await shows(), await shows("Failed", "sha256:release1"), await shows("Successful", "sha256:old")]).toEqual(
       Array(3).fill("closed"),
     );
-    expect(await gate("Successful", "sha256:release1")).toBe("open");
+    expect(await shows("Successful", "sha256:release1", fluxStatus({ reconciling: true }))).toBe("closed");
+    expect(await shows("Successful", "sha256:release1")).toBe("open");
   });
 });

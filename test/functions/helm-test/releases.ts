@@ -61,8 +61,14 @@ export function storedPhases(secret: any) {
     .join("");
 }
 
-/** The status that Flux gives a HelmRelease once it has released this revision. */
-export function fluxStatus({ version = 1, namespace = "shop", generation = 1, ...rest }: any = {}) {
+/** The status that Flux gives a HelmRelease once it has released this revision. It writes `Ready` before `history`, and is `reconciling` until it has written both. */
+export function fluxStatus({
+  version = 1,
+  namespace = "shop",
+  generation = 1,
+  reconciling = false,
+  ...rest
+}: any = {}) {
   const time = "2030-01-01T00:00:00Z";
   const action = version === 1 ? "install" : "upgrade";
   const reason = version === 1 ? "InstallSucceeded" : "UpgradeSucceeded";
@@ -89,7 +95,7 @@ export function fluxStatus({ version = 1, namespace = "shop", generation = 1, ..
   };
   return {
     observedGeneration: generation,
-    conditions: ["Ready", "Released"].map((type) => ({ type, ...released })),
+    conditions: ["Ready", "Released", ...(reconciling ? ["Reconciling"] : [])].map((type) => ({ type, ...released })),
     history: [snapshot],
     lastAttemptedReleaseAction: action,
     ...rest,

@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { MINUTE, SECOND, timestamp } from "../../../shared/base/time.ts";
 import { ClusterError } from "../../../shared/kubernetes/errors.ts";
-import { JOBS, PODS, SECRETS } from "../../../shared/kubernetes/resources.ts";
+import { CONFIG_MAPS, JOBS, PODS, SECRETS } from "../../../shared/kubernetes/resources.ts";
 import { PASSWORD, podHook, releaseIn, storedPhases } from "./releases.ts";
 import { inShop, phasesOf, world } from "./world.ts";
 
@@ -135,6 +135,33 @@ describe.each([
       phase,
       message: expect.stringContaining(message),
     });
+  });
+});
+
+describe("an object in the way of a hook that is not deleted first", () => {
+  const annotations = { "helm.sh/hook": "test" };
+  const manifest = { kind: "ConfigMap", spec: undefined, metadata: { annotations }, data: { a: "new" } };
+  const hooks = [podHook("a", { ...manifest, policies: ["hook-failed"] })];
+
+  it("is applied over if it is a hook's, and loses the keys that the chart has dropped", async () => {
+    const { test, cluster } = installed({}, { hooks });
+    const old = cluster.put(CONFIG_MAPS, { metadata: { ...inShop("a"), annotations }, data: { a: "old", b: "old" } });
+    expect((await test()).phase).toBe("Successful");
+    const { metadata, data } = cluster.peek(CONFIG_MAPS, inShop("a"));
+    expect([metadata.uid, data]).toEqual([old.metadata.uid, { a: "new" }]);
+  });
+
+  it("fails the hook and is left alone if it is no hook's", async () => {
+    const { test, cluster } = installed({}, { hooks });
+    const other = cluster.put(CONFIG_MAPS, { metadata: inShop("a"), data: { a: "in use" } });
+    expect(await test()).toMatchObject({ phase: "Failed", message: expect.stringContaining("already exists") });
+    expect(cluster.peek(CONFIG_MAPS, inShop("a"))).toEqual(other);
+  });
+
+  it("fails the hook if it is a Pod, even a hook's", async () => {
+    const { test, cluster } = installed({}, { hooks: [podHook("a", { policies: ["hook-failed"] })] });
+    cluster.put(PODS, { metadata: { ...inShop("a"), annotations }, status: { phase: "Succeeded" } });
+    expect(await test()).toMatchObject({ phase: "Failed", message: expect.stringContaining("pod a already exists") });
   });
 });
 
