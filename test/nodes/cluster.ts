@@ -2,7 +2,7 @@ import { start } from "../lab/child.ts";
 import { eventually } from "../lab/eventually.ts";
 import { type KubernetesOptions, ref, startKubernetes } from "../lab/kubernetes.ts";
 import { programPath } from "../lab/programs.ts";
-import { CONTROL_ADDRESS, NODES } from "./harness/network.ts";
+import { CONTROL_ADDRESS, type NodeAddresses, NODES } from "./harness/network.ts";
 import { startNode } from "./harness/node.ts";
 import { NODE_PROGRAMS } from "./harness/programs.ts";
 
@@ -16,13 +16,17 @@ export async function startCluster(options: Omit<KubernetesOptions, "controllers
   const kube = await startKubernetes({ ...options, controllers: ["*"], addressForNodes: CONTROL_ADDRESS });
   const flags = [`--kubeconfig=${kube.componentKubeconfig}`, "--leader-elect=false", "--secure-port=0"];
   const scheduler = start(await programPath(NODE_PROGRAMS.scheduler), flags);
-  const nodes = await Promise.all(NODES.map((node) => startNode(node, kube.componentKubeconfig)));
-  for (const { name, kubelet } of nodes) {
-    await kubelet.until(async () => {
-      const { spec, status } = await kube.get(ref("v1", "Node", name));
+
+  async function startReadyNode(addresses: NodeAddresses) {
+    const node = await startNode(addresses, kube.componentKubeconfig);
+    await node.kubelet.until(async () => {
+      const { spec, status } = await kube.get(ref("v1", "Node", node.name));
       return !spec.taints && status.conditions.some((each: any) => each.type === "Ready" && each.status === "True");
-    }, `${name} to be Ready`);
+    }, `${node.name} to be Ready`);
+    return node;
   }
+
+  const nodes = await Promise.all(NODES.map(startReadyNode));
 
   /** Waits for each namespace's ServiceAccount too, without which no pod is admitted. */
   async function createNamespaces(...names: string[]) {
@@ -36,6 +40,13 @@ export async function startCluster(options: Omit<KubernetesOptions, "controllers
     ...kube,
     nodes,
     createNamespaces,
+    /** Switches a node off, deletes its Node, and starts one of another name at its addresses. */
+    async replaceNode(name: string, replacement: string) {
+      const index = nodes.findIndex((node) => node.name === name);
+      await nodes[index]!.stop();
+      await kube.delete(ref("v1", "Node", name));
+      nodes[index] = await startReadyNode({ ...NODES[index]!, name: replacement });
+    },
     async stop() {
       await Promise.all([scheduler.stop(), kube.stop(), ...nodes.map((node) => node.stop())]);
     },
