@@ -7,6 +7,8 @@ export interface Wanted {
   /** As in "there is no Stage or Application". */
   readonly what: string;
   readonly uses: (document: Document) => boolean;
+  /** Kinds that are refused when they are nearly right, as in `POD`, if `uses` does not see to that. */
+  readonly kinds?: readonly string[];
   /** For a command that is given whole applications, where a file of other objects gets only a warning. */
   readonly amongOthers?: boolean;
   /** The command that such a file usually comes from. */
@@ -27,6 +29,8 @@ export function checkNamedFile(file: string, documents: readonly Document[], wan
   if (failure && isObject(failure.value))
     refuseAt(failure, [], `this is an error from the API server: ${String(failure.value.message)}`);
 
+  for (const document of objects) refuseMisspeltKind(document, wanted.kinds ?? []);
+
   const strays = objects.filter((document) => document.kind === undefined && !uses(document));
   const warnings = strays.map(
     (stray) => `${positionText(stray.locate([]))}  warning: this has no kind, and is left out`,
@@ -37,6 +41,16 @@ export function checkNamedFile(file: string, documents: readonly Document[], wan
   const message = `there is no ${what} here, only ${[...new Set(objects.map(({ kind }) => kind))].join(", ")}`;
   if (!amongOthers) refuseAt(start, [], `${message}. Leave this file out if that is meant`);
   return [`${positionText(start.locate())}  warning: ${message}`];
+}
+
+/** Only the letters are compared, and exactly: Job is two edits from Pod, and no mistake. */
+function refuseMisspeltKind(document: Document, kinds: readonly string[]): void {
+  const { kind = "" } = document;
+  const letters = kind.normalize("NFKC").replace(/\W/g, "").toLowerCase();
+  const meant = kinds.find(
+    (known) => known !== kind && [letters, letters.replace(/s$/, "")].includes(known.toLowerCase()),
+  );
+  if (meant) refuseAt(document, ["kind"], `unknown kind ${JSON.stringify(kind)}. Did you mean "${meant}"?`);
 }
 
 /** Helm may first print which chart it pulled from a registry, in lines that happen to be YAML. */

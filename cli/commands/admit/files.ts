@@ -25,6 +25,7 @@ const TEMPLATES = [["spec", "template"], ["spec", "jobTemplate", "spec", "templa
 
 export const PODS_AND_CONSTRAINTS: Wanted = {
   what: "Pod or workload",
+  kinds: ["Pod", ...CONSTRAINT_RESOURCES.map(({ kind }) => kind)],
   uses: (document) =>
     templateIn(document) !== undefined || [...CONSTRAINT_RESOURCES, BUILDS].some(({ kind }) => kind === document.kind),
   amongOthers: true,

@@ -45,6 +45,7 @@ export async function judgeSaved(
 ): Promise<void> {
   const documents = await readDocuments(files, {
     what: "Stage or Application",
+    kinds: [STAGES.kind, APPLICATIONS.kind],
     uses: (document) => isOf(STAGES, document) || isOf(APPLICATIONS, document),
   });
   const argoNamespace = options.argocdNamespace ?? (await configuredNamespace(options));
