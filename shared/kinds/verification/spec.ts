@@ -6,6 +6,7 @@ import type { TriggerConfig } from "../../config/capabilities.ts";
 import { dnsLabel, dnsName } from "../../config/names.ts";
 import type { Rollback } from "../../helm/rollback.ts";
 import type { Driver } from "../../helm/storage.ts";
+import { checkAnnotationNames } from "../analysis-run/annotations.ts";
 import { noDataPolicies } from "../analysis-run/no-data.ts";
 import { text } from "../analysis-run/providers.ts";
 import { argumentSchema, LIMITS, parseTemplateSpec } from "../analysis-run/spec.ts";
@@ -136,7 +137,8 @@ export function parseVerificationSpec(value: unknown): VerificationSpec {
 
 function checkTemplate({ metadata, spec }: GivenTemplate): void {
   const names = parseTemplateSpec(spec).metrics.map(({ name }) => name);
-  // A name that holds an argument is known only to its step, which checks the annotations again.
+  checkAnnotationNames(metadata.annotations ?? undefined);
+  // A name that holds an argument is known only to its step, which checks the policies again.
   if (!names.some((name) => name.includes("{{"))) noDataPolicies(metadata.annotations ?? undefined, names);
 }
 
