@@ -1,6 +1,10 @@
-import { afterAll, beforeAll, describe, expect, it } from "vitest";
+import { setTimeout as sleep } from "node:timers/promises";
+import { afterAll, beforeAll, describe, expect, it, onTestFinished } from "vitest";
+import { applicationTarget, assessHealth, readApplication } from "../../functions/stage-health/index.ts";
 import { isVerdict } from "../../shared/kinds/run.ts";
+import { start } from "../lab/child.ts";
 import { eventually } from "../lab/eventually.ts";
+import { programPath } from "../lab/programs.ts";
 import { startCluster, type Cluster } from "../nodes/cluster.ts";
 import { applicationOf, ARGO_CD_CRDS, deploymentOf, startArgoCD } from "./argo-cd.ts";
 import { startGitServer, type GitServer } from "./git-server.ts";
@@ -40,6 +44,25 @@ async function request(spec: { app: string; revision?: string; wait?: string; al
       return seen;
     });
   return { until, verdict: () => until(() => false) };
+}
+
+/** Gives a function that returns every version of every Application from now on. */
+async function recordWrites() {
+  const path = "/apis/argoproj.io/v1alpha1/namespaces/argocd/applications?watch=1&timeoutSeconds=3600";
+  const watch = start(await programPath("kubectl"), ["get", "--raw", path, `--kubeconfig=${kube.kubeconfig.file}`]);
+  onTestFinished(async () => void (await watch.stop()));
+  return () =>
+    watch.output.stdout
+      .split("\n")
+      .slice(0, -1)
+      .map((line) => JSON.parse(line).object);
+}
+
+/** A write as an idle machine would have made it, where a sync ends in the same second as the comparison before it. */
+function withinOneSecond(write: any) {
+  const { reconciledAt, operationState } = write.status ?? {};
+  if (!(reconciledAt < operationState?.finishedAt)) return write;
+  return { ...write, status: { ...write.status, reconciledAt: operationState.finishedAt } };
 }
 
 /** An Application with a repository of its own, whose first commit is running. */
@@ -87,21 +110,35 @@ describe.each(MODES)("beside Argo CD, by %s", (mode) => {
   // Only a watch has podless read the Application in the moment after a sync. A poll would seldom meet it.
   const [applications, rounds] = mode === "watch" ? [5, 10] : [2, 1];
 
-  it(`none of ${applications * rounds} revisions that never start passes`, { timeout: 900_000 }, async () => {
+  it(`none of ${applications * rounds} revisions that never start passes`, { timeout: 1_800_000 }, async () => {
+    const writes = await recordWrites();
+    const broken: { app: string; revision: string }[] = [];
     const verdicts = await Promise.all(
       Array.from({ length: applications }, async (_, index) => {
-        const app = await deployed(`broken-${mode}-${index}`);
+        const automated = index === 0;
+        const app = await deployed(`broken-${mode}-${index}`, automated ? { automated: {} } : {});
         const seen = [];
         for (let round = 0; round < rounds; round++) {
           const revision = await app.commit(deploymentOf(app.name, `broken-${round}`, { broken: true }));
+          broken.push({ app: app.name, revision });
           const run = await request({ app: app.name, revision, wait: "10m" });
           await run.until(({ phase }) => phase === "Running");
           await app.refresh();
-          await app.reaches({ sync: { status: "Synced", revision }, health: { status: "Progressing" } });
+          if (!automated) {
+            await app.reaches({ sync: { revision } });
+            // Stale health is hardest to tell when the comparison and the sync fall in one second.
+            await sleep(1000 - (Date.now() % 1000));
+            await Promise.all([app.refresh(), app.sync(revision)]);
+          }
+          await app.reaches({
+            operationState: { phase: "Succeeded" },
+            sync: { status: "Synced", revision },
+            health: { status: "Progressing" },
+          });
           await run.until(({ message }) => message.includes("is Progressing"));
           // The revert makes it Healthy again, so that the next revision too has an old health to borrow.
           const reverted = await app.commit(app.good);
-          await app.refresh();
+          await (automated ? app.refresh() : app.sync(reverted));
           await app.runs(reverted);
           const { phase, reason } = await run.verdict();
           seen.push(`${phase}: ${reason}`);
@@ -111,6 +148,16 @@ describe.each(MODES)("beside Argo CD, by %s", (mode) => {
     );
     expect(verdicts.flat().filter((verdict) => verdict !== "Inconclusive: Superseded")).toEqual([]);
     expect(verdicts.flat()).toHaveLength(applications * rounds);
+
+    // On a busy machine podless may miss the one write that matters, so the rules are also shown every write.
+    const all = writes().flatMap((write) => [write, withinOneSecond(write)]);
+    for (const spec of broken) {
+      const versions = all.filter(({ metadata }) => metadata.name === spec.app);
+      const target = applicationTarget(spec, "argocd");
+      const reasons = versions.map((version) => assessHealth(target, () => readApplication(version)).reason);
+      expect(reasons).toContain("Progressing");
+      expect(versions[reasons.indexOf("Healthy")]).toBeUndefined();
+    }
   });
 
   it("a good revision passes once its Pod is ready, also by its Git tag and its image's tag", async () => {

@@ -1,5 +1,6 @@
 import { afterAll, beforeAll, beforeEach, describe, expect, it } from "vitest";
 import { INSTANCE_LABEL } from "../../shared/kinds/analysis-run/spec.ts";
+import { isVerdict } from "../../shared/kinds/run.ts";
 import { ANALYSIS_RUNS, ANALYSIS_TEMPLATES } from "../../shared/kubernetes/resources.ts";
 import { startHttpServer, type HttpServer } from "../lab/http-server.ts";
 import { standInCrd, upstream } from "../lab/upstream.ts";
@@ -117,7 +118,7 @@ describe.skipIf(lacksPeers("kargo"))("beside Kargo", () => {
       expect(refusals).toEqual([]);
     });
 
-    beforeEach(({ onTestFailed }) => onTestFailed(() => console.error(kargo.controller.output.stderr.slice(-5000))));
+    beforeEach(({ onTestFailed }) => onTestFailed(() => console.error(kargo.controller.output.stderr.slice(-2000))));
 
     const stageMatches = (expected: object) =>
       kargo.controller.until(async () => expect(await kube.get(made.stage)).toMatchObject(expected));
@@ -147,11 +148,12 @@ describe.skipIf(lacksPeers("kargo"))("beside Kargo", () => {
 
     /** How Kargo ends its verification of the Stage's Freight, beside podless's run for it. */
     async function verified() {
-      const { phase, analysisRun } = await kargo.controller.until(async () => {
+      const { phase, message, analysisRun } = await kargo.controller.until(async () => {
         const [verification] = (await kube.get(made.stage)).status.freightHistory[0].verificationHistory;
-        return verification.finishTime ? verification : false;
+        return isVerdict(verification.phase) ? verification : false;
       });
       const [run] = await serve.runs(`kind=AnalysisRun&name=${analysisRun.name}`);
+      expect(run, `${phase}: ${message}`).toBeDefined();
       return { kargo: phase, podless: run.status.phase };
     }
 
