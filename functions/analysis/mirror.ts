@@ -14,7 +14,7 @@ import { referenceTo } from "../../shared/kubernetes/objects.ts";
 import { applyMergePatch, patchWithRetry } from "../../shared/kubernetes/patch.ts";
 import { ANALYSIS_RUNS, EXPERIMENTS, ROLLOUTS } from "../../shared/kubernetes/resources.ts";
 import { handBackLabels, isOurs, ownerResource, readStatus, specOf, statusPatch } from "./object.ts";
-import { metricCompleted, TERMINATION, unknownFieldEvents } from "./rules/assess.ts";
+import { metricCompleted, passedEarly, unknownFieldEvents } from "./rules/assess.ts";
 import { earlyEnd, fetchOwner } from "./standing.ts";
 
 /** On an AnalysisRun: the phase and a digest of the status that its owner was last notified of. */
@@ -61,7 +61,7 @@ async function patchFor(
   if (!owner) return statusPatch(status, object);
 
   // The Rollout may have been aborted and retried since an early pass was stored.
-  const end = status.message === TERMINATION.message ? earlyEnd(object, owner, status) : undefined;
+  const end = passedEarly(status) ? earlyEnd(object, owner, status) : undefined;
   const patch = statusPatch(typeof end === "object" ? { ...status, ...stoppedStatus(end) } : status, object);
   // A merge patch of the status leaves an object.
   const judged = applyMergePatch(object, JSON.parse(JSON.stringify(patch))) as KubernetesObject;

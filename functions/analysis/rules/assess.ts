@@ -22,6 +22,12 @@ export function hasUnsuccessfulMetric({ metricResults = [] }: AnalysisStatus): b
   return metricResults.some(({ phase, dryRun }) => !dryRun && isVerdict(phase) && phase !== "Successful");
 }
 
+/** Whether the run passed by `TERMINATION`, before every metric had a verdict of its own. */
+export function passedEarly({ phase, metricResults = [], runSummary, dryRunSummary }: AnalysisStatus): boolean {
+  const metrics = (runSummary?.count ?? 0) + (dryRunSummary?.count ?? 0);
+  return phase === "Successful" && metricResults.filter((result) => !wasCutShort(result)).length < metrics;
+}
+
 /** Works out each metric's phase and the run's. A run does not end while a measurement is still to be cancelled. */
 export function assess(
   plans: readonly MetricPlan[],

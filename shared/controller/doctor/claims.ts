@@ -1,4 +1,5 @@
 import { isObject } from "../../base/json.ts";
+import { truncate } from "../../base/text.ts";
 import type { Watch } from "../../engine/definition.ts";
 import type { CheckContext, CheckResult } from "../../engine/reconciler.ts";
 import { isVerdict } from "../../kinds/run.ts";
@@ -20,7 +21,7 @@ export async function checkClaims(name: string, watch: Watch, context: CheckCont
     const holder = claimant ? rivalOf(object, claimant) : object.metadata.annotations?.[CLAIM_ANNOTATION];
     if (!holder || (isObject(object.status) && isVerdict(String(object.status.phase)))) continue;
     holders.add(holder);
-    lines.push(`${object.metadata.namespace ?? ""}/${object.metadata.name}, by ${holder}`);
+    lines.push(`${object.metadata.namespace ?? ""}/${object.metadata.name}, by ${truncate(holder, 80)}`);
   }
   if (holders.size < (claimant ? 1 : 2)) return [];
   const { kind, plural } = watch.resource;

@@ -88,3 +88,24 @@ describe.skipIf(data === undefined || lacks("kubectl"))("on other projects' temp
     }
   });
 });
+
+describe("podless lint, on a Rollout whose Experiment has the instance label", () => {
+  it("names the version that it needs, and the duration that would pass it unmeasured", async () => {
+    const { stdout } = await lint({
+      "rollout.yaml": `apiVersion: argoproj.io/v1alpha1
+kind: Rollout
+metadata: {name: checkout}
+spec:
+  strategy:
+    canary:
+      steps:
+        - experiment:
+            duration: 5m
+            analyses: [{name: a, templateName: t, requiredForCompletion: true}]
+            analysisRunMetadata:
+              labels: {argo-rollouts.argoproj.io/controller-instance-id: podless}
+`,
+    });
+    expect(stdout).toMatch(/rollout\.yaml:9:.*before podless has measured[^]*rollout\.yaml:12:.*Argo Rollouts 1\.10/);
+  });
+});
