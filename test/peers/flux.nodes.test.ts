@@ -4,6 +4,7 @@ import { afterAll, afterEach, beforeAll, describe, expect, it, onTestFinished } 
 import { helm } from "../functions/helm-test/lab.ts";
 import { READY_EXPR, readyExprGate } from "../functions/helm-test/ready-expr.ts";
 import { type Child, start } from "../lab/child.ts";
+import { runCli } from "../lab/cli.ts";
 import { eventually } from "../lab/eventually.ts";
 import { scratchFolder } from "../lab/folders.ts";
 import { type HttpServer, startHttpServer } from "../lab/http-server.ts";
@@ -186,5 +187,52 @@ describe.skipIf(lacksPeers(...FLUX))("beside Flux", () => {
         undefined,
       ]);
     });
+  });
+
+  it.each(MODES)("by %s, a trigger waits for Flux's own tests, and reports its rollback as one", async (mode) => {
+    const [apps, storage] = [`apps-${mode}`, `storage-${mode}`];
+    await kube.createNamespaces(apps, storage);
+    const source = ref("source.toolkit.fluxcd.io/v1", "HelmRepository", `${apps}/charts`);
+    await kube.apply({ ...source, spec: { url: repository.url, interval: "1h" } });
+    const steps = [{ name: "smoke", helmTest: { release: "cross", namespace: apps, storageNamespace: storage } }];
+    const triggers = [storage, apps].map((home) => ({ name: home, release: `${home}/cross`, spec: { steps } }));
+    const lab = { namespaces: [apps], helmTest: { crossNamespaceFrom: [storage] }, verification: { triggers } };
+    const serve = await startServe(kube, { mode, config: { clusters: { lab } } });
+    onTestFinished(() => serve.stop());
+
+    const object = ref(HELM_RELEASE, "HelmRelease", `${apps}/cross`);
+    const release = (values: object) =>
+      kube.apply({
+        ...object,
+        spec: {
+          interval: "1h",
+          storageNamespace: storage,
+          chart: { spec: { chart: "demo", sourceRef: { kind: "HelmRepository", name: "charts" } } },
+          test: { enable: true },
+          upgrade: { remediation: { remediateLastFailure: true } },
+          values,
+        },
+      });
+    const verdictOn = (revision: number) =>
+      eventually(() => {
+        const verdicts = serve.events().filter((event) => event["detail-type"].startsWith("Verification"));
+        return verdicts.find(({ detail }) => detail.revision === `${revision}`)?.detail.message ?? false;
+      });
+
+    for (const revision of [1, 2, 3]) {
+      await release({ code: 0, revision });
+      expect(await verdictOn(revision)).toBe("1 step passed");
+      const tested = await kube.get(object);
+      expect([tested.status.history[0].version, conditionOf(tested, "TestSuccess").status]).toEqual([revision, "True"]);
+    }
+    await release({ code: 1 });
+    expect(await verdictOn(5)).toBe("revision 5 is a rollback to revision 3 from revision 4: 1 step passed");
+    expect(await serve.refusals()).toEqual([]);
+
+    const doctor = await runCli(["doctor", "--config", serve.configFile], {
+      env: { KUBECONFIG: kube.kubeconfig.file },
+    });
+    expect(doctor.stdout).toMatch(new RegExp(`ok .*follows Release ${storage}/cross`));
+    expect(doctor.stdout).toMatch(new RegExp(`failed .*follows Release ${apps}/cross, which is not found`));
   });
 });
