@@ -50,7 +50,9 @@ async function request(spec: { app: string; revision?: string; wait?: string; al
 async function recordWrites() {
   const path = "/apis/argoproj.io/v1alpha1/namespaces/argocd/applications?watch=1&timeoutSeconds=3600";
   const watch = start(await programPath("kubectl"), ["get", "--raw", path, `--kubeconfig=${kube.kubeconfig.file}`]);
-  onTestFinished(async () => void (await watch.stop()));
+  onTestFinished(async () => {
+    await watch.stop();
+  });
   return () =>
     watch.output.stdout
       .split("\n")

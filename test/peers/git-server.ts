@@ -52,7 +52,10 @@ function httpBackend(root: string, { method, url, headers, bytes }: Received): P
   };
   return new Promise((resolve, reject) => {
     execFile("git", ["http-backend"], { env, encoding: "buffer" }, (error: Error | null, output) => {
-      if (error) return reject(error);
+      if (error) {
+        reject(error);
+        return;
+      }
       const end = output.indexOf("\r\n\r\n");
       const lines = output.subarray(0, end).toString().split("\r\n");
       const { Status = "200", ...fields } = Object.fromEntries(lines.map((line) => line.split(": ")));
