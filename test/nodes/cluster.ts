@@ -6,7 +6,6 @@ import { CONTROL_ADDRESS, type NodeAddresses, NODES } from "./harness/network.ts
 import { startNode } from "./harness/node.ts";
 import { NODE_PROGRAMS } from "./harness/programs.ts";
 
-export { CONTROL_ADDRESS } from "./harness/network.ts";
 export { BUSYBOX, NODE_PROGRAMS } from "./harness/programs.ts";
 
 export type Cluster = Awaited<ReturnType<typeof startCluster>>;
