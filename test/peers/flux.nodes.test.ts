@@ -119,7 +119,7 @@ describe.skipIf(lacksPeers(...FLUX))("beside Flux", () => {
       const query = `watch=1&resourceVersion=${resourceVersion}&fieldSelector=metadata.name=${name}`;
       const path = `/apis/${HELM_RELEASE}/namespaces/${namespace}/helmreleases?${query}`;
       const watch = start(await programPath("kubectl"), ["get", "--raw", path, `--kubeconfig=${kube.kubeconfig.file}`]);
-      onTestFinished(async () => void (await watch.stop()));
+      onTestFinished(() => watch.signal("SIGKILL"));
       return () =>
         watch.output.stdout
           .split("\n")
