@@ -177,6 +177,10 @@ async function syncLogs(folder: string): Promise<void> {
     const log = await open(join(folder, name), "r+").catch((error: unknown) => {
       if (errorCode(error) !== "ENOENT") throw error;
     });
-    await log?.datasync().finally(() => log.close());
+    try {
+      await log?.datasync();
+    } finally {
+      await log?.close();
+    }
   }
 }

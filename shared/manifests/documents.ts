@@ -51,7 +51,7 @@ export function parseDocuments(bytes: Uint8Array, file: string, uses: Uses = () 
   return parseAllDocuments(text, options).flatMap((parsed) => {
     const [error] = parsed.errors;
     if (error) fail(error.pos[0], syntaxMessage(error, text));
-    const doubts: Parameters<Fail>[] = [];
+    const doubts: (Parameters<Fail> | undefined)[] = [];
     const read = (keep: "first" | "last"): Document[] => {
       const tree = treeOf(parsed, { budget, fail, keep, doubt: (...doubt) => (doubts[0] ??= doubt) });
       return opened(tree.value, []).map(({ value, at }) => {
