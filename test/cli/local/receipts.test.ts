@@ -1,5 +1,5 @@
 import { cpSync, readdirSync, readFileSync, rmSync, statSync, truncateSync, writeFileSync } from "node:fs";
-import { open } from "node:fs/promises";
+import { open, type FileHandle } from "node:fs/promises";
 import { join } from "node:path";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { openDatabase, TABLE_NAME } from "../../../cli/local/database.ts";
@@ -85,7 +85,9 @@ describe("a store on disk", () => {
     const [folder, afterPowerCut] = [scratchFolder("data"), scratchFolder("data")];
     const handle = await open(folder);
     let synced = 0;
-    const spy = vi.spyOn(Object.getPrototypeOf(handle), "datasync").mockImplementation(async function (this: any) {
+    const spy = vi.spyOn(Object.getPrototypeOf(handle) as FileHandle, "datasync").mockImplementation(async function (
+      this: any,
+    ) {
       synced = (await this.stat()).size;
     });
     onTestFinished(() => (spy.mockRestore(), handle.close()));

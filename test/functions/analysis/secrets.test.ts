@@ -91,7 +91,7 @@ describe("a Secret that is a whole URL", () => {
     provider: { web: { url: "{{args.token}}", jsonPath: "{[*]}" } },
   });
   const everyCharacter = (text: string, escape: (hex: string) => string) =>
-    [...text].map((character) => escape(character.charCodeAt(0).toString(16))).join("");
+    Array.from(text, (character) => escape(character.charCodeAt(0).toString(16))).join("");
 
   it.each<[string, unknown]>([
     ["there is no data", []],
