@@ -220,8 +220,11 @@ describe.for([
           bad.add(`retry-${kind}`);
           const rollout = await release(`retry-${kind}`, STRATEGIES[kind](`retry-${kind}`));
           await eventually(async () => /AnalysisRunStatus/.test(JSON.stringify(await rollout.status())), PATIENCE);
-          await rollout.setStatus({ abort: true });
-          await eventually(async () => (await rollout.runs())[0].spec.terminate === true, PATIENCE);
+          await eventually(async () => {
+            // A reconcile of the new revision that is still under way can undo an abort.
+            const { status } = await rollout.setStatus({ abort: true });
+            expect((await rollout.runs())[0].spec.terminate, `${kind}: ${JSON.stringify(status)}`).toBe(true);
+          }, PATIENCE);
           await rollout.becomes("Degraded");
           await rollout.setStatus({ abort: false });
           await eventually(async () => !(await rollout.status()).abortedAt, PATIENCE);

@@ -74,7 +74,7 @@ describe.skipIf(lacks(...REHEARSAL))("labelled AnalysisRuns on a real API server
       });
       const reasons = (await kube.list("v1", "Event", "shop")).map(({ reason }) => reason);
       expect(reasons.sort()).toEqual(["AnalysisRunFailed", "MetricFailed", "MetricSuccessful"]);
-      expect((await kube.get(rollout)).metadata.annotations["podless.dev/analysis"]).toMatch(/^resync\./);
+      expect((await kube.get(rollout)).metadata.labels["podless.dev/analysis"]).toMatch(/^\w{8}$/);
       expect(await kube.get(unlabelled)).toEqual(unlabelled);
     });
 
@@ -187,6 +187,7 @@ describe.skipIf(lacks(...REHEARSAL))("labelled AnalysisRuns on a real API server
         now: Date.now,
         cluster: () => connect("prod", new AbortController().signal),
         runs: { get },
+        records: new MemoryRecords(),
       });
       let reads = 0;
       // Between the late mirror's reading of the run and its patch, the run ends and is mirrored.

@@ -104,7 +104,7 @@ describe.skipIf(lacksBrowser())("the dashboard, in Chromium", () => {
       await visit(ids.unreachable, "5 errors in a row (4 allowed). prometheus: received non 2xx response code: 503");
 
       await visit(ids.unhealthy, "Unhealthy search is Degraded");
-      await shows(rows("Applications"), "exceeded its progress deadline Wanted 9f2c41e7");
+      await shows(rows("Applications"), "exceeded its progress deadline Revision 9f2c41e7");
       await shows(rows("Changes"), "Unhealthy", "Progressing", "Healthy");
 
       await visit(ids.helmTest, "payments-smoke failed Its log ends: FAIL: expected 201 from /pay, got 502");

@@ -112,7 +112,11 @@ describe.skipIf(lacks("kubernetes"))("a Service behind a real API server", () =>
     const { series } = await queryInstant(asFunction().http, server, "a + b", 1000);
     expect(series[0]!.samples[0]!.value).toBe(0.5);
     const { headers, ...seen } = pod.requests.at(-1)!;
-    expect(seen).toMatchObject({ method: "POST", target: "/api/v1/query", body: "query=a+%2B+b&time=1" });
+    expect(seen).toMatchObject({
+      method: "POST",
+      target: "/api/v1/query",
+      body: "query=a+%2B+b&time=1&partial_response=false&deny_partial_response=1",
+    });
     expect([headers["x-scope-orgid"], headers.authorization]).toEqual(["shop", undefined]);
   });
 
