@@ -14,6 +14,7 @@ import { startHttpServer, type HttpServer } from "../lab/http-server.ts";
 import { ref } from "../lab/kubernetes.ts";
 import { lacks } from "../lab/programs.ts";
 import { REHEARSAL, startRehearsal, type Rehearsal } from "./rehearsal.ts";
+import { MemoryRecords } from "../simulation/memory-store.ts";
 
 describe.skipIf(lacks(...REHEARSAL))("labelled AnalysisRuns on a real API server, with the printed RBAC", () => {
   let service: HttpServer;
