@@ -15,7 +15,8 @@ import { releaseName } from "../../shared/kinds/helm-test/kind.ts";
 import type { Cluster, KubernetesObject } from "../../shared/kubernetes/cluster.ts";
 import { referenceTo } from "../../shared/kubernetes/objects.ts";
 import { patchWithRetry } from "../../shared/kubernetes/patch.ts";
-import { HELM_RELEASES, mayReach, optedInHelmReleases } from "./definition.ts";
+import { HELM_RELEASES } from "../../shared/kubernetes/resources.ts";
+import { mayReach, optedInHelmReleases } from "./definition.ts";
 import type { ReleaseCandidate } from "./discover.ts";
 import {
   fluxSnapshotOf,

@@ -6,7 +6,7 @@ import type { Definition, KubernetesRight, Watch } from "../../shared/engine/def
 import { hookResources } from "../../shared/helm/hook-kinds.ts";
 import { helmTestKind } from "../../shared/kinds/helm-test/kind.ts";
 import { isPodOrJob } from "../../shared/kinds/helm-test/status.ts";
-import { CONFIG_MAPS, EVENTS, namespaced, NAMESPACES, PODS, SECRETS } from "../../shared/kubernetes/resources.ts";
+import { CONFIG_MAPS, EVENTS, HELM_RELEASES, NAMESPACES, PODS, SECRETS } from "../../shared/kubernetes/resources.ts";
 import { RELEASE_LOCKS, TEST_RECORDS } from "./records.ts";
 
 export const helmTestDefinition: Definition = {
@@ -45,8 +45,6 @@ function kubernetesRights(cluster: ClusterConfig): KubernetesRight[] {
     { resource: PODS, subresource: "log", verbs: ["get"], namespaces },
   ];
 }
-
-export const HELM_RELEASES = namespaced("helm.toolkit.fluxcd.io/v2", "HelmRelease", "helmreleases");
 
 /** Where HelmReleases and release storage are read. */
 function sourceNamespaces(cluster: ClusterConfig): string[] {

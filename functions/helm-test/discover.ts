@@ -16,9 +16,9 @@ import { anyHookRan } from "../../shared/kinds/helm-test/status.ts";
 import { isVerdict, runId, type NewRun, type Owner, type RunId } from "../../shared/kinds/run.ts";
 import type { Cluster, KubernetesObject } from "../../shared/kubernetes/cluster.ts";
 import type { PartialObject } from "../../shared/kubernetes/objects.ts";
-import { CONFIG_MAPS, NAMESPACES, SECRETS } from "../../shared/kubernetes/resources.ts";
+import { CONFIG_MAPS, HELM_RELEASES, NAMESPACES, SECRETS } from "../../shared/kubernetes/resources.ts";
 import { fluxCandidate, plainCandidates, withoutFlux, type TestSettings } from "./candidates.ts";
-import { HELM_RELEASES, optedInHelmReleases } from "./definition.ts";
+import { optedInHelmReleases } from "./definition.ts";
 import { RECORD_LIFETIME, TEST_RECORDS, type TestRecord } from "./records.ts";
 import { NO_FAILURES } from "./rules/verdict.ts";
 

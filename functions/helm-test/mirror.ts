@@ -6,8 +6,7 @@ import type { Context } from "../../shared/engine/reconciler.ts";
 import { helmTestKind, type HelmTest } from "../../shared/kinds/helm-test/kind.ts";
 import { isVerdict } from "../../shared/kinds/run.ts";
 import type { KubernetesObject } from "../../shared/kubernetes/cluster.ts";
-import { groupOf } from "../../shared/kubernetes/resources.ts";
-import { HELM_RELEASES } from "./definition.ts";
+import { HELM_RELEASES, groupOf } from "../../shared/kubernetes/resources.ts";
 import { latestSnapshot, releaseLocationOf, RESULT } from "./helm-release.ts";
 import { warningEvents } from "./rules/verdict.ts";
 

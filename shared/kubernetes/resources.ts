@@ -18,6 +18,11 @@ export const RESOURCE_QUOTAS = namespaced("v1", "ResourceQuota", "resourcequotas
 export const SECRETS = namespaced("v1", "Secret", "secrets");
 export const SERVICE_ACCOUNTS = namespaced("v1", "ServiceAccount", "serviceaccounts");
 export const SERVICES = namespaced("v1", "Service", "services");
+export const CONTROLLER_REVISIONS = namespaced("apps/v1", "ControllerRevision", "controllerrevisions");
+export const DAEMON_SETS = namespaced("apps/v1", "DaemonSet", "daemonsets");
+export const DEPLOYMENTS = namespaced("apps/v1", "Deployment", "deployments");
+export const REPLICA_SETS = namespaced("apps/v1", "ReplicaSet", "replicasets");
+export const STATEFUL_SETS = namespaced("apps/v1", "StatefulSet", "statefulsets");
 export const JOBS = namespaced("batch/v1", "Job", "jobs");
 export const LEASES = namespaced("coordination.k8s.io/v1", "Lease", "leases");
 export const POD_DISRUPTION_BUDGETS = namespaced("policy/v1", "PodDisruptionBudget", "poddisruptionbudgets");
@@ -73,3 +78,6 @@ export function namespacesToQuery(
 export const STAGES = namespaced("kargo.akuity.io/v1alpha1", "Stage", "stages");
 
 export const APPLICATIONS = namespaced("argoproj.io/v1alpha1", "Application", "applications");
+
+export const HELM_RELEASES = namespaced("helm.toolkit.fluxcd.io/v2", "HelmRelease", "helmreleases");
+export const KUSTOMIZATIONS = namespaced("kustomize.toolkit.fluxcd.io/v1", "Kustomization", "kustomizations");

@@ -1,6 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { HELM_RELEASES } from "../../../functions/helm-test/definition.ts";
-import { EVENTS, NAMESPACES, SECRETS } from "../../../shared/kubernetes/resources.ts";
+import { EVENTS, HELM_RELEASES, NAMESPACES, SECRETS } from "../../../shared/kubernetes/resources.ts";
 import { DAY, HOUR, SECOND } from "../../../shared/base/time.ts";
 import { fluxStatus, podHook } from "./releases.ts";
 import { inShop, OPTED_IN, world } from "./world.ts";

@@ -1,6 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { HELM_RELEASES } from "../../../functions/helm-test/definition.ts";
-import { EVENTS, SECRETS } from "../../../shared/kubernetes/resources.ts";
+import { EVENTS, HELM_RELEASES, SECRETS } from "../../../shared/kubernetes/resources.ts";
 import { MINUTE, SECOND } from "../../../shared/base/time.ts";
 import { forSeeds } from "../../simulation/simulation.ts";
 import { CHART_HOOKS, fluxStatus, podHook, releaseIn, storedPhases } from "./releases.ts";

@@ -1,9 +1,9 @@
-import { HELM_RELEASES, helmTestDefinition } from "../../../functions/helm-test/definition.ts";
+import { helmTestDefinition } from "../../../functions/helm-test/definition.ts";
 import { helmTestReconciler } from "../../../functions/helm-test/reconciler.ts";
 import { SECOND, timestamp } from "../../../shared/base/time.ts";
 import { helmTestKind } from "../../../shared/kinds/helm-test/kind.ts";
 import { runId } from "../../../shared/kinds/run.ts";
-import { CONFIG_MAPS, JOBS, PODS, SECRETS } from "../../../shared/kubernetes/resources.ts";
+import { CONFIG_MAPS, HELM_RELEASES, JOBS, PODS, SECRETS } from "../../../shared/kubernetes/resources.ts";
 import { connectTo, FakeCluster } from "../../simulation/fake-cluster.ts";
 import { Simulation } from "../../simulation/simulation.ts";
 import { fluxStatus, storageObject } from "./releases.ts";

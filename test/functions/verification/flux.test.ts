@@ -1,8 +1,7 @@
 import { describe, expect, it } from "vitest";
-import { HELM_RELEASES } from "../../../functions/helm-test/definition.ts";
 import { verificationReconciler } from "../../../functions/verification/reconciler.ts";
 import { MINUTE } from "../../../shared/base/time.ts";
-import { JOBS, SECRETS } from "../../../shared/kubernetes/resources.ts";
+import { HELM_RELEASES, JOBS, SECRETS } from "../../../shared/kubernetes/resources.ts";
 import { fluxStatus, pack, releaseIn, storageObject } from "../helm-test/releases.ts";
 import { ERRORS, jobHook, SMOKE } from "./objects.ts";
 import { world } from "./world.ts";
