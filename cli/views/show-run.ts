@@ -1,4 +1,4 @@
-import { isVerdict, type Run, type RunId } from "../../shared/kinds/run.ts";
+import { isVerdict, reasonOf, type Run, type RunId } from "../../shared/kinds/run.ts";
 import { runOfObject, type RunObject } from "../../shared/kinds/run-object.ts";
 import type { ApiClient } from "../api-client.ts";
 import type { OutputOptions } from "../options.ts";
@@ -14,8 +14,8 @@ export async function showRun(api: ApiClient, object: RunObject, view: View, { o
 }
 
 export function resultLines(run: Run, frame: readonly string[]): string[] {
-  const { phase, message } = run.status;
-  const verdict = paint.bold(painted(phase)) + (message ? `: ${plain(message)}` : "");
+  const reason = reasonOf(run);
+  const verdict = paint.bold(painted(run.status.phase)) + (reason ? `: ${plain(reason)}` : "");
   return [...frame, ...(frame.length > 0 ? [""] : []), verdict, ...troubles(run)];
 }
 

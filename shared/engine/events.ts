@@ -1,7 +1,8 @@
 import { digest } from "../base/digest.ts";
 import { truncate } from "../base/text.ts";
 import { timestamp, type Instant } from "../base/time.ts";
-import { keyOf, type Run } from "../kinds/run.ts";
+import { PREFIX } from "../config/names.ts";
+import { keyOf, serviceOf, type Run } from "../kinds/run.ts";
 import type { Changed } from "./messages.ts";
 import type { BusEvent, RunEventDetail } from "./ports.ts";
 import type { RunEvent } from "./reconciler.ts";
@@ -9,6 +10,8 @@ import type { RunEvent } from "./reconciler.ts";
 export const EVENT_SOURCE = "podless";
 
 const MAX_MESSAGE_CHARS = 2000;
+/** On a run of any kind: the Git commit that it judges. */
+const COMMIT_ANNOTATION = `${PREFIX}commit`;
 
 /** `origin` makes the event's id unique within the run. The event is stored, so every delivery has the same id. */
 export function busEvent(run: Run, event: RunEvent, now: Instant, origin: readonly (string | number)[]): BusEvent {
@@ -22,7 +25,13 @@ export function busEvent(run: Run, event: RunEvent, now: Instant, origin: readon
     name,
     phase: run.status.phase,
     message: truncate(event.message, MAX_MESSAGE_CHARS),
+    reason: run.reason,
+    noData: run.noData,
     time: timestamp(now),
+    startedAt: timestamp(run.createdAt),
+    service: serviceOf(run),
+    serviceNamespace: run.subject?.namespace,
+    commit: run.annotations?.[COMMIT_ANNOTATION] ?? run.subject?.commit,
     parent: run.parent,
     owner: run.owner,
     revision: run.revision,

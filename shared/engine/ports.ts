@@ -102,7 +102,16 @@ export interface RunEventDetail {
   readonly name: string;
   readonly phase: Phase;
   readonly message: string;
+  /** The reason for the run's verdict, once it has one. */
+  readonly reason?: string;
+  readonly noData?: true;
   readonly time: string;
+  /** When the run began. */
+  readonly startedAt: string;
+  readonly service?: string;
+  /** Only for a run that has no namespace of its own, such as a Verification. */
+  readonly serviceNamespace?: string;
+  readonly commit?: string;
   readonly parent?: RunId;
   readonly owner?: Owner;
   readonly revision?: string;

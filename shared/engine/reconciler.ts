@@ -3,7 +3,7 @@ import type { Log } from "../base/log.ts";
 import type { Instant } from "../base/time.ts";
 import type { Config } from "../config/config.ts";
 import type { Kind } from "../kinds/kind.ts";
-import type { NewRun, Run, RunId, RunStatus, RunSummary, Stop } from "../kinds/run.ts";
+import type { Explanation, NewRun, Run, RunId, RunStatus, RunSummary, Stop } from "../kinds/run.ts";
 import type { Cluster } from "../kubernetes/cluster.ts";
 import type { Changed, ClusterTick } from "./messages.ts";
 import type { Records } from "./ports.ts";
@@ -26,6 +26,11 @@ export interface Reconciler<Spec = unknown, Status extends RunStatus = RunStatus
    * final: after it, a step is called only for a `wakeAt` that it asked for, or for an updated spec.
    */
   step(run: Run<Spec, Status>, context: Context): Promise<Step<Status>>;
+  /**
+   * The reason for a verdict, in plain words. It is asked once, of the run as it is about to be stored with that
+   * verdict. Without this method, or where it returns nothing, the reason is the status's message.
+   */
+  explain?(run: Run<Spec, Status>): Explanation | undefined;
   /** Called on each tick and each change. It yields the runs to start, to poke or to stop. */
   discover?(hint: ClusterTick | Changed, context: Context): RunRequests<Spec>;
   /** Called after each write and on each poke, to update the cluster's object. If it throws, it is retried. */

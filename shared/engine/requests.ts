@@ -1,6 +1,6 @@
 import { Conflict, retryOnConflict } from "../base/retry.ts";
 import type { Kind } from "../kinds/kind.ts";
-import { keyOf, type NewRun, type Run, type RunId, type Stop } from "../kinds/run.ts";
+import { keyOf, type NewRun, type Run, type RunId, type Stop, type Subject } from "../kinds/run.ts";
 import { checkStorable, hasEnded, sameJson, type Item } from "./item.ts";
 import type { RunClient } from "./ports.ts";
 
@@ -22,7 +22,7 @@ export async function startRun(
   let created = false;
   if (!item) {
     const now = runClient.now();
-    const run = { ...newRun, parent, status: kind.pending, createdAt: now };
+    const run = { ...newRun, parent, subject: subjectOf(kind, newRun), status: kind.pending, createdAt: now };
     const fresh: Item = { run, revision: runClient.newRevision(), writtenAt: now, unseen: true, outbox: [] };
     checkStorable(fresh);
     created = await runClient.store.write(fresh, undefined);
@@ -31,6 +31,11 @@ export async function startRun(
   }
   if (item.unseen) await poke(runClient, newRun.id);
   return { run: item.run, created };
+}
+
+function subjectOf(kind: Kind, { spec }: NewRun): Subject | undefined {
+  const subject = kind.subject?.(spec);
+  return subject && Object.values(subject).some(Boolean) ? subject : undefined;
 }
 
 /** Asks a run to stop, and returns it. A run that has ended, or was already stopped, is left as it is. */

@@ -1,8 +1,19 @@
 import { errorFields } from "../base/log.ts";
 import { Conflict, exponentialBackoff, retryOnConflict } from "../base/retry.ts";
+import { truncate } from "../base/text.ts";
 import { DAY, earliest, formatDuration, MINUTE, SECOND, type Instant } from "../base/time.ts";
 import { raceSignal } from "../base/timeout.ts";
-import { isVerdict, keyOf, stoppedStatus, type NewRun, type Run, type RunStatus, type Stop } from "../kinds/run.ts";
+import {
+  isVerdict,
+  keyOf,
+  reasonOf,
+  stoppedStatus,
+  type Explanation,
+  type NewRun,
+  type Run,
+  type RunStatus,
+  type Stop,
+} from "../kinds/run.ts";
 import { contextFor } from "./context.ts";
 import { busEvent } from "./events.ts";
 import { followUp, mirrorOnly, setWake } from "./follow-up.ts";
@@ -21,6 +32,7 @@ import type { Delivery, Engine } from "./ports.ts";
 import type { Step } from "./reconciler.ts";
 
 const MAX_CHILDREN = 200;
+const MAX_REASON_CHARS = 1500;
 /** A parent checks its children this often even with no poke, because a poke can end in the dead-letter queue. */
 const CHILD_POLL_INTERVAL = 15 * MINUTE;
 /** With the back-off between attempts, this is about eight minutes of failing. */
@@ -49,7 +61,7 @@ async function attempt(engine: Engine, item: Item, message: Wake | Poke, deliver
   if (next) {
     if (!(await engine.store.write(next, item.revision))) return "lost";
     if (next.run.status.phase !== item.run.status.phase)
-      engine.log.info(`now ${next.run.status.phase}`, { reason: next.run.status.message });
+      engine.log.info(`now ${next.run.status.phase}`, { reason: reasonOf(next.run) });
     await followUp(engine, next, delivery);
   } else if (delivery.retried || (!stale && item.outbox.length > 0)) {
     // The earlier try may have died after its write.
@@ -108,7 +120,8 @@ function advance(engine: Engine, item: Item, step: Step<RunStatus>): Item {
   const status = enforceFinalVerdict(item.run, step.status);
   const ending = isVerdict(status.phase) && !hasEnded(item.run);
   const endedAt = ending ? now : item.run.endedAt;
-  const run: Run = { ...item.run, status, endedAt, fault: item.unmirrored && item.run.fault };
+  const stepped: Run = { ...item.run, status, endedAt, fault: item.unmirrored && item.run.fault };
+  const run = ending ? { ...stepped, ...explanationOf(engine, stepped) } : stepped;
 
   const starts = (step.start ?? []).filter(({ id }) => !item.children?.includes(id));
   for (const child of starts) checkDeclared(engine, child);
@@ -134,6 +147,18 @@ function advance(engine: Engine, item: Item, step: Step<RunStatus>): Item {
     ],
     expireAt: endedAt === undefined ? undefined : (step.expireAt ?? endedAt + engine.config.retentionDays * DAY),
   };
+}
+
+/** A kind that cannot explain a verdict must not keep it from being stored. */
+function explanationOf({ reconciler, log }: Engine, run: Run): Explanation {
+  let explanation: Explanation | undefined;
+  try {
+    explanation = reconciler.explain?.(run);
+  } catch (error) {
+    log.error("the verdict could not be explained", errorFields(error));
+  }
+  const reason = explanation?.reason ?? (run.status.message || run.status.phase);
+  return { ...explanation, reason: truncate(reason.replace(/\s*\n\s*/g, " ").trim(), MAX_REASON_CHARS) };
 }
 
 /** Builds the item to store after a step that threw. It keeps the status, shows the error and schedules a retry. */

@@ -2,7 +2,7 @@ import { InvalidInput } from "../base/errors.ts";
 import { suggestion } from "../base/validation.ts";
 import type { Capability, Config } from "../config/config.ts";
 import { clusterConfig, namespacesOf, worksIn } from "../config/lookup.ts";
-import { NONE, type NewRun, type RunKey, type RunStatus } from "./run.ts";
+import { NONE, type NewRun, type RunKey, type RunStatus, type Subject } from "./run.ts";
 
 /** Adding a name here makes the compiler ask for the kind's entry in every list of kinds. */
 export type KindName = "AnalysisRun" | "Drill" | "HelmTest" | "StageHealth" | "Verification" | "RecommendationRun";
@@ -25,6 +25,8 @@ export interface Kind<Spec = unknown, Status extends RunStatus = RunStatus> {
    * A kind without it cannot be started by a request.
    */
   accept?(spec: unknown, request?: Requested): Pick<NewRun<Spec>, "spec" | "owner" | "revision">;
+  /** What the spec says that a run judges. A kind whose runs all have an `owner` can do without it. */
+  subject?(spec: Spec): Subject;
 }
 
 /** What a request says beside its spec. */

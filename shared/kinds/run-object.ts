@@ -1,6 +1,6 @@
 import { PREFIX } from "../config/names.ts";
 import { timestamp, type Instant } from "../base/time.ts";
-import { isRunId, keyOf, NONE, type Run, type RunStatus, type RunSummary } from "./run.ts";
+import { isRunId, keyOf, NONE, serviceOf, type Run, type RunStatus, type RunSummary } from "./run.ts";
 
 /** A run as the API gives it and `-o json` prints it. In a list it has no `spec`, and of its status only the verdict. */
 export interface RunObject {
@@ -27,6 +27,9 @@ const FACTS = [
   "parent",
   "owner",
   "revision",
+  "service",
+  "reason",
+  "lacked-data",
   "stop",
   "fault",
 ] as const;
@@ -44,6 +47,9 @@ export function runObject(run: RunSummary & Partial<Run>, apiVersion: string): R
     parent: run.parent,
     owner: run.owner && [run.owner.kind, run.owner.namespace ?? NONE, run.owner.name].join("/"),
     revision: run.revision,
+    service: serviceOf(run),
+    reason: run.reason,
+    "lacked-data": run.noData && "true",
     stop: run.stop && `${run.stop.cause}: ${run.stop.message}`,
     fault: run.fault,
   };
@@ -89,6 +95,9 @@ export function runOfObject({ metadata, spec, status }: RunObject): Run {
         ? undefined
         : { kind, namespace: namespace === NONE ? undefined : namespace, name: name.join("/") },
     revision: fact("revision"),
+    subject: fact("service") === undefined ? undefined : { service: fact("service") },
+    reason: fact("reason"),
+    noData: fact("lacked-data") === "true" || undefined,
     // `runObject` wrote it from a `Stop`.
     stop: cause === undefined ? undefined : ({ cause, message: message.join(": ") } as Run["stop"]),
     fault: fact("fault"),

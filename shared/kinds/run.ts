@@ -52,6 +52,23 @@ export interface Owner {
   readonly name: string;
 }
 
+/** What a run's spec says that it judges. Runs are searched by it, and notifications name it. */
+export interface Subject {
+  readonly service?: string;
+  /** The service's namespace, for a kind whose runs have none of their own. */
+  readonly namespace?: string;
+  /** The Git commit of the release. */
+  readonly commit?: string;
+}
+
+/** Why a run ended as it did. */
+export interface Explanation {
+  /** In plain words, on one line. */
+  readonly reason: string;
+  /** It did not pass because there was no data. Even if its phase is Failed, that says nothing about the release. */
+  readonly noData?: true;
+}
+
 /** What is needed to start a run. */
 export interface NewRun<Spec = unknown> {
   readonly id: RunId;
@@ -69,8 +86,9 @@ export interface NewRun<Spec = unknown> {
   readonly deadline?: Instant;
 }
 
-export interface Run<Spec = unknown, Status extends RunStatus = RunStatus> extends NewRun<Spec> {
+export interface Run<Spec = unknown, Status extends RunStatus = RunStatus> extends NewRun<Spec>, Partial<Explanation> {
   readonly status: Status;
+  readonly subject?: Subject;
   readonly createdAt: Instant;
   readonly endedAt?: Instant;
   readonly parent?: RunId;
@@ -80,8 +98,21 @@ export interface Run<Spec = unknown, Status extends RunStatus = RunStatus> exten
 }
 
 /** A run as a list shows it. Lists come from an index, which may lag: read the run before acting on one. */
-export interface RunSummary extends Pick<Run, "id" | "createdAt" | "endedAt" | "parent" | "owner" | "revision"> {
+export interface RunSummary extends Pick<
+  Run,
+  "id" | "createdAt" | "endedAt" | "parent" | "owner" | "revision" | "subject" | "reason" | "noData"
+> {
   readonly status: RunStatus;
+}
+
+/** The reason for a run's verdict. A run that has not ended, or that release 0.1.0 stored, has only its message. */
+export function reasonOf({ reason, status }: Pick<Run, "reason" | "status">): string | undefined {
+  return reason ?? status.message;
+}
+
+/** The name of what a run judges. */
+export function serviceOf({ subject, owner }: Pick<Run, "subject" | "owner">): string | undefined {
+  return owner?.name ?? subject?.service;
 }
 
 /** Stands for the cluster or namespace of a run that has none. */

@@ -32,7 +32,7 @@ export function primaryKey(id: RunId): Attributes {
 
 /** The item goes in whole as JSON. The other attributes are derived from it, for conditions, indexes and expiry. */
 export function attributesOf(item: Item): Attributes {
-  const { id, createdAt, endedAt, parent, owner, revision, status } = item.run;
+  const { id, createdAt, endedAt, parent, owner, revision, subject, reason, noData, status } = item.run;
   const { kind, cluster } = keyOf(id);
   const message = status.message && truncate(status.message, MAX_SUMMARY_MESSAGE_CHARS);
   const summary: RunSummary = {
@@ -42,6 +42,10 @@ export function attributesOf(item: Item): Attributes {
     parent,
     owner,
     revision,
+    subject: subject?.service === undefined ? undefined : { service: subject.service },
+    // Most kinds' reason is their message, which is here already.
+    reason: reason === undefined || reason === status.message ? undefined : truncate(reason, MAX_SUMMARY_MESSAGE_CHARS),
+    noData,
     status: { phase: status.phase, message, state: status.state },
   };
   return {

@@ -2,6 +2,7 @@ import { refuse } from "../../base/errors.ts";
 import { ANALYSIS_RUNS } from "../../kubernetes/resources.ts";
 import type { Kind } from "../kind.ts";
 import type { Run } from "../run.ts";
+import { subjectOfArguments } from "../subject.ts";
 import { planMetrics } from "./plan.ts";
 import { parseRunSpec, type AnalysisSpec } from "./spec.ts";
 import type { AnalysisStatus } from "./status.ts";
@@ -21,4 +22,5 @@ export const analysisRunKind: Kind<AnalysisSpec, AnalysisStatus> = {
     planMetrics({ spec, annotations: request?.annotations });
     return { spec };
   },
+  subject: ({ args }) => subjectOfArguments(args),
 };

@@ -3,6 +3,7 @@ import { parse } from "../../base/validation.ts";
 import { truncate } from "../../base/text.ts";
 import type { Kind } from "../kind.ts";
 import type { Run } from "../run.ts";
+import { subjectOfArguments } from "../subject.ts";
 import { planVerification } from "./plan.ts";
 import { parseVerificationSpec, type VerificationSpec } from "./spec.ts";
 import type { VerificationStatus } from "./status.ts";
@@ -23,6 +24,7 @@ export const verificationKind: Kind<VerificationSpec, VerificationStatus> = {
     if (request) planVerification(spec, request);
     return { spec, revision: revisionOf(spec) };
   },
+  subject: ({ args, namespace }) => ({ ...subjectOfArguments(args), namespace }),
 };
 
 /** The argument of this name labels the run and its events. */

@@ -210,3 +210,28 @@ describe("discovery", () => {
     expect(reads).toEqual(["prod", "prod", "prod", "prod"]);
   });
 });
+
+describe("the reason for a verdict", () => {
+  const failing = async () => ({ status: { phase: "Failed", message: "it is\n  broken" } });
+  async function ended(reconciler: Omit<Reconciler<any, any>, "kind">) {
+    const sim = await started(reconciler);
+    await sim.runUntil();
+    return { run: sim.run(id)!, detail: sim.events[0]!.detail };
+  }
+
+  it("is by default the message, on one line", async () => {
+    const { run, detail } = await ended({ step: failing });
+    expect([run.reason, detail.reason]).toEqual(["it is broken", "it is broken"]);
+  });
+
+  it("is the kind's own where it has one, and the message stays", async () => {
+    const { run, detail } = await ended({ step: failing, explain: () => ({ reason: "no series", noData: true }) });
+    expect(run).toMatchObject({ reason: "no series", noData: true, status: { message: "it is\n  broken" } });
+    expect(detail).toMatchObject({ reason: "no series", noData: true });
+  });
+
+  it("cannot hold a verdict back", async () => {
+    const { run } = await ended({ step: failing, explain: () => JSON.parse("{") });
+    expect([run.status.phase, run.reason]).toEqual(["Failed", "it is broken"]);
+  });
+});
