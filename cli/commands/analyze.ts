@@ -32,7 +32,7 @@ export function analyzeCommand(): Command {
     .option("--timeout <duration>", "stop after this long, which never passes", duration)
     .option("--at <time>", "replay against history, as if started then: 2026-12-01T14:00Z", pastTime)
     .option("--since <duration>", "backtest: replay starts over this long, up to --at or now", duration)
-    .option("--every <duration>", "the time between a backtest's starts (default: 1h)", duration);
+    .option("--every <duration>", "the time between a backtest's starts (default: one that leaves no gap)", duration);
   return withRunOptions(command).action(analyze);
 }
 

@@ -1,12 +1,15 @@
 import { inBatches } from "../../shared/base/concurrency.ts";
 import { VERDICTS, type Run, type Verdict } from "../../shared/kinds/run.ts";
 import { truncate } from "../../shared/base/text.ts";
-import { kubernetesTimestamp } from "../../shared/base/time.ts";
+import { formatDuration, HOUR, kubernetesTimestamp } from "../../shared/base/time.ts";
 import { painted, plain, table } from "../terminal/text.ts";
 
 const MARKS: Readonly<Record<string, string>> = { Successful: "·", Failed: "✖", Inconclusive: "?", Error: "!" };
 /** With hourly starts, a day. */
 const MARKS_IN_A_ROW = 24;
+/** With more starts than this, a mark stands for an hour of them. */
+const MAX_MARKS = 7 * MARKS_IN_A_ROW;
+const BY_INTEREST = ["Failed", "Error", "Inconclusive"] as const;
 
 export function backtestSummary(runs: readonly Run[]): { starts: number } & Partial<Record<Verdict, number>> {
   const counts = VERDICTS.map(
@@ -15,12 +18,20 @@ export function backtestSummary(runs: readonly Run[]): { starts: number } & Part
   return { starts: runs.length, ...Object.fromEntries(counts) };
 }
 
-/** A mark for each start, then each stretch that did not pass with its first reason, then how often. */
-export function backtestLines(runs: readonly Run[]): string[] {
+interface Sampling {
+  readonly every: number;
+  readonly coverage: number;
+}
+
+/** A timeline of the starts, then each stretch that did not pass with its first reason, then how often. */
+export function backtestLines(runs: readonly Run[], { every, coverage }: Sampling): string[] {
   if (runs.length === 0) return ["No start has a verdict yet."];
   const when = (run: Run | undefined): string => kubernetesTimestamp(run?.createdAt ?? 0);
-  const mark = ({ status: { phase } }: Run): string => painted(phase, MARKS[phase]);
-  const timeline = inBatches(runs, MARKS_IN_A_ROW).map((row) => `${when(row[0])}  ${row.map(mark).join("")}`);
+  const startsInAMark = runs.length > MAX_MARKS ? Math.ceil(HOUR / every) : 1;
+  const timeline = inBatches(inBatches(runs, startsInAMark), MARKS_IN_A_ROW).map(
+    (row) => `${when(row[0]?.[0])}  ${row.map(markOf).join("")}`,
+  );
+  if (startsInAMark > 1) timeline.push(`Each mark is the worst of ${startsInAMark} starts.`);
 
   const rows = stretches(runs).flatMap((stretch) => {
     const { phase = "Successful", message = "" } = stretch[0]?.status ?? {};
@@ -37,7 +48,16 @@ export function backtestLines(runs: readonly Run[]): string[] {
     ...(rows.length > 0 ? ["", ...table(["FROM", "STARTS", "VERDICT", "REASON"], rows)] : []),
     "",
     total,
+    `With a start every ${formatDuration(every)}, the measurements cover ${Math.floor(100 * coverage)}% of the time.${
+      coverage < 1 ? " Leave out --every to cover all of it." : ""
+    }`,
   ];
+}
+
+/** A failure is what the reader is looking for, so no other verdict hides one. */
+function markOf(runs: readonly Run[]): string {
+  const phase = BY_INTEREST.find((verdict) => runs.some(({ status }) => status.phase === verdict)) ?? "Successful";
+  return painted(phase, MARKS[phase]);
 }
 
 function stretches(runs: readonly Run[]): Run[][] {

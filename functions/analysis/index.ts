@@ -3,6 +3,7 @@ export { lintExperiments } from "./lint/experiments.ts";
 export { RULES, type Finding } from "./lint/findings.ts";
 export { lint, lintRun, lintTemplate, problemFinding } from "./lint/lint.ts";
 export { providerContextFactory } from "./providers/context.ts";
-export { checkReplayable, REACHED_THE_PRESENT, replay, type ReplayContext } from "./replay.ts";
+export { rangeStep } from "./replay-ranges.ts";
+export { checkReplayable, REACHED_THE_PRESENT, replay } from "./replay.ts";
 export { metricDueAt } from "./rules/measurement.ts";
 export { readSecrets } from "./secrets.ts";

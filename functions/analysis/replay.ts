@@ -8,6 +8,7 @@ import type { AnalysisStatus } from "../../shared/kinds/analysis-run/status.ts";
 import { isVerdict, type NewRun, type Stop } from "../../shared/kinds/run.ts";
 import { formatDuration, type Instant } from "../../shared/base/time.ts";
 import { providerOf } from "./providers/providers.ts";
+import type { RangeStep } from "./replay-ranges.ts";
 import { step, type AnalysisDependencies } from "./step.ts";
 
 /** A week at 30 s. An endless metric with a tiny interval would otherwise query for ever. */
@@ -17,11 +18,13 @@ export const REACHED_THE_PRESENT: Stop = { cause: "timeout", message: "the sched
 const TOO_LONG: Stop = { cause: "timeout", message: `a replay takes no more than ${MAX_STEPS} steps` };
 const INTERRUPTED: Stop = { cause: "user", message: "interrupted" };
 
-export interface ReplayContext extends AnalysisDependencies, Pick<Context, "config" | "cluster" | "signal"> {
+interface ReplayContext extends AnalysisDependencies, Pick<Context, "config" | "cluster" | "signal"> {
   /** History ends here. */
   readonly present: Instant;
   /** Really waits, for a provider's rate limit, which no virtual clock can get around. */
   readonly pause: (milliseconds: number) => Promise<void>;
+  /** In a backtest, takes the steps whose measurements can be read from a range. */
+  readonly fromRanges?: RangeStep;
 }
 
 /** Throws for a metric whose provider would answer for the present, whatever time it is asked about. */
@@ -52,7 +55,8 @@ export async function replay(
   let run: AnalysisRun = { ...wanted, createdAt: start, status: analysisRunKind.pending };
   const context = contextWithoutStore(replayContext, () => now);
   for (let steps = 1; ; steps++) {
-    const { status, wakeAt = end } = await step(run, context, replayContext);
+    const { status, wakeAt = end } =
+      (await replayContext.fromRanges?.(run, context)) ?? (await step(run, context, replayContext));
     if (isVerdict(status.phase) && (run.stop || !replayContext.signal.aborted)) return { ...run, status, endedAt: now };
     await replayContext.pause(rateLimitWait(status, now));
     // What an interrupted step measured may be only the interruption.

@@ -21,7 +21,7 @@ export async function weekWithAnIncident() {
 export const QUERY = 'sum(rate(requests{code="200"}[3m])) / sum(rate(requests[3m]))';
 
 /** By default it measures each minute for an hour. */
-export function gate(address: string, fields: object = {}) {
+export function gateSpec(address: string, fields: object = {}) {
   const metric = {
     name: "success-rate",
     interval: "1m",
@@ -31,11 +31,15 @@ export function gate(address: string, fields: object = {}) {
     provider: { prometheus: { address, query: QUERY } },
     ...fields,
   };
+  return { metrics: [metric] };
+}
+
+export function gate(address: string, fields?: object) {
   return scratchFile("gate.json", {
     apiVersion: "argoproj.io/v1alpha1",
     kind: "AnalysisTemplate",
     metadata: { name: "gate" },
-    spec: { metrics: [metric] },
+    spec: gateSpec(address, fields),
   });
 }
 
