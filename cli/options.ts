@@ -13,6 +13,7 @@ export interface ConfigOptions {
 export interface SessionOptions extends ConfigOptions {
   readonly url?: string;
   readonly namespace?: string;
+  readonly notify?: boolean;
 }
 
 export interface OutputOptions {
@@ -24,11 +25,7 @@ export type RunOptions = SessionOptions & OutputOptions;
 /** Which configuration, and which of its clusters. */
 export function withConfigOptions(command: Command): Command {
   return command
-    .addOption(
-      new Option("--config <file>", "the configuration (default: ./podless.yaml, if there is one)").env(
-        "PODLESS_CONFIG_FILE",
-      ),
-    )
+    .addOption(configOption())
     .option("--cluster <name>", "one of the configuration's clusters", single)
     .option("--context <name>", "the kubeconfig context to use", single)
     .option("--kubeconfig <file>", "the kubeconfig to use, in place of KUBECONFIG");
@@ -41,7 +38,11 @@ export function withSessionOptions(command: Command): Command {
 
 /** The options of a command that starts a run and prints its verdict. */
 export function withRunOptions(command: Command): Command {
-  return withSessionOptions(command).addOption(outputOption());
+  return withSessionOptions(command).addOption(outputOption()).option("--notify", "tell the configuration's notification targets of the verdict");
+}
+
+export function configOption(): Option {
+  return new Option("--config <file>", "the configuration (default: ./podless.yaml, if there is one)").env("PODLESS_CONFIG_FILE");
 }
 
 export function urlOption(): Option {

@@ -10,6 +10,7 @@ import { apiClient, type ApiClient } from "./api-client.ts";
 import { connectAsUser, placementFor, readConfiguration, type Configuration } from "./configuration.ts";
 import type { SessionOptions } from "./options.ts";
 import { httpTransport, Unreachable } from "./remote/transport.ts";
+import { note } from "./terminal/output.ts";
 
 /** The configuration, and the clusters that the user's own credentials reach. */
 export interface LocalAccess extends Configuration {
@@ -57,6 +58,7 @@ export async function withSession<Result>(
   }
   const configuration = await withServedClusters(adjust(await readConfiguration(options)), options);
   const common = localAccess(configuration, options);
+  if (options.notify) checkNotify(configuration, options);
 
   if (options.url) {
     return work({
@@ -69,15 +71,22 @@ export async function withSession<Result>(
 
   const { oneCommandRuntime } = await import("./local/one-command.ts");
   const runtime = await oneCommandRuntime({
-    config: configuration.config,
+    // Trying a template on a laptop must not tell the whole team.
+    config: options.notify ? configuration.config : { ...configuration.config, notifications: undefined },
     connect: common.connect,
-    environment: { deployed: false, env: configuration.env, secrets },
+    environment: { deployed: false, ephemeral: true, env: configuration.env, secrets },
   });
   try {
     return await work({ ...common, api: apiClient(runtime.transport), pause: runtime.pause });
   } finally {
     await runtime.close();
   }
+}
+
+function checkNotify({ config, file }: Configuration, { url }: SessionOptions): void {
+  if (url) note(`--notify changes nothing: ${url} notifies the targets of its own configuration.`);
+  else if (!config.notifications?.length)
+    throw new InvalidInput(`there is nobody to notify: list targets under "notifications" in ${file ?? "podless.yaml"}`);
 }
 
 const servedClusters = z.object({

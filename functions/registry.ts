@@ -7,6 +7,7 @@ import { apiDefinition } from "./api/definition.ts";
 import { chaosDefinition } from "./chaos/definition.ts";
 import { helmTestDefinition } from "./helm-test/definition.ts";
 import { ingestDefinition } from "./ingest/definition.ts";
+import { notificationsDefinition } from "./notifications/definition.ts";
 import { recommenderDefinition } from "./recommender/definition.ts";
 import { stageHealthDefinition } from "./stage-health/definition.ts";
 import { verificationDefinition } from "./verification/definition.ts";
@@ -42,6 +43,10 @@ export const RECONCILERS: Readonly<Record<KindName, ReconcilerFunction>> = {
   RecommendationRun: {
     definition: recommenderDefinition,
     load: async (environment) => (await import("./recommender/reconciler.ts")).recommenderReconciler(environment),
+  },
+  Notification: {
+    definition: notificationsDefinition,
+    load: async (environment) => (await import("./notifications/reconciler.ts")).notificationsReconciler(environment),
   },
 };
 

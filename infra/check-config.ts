@@ -2,6 +2,8 @@ import { type Stack, Token } from "aws-cdk-lib/core";
 import { type Config, type ConfigInput, configSchema } from "../shared/config/config.ts";
 import type { Definition } from "../shared/engine/definition.ts";
 import { InvalidInput, type Path, type Problem } from "../shared/base/errors.ts";
+import { secretValuesOf } from "../shared/config/notifications.ts";
+import { checkTargets } from "../shared/kinds/notification/targets.ts";
 import { checkTriggers } from "../shared/kinds/verification/triggers.ts";
 import { parse, suggestion } from "../shared/base/validation.ts";
 import { secretProblems } from "./functions/kubeconfig-secrets.ts";
@@ -18,8 +20,9 @@ export function checkConfig(input: ConfigInput, definitions: readonly Definition
   refuse(tokenPaths(known, []).map((path) => ({ path, message })));
 
   const config = { ...parse(configSchema, known), ...Object.fromEntries(late.map((key) => [key, input[key]])) };
-  refuse([...clusterProblems(config), ...secretProblems(config), ...tuningProblems(config, definitions)]);
+  refuse([...clusterProblems(config), ...secretProblems(config), ...tuningProblems(config, definitions), ...targetProblems(config)]);
   checkTriggers(config);
+  checkTargets(config);
   return config;
 }
 
@@ -61,6 +64,15 @@ function* clusterProblems({ clusters, account, region }: Config): Iterable<Probl
     const twin = names.get(place);
     if (twin !== undefined) yield { path: [...path, "eks"], message: `is the same EKS cluster as "${twin}"` };
     names.set(place, name);
+  }
+}
+
+function* targetProblems({ notifications = [] }: Config): Iterable<Problem> {
+  const message = "a function has none of your environment. Put the value into Secrets Manager, and give {secret: NAME}";
+  for (const [index, target] of notifications.entries()) {
+    for (const { path, value } of secretValuesOf(target)) {
+      if (typeof value !== "string" && value.env) yield { path: ["notifications", index, ...path, "env"], message };
+    }
   }
 }
 

@@ -3,6 +3,7 @@ import type { Definition, Route } from "../shared/engine/definition.ts";
 
 /** A function with no work is left out of the stack, so it has no permissions and costs nothing. */
 export function isDeployed(config: Config, definition: Definition): boolean {
+  if (definition.deployed) return definition.deployed(config);
   const worksWithoutCluster = definition.reconciles?.clusterOptional === true || answers(definition, "iam");
   return worksWithoutCluster || Object.values(config.clusters).some(definition.enabled);
 }

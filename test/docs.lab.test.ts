@@ -50,7 +50,7 @@ describe("the manual", () => {
   const lines = blocksIn(["sh", "console"]).flatMap(({ code }) =>
     [...code.matchAll(/(?:^|\$ |\| |npx )podless ([^|#\n]*)/gm)].map(([, line]) => line!.trim()),
   );
-  const commandOf = (line: string) => /^(chaos \w+|\w+)/.exec(line)![0];
+  const commandOf = (line: string) => /^((?:chaos|notify) \w+|\w+)/.exec(line)![0];
 
   it.each([...new Set(lines.map(commandOf))])("shows only flags that podless %s has", async (command) => {
     const { stdout } = await runCli([...command.split(" "), "--help"]);

@@ -9,10 +9,12 @@ import {
   checkFromStack,
   type FunctionCheckResult,
 } from "../cluster/doctor/checks.ts";
+import { checkDeliveries, checkVariables } from "../cluster/doctor/notifications.ts";
 import { stackAt } from "../cluster/stack.ts";
 import { checkContext, chosenCluster, connectAsUser, readConfiguration } from "../configuration.ts";
 import { EXIT, exitWith } from "../exit.ts";
 import { outputOption, urlOption, withConfigOptions, type ConfigOptions, type OutputOptions } from "../options.ts";
+import { remoteApi } from "../session.ts";
 import { print, printData } from "../terminal/output.ts";
 import { section, summary } from "../views/doctor.ts";
 
@@ -49,6 +51,9 @@ async function doctor(options: Options): Promise<void> {
   const results: (FunctionCheckResult & { readonly cluster?: string })[] = [
     ...(stack && file === undefined ? [] : checkConfiguration(configuration, DEFINITIONS)),
     ...(deployed ? checkDeployed(configuration, deployed) : []),
+    ...(deployed
+      ? await Promise.all(deployed.notifications.map((name) => checkDeliveries(remoteApi(options), name)))
+      : (config.notifications ?? []).flatMap((target) => checkVariables(target, env))),
   ];
   if (!options.output) print(...section("Configuration", results));
   const limit = pLimit(CLUSTER_CONCURRENCY);

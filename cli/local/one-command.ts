@@ -1,9 +1,11 @@
 import { recommendationEndpoints, runEndpoints } from "../../functions/api/index.ts";
+import { isObject } from "../../shared/base/json.ts";
 import { SILENT_LOG, type Log } from "../../shared/base/log.ts";
 import { MINUTE, SECOND } from "../../shared/base/time.ts";
 import { hasEnded, type Item } from "../../shared/engine/item.ts";
 import { stopRun } from "../../shared/engine/requests.ts";
-import { keyOf, type RunId } from "../../shared/kinds/run.ts";
+import { notificationKind } from "../../shared/kinds/notification/kind.ts";
+import { keyOf, type Run, type RunId } from "../../shared/kinds/run.ts";
 import { dispatch } from "../../shared/server/endpoints.ts";
 import type { Transport } from "../api-client.ts";
 import { onInterrupt } from "../interrupt.ts";
@@ -16,6 +18,7 @@ import { localUser } from "./user.ts";
 /** A countdown in a live view needs redrawing even when nothing is written. */
 const MAX_PAUSE = SECOND / 4;
 const CLEANUP_TIMEOUT = 2 * MINUTE;
+const DELIVERY_TIMEOUT = 30 * SECOND;
 
 interface OneCommandRuntime {
   readonly transport: Transport;
@@ -30,6 +33,7 @@ export async function oneCommandRuntime(
 ): Promise<OneCommandRuntime> {
   const log: Log = process.env.PODLESS_DEBUG ? terminalLog() : { ...SILENT_LOG, error: terminalLog().error };
   const busy = new Set<RunId>();
+  const notifications = new Map<RunId, Run>();
   let writes = 0;
   let seen = 0;
   const waiting = new Set<() => void>();
@@ -41,6 +45,7 @@ export async function oneCommandRuntime(
     // A run that ends may ask for one more step at once, to clean up.
     if (hasEnded(run) && outbox.length === 0 && !unmirrored && wakeAt > writtenAt) busy.delete(run.id);
     else busy.add(run.id);
+    if (keyOf(run.id).kind === notificationKind.name && isObject(run.spec) && run.spec.event) notifications.set(run.id, run);
     writes++;
     for (const wake of waiting) wake();
   }
@@ -64,6 +69,16 @@ export async function oneCommandRuntime(
   const runtime = embeddedRuntime(await openDatabase(), { ...options, log, publisher, onWrite });
   const endpoints = [...recommendationEndpoints(runtime), ...runEndpoints(runtime, log)];
 
+  async function waitFor(chosen: (id: RunId) => boolean, timeout: number): Promise<void> {
+    for (const until = Date.now() + timeout; [...busy].some(chosen) && Date.now() < until;) await pause();
+  }
+
+  async function stopAll(chosen: (id: RunId) => boolean): Promise<void> {
+    for (const id of [...busy].filter(chosen))
+      await stopRun(runtime, id, { cause: "user", message: "stopped because the command ended" });
+    await waitFor(chosen, CLEANUP_TIMEOUT);
+  }
+
   return {
     pause,
 
@@ -79,9 +94,14 @@ export async function oneCommandRuntime(
     /** Nobody will be left to finish a run, so whatever is still going is stopped and gets to clean up. */
     async close() {
       using _held = onInterrupt();
-      for (const id of busy)
-        await stopRun(runtime, id, { cause: "user", message: "stopped because the command ended" });
-      for (const until = Date.now() + CLEANUP_TIMEOUT; busy.size > 0 && Date.now() < until;) await pause();
+      await stopAll((id) => !notifications.has(id));
+      // A verdict's event has started its notifications by now, and they get a little time to be delivered.
+      await waitFor((id) => notifications.has(id), DELIVERY_TIMEOUT);
+      await stopAll((id) => notifications.has(id));
+      for (const { id, status } of notifications.values()) {
+        const outcome = status.phase === "Successful" ? "Notified" : "Did not notify";
+        note(`${outcome} ${keyOf(id).name}: ${status.message ?? ""}`);
+      }
       if (busy.size > 0) note(`podless: left without finishing the clean-up of ${[...busy].join(", ")}`);
       await runtime.close();
     },

@@ -3,10 +3,12 @@ import { RECONCILERS } from "../../functions/registry.ts";
 import { once } from "../../shared/base/cache.ts";
 import { SECOND } from "../../shared/base/time.ts";
 import { timeoutSignal } from "../../shared/base/timeout.ts";
+import type { Config } from "../../shared/config/config.ts";
 import { handle } from "../../shared/controller/handle.ts";
+import { EVENT_SOURCE } from "../../shared/engine/events.ts";
 import type { Item } from "../../shared/engine/item.ts";
-import type { Message } from "../../shared/engine/messages.ts";
-import type { Runtime, Store } from "../../shared/engine/ports.ts";
+import { parseMessage, type Message } from "../../shared/engine/messages.ts";
+import type { BusEvent, Runtime, Store } from "../../shared/engine/ports.ts";
 import type { Environment } from "../../shared/engine/reconciler.ts";
 import { dynamoRecords } from "../../shared/lambda/dynamo-records.ts";
 import { dynamoStore } from "../../shared/lambda/dynamo-store.ts";
@@ -36,6 +38,13 @@ export function embeddedRuntime(
     store: observed(dynamoStore(table), onWrite),
     records: dynamoRecords(table, randomUUID),
     workQueue,
+    publisher: {
+      async publish(events) {
+        await given.publisher.publish(events);
+        // A timer would not outlive the process. Until this returns, the events stay in their run's outbox.
+        for (const { kind, message } of subscriptions(given.config, events)) await deliver(kind, message, false);
+      },
+    },
     meter: () => undefined,
     now: () => Date.now(),
     newRevision: randomUUID,
@@ -69,6 +78,20 @@ export function embeddedRuntime(
       await database.close();
     },
   };
+}
+
+/** Stands in for the bus's rules, with a message for each function that subscribes to an event. */
+function subscriptions(config: Config, events: readonly BusEvent[]): { kind: string; message: Message }[] {
+  return Object.entries(RECONCILERS)
+    .filter(([, { definition }]) => definition.deployed?.(config) !== false)
+    .flatMap(([kind, { definition }]) =>
+      events
+        .filter(({ detailType }) => definition.subscribes?.includes(detailType))
+        .map(({ detailType, detail }) => ({
+          kind,
+          message: parseMessage(JSON.stringify({ source: EVENT_SOURCE, "detail-type": detailType, detail })),
+        })),
+    );
 }
 
 function observed(store: Store, onWrite: EmbeddedOptions["onWrite"]): Store {

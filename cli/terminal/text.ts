@@ -1,23 +1,14 @@
 import { stripVTControlCharacters } from "node:util";
 import colors from "picocolors";
+import { plain, plainLines } from "../../shared/base/plain.ts";
+
+export { plain, plainLines };
 
 // picocolors would also colour a CI log. Plain is what we promise wherever the output is not a terminal.
 // For a pipe `isTTY` is undefined, whatever its type says, and that would ask for picocolors' own choice.
 export const paint = colors.createColors(
   [process.stdout, process.stderr].every(({ isTTY }) => isTTY) && !process.env.NO_COLOR && process.env.TERM !== "dumb",
 );
-
-/** Text from a cluster, a provider or a file, on one line, with nothing left in it that a terminal would obey. */
-export function plain(text: string): string {
-  return plainLines(text).replace(/[\t\n]+/g, " ");
-}
-
-/** Like `plain`, but it keeps line breaks and tabs. */
-export function plainLines(text: string): string {
-  return stripVTControlCharacters(text)
-    .replace(/\r\n?|[\u2028\u2029]/g, "\n")
-    .replace(/[^\P{Cc}\t\n]|[\u202a-\u202e\u2066-\u2069]/gu, "\ufffd");
-}
 
 // eslint-disable-next-line no-control-regex -- these are the codes that `paint` writes
 const PAINT_CODE = /(\x1b\[\d+m)/;

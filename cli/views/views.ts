@@ -2,6 +2,7 @@ import type { KindName } from "../../shared/kinds/kind.ts";
 import { analysisView } from "./analysis.ts";
 import { drillView } from "./drill.ts";
 import { helmTestView } from "./helm-test.ts";
+import { notificationView } from "./notification.ts";
 import { recommendationRunView } from "./recommendation-run.ts";
 import { stageHealthView } from "./stage-health.ts";
 import { verificationView } from "./verification.ts";
@@ -14,6 +15,7 @@ const VIEWS: Readonly<Partial<Record<string, View>>> = {
   StageHealth: stageHealthView,
   Verification: verificationView,
   RecommendationRun: recommendationRunView,
+  Notification: notificationView,
 } satisfies Record<KindName, View>;
 
 /** A kind from a later release still shows its verdict. */

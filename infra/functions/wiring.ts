@@ -57,6 +57,7 @@ function toSchedules(lambda: PodlessFunction, { schedules }: Shared): void {
 function toBus(lambda: PodlessFunction, { bus, config }: Shared): void {
   const { definition, inbox } = lambda;
   if (inbox) routeChanges(bus, inbox, definition, config);
+  if (inbox) routeEvents(bus, inbox, definition);
   const sources = [...(inbox ? [EVENT_SOURCE] : []), ...(definition.publishes ?? [])];
   if (sources.length === 0) return;
   // Teams roll back on a verdict, so a function that anyone can call must not be able to announce one.
@@ -101,5 +102,16 @@ function routeChanges(bus: IEventBus, inbox: Inbox, { name, enabled, watches }: 
     eventBus: bus,
     eventPattern: changePattern(kinds.toSorted()),
     targets: [new SqsQueue(inbox.queue, { message: RuleTargetInput.fromEventPath("$.detail") })],
+  });
+}
+
+/** Brings a function the events that it subscribes to, whole. */
+function routeEvents(bus: IEventBus, inbox: Inbox, { name, subscribes }: Definition): void {
+  if (!subscribes) return;
+  new Rule(inbox, "Events", {
+    description: `The events that podless's ${name} function subscribes to`,
+    eventBus: bus,
+    eventPattern: { source: [EVENT_SOURCE], detailType: [...subscribes] },
+    targets: [new SqsQueue(inbox.queue)],
   });
 }

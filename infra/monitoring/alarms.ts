@@ -1,5 +1,7 @@
 import { Alarm, type AlarmProps, type Metric, TreatMissingData } from "aws-cdk-lib/aws-cloudwatch";
+import { Duration } from "aws-cdk-lib/core";
 import type { Construct } from "constructs";
+import { notificationKind } from "../../shared/kinds/notification/kind.ts";
 import type { PodlessFunction } from "../functions/function.ts";
 import { clusterFaults, EACH_MINUTE, stepMetric } from "./metrics.ts";
 
@@ -49,6 +51,15 @@ function alarmsOf(lambda: PodlessFunction, { installation }: Watched): [string, 
   if (!inbox) return [];
   const { name } = definition;
   return Object.entries({
+    ...(definition.reconciles === notificationKind && {
+      NotificationsFailing: {
+        alarmDescription: "A notification target refuses podless's messages, or stays down. Run `podless doctor --url`.",
+        // A delivery that keeps failing is tried at least this often, so the alarm stays raised.
+        metric: stepMetric(installation, name, "FailingDeliveries").with({ period: Duration.minutes(30) }),
+        threshold: 1,
+        evaluationPeriods: 1,
+      },
+    }),
     [`${name}-dead-letters`]: {
       alarmDescription: `podless's ${name} function gave up on messages. Read its log, then redrive or purge them.`,
       metric: inbox.deadLetters.metricApproximateNumberOfMessagesVisible(EACH_MINUTE),

@@ -9,6 +9,7 @@ import {
 import { chaosConfig, fleetChaosConfig } from "./chaos.ts";
 import { accessFields, checkAccess, egressConfig } from "./cluster-access.ts";
 import { dnsLabel } from "./names.ts";
+import { notificationsConfig } from "./notifications.ts";
 import { podScalerConfig } from "./pod-scaler.ts";
 import { stackFields } from "./stack.ts";
 
@@ -43,6 +44,7 @@ export const configSchema = z
     ...stackFields,
     chaos: fleetChaosConfig,
     egress: egressConfig.describe("What a spec's URL may reach, and be signed for, in a run that has no cluster."),
+    notifications: notificationsConfig,
     clusters: z.record(dnsLabel, clusterSchema).default({}),
   })
   .check(checkArgoClusters);

@@ -1,5 +1,5 @@
 import { contextFor } from "../engine/context.ts";
-import { onChanged, onTick } from "../engine/discovery.ts";
+import { onChanged, onEvent, onTick } from "../engine/discovery.ts";
 import { NewerFormat } from "../engine/item.ts";
 import { withFields } from "../base/log.ts";
 import { runOf, type Message } from "../engine/messages.ts";
@@ -15,6 +15,8 @@ export async function handle(engine: Engine, message: Message, delivery: Deliver
       return onTick(scoped, message, delivery);
     case "changed":
       return onChanged(scoped, message, delivery);
+    case "event":
+      return onEvent(scoped, message.event, delivery);
     case "probe": {
       const { answerProbe } = await import("./doctor/probe.ts");
       // A check must not raise the cluster's alarm.

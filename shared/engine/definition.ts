@@ -20,6 +20,10 @@ export interface Definition {
   readonly readsHookKey?: boolean;
   /** Whether it has work in this cluster. If not, it gets no permissions, ticks or change messages there. */
   readonly enabled: (cluster: ClusterConfig) => boolean;
+  /** Whether a stack has it at all, for a function whose work does not follow from the clusters. */
+  readonly deployed?: (config: Config) => boolean;
+  /** The detail types of podless's own events that are sent to its queue. */
+  readonly subscribes?: readonly string[];
   /** Other kinds whose runs it starts, stops and reads. */
   readonly starts?: readonly Kind[];
   /** Other kinds whose runs it only reads. */

@@ -1,6 +1,8 @@
+import { allOf } from "../base/concurrency.ts";
 import { messageOf } from "../base/errors.ts";
 import { MINUTE, SECOND } from "../base/time.ts";
 import { raceSignal } from "../base/timeout.ts";
+import type { DeliveredEvent } from "../kinds/notification/kind.ts";
 import { NONE } from "../kinds/run.ts";
 import { isClusterError } from "../kubernetes/errors.ts";
 import { contextFor } from "./context.ts";
@@ -36,6 +38,13 @@ export async function onTick(engine: Engine, tick: Tick, delivery: Delivery): Pr
 
 export function onChanged(engine: Engine, changed: Changed, delivery: Delivery): Promise<void> {
   return discover(engine, changed, delivery);
+}
+
+/** Starts the runs that an event of the bus calls for. */
+export async function onEvent(engine: Engine, event: DeliveredEvent, { signal }: Delivery): Promise<void> {
+  const { reconciler } = engine;
+  const runs = (await reconciler.runsFor?.(event, contextFor(engine, NONE, signal))) ?? [];
+  await allOf(runs.map((run) => startRun(engine, reconciler.kind, run)));
 }
 
 async function wakeOverdue(engine: Engine, cluster: string): Promise<void> {

@@ -1,4 +1,6 @@
 import * as z from "zod";
+import { isObject } from "../base/json.ts";
+import { deliveredEventSchema } from "../kinds/notification/kind.ts";
 import { isRunId, type RunId } from "../kinds/run.ts";
 
 const id = z.custom<RunId>((value) => typeof value === "string" && isRunId(value), "is not a run's id");
@@ -25,7 +27,16 @@ const tick = z.object({ type: z.literal("tick"), cluster: z.string().optional(),
 /** From `doctor`: try what this function needs of a cluster, and put the findings into a record. */
 const probe = z.object({ type: z.literal("probe"), cluster: z.string(), id: z.string() });
 
-export const messageSchema = z.discriminatedUnion("type", [wake, poke, changed, tick, probe]);
+/** An event of the bus, for a function that subscribes to its type. */
+const event = z.object({ type: z.literal("event"), event: deliveredEventSchema });
+
+export const messageSchema = z.discriminatedUnion("type", [wake, poke, changed, tick, probe, event]);
+
+/** Reads the body of a queue's message. A rule puts an event there as it is, with no `type`. */
+export function parseMessage(body: string): Message {
+  const value: unknown = JSON.parse(body);
+  return messageSchema.parse(isObject(value) && !("type" in value) ? { type: "event", event: value } : value);
+}
 
 export type Message = z.infer<typeof messageSchema>;
 export type Wake = z.infer<typeof wake>;

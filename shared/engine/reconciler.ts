@@ -3,10 +3,11 @@ import type { Log } from "../base/log.ts";
 import type { Instant } from "../base/time.ts";
 import type { Config } from "../config/config.ts";
 import type { Kind } from "../kinds/kind.ts";
+import type { DeliveredEvent } from "../kinds/notification/kind.ts";
 import type { Explanation, NewRun, Run, RunId, RunStatus, RunSummary, Stop } from "../kinds/run.ts";
 import type { Cluster } from "../kubernetes/cluster.ts";
 import type { Changed, ClusterTick } from "./messages.ts";
-import type { Records } from "./ports.ts";
+import type { MetricName, Records } from "./ports.ts";
 
 /**
  * One capability. It never sleeps, takes the time from its context, and never sees a table or a queue.
@@ -33,6 +34,8 @@ export interface Reconciler<Spec = unknown, Status extends RunStatus = RunStatus
   explain?(run: Run<Spec, Status>): Explanation | undefined;
   /** Called on each tick and each change. It yields the runs to start, to poke or to stop. */
   discover?(hint: ClusterTick | Changed, context: Context): RunRequests<Spec>;
+  /** Called, perhaps twice, for each event that its definition subscribes to. It returns the runs to start. */
+  runsFor?(event: DeliveredEvent, context: Context): Promise<NewRun<Spec>[]>;
   /** Called after each write and on each poke, to update the cluster's object. If it throws, it is retried. */
   mirror?(run: Run<Spec, Status>, context: Context): Promise<void>;
   /** Extra checks for `podless doctor` on a cluster where it is enabled, such as whether a Prometheus answers. */
@@ -49,6 +52,8 @@ export interface Step<Status> {
   readonly events?: readonly RunEvent[];
   /** Children to start. Each pokes this run when it ends, and is stopped if this run ends first. */
   readonly start?: readonly NewRun[];
+  /** Metrics to add one to. */
+  readonly counted?: readonly MetricName[];
   /** Children to stop, or the run itself. */
   readonly stop?: readonly { readonly id: RunId; readonly stop: Stop }[];
 }
@@ -97,6 +102,8 @@ export interface RunReader {
 export interface Environment {
   /** True on Lambda, where a spec is untrusted input, and the restrictions on URLs and signing apply. */
   readonly deployed: boolean;
+  /** True in a single command, whose runs are gone once it ends. */
+  readonly ephemeral?: boolean;
   /** The process's environment, for the variables that upstream tools also read. */
   readonly env: Readonly<Record<string, string | undefined>>;
   /** Secrets that the user gave as files. They stay in memory and come before a cluster's. Empty when deployed. */

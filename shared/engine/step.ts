@@ -100,7 +100,9 @@ async function reconcile(
   engine.meter("Steps", 1);
   try {
     const context = contextFor(engine, keyOf(run.id).cluster, delivery.signal);
-    const next = advance(engine, item, await raceSignal(delivery.signal, () => engine.reconciler.step(run, context)));
+    const step = await raceSignal(delivery.signal, () => engine.reconciler.step(run, context));
+    for (const metric of step.counted ?? []) engine.meter(metric, 1);
+    const next = advance(engine, item, step);
     if (!mustWrite && !delivery.retried && changesNothing(read, next)) return undefined;
     checkStorable(next);
     return next;

@@ -3,6 +3,7 @@ import { analysisRunKind } from "./analysis-run/kind.ts";
 import { drillKind } from "./drill/kind.ts";
 import { helmTestKind } from "./helm-test/kind.ts";
 import type { Kind, KindName } from "./kind.ts";
+import { notificationKind } from "./notification/kind.ts";
 import { recommendationRunKind } from "./recommendation-run/kind.ts";
 import { stageHealthKind } from "./stage-health/kind.ts";
 import { verificationKind } from "./verification/kind.ts";
@@ -14,6 +15,7 @@ const KINDS_BY_NAME: Readonly<Record<KindName, Kind>> = {
   StageHealth: stageHealthKind,
   Verification: verificationKind,
   RecommendationRun: recommendationRunKind,
+  Notification: notificationKind,
 };
 
 /** Every kind of run. */
@@ -33,9 +35,10 @@ export interface ClusterSummary {
 }
 
 export function clusterSummaries({ clusters }: Config): ClusterSummary[] {
+  const kinds = KINDS.filter((kind) => kind !== notificationKind);
   return Object.entries(clusters).map(([name, cluster]) => ({
     name,
-    kinds: KINDS.filter(({ capability }) => !capability || cluster[capability] !== undefined).map((kind) => kind.name),
+    kinds: kinds.filter(({ capability }) => !capability || cluster[capability] !== undefined).map((kind) => kind.name),
     namespaces: cluster.namespaces ?? ["*"],
   }));
 }

@@ -1,5 +1,6 @@
 import { InvalidInput } from "../base/errors.ts";
 import type { RunPage, RunQuery, Store } from "../engine/ports.ts";
+import { notificationKind } from "../kinds/notification/kind.ts";
 import { keyOf, type RunSummary } from "../kinds/run.ts";
 import type { Table } from "./dynamo-table.ts";
 import {
@@ -103,5 +104,7 @@ async function* newestFirst(partitions: readonly Entries[]): Entries {
 function matches({ id, status }: RunSummary, query: RunQuery): boolean {
   const facts = { ...keyOf(id), phase: status.phase };
   const fields = ["cluster", "namespace", "kind", "name", "phase"] as const;
+  // Deliveries would crowd out the verdicts that they tell of.
+  if (facts.kind === notificationKind.name && query.kind === undefined) return false;
   return fields.every((field) => query[field] === undefined || query[field] === facts[field]);
 }

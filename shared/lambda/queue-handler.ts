@@ -6,7 +6,7 @@ import { timeoutSignal } from "../base/timeout.ts";
 import { handle } from "../controller/handle.ts";
 import type { Definition } from "../engine/definition.ts";
 import { EVENT_SOURCE } from "../engine/events.ts";
-import { messageSchema, runOf } from "../engine/messages.ts";
+import { parseMessage, runOf } from "../engine/messages.ts";
 import type { Engine } from "../engine/ports.ts";
 import type { Environment, Reconciler } from "../engine/reconciler.ts";
 import { connectDeployed } from "./cluster-access.ts";
@@ -67,7 +67,7 @@ async function handleBatch(
     using expiry = timeoutSignal(timeLeft() - ENGINE_MARGIN);
     let runId: string | undefined;
     try {
-      const message = messageSchema.parse(JSON.parse(record.body));
+      const message = parseMessage(record.body);
       runId = runOf(message);
       await handle(engine, message, { retried: isRetried(record), signal: expiry.signal });
     } catch (error) {

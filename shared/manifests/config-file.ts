@@ -3,6 +3,7 @@ import { InvalidInput, refuse, type Path } from "../base/errors.ts";
 import { parse } from "../base/validation.ts";
 import { configSchema, type Config, type ConfigInput } from "../config/config.ts";
 import { TIMEOUT_ANNOTATION } from "../kinds/manifest.ts";
+import { checkTargets } from "../kinds/notification/targets.ts";
 import { checkTriggers } from "../kinds/verification/triggers.ts";
 import { readFileDocuments, type Document } from "./documents.ts";
 import { InvalidFile, located, refuseAt } from "./located.ts";
@@ -22,6 +23,7 @@ export function loadConfig(file: string): { config: Config; document: Document }
   const document = withTriggerFiles(written, file);
   const config = document === written ? asWritten : checked(document);
   located(document, () => checkTriggers(config));
+  located(document, () => checkTargets(config));
   return { config, document };
 }
 

@@ -23,7 +23,11 @@ function fleet(size: number) {
       ? { eks: { name: `cluster-${n}`, account: String(200_000_000_000 + n), region: "ap-southeast-2" } }
       : { kubeconfig: { secret: n < 40 ? `${n}-`.padEnd(100, "k") : `podless/podless/cluster-${n}` } };
   const clusters = Array.from({ length: size }, (_, n) => [`cluster-${n}`, { ...access(n), ...everyCapability() }]);
-  return { ...OPTIONS, clusters: Object.fromEntries(clusters) };
+  const notifications = [
+    ...Array.from({ length: 49 }, (_, n) => ({ name: `team-${n}`, slack: { url: { secret: `podless/slack-${n}` } } })),
+    { name: "audit", sns: { topic: OPTIONS.alarmTopic } },
+  ];
+  return { ...OPTIONS, notifications, clusters: Object.fromEntries(clusters) };
 }
 
 describe("the shipped functions and the stand-ins, with every option on", () => {

@@ -17,6 +17,7 @@ export const VIEWS = new Map<string, View>(
     Verification: verificationView,
     Drill: drillView,
     RecommendationRun: recommendationRunView,
+    Notification: { title: "Notification", Detail: () => null, repeat: () => undefined },
   } satisfies Record<KindName, View>),
 );
 

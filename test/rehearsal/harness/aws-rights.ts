@@ -71,6 +71,7 @@ const NEEDS: Partial<Record<string, Needs>> = {
     const context = { "sts:RoleSessionName": input.RoleSessionName, "sts:ExternalId": input.ExternalId };
     return [{ action: `sts:${name}`, resource: input.RoleArn, context }];
   },
+  sns: ({ name, input }) => [{ action: `sns:${name}`, resource: input.TopicArn }],
   eks: (operation) => [on(operation, `cluster/${operation.subject}`)],
   monitoring: ({ name }) => [{ action: `cloudwatch:${name}`, resource: "*" }],
   async autoscaling(operation, { moto }) {
