@@ -38,11 +38,15 @@ export function withSessionOptions(command: Command): Command {
 
 /** The options of a command that starts a run and prints its verdict. */
 export function withRunOptions(command: Command): Command {
-  return withSessionOptions(command).addOption(outputOption()).option("--notify", "tell the configuration's notification targets of the verdict");
+  return withSessionOptions(command)
+    .addOption(outputOption())
+    .option("--notify", "tell the configuration's notification targets of the verdict");
 }
 
 export function configOption(): Option {
-  return new Option("--config <file>", "the configuration (default: ./podless.yaml, if there is one)").env("PODLESS_CONFIG_FILE");
+  return new Option("--config <file>", "the configuration (default: ./podless.yaml, if there is one)").env(
+    "PODLESS_CONFIG_FILE",
+  );
 }
 
 export function urlOption(): Option {

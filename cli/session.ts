@@ -86,7 +86,9 @@ export async function withSession<Result>(
 function checkNotify({ config, file }: Configuration, { url }: SessionOptions): void {
   if (url) note(`--notify changes nothing: ${url} notifies the targets of its own configuration.`);
   else if (!config.notifications?.length)
-    throw new InvalidInput(`there is nobody to notify: list targets under "notifications" in ${file ?? "podless.yaml"}`);
+    throw new InvalidInput(
+      `there is nobody to notify: list targets under "notifications" in ${file ?? "podless.yaml"}`,
+    );
 }
 
 const servedClusters = z.object({

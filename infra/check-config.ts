@@ -20,7 +20,12 @@ export function checkConfig(input: ConfigInput, definitions: readonly Definition
   refuse(tokenPaths(known, []).map((path) => ({ path, message })));
 
   const config = { ...parse(configSchema, known), ...Object.fromEntries(late.map((key) => [key, input[key]])) };
-  refuse([...clusterProblems(config), ...secretProblems(config), ...tuningProblems(config, definitions), ...targetProblems(config)]);
+  refuse([
+    ...clusterProblems(config),
+    ...secretProblems(config),
+    ...tuningProblems(config, definitions),
+    ...targetProblems(config),
+  ]);
   checkTriggers(config);
   checkTargets(config);
   return config;
@@ -68,7 +73,8 @@ function* clusterProblems({ clusters, account, region }: Config): Iterable<Probl
 }
 
 function* targetProblems({ notifications = [] }: Config): Iterable<Problem> {
-  const message = "a function has none of your environment. Put the value into Secrets Manager, and give {secret: NAME}";
+  const message =
+    "a function has none of your environment. Put the value into Secrets Manager, and give {secret: NAME}";
   for (const [index, target] of notifications.entries()) {
     for (const { path, value } of secretValuesOf(target)) {
       if (typeof value !== "string" && value.env) yield { path: ["notifications", index, ...path, "env"], message };

@@ -8,7 +8,11 @@ import { remoteApi } from "../session.ts";
 /** Long enough for a cold function to give up on a cluster that does not answer. */
 const PROBE_TIMEOUT_MS = 60 * SECOND;
 
-const description = z.object({ instanceId: z.string(), clusters: z.array(z.string()), notifications: z.array(z.string()).default([]) });
+const description = z.object({
+  instanceId: z.string(),
+  clusters: z.array(z.string()),
+  notifications: z.array(z.string()).default([]),
+});
 const answers = z.object({
   reports: z.array(z.object({ function: z.string(), findings: z.array(checkResultSchema) })),
   waitingFor: z.array(z.string()),

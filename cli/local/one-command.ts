@@ -45,7 +45,8 @@ export async function oneCommandRuntime(
     // A run that ends may ask for one more step at once, to clean up.
     if (hasEnded(run) && outbox.length === 0 && !unmirrored && wakeAt > writtenAt) busy.delete(run.id);
     else busy.add(run.id);
-    if (keyOf(run.id).kind === notificationKind.name && isObject(run.spec) && run.spec.event) notifications.set(run.id, run);
+    if (keyOf(run.id).kind === notificationKind.name && isObject(run.spec) && run.spec.event)
+      notifications.set(run.id, run);
     writes++;
     for (const wake of waiting) wake();
   }

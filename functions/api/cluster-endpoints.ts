@@ -42,7 +42,12 @@ export function clusterEndpoints(
 
   const list = {
     status: 200,
-    body: { instanceId: config.instanceId, clusters: names, summaries: clusterSummaries(config), notifications: (config.notifications ?? []).map(({ name }) => name) },
+    body: {
+      instanceId: config.instanceId,
+      clusters: names,
+      summaries: clusterSummaries(config),
+      notifications: (config.notifications ?? []).map(({ name }) => name),
+    },
   };
   return [
     { ...CLUSTER_ROUTES.list, answer: () => Promise.resolve(list) },

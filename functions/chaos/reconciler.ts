@@ -4,6 +4,7 @@ import type { DrillStatus } from "../../shared/kinds/drill/status.ts";
 import { connectChaosCluster } from "./context.ts";
 import { discover } from "./discover.ts";
 import { doctor } from "./doctor.ts";
+import { explain } from "./explain.ts";
 import { connectAws, type ConnectAws } from "./pools/aws.ts";
 import { step } from "./step.ts";
 
@@ -15,6 +16,7 @@ export function chaosReconciler(
   return {
     kind: drillKind,
     step: (run, context) => step(run, context, aws),
+    explain,
     async *discover(hint, context) {
       if (hint.type === "tick") yield* discover(hint, await connectChaosCluster(hint.cluster, context, aws));
     },

@@ -23,7 +23,8 @@ function targetRights({ notifications = [] }: Config): AwsRight[] {
     .flatMap(secretValuesOf)
     .flatMap(({ value }) => (typeof value === "string" ? [] : (value.secret ?? [])));
   // Secrets Manager ends each ARN with six random characters.
-  const arnOf = (name: string): string => `arn:\${partition}:secretsmanager:\${region}:\${account}:secret:${name}-??????`;
+  const arnOf = (name: string): string =>
+    `arn:\${partition}:secretsmanager:\${region}:\${account}:secret:${name}-??????`;
   return [
     { actions: ["secretsmanager:GetSecretValue"], resources: [...new Set(secrets)].map(arnOf) },
     { actions: ["sns:Publish"], resources: [...new Set(notifications.flatMap(({ sns }) => sns?.topic ?? []))] },

@@ -2,11 +2,7 @@ import { allOf } from "../../shared/base/concurrency.ts";
 import { digest } from "../../shared/base/digest.ts";
 import type { Target } from "../../shared/config/notifications.ts";
 import type { Context } from "../../shared/engine/reconciler.ts";
-import {
-  notificationKind,
-  type DeliveredEvent,
-  type NotificationSpec,
-} from "../../shared/kinds/notification/kind.ts";
+import { notificationKind, type DeliveredEvent, type NotificationSpec } from "../../shared/kinds/notification/kind.ts";
 import { NONE, runId, type NewRun, type RunId } from "../../shared/kinds/run.ts";
 import { updateThread, type CheckHistory } from "./records.ts";
 import { checkName, concerns, newestWins, newsOf, threadKey, wantsVerdict, type News } from "./rules/match.ts";

@@ -17,6 +17,8 @@ export interface Thread {
   readonly busyUntil?: Instant;
   /** The notification that is on its way. */
   readonly sending?: RunId;
+  /** How many attempts in a row have failed. It is counted here, since a step's own result may be thrown away. */
+  readonly failures?: number;
   /** The last few that were delivered, for a step that runs again because its result was not stored. */
   readonly sent?: readonly RunId[];
   readonly sentAt?: Instant;

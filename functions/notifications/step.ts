@@ -4,11 +4,7 @@ import { counted } from "../../shared/base/text.ts";
 import { HOUR, MINUTE, SECOND, type Instant } from "../../shared/base/time.ts";
 import type { Target } from "../../shared/config/notifications.ts";
 import type { Context, Environment, Step } from "../../shared/engine/reconciler.ts";
-import {
-  notificationKind,
-  type Notification,
-  type NotificationStatus,
-} from "../../shared/kinds/notification/kind.ts";
+import { notificationKind, type Notification, type NotificationStatus } from "../../shared/kinds/notification/kind.ts";
 import { isVerdict, keyOf, stoppedStatus } from "../../shared/kinds/run.ts";
 import { updateThread, type Thread } from "./records.ts";
 import { checkName, newestWins, newsOf, threadKey, type News } from "./rules/match.ts";
@@ -48,17 +44,20 @@ export async function step(run: Notification, context: Context, { send, environm
   const earlier = spec.after && !newestWins(target, news) && (await context.runs.get(notificationKind, spec.after));
   const isBehind = earlier && !isVerdict(earlier.status.phase);
   const key = threadKey(target, news);
-  const turn = await updateThread(context, key, (thread) => takeTurn(thread, run, { target, news, isBehind }, context.now()));
+  const turn = await updateThread(context, key, (thread) =>
+    takeTurn(thread, run, { target, news, isBehind }, context.now()),
+  );
   if ("status" in turn) return turn;
 
   const notice = noticeOf(news, { ...spec, changes: turn.changes, ephemeral: environment.ephemeral });
   const next = await send(target, { id: news.id, event, news, notice }, context).then(ended, (error: unknown) =>
-    failed(run, error, context.now()),
+    failed(run, error, turn.failures + 1, context.now()),
   );
   // Throwing here would send the message again. If the note is lost, the lease runs out by itself.
-  await updateThread(context, key, (thread) => ({ thread: afterAttempt(thread, run, news, next, context.now()), result: next })).catch(
-    (error: unknown) => context.log.warn("the delivery could not be noted", { error: messageOf(error) }),
-  );
+  await updateThread(context, key, (thread) => ({
+    thread: afterAttempt(thread, run, news, next, context.now()),
+    result: next,
+  })).catch((error: unknown) => context.log.warn("the delivery could not be noted", { error: messageOf(error) }));
   return next;
 }
 
@@ -68,8 +67,8 @@ function takeTurn(
   { id, status }: Notification,
   { target, news, isBehind }: { target: Target; news: News; isBehind?: boolean },
   now: Instant,
-): { thread?: Thread; result: Next | { changes: number } } {
-  const { busyUntil = 0, sentAt = -Infinity, sending, sent = [] } = thread;
+): { thread?: Thread; result: Next | { changes: number; failures: number } } {
+  const { busyUntil = 0, sentAt = -Infinity, sending, sent = [], failures = 0 } = thread;
   const history = thread.checks?.[checkName(news)];
   if (sent.includes(id)) return { result: ended({ message: "delivered" }) };
   if (newestWins(target, news) && history?.latest && history.latest.id !== id)
@@ -79,17 +78,30 @@ function takeTurn(
   if (now < busyUntil) return wait(sending ? Math.min(busyUntil, now + LEASE_POLL) : busyUntil);
   if (isBehind) return wait(now + LEASE_POLL);
   if (news.type === "health" && now < sentAt + QUIET_PERIOD) return wait(sentAt + QUIET_PERIOD);
-  return { thread: { ...thread, busyUntil: now + LEASE, sending: id }, result: { changes: history?.unsent ?? 1 } };
+  return {
+    thread: { ...thread, busyUntil: now + LEASE, sending: id },
+    result: { changes: history?.unsent ?? 1, failures },
+  };
 }
 
-function afterAttempt(thread: Thread, { id }: Notification, news: News, { status, wakeAt }: Next, now: Instant): Thread {
-  const released = thread.sending === id ? { ...thread, sending: undefined, busyUntil: wakeAt } : thread;
+function afterAttempt(
+  thread: Thread,
+  { id }: Notification,
+  news: News,
+  { status, wakeAt }: Next,
+  now: Instant,
+): Thread {
+  const failures = status.state === "Retrying" ? status.failures : undefined;
+  const released = thread.sending === id ? { ...thread, sending: undefined, busyUntil: wakeAt, failures } : thread;
   if (status.state !== "Delivered") return released;
   const check = checkName(news);
   const history = thread.checks?.[check];
   return {
     ...released,
-    checks: { ...thread.checks, ...(history && { [check]: { ...history, unsent: history.latest?.id === id ? 0 : 1 } }) },
+    checks: {
+      ...thread.checks,
+      ...(history && { [check]: { ...history, unsent: history.latest?.id === id ? 0 : 1 } }),
+    },
     sent: [...(thread.sent ?? []), id].slice(-MAX_REMEMBERED),
     sentAt: now,
   };
@@ -119,9 +131,8 @@ function stopped({ status }: Notification, { phase, message }: ReturnType<typeof
     : { phase, state: "Skipped", message };
 }
 
-function failed({ status, createdAt }: Notification, error: unknown, now: Instant): Next {
+function failed({ createdAt }: Notification, error: unknown, failures: number, now: Instant): Next {
   const { permanent = false, retryAfterMs = 0 } = error instanceof DeliveryError ? error : {};
-  const failures = (status.failures ?? 0) + 1;
   const message = `${messageOf(error)}${failures > 1 ? ` (${counted(failures, "attempt")})` : ""}`;
   if (permanent || now - createdAt >= GIVE_UP_AFTER)
     return { status: { phase: "Error", state: "Undelivered", message, failures }, counted: ["FailingDeliveries"] };

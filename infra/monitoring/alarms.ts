@@ -53,7 +53,8 @@ function alarmsOf(lambda: PodlessFunction, { installation }: Watched): [string, 
   return Object.entries({
     ...(definition.reconciles === notificationKind && {
       NotificationsFailing: {
-        alarmDescription: "A notification target refuses podless's messages, or stays down. Run `podless doctor --url`.",
+        alarmDescription:
+          "A notification target refuses podless's messages, or stays down. Run `podless doctor --url`.",
         // A delivery that keeps failing is tried at least this often, so the alarm stays raised.
         metric: stepMetric(installation, name, "FailingDeliveries").with({ period: Duration.minutes(30) }),
         threshold: 1,

@@ -122,7 +122,8 @@ export interface RunEventDetail {
 }
 
 /** `WakeLateness` is in milliseconds, and the others are counts. Only `ClusterFaults` names a cluster. */
-export type MetricName = "Steps" | "StepErrors" | "WakeLateness" | "OverdueRuns" | "ClusterFaults" | "FailingDeliveries";
+export type MetricName =
+  "Steps" | "StepErrors" | "WakeLateness" | "OverdueRuns" | "ClusterFaults" | "FailingDeliveries";
 
 export type Meter = (name: MetricName, value: number, cluster?: string) => void;
 

@@ -5,7 +5,8 @@ import { clusterConfig, namespacesOf, worksIn } from "../config/lookup.ts";
 import { NONE, type NewRun, type RunKey, type RunStatus, type Subject } from "./run.ts";
 
 /** Adding a name here makes the compiler ask for the kind's entry in every list of kinds. */
-export type KindName = "AnalysisRun" | "Drill" | "HelmTest" | "StageHealth" | "Verification" | "RecommendationRun" | "Notification";
+export type KindName =
+  "AnalysisRun" | "Drill" | "HelmTest" | "StageHealth" | "Verification" | "RecommendationRun" | "Notification";
 
 /** A kind of run: its name, and how a user's request for one is checked. */
 export interface Kind<Spec = unknown, Status extends RunStatus = RunStatus> {

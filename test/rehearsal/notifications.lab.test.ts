@@ -45,9 +45,18 @@ describe.skipIf(lacks(...REHEARSAL))("notifications in the synthesized stack", (
   afterAll(() => Promise.all([rehearsal.stop(), service.stop(), slack.stop()]));
 
   function analyze() {
-    const metric = { name: "success-rate", successCondition: "result[0] >= 0.99", provider: { web: { url: service.url } } };
+    const metric = {
+      name: "success-rate",
+      successCondition: "result[0] >= 0.99",
+      provider: { web: { url: service.url } },
+    };
     const spec = { args: [{ name: "service", value: "checkout" }], metrics: [metric] };
-    return rehearsal.start("-/-", { apiVersion: "argoproj.io/v1alpha1", kind: "AnalysisRun", metadata: { name: "gate" }, spec });
+    return rehearsal.start("-/-", {
+      apiVersion: "argoproj.io/v1alpha1",
+      kind: "AnalysisRun",
+      metadata: { name: "gate" },
+      spec,
+    });
   }
 
   it("a failed analysis is one Slack message, through two 500s and a duplicate event", async () => {
@@ -55,7 +64,9 @@ describe.skipIf(lacks(...REHEARSAL))("notifications in the synthesized stack", (
     await rehearsal.until(() => rehearsal.events("AnalysisRun Failed").length > 0);
     const { detail } = rehearsal.events("AnalysisRun Failed")[0]!;
     const EventBusName = rehearsal.resources("Events::EventBus")[0]!.name;
-    const Entries = [{ EventBusName, Source: "podless", DetailType: "AnalysisRun Failed", Detail: JSON.stringify(detail) }];
+    const Entries = [
+      { EventBusName, Source: "podless", DetailType: "AnalysisRun Failed", Detail: JSON.stringify(detail) },
+    ];
     const duplicate = () => new EventBridgeClient(rehearsal.clientConfig).send(new PutEventsCommand({ Entries }));
     await duplicate();
     await rehearsal.skipUntil(() => accepted.length > 0);
@@ -83,7 +94,9 @@ describe.skipIf(lacks(...REHEARSAL))("notifications in the synthesized stack", (
     const { code, stdout } = await rehearsal.runCli(["doctor"]);
     expect([code, stdout]).toEqual([1, expect.stringContaining("Slack answered 404: no_service")]);
     expect(rehearsal.logs("notifications")).toContain('"FailingDeliveries":1');
-    expect(rehearsal.resources("CloudWatch::Alarm").map(({ properties }) => properties.MetricName)).toContain("FailingDeliveries");
+    expect(rehearsal.resources("CloudWatch::Alarm").map(({ properties }) => properties.MetricName)).toContain(
+      "FailingDeliveries",
+    );
 
     expect(await rehearsal.runCli(["notify", "test", "releases"])).toMatchObject({ code: 0 });
     expect(await rehearsal.runCli(["doctor"])).toMatchObject({ code: 0 });
@@ -91,7 +104,11 @@ describe.skipIf(lacks(...REHEARSAL))("notifications in the synthesized stack", (
 
   it("no address is in a log, a run, an event or the template", async () => {
     expect(await rehearsal.runCli(["notify", "test", "literal"])).toMatchObject({ code: 0 });
-    const template = ["Lambda::Function", "Lambda::LayerVersion", "Events::Rule", "IAM::Policy"].map(rehearsal.resources);
-    expect(JSON.stringify([rehearsal.logs(), await rehearsal.items(), rehearsal.events(), template])).not.toContain("s3cr3t");
+    const template = ["Lambda::Function", "Lambda::LayerVersion", "Events::Rule", "IAM::Policy"].map(
+      rehearsal.resources,
+    );
+    expect(JSON.stringify([rehearsal.logs(), await rehearsal.items(), rehearsal.events(), template])).not.toContain(
+      "s3cr3t",
+    );
   });
 });

@@ -2,7 +2,6 @@ import { cpSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
 import { FORMAT_VERSION } from "../../shared/lambda/table.ts";
-import { KINDS } from "../../shared/kinds/kinds.ts";
 import { keyOf } from "../../shared/kinds/run.ts";
 import { world } from "../functions/verification/world.ts";
 import { scratchFolder } from "../lab/folders.ts";
@@ -19,10 +18,12 @@ describe.each(Array.from({ length: FORMAT_VERSION }, (_, index) => index + 1))("
   });
   afterAll(() => opened.database.close());
 
-  it("opens whole, with runs of every kind", async () => {
+  it("opens whole, with runs of every kind that its release had", async () => {
     const places = expected.records.map(({ type, group, name }: any) => ({ type, group, name }));
     expect(await contentsOf(opened, places)).toMatchObject(expected);
-    expect(new Set(expected.runs.map(({ kind }: any) => kind))).toEqual(new Set(KINDS.map(({ name }) => name)));
+    expect(new Set(expected.runs.map(({ kind }: any) => kind))).toEqual(
+      new Set(["AnalysisRun", "Drill", "HelmTest", "StageHealth", "Verification", "RecommendationRun"]),
+    );
   });
 
   it("has its runs that were under way carried to their end, with exact counts", async () => {

@@ -30,7 +30,12 @@ const MAX_PAGES = 10;
  * Calls the API, and throws unless the reply is a success or has the `expected` status. A path that starts with "/" is
  * the API's own, and any other is under the repository.
  */
-type GitHub = (method: TargetRequest["method"], path: string, body?: object, expected?: number) => Promise<WireResponse>;
+type GitHub = (
+  method: TargetRequest["method"],
+  path: string,
+  body?: object,
+  expected?: number,
+) => Promise<WireResponse>;
 
 /** The status and the comment are safe to repeat. A dispatch is not, so it goes last. */
 export async function sendToGitHub(
@@ -59,7 +64,10 @@ export async function sendToGitHub(
   }
   // Only a verdict that the release is bad may undo it. A followed Stage can turn unhealthy weeks after its last commit.
   if (target.dispatch && notice.tone === "bad" && news.type === "verdict") {
-    await github("POST", "dispatches", { event_type: "podless-failed", client_payload: payloadOf(news, notice, commit) });
+    await github("POST", "dispatches", {
+      event_type: "podless-failed",
+      client_payload: payloadOf(news, notice, commit),
+    });
     done.push("sent the dispatch");
   }
   return done.length > 0
@@ -119,7 +127,11 @@ function withoutEmoji(text: string): string {
 }
 
 /** GitHub takes at most ten properties. */
-function payloadOf({ id, runId, cluster, namespace, service }: News, { title, reason }: Notice, commit: string): object {
+function payloadOf(
+  { id, runId, cluster, namespace, service }: News,
+  { title, reason }: Notice,
+  commit: string,
+): object {
   return { id, commit, title, reason, runId, cluster, namespace, service };
 }
 
@@ -173,7 +185,11 @@ function withSection(body: string, marker: string, added: Section): string {
 }
 
 const commentsSchema = z.array(
-  z.object({ id: z.number(), body: z.string().default(""), user: z.object({ login: z.string(), type: z.string() }).nullable() }),
+  z.object({
+    id: z.number(),
+    body: z.string().default(""),
+    user: z.object({ login: z.string(), type: z.string() }).nullable(),
+  }),
 );
 
 /** Anyone can write a comment that starts with the marker, so it must also be this token's. */
@@ -186,9 +202,13 @@ async function findComment(
   const whoami = await github("GET", "/user", undefined, 403);
   const login = whoami.status === 403 ? undefined : read(whoami, z.object({ login: z.string() })).login;
   for (let page = 1; page <= MAX_PAGES; page++) {
-    const comments = read(await github("GET", `issues/${pull}/comments?per_page=${PAGE_SIZE}&page=${page}`), commentsSchema);
+    const comments = read(
+      await github("GET", `issues/${pull}/comments?per_page=${PAGE_SIZE}&page=${page}`),
+      commentsSchema,
+    );
     const own = comments.find(
-      ({ body, user }) => body.startsWith(marker) && (login === undefined ? user?.type === "Bot" : user?.login === login),
+      ({ body, user }) =>
+        body.startsWith(marker) && (login === undefined ? user?.type === "Bot" : user?.login === login),
     );
     if (own || comments.length < PAGE_SIZE) return own;
   }

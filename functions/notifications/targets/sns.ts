@@ -45,6 +45,11 @@ function inputOf(topic: string, { id, event, news, notice }: Outgoing): PublishC
   };
   const json = JSON.stringify(event);
   if (topic.endsWith(".fifo"))
-    return { ...common, Message: json, MessageDeduplicationId: id, MessageGroupId: digest([news ? checkName(news) : id]) };
+    return {
+      ...common,
+      Message: json,
+      MessageDeduplicationId: id,
+      MessageGroupId: digest([news ? checkName(news) : id]),
+    };
   return { ...common, MessageStructure: "json", Message: JSON.stringify({ default: json, email: text, sms: text }) };
 }

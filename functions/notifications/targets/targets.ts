@@ -70,10 +70,14 @@ async function readValue(given: SecretValue, env: Environment["env"], signal: Ab
 async function exchange(sockets: Sockets, wanted: TargetRequest, parent: AbortSignal): Promise<WireResponse> {
   const { method = "POST", url, body } = wanted;
   if (!isHttpUrl(url)) {
-    const message = "the address is not a URL that starts with https:// or http://. A secret must hold it alone, not JSON";
+    const message =
+      "the address is not a URL that starts with https:// or http://. A secret must hold it alone, not JSON";
     throw new DeliveryError(message, { permanent: true });
   }
-  const headers = { ...(body !== undefined && { "content-type": "application/json; charset=utf-8" }), ...wanted.headers };
+  const headers = {
+    ...(body !== undefined && { "content-type": "application/json; charset=utf-8" }),
+    ...wanted.headers,
+  };
   const wire = toWireRequest({ method, url, headers, body, timeoutMs: REQUEST_TIMEOUT });
   // A request on a kept socket is sent again if that breaks, which could post a message twice.
   const once = { ...wire, headers: { ...wire.headers, connection: "close" } };

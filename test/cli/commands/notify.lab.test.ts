@@ -13,9 +13,16 @@ describe("notifications from the command line", () => {
   const env = (path = "/hook") => ({ env: { HOOK: server.url + path } });
 
   beforeAll(async () => {
-    server = await startHttpServer(({ target }) => (target === "/gone" ? { status: 404, body: "no_service" } : { json: 0 }));
+    server = await startHttpServer(({ target }) =>
+      target === "/gone" ? { status: 404, body: "no_service" } : { json: 0 },
+    );
     const metrics = [{ name: "up", successCondition: "result == 1", provider: { web: { url: server.url } } }];
-    template = scratchFile("gate.json", { apiVersion: "argoproj.io/v1alpha1", kind: "AnalysisTemplate", metadata: { name: "gate" }, spec: { metrics } });
+    template = scratchFile("gate.json", {
+      apiVersion: "argoproj.io/v1alpha1",
+      kind: "AnalysisTemplate",
+      metadata: { name: "gate" },
+      spec: { metrics },
+    });
     config = scratchFile("podless.yaml", "notifications:\n  - name: chat\n    slack: { url: { env: HOOK } }\n");
   });
   beforeEach(() => void server.requests.splice(0));
@@ -38,7 +45,7 @@ describe("notifications from the command line", () => {
   it("are sent by serve", async () => {
     const port = String(await freePort());
     const serve = startCli(["serve", "--port", port, "--config", config], env());
-    await serve.printed("Serving on");
+    await serve.printed(/Serving on/);
     await runCli(["analyze", template, "--url", `http://127.0.0.1:${port}`]);
     await eventually(() => posts().length > 0);
     await serve.stop();

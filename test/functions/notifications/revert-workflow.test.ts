@@ -14,9 +14,19 @@ function repository() {
   const env = { PATH: `${folder}:${process.env.PATH}`, HOME: folder };
   const gh = `#!/bin/sh\nif [ "$2" = create ]; then cat >> ${pull}; elif [ -e ${pull} ]; then echo 1; fi\n`;
   writeFileSync(join(folder, "gh"), gh, { mode: 0o755 });
-  execFileSync("sh", ["-c", "git init -q --bare -b main origin; git clone -q origin clone"], { cwd: folder, env, stdio: "pipe" });
+  execFileSync("sh", ["-c", "git init -q --bare -b main origin; git clone -q origin clone"], {
+    cwd: folder,
+    env,
+    stdio: "pipe",
+  });
   const git = (...args: string[]) =>
-    execFileSync("git", ["-c", "user.name=t", "-c", "user.email=t@example.com", ...args], { cwd: clone, env, stdio: "pipe" }).toString().trim();
+    execFileSync("git", ["-c", "user.name=t", "-c", "user.email=t@example.com", ...args], {
+      cwd: clone,
+      env,
+      stdio: "pipe",
+    })
+      .toString()
+      .trim();
   function commit(image: string) {
     writeFileSync(join(clone, "image"), image);
     git("add", ".");

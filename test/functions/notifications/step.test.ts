@@ -69,19 +69,33 @@ describe("a message", () => {
 
   it("follows a Rollout from one run's name to the next", async () => {
     const owned = (name: string) => ({ name, owner: { kind: "Rollout", name: "checkout" } });
-    const titles = await titlesAfter([["AnalysisRun Failed", owned("checkout-6b-2")], ["AnalysisRun Successful", owned("checkout-7c-3")]]);
+    const titles = await titlesAfter([
+      ["AnalysisRun Failed", owned("checkout-6b-2")],
+      ["AnalysisRun Successful", owned("checkout-7c-3")],
+    ]);
     expect(titles[1]).toBe("Analysis of checkout in prod passed, after an earlier failure");
   });
 
   it("tells of a pause once: by the drill's verdict if that comes with it, and else by itself", async () => {
     expect(await titlesAfter([["Drill Paused", { phase: "Failed" }], ["Drill Failed"]])).toHaveLength(1);
     const child = { phase: "Failed", parent: "prod/-/Verification/v/1" };
-    expect(await titlesAfter([["Drill Paused", child], ["Drill Failed", child]])).toEqual(["Drills are paused in prod"]);
+    expect(
+      await titlesAfter([
+        ["Drill Paused", child],
+        ["Drill Failed", child],
+      ]),
+    ).toEqual(["Drills are paused in prod"]);
   });
 });
 
 describe("a match", () => {
-  const match = { cluster: ["prod"], namespace: ["shop"], kind: ["Verification"], phase: ["Failed"], labels: { team: "pay" } };
+  const match = {
+    cluster: ["prod"],
+    namespace: ["shop"],
+    kind: ["Verification"],
+    phase: ["Failed"],
+    labels: { team: "pay" },
+  };
   const fitting = { namespace: "-", serviceNamespace: "shop", labels: { team: "pay", tier: "1" } };
 
   it.each([
@@ -133,9 +147,11 @@ describe("a Stage that flaps", () => {
 });
 
 describe("delivery", () => {
-  const failing = (times: number, details = {}) => (attempt: number) => {
-    if (attempt <= times) throw new DeliveryError("Slack answered 500", details);
-  };
+  const failing =
+    (times: number, details = {}) =>
+    (attempt: number) => {
+      if (attempt <= times) throw new DeliveryError("Slack answered 500", details);
+    };
   const gaps = (times: number[]) => times.slice(1).map((at, index) => Math.round((at - times[index]!) / SECOND));
 
   it("backs off, and sends an event that comes three times once", async () => {

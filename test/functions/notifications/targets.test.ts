@@ -40,9 +40,15 @@ describe("Slack", () => {
   });
 
   it.each([
-    [{ status: 404, body: "no_service" }, { message: "Slack answered 404: no_service", permanent: true }],
+    [
+      { status: 404, body: "no_service" },
+      { message: "Slack answered 404: no_service", permanent: true },
+    ],
     [{ status: 500 }, { message: "Slack answered 500", permanent: false }],
-    [{ status: 429, headers: { "retry-after": "30" } }, { permanent: false, retryAfterMs: 30_000 }],
+    [
+      { status: 429, headers: { "retry-after": "30" } },
+      { permanent: false, retryAfterMs: 30_000 },
+    ],
     [{ status: 500, headers: { "retry-after": "Tue, 01 Jan 2030 00:01:00 GMT" } }, { retryAfterMs: 60_000 }],
     [{ status: 302, headers: { location: "/elsewhere" } }, { permanent: true }],
   ])("that answers %j gives %j", async (reply, error) => {
@@ -55,7 +61,8 @@ describe("Slack", () => {
 describe("an address", () => {
   it("is in no error, even if the server repeats it or is down", async () => {
     const server = await served(({ url }) => ({ status: 400, body: `cannot POST ${url.href} (s3cr3t-part)` }));
-    const attempt = () => send({ slack: { url: { env: "HOOK" } } }, failure(), { env: { HOOK: `${server.url}/T0/s3cr3t-part\n` } });
+    const attempt = () =>
+      send({ slack: { url: { env: "HOOK" } } }, failure(), { env: { HOOK: `${server.url}/T0/s3cr3t-part\n` } });
     await expect(attempt()).rejects.toThrow(/^Slack answered 400: cannot POST \*{5} \(\*{5}\)$/);
     await server.stop();
     await expect(attempt()).rejects.toThrow(/^the server refused the connection$/);
@@ -92,7 +99,11 @@ describe("a webhook", () => {
     const key = Buffer.from("a key of twenty-four b..");
     await send({ webhook: { url, signingKey: `whsec_${key.toString("base64")}` } }, delivered);
     const { headers, body } = requests[0]!;
-    expect([JSON.parse(body), headers["webhook-id"], headers["webhook-timestamp"]]).toEqual([delivered, delivered.detail.id, "1893456000"]);
+    expect([JSON.parse(body), headers["webhook-id"], headers["webhook-timestamp"]]).toEqual([
+      delivered,
+      delivered.detail.id,
+      "1893456000",
+    ]);
     const verifier = await crypto.subtle.importKey("raw", key, { name: "HMAC", hash: "SHA-256" }, false, ["verify"]);
     const signature = Buffer.from(String(headers["webhook-signature"]).replace(/^v1,/, ""), "base64");
     const signed = Buffer.from(`${delivered.detail.id}.1893456000.${body}`);
@@ -113,7 +124,10 @@ describe("GitHub", () => {
         "GET /user": () => user,
         [`GET /commits/${COMMIT}`]: () => ({ sha: COMMIT }),
         [`GET /commits/${COMMIT.slice(0, 7)}`]: () => ({ sha: COMMIT }),
-        [`GET /commits/${COMMIT}/pulls`]: () => [{ number: 3, state: "closed", merged_at: null }, { number: 12, state: "closed", merged_at: "2029-12-31T00:00:00Z" }],
+        [`GET /commits/${COMMIT}/pulls`]: () => [
+          { number: 3, state: "closed", merged_at: null },
+          { number: 12, state: "closed", merged_at: "2029-12-31T00:00:00Z" },
+        ],
         [`POST /statuses/${COMMIT}`]: () => state.statuses.push(body),
         "GET /issues/12/comments": () => state.comments.slice((page - 1) * 100, page * 100),
         "POST /issues/12/comments": () => state.comments.push({ id: 77, user, ...body }),
@@ -123,7 +137,14 @@ describe("GitHub", () => {
       const missing = { status: route.startsWith("GET /commits/") ? 422 : 404, json: { message: "Not Found" } };
       return override(request) ?? (routes[route] ? { json: routes[route]() } : missing);
     });
-    const settings = { repository: "acme/shop", token: "ghp_t0ken", apiUrl: url, status: true, comment: true, dispatch: true };
+    const settings = {
+      repository: "acme/shop",
+      token: "ghp_t0ken",
+      apiUrl: url,
+      status: true,
+      comment: true,
+      dispatch: true,
+    };
     return { ...state, requests, tell: (delivered?: any) => send({ github: settings }, delivered) };
   }
 
@@ -182,8 +203,16 @@ describe("GitHub", () => {
 
   it.each([
     [{ "retry-after": "90" }, "secondary rate limit", { permanent: false, retryAfterMs: 90_000 }],
-    [{ "x-ratelimit-remaining": "0", "x-ratelimit-reset": "1893456600" }, "API rate limit exceeded", { retryAfterMs: 600_000 }],
-    [{ "x-ratelimit-remaining": "9", "x-ratelimit-reset": "1893456600" }, "secondary rate limit", { retryAfterMs: 60_000 }],
+    [
+      { "x-ratelimit-remaining": "0", "x-ratelimit-reset": "1893456600" },
+      "API rate limit exceeded",
+      { retryAfterMs: 600_000 },
+    ],
+    [
+      { "x-ratelimit-remaining": "9", "x-ratelimit-reset": "1893456600" },
+      "secondary rate limit",
+      { retryAfterMs: 60_000 },
+    ],
     [{}, "ghp_t0ken may not", { permanent: true, message: 'GitHub answered 403: {"message":"***** may not"}' }],
   ])("tells a 403 with %j and %j apart", async (headers, message, error) => {
     const { tell } = await github(() => ({ status: 403, headers, json: { message } }));

@@ -16,12 +16,14 @@ export function world({ targets = [SLACK], answer = () => undefined, ...options 
   const sent: any[] = [];
   const attempts: number[] = [];
   const metrics: string[] = [];
-  const reconciler = notificationsReconciler({ deployed: true, env: {}, secrets: [] }, (target, { id, notice }, context) =>
-    sim.call(context, () => {
-      answer(attempts.push(sim.now()));
-      sent.push({ target: target.name, id, ...notice });
-      return { message: "accepted" };
-    }),
+  const reconciler = notificationsReconciler(
+    { deployed: true, env: {}, secrets: [] },
+    (target, { id, notice }, context) =>
+      sim.call(context, () => {
+        answer(attempts.push(sim.now()));
+        sent.push({ target: target.name, id, ...notice });
+        return { message: "accepted" };
+      }),
   );
   const sim: Simulation = new Simulation({
     functions: [{ definition: notificationsDefinition, reconciler }],

@@ -18,8 +18,12 @@ describe("a notification target", () => {
     [{ slack, match: { phase: ["Failure"] } }, "must be one of Successful, Failed"],
     [{ slack, name: "first" }, "is the name of an earlier target too"],
   ])("%j is refused at synthesis, with no credential in the message", (target, message) => {
-    const notifications = [{ name: "first", slack }, { name: "second", ...target }] as any;
-    const check = () => checkConfig({ notifications, clusters: { prod: { eks: { name: "prod" }, namespaces: ["*"] } } }, []);
+    const notifications = [
+      { name: "first", slack },
+      { name: "second", ...target },
+    ] as any;
+    const check = () =>
+      checkConfig({ notifications, clusters: { prod: { eks: { name: "prod" }, namespaces: ["*"] } } }, []);
     expect(check).toThrow(message);
     expect(check).not.toThrow("s3cr3t");
   });
