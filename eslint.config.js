@@ -16,6 +16,7 @@ const LAYERS = [
   "manifests",
   "engine",
   "right-sizing",
+  "workloads",
   "egress",
   "server",
   "controller",

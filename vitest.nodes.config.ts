@@ -9,6 +9,8 @@ export default defineConfig({
     include: ["test/{nodes,peers}/**/*.nodes.test.ts"],
     // Each file starts a cluster, and the nodes' addresses are fixed.
     fileParallelism: false,
+    // Tests of rollouts spend their time waiting for the kubelet's back-off.
+    maxConcurrency: 20,
     testTimeout: 300_000,
     hookTimeout: 300_000,
   },

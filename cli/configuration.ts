@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { InvalidInput } from "../shared/base/errors.ts";
 import { SILENT_LOG } from "../shared/base/log.ts";
-import { configSchema, type Config } from "../shared/config/config.ts";
+import { configSchema, type ClusterConfig, type Config } from "../shared/config/config.ts";
 import { clusterConfig } from "../shared/config/lookup.ts";
 import type { ConnectWatchable } from "../shared/controller/connect.ts";
 import type { CheckContext } from "../shared/engine/reconciler.ts";
@@ -16,7 +16,7 @@ import type { ConfigOptions, SessionOptions } from "./options.ts";
 /** With no file, this is the name of the current kubeconfig context. */
 export const DEFAULT_CLUSTER = "default";
 /** What is on for it: all that destroys nothing and changes no pod. */
-const DEFAULT_CAPABILITIES = { analysis: {}, helmTest: {}, stageHealth: {} };
+const DEFAULT_CAPABILITIES = { analysis: {}, helmTest: {}, stageHealth: {}, workloadHealth: {} };
 
 export interface Configuration {
   readonly config: Config;
@@ -37,6 +37,17 @@ export async function readConfiguration(options: ConfigOptions & { url?: string 
   const context = options.url ? undefined : await currentContext(env, options.context);
   const config = configSchema.parse({ clusters: context ? { [DEFAULT_CLUSTER]: DEFAULT_CAPABILITIES } : {} });
   return { config, env, contextNamespace: context?.namespace };
+}
+
+/** The configuration as one command's flags change it. */
+export function withEachCluster(
+  configuration: Configuration,
+  change: (cluster: ClusterConfig) => ClusterConfig,
+): Configuration {
+  const clusters = Object.entries(configuration.config.clusters).map(
+    ([name, cluster]) => [name, change(cluster)] as const,
+  );
+  return { ...configuration, config: { ...configuration.config, clusters: Object.fromEntries(clusters) } };
 }
 
 /** Reaches the configured clusters with the user's own credentials. */

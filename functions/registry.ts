@@ -9,8 +9,10 @@ import { helmTestDefinition } from "./helm-test/definition.ts";
 import { ingestDefinition } from "./ingest/definition.ts";
 import { notificationsDefinition } from "./notifications/definition.ts";
 import { recommenderDefinition } from "./recommender/definition.ts";
+import { rollbackDefinition } from "./rollback/definition.ts";
 import { stageHealthDefinition } from "./stage-health/definition.ts";
 import { verificationDefinition } from "./verification/definition.ts";
+import { workloadHealthDefinition } from "./workload-health/definition.ts";
 
 interface ReconcilerFunction {
   readonly definition: Definition;
@@ -38,7 +40,7 @@ export const RECONCILERS: Readonly<Record<KindName, ReconcilerFunction>> = {
   },
   Verification: {
     definition: verificationDefinition,
-    load: async () => (await import("./verification/reconciler.ts")).verificationReconciler(),
+    load: async (environment) => (await import("./verification/reconciler.ts")).verificationReconciler(environment),
   },
   RecommendationRun: {
     definition: recommenderDefinition,
@@ -47,6 +49,15 @@ export const RECONCILERS: Readonly<Record<KindName, ReconcilerFunction>> = {
   Notification: {
     definition: notificationsDefinition,
     load: async (environment) => (await import("./notifications/reconciler.ts")).notificationsReconciler(environment),
+  },
+  WorkloadHealth: {
+    definition: workloadHealthDefinition,
+    load: async (environment) =>
+      (await import("./workload-health/reconciler.ts")).workloadHealthReconciler(environment),
+  },
+  Rollback: {
+    definition: rollbackDefinition,
+    load: async (environment) => (await import("./rollback/reconciler.ts")).rollbackReconciler(environment),
   },
 };
 

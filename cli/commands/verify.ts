@@ -1,7 +1,9 @@
 import { Command } from "commander";
 import { InvalidInput, messageOf } from "../../shared/base/errors.ts";
+import { rollbackConfig } from "../../shared/config/capabilities.ts";
 import type { Argument } from "../../shared/kinds/analysis-run/spec.ts";
 import { listSteps } from "../../shared/kinds/verification/spec.ts";
+import { withEachCluster, type Configuration } from "../configuration.ts";
 import { exitWith } from "../exit.ts";
 import { follow } from "../follow.ts";
 import { onInterrupt } from "../interrupt.ts";
@@ -21,6 +23,7 @@ interface Options extends Omit<SessionOptions, "cluster">, OutputOptions {
   readonly timeout?: string;
   readonly junit?: string;
   readonly markdown?: string;
+  readonly rollback?: boolean;
   readonly storeManifests?: boolean;
 }
 
@@ -33,6 +36,7 @@ export function verifyCommand(): Command {
     .option("--timeout <duration>", "stop after this long, which never passes", duration)
     .option("--junit <file>", "write a JUnit report")
     .option("--markdown <file>", "write a summary for a CI job or a pull request")
+    .option("--rollback", "if it fails, carry out its onFailure.rollback, which is otherwise a dry run")
     .option("--store-manifests", "with --url: agree that rendered test hooks are stored with the run");
   withRunOptions(command);
   const cluster = command.options.find(({ long }) => long === "--cluster")?.argParser(repeated);
@@ -54,7 +58,17 @@ async function verify(positional: readonly string[], { cluster: named = [], ...o
     );
   }
 
-  await withSession({ ...options, cluster: clusters[0] }, { secrets }, async (session) => {
+  if (options.rollback && options.url)
+    throw new InvalidInput(
+      "--rollback cannot be used with --url, where rollback.dryRun in the stack's configuration decides",
+    );
+  if (options.rollback && !written.spec.onFailure)
+    throw new InvalidInput(
+      "--rollback needs the Verification to say what to undo, as in onFailure: { rollback: { workload: deployment/NAME } }",
+    );
+
+  const adjust = options.rollback ? withRollbackOn : undefined;
+  await withSession({ ...options, cluster: clusters[0] }, { secrets, adjust }, async (session) => {
     const requests: PreparedVerification[] = [];
     for (const cluster of clusters.length > 0 ? clusters : [undefined])
       requests.push(await prepare(written, session, { ...options, cluster }, secrets));
@@ -66,6 +80,14 @@ async function verify(positional: readonly string[], { cluster: named = [], ...o
     if (markdown !== undefined) writeMarkdown(markdown, summaryOf(results));
     exitWith(exitOf(results));
   });
+}
+
+function withRollbackOn(configuration: Configuration): Configuration {
+  return withEachCluster(configuration, (cluster) => ({
+    ...cluster,
+    workloadHealth: cluster.workloadHealth ?? {},
+    rollback: rollbackConfig.parse({ ...cluster.rollback, dryRun: false }),
+  }));
 }
 
 /** Clusters go at once, but for drills: the fleet's limit on those would refuse all but the first. */

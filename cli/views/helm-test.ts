@@ -2,7 +2,8 @@ import type { HelmTestSpec } from "../../shared/kinds/helm-test/kind.ts";
 import { nothingRan, type HelmTestStatus, type HookRun } from "../../shared/kinds/helm-test/status.ts";
 import { isVerdict } from "../../shared/kinds/run.ts";
 import { formatDuration, type Instant } from "../../shared/base/time.ts";
-import { paint, painted, plain, plainLines, table } from "../terminal/text.ts";
+import { paint, painted, plain, table } from "../terminal/text.ts";
+import { logLines } from "./log.ts";
 import type { View } from "./view.ts";
 
 /** A row for each hook, and once the run has ended, the logs of those that failed, or of all. */
@@ -19,7 +20,10 @@ export function helmTestViewWith({ allLogs }: { allLogs: boolean }): View<HelmTe
         timeOf(hook, now),
         plain(remarkOn(status, index) ?? ""),
       ]);
-      const logs = hooks.filter(({ phase }) => ended && (allLogs || phase === "Failed")).flatMap(logLines);
+      const logs = hooks
+        .filter(({ phase }) => ended && (allLogs || phase === "Failed"))
+        .flatMap((hook) => hook.logs ?? [])
+        .flatMap(logLines);
       return [...table(["HOOK", "KIND", "PHASE", "TIME", ""], rows), ...logs, ...warnings(status)];
     },
 
@@ -59,17 +63,6 @@ function newsOf(status: HelmTestStatus, index: number): string {
   const duration = hook && hookDuration(hook);
   if (duration !== undefined) return `${hook?.phase ?? ""} after ${formatDuration(duration)}`;
   return plain([hook?.phase, remarkOn(status, index)].filter(Boolean).join(", "));
-}
-
-/** Each line is set off, so that a log cannot pass for our own output, or for a command to a CI system. */
-function logLines({ logs = [] }: HookRun): string[] {
-  return logs.flatMap(({ pod, container, text }) => [
-    "",
-    paint.bold(plain(container ? `Log of ${pod}, container ${container}:` : `Log of ${pod}:`)),
-    ...plainLines(text.trimEnd())
-      .split("\n")
-      .map((line) => `${paint.dim("│")} ${line}`),
-  ]);
 }
 
 function warnings(status: HelmTestStatus): string[] {

@@ -4,9 +4,11 @@ import { drillView } from "./drill.ts";
 import { helmTestView } from "./helm-test.ts";
 import { notificationView } from "./notification.ts";
 import { recommendationRunView } from "./recommendation-run.ts";
+import { rollbackView } from "./rollback.ts";
 import { stageHealthView } from "./stage-health.ts";
 import { verificationView } from "./verification.ts";
 import type { View } from "./view.ts";
+import { workloadHealthView } from "./workload-health.ts";
 
 const VIEWS: Readonly<Partial<Record<string, View>>> = {
   AnalysisRun: analysisView,
@@ -16,6 +18,8 @@ const VIEWS: Readonly<Partial<Record<string, View>>> = {
   Verification: verificationView,
   RecommendationRun: recommendationRunView,
   Notification: notificationView,
+  WorkloadHealth: workloadHealthView,
+  Rollback: rollbackView,
 } satisfies Record<KindName, View>;
 
 /** A kind from a later release still shows its verdict. */

@@ -4,6 +4,7 @@ import { truncate } from "../../shared/base/text.ts";
 import { formatDuration, timestamp } from "../../shared/base/time.ts";
 import { PREFIX } from "../../shared/config/names.ts";
 import { runDuration } from "../../shared/controller/pod-status.ts";
+import { redact, type HelmObject } from "../../shared/helm/manifest.ts";
 import {
   isPodOrJob,
   type HelmTestProgress,
@@ -15,7 +16,6 @@ import { ClusterError, isClusterError } from "../../shared/kubernetes/errors.ts"
 import type { TestContext, Transition } from "./context.ts";
 import { logTails } from "./logs.ts";
 import { readManifest } from "./release.ts";
-import { redact, type HookManifest } from "./rules/manifest.ts";
 import {
   CannotTest,
   hookAt,
@@ -272,8 +272,8 @@ function markedObject(
   test: TestContext,
   index: number,
   // A test's result must come from the cluster, and the API server drops a status only where it is a subresource.
-  { metadata, status: _claimed, ...body }: HookManifest,
-): HookManifest {
+  { metadata, status: _claimed, ...body }: HelmObject,
+): HelmObject {
   const annotations = { ...metadata.annotations, [MARK_ANNOTATION]: ownerAnnotationOf(test, index) };
   return { ...body, metadata: { ...metadata, namespace: test.namespace, annotations } };
 }
@@ -282,7 +282,7 @@ function markedObject(
 async function writeObject(
   test: TestContext,
   hook: HookRun,
-  wanted: HookManifest,
+  wanted: HelmObject,
 ): Promise<KubernetesObject | undefined> {
   const { cluster, namespace } = test;
   try {
@@ -297,7 +297,7 @@ async function writeObject(
 }
 
 /** A merge patch, which also removes the keys that the chart has dropped from a ConfigMap or a Secret. */
-function patchTo(wanted: HookManifest, existing: KubernetesObject): object {
+function patchTo(wanted: HelmObject, existing: KubernetesObject): object {
   const keysOf = (value: unknown): Record<string, unknown> => (isObject(value) ? value : {});
   const maps = ["data", "binaryData"]
     .filter((field) => field in existing)

@@ -1,17 +1,12 @@
 import * as z from "zod";
 import { jsonBytes } from "../../shared/base/json.ts";
-import { truncate } from "../../shared/base/text.ts";
-import { SECOND } from "../../shared/base/time.ts";
+import { fetchLogTail, logError } from "../../shared/controller/pod-logs.ts";
 import { containerStatuses } from "../../shared/controller/pod-status.ts";
 import type { HelmTestStatus, LogTail } from "../../shared/kinds/helm-test/status.ts";
 import type { KubernetesObject } from "../../shared/kubernetes/cluster.ts";
-import { isClusterError, isOutage } from "../../shared/kubernetes/errors.ts";
-import { pathOf } from "../../shared/kubernetes/paths.ts";
 import { PODS } from "../../shared/kubernetes/resources.ts";
-import { responseError } from "../../shared/kubernetes/response.ts";
 import type { TestContext } from "./context.ts";
 
-const TAIL_LINES = 100;
 const MAX_CONTAINERS = 4;
 /** The stored bytes allowed for logs. Hooks that passed get only a part, so a failure always has room. */
 const ROOM = { failed: { hook: 16_000, run: 64_000 }, passed: { hook: 2000, run: 24_000 } };
@@ -40,7 +35,10 @@ export async function logTails(
   const each = Math.min(room.hook, room.run - used) / sources.length;
   if (each < MIN_LOG_BYTES) return [];
   const tails = await Promise.all(
-    sources.map(async (source) => ({ ...source, text: lastBytes(await readLog(test, source).catch(logError), each) })),
+    sources.map(async (source) => ({
+      ...source,
+      text: await fetchLogTail(test.cluster, { ...source, namespace: test.namespace }, each),
+    })),
   );
   return tails.filter(({ text }) => text !== "");
 }
@@ -60,32 +58,4 @@ function containersOf(pod: KubernetesObject): Omit<LogTail, "text">[] {
   const failed = containerStatuses(pod).filter(({ state }) => state?.terminated?.exitCode);
   const ordered = new Set([...failed, ...spec.containers, ...spec.initContainers].map(({ name }) => name));
   return [...ordered].map((container) => ({ pod: pod.metadata.name, container }));
-}
-
-async function readLog(
-  { cluster, namespace }: TestContext,
-  { pod, container }: Omit<LogTail, "text">,
-): Promise<string> {
-  const query = { container, tailLines: TAIL_LINES, limitBytes: 2 * 1024 * 1024 };
-  const path = pathOf(cluster.name, PODS, { namespace, name: pod, subresource: "log" }, query);
-  const response = await cluster.request({ method: "GET", path, timeoutMs: 5 * SECOND });
-  if (response.status < 300) return response.body;
-  // A node that does not answer is a 500, which must not look like an outage of the cluster.
-  return noLog(responseError(cluster.name, `get pods/log "${pod}"`, response));
-}
-
-/** Turns an error into a log's text. An outage is rethrown for a retry, since the clean-up would delete the log. */
-function logError(error: unknown): string {
-  if (!isClusterError(error) || isOutage(error)) throw error;
-  return noLog(error);
-}
-
-function noLog({ message }: Error): string {
-  return `(no log: ${truncate(message, 300)})`;
-}
-
-function lastBytes(text: string, room: number): string {
-  let tail = text.slice(-Math.floor(room));
-  while (jsonBytes(tail) > room) tail = tail.slice(Math.ceil(tail.length / 10));
-  return tail === text ? text : `…${tail.replace(/^[\udc00-\udfff]/, "")}`;
 }

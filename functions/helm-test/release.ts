@@ -1,10 +1,11 @@
 import { Conflict, retryOnConflict } from "../../shared/base/retry.ts";
+import type { HelmObject } from "../../shared/helm/manifest.ts";
 import type { LastRun, StoredHook } from "../../shared/helm/payload.ts";
 import { latestRevision, readRelease, type Revision, type StoredRelease } from "../../shared/helm/storage.ts";
 import type { HelmTestStatus } from "../../shared/kinds/helm-test/status.ts";
 import { isClusterError } from "../../shared/kubernetes/errors.ts";
 import type { TestContext } from "./context.ts";
-import { checkHook, type HookManifest } from "./rules/manifest.ts";
+import { checkHook } from "./rules/manifest.ts";
 import { CannotTest, hookAt } from "./rules/progress.ts";
 import { renderedHooks, selectHooks } from "./rules/select.ts";
 
@@ -41,7 +42,7 @@ export async function readRevision({ cluster, namespace }: TestContext, revision
  * Reads a hook's manifest from the release each time, since it may hold secrets and is never stored. It is validated
  * again, since it may have been edited.
  */
-export async function readManifest(test: TestContext, status: HelmTestStatus, index: number): Promise<HookManifest> {
+export async function readManifest(test: TestContext, status: HelmTestStatus, index: number): Promise<HelmObject> {
   const { manifests = [], filters } = test.run.spec;
   const hooks = status.release ? (await readRevision(test, status.release)).release.hooks : renderedHooks(manifests);
   const stored = selectHooks(hooks, filters)[index];

@@ -1,16 +1,23 @@
 import { digest } from "../../shared/base/digest.ts";
 import { truncate } from "../../shared/base/text.ts";
-import { orphaned } from "../../shared/controller/ownership.ts";
+import { isOptedIn, orphaned } from "../../shared/controller/ownership.ts";
 import type { Context } from "../../shared/engine/reconciler.ts";
 import { latestRevision } from "../../shared/helm/storage.ts";
 import { revisionsIn } from "../../shared/kargo/freight.ts";
 import { readStage } from "../../shared/kargo/stage.ts";
 import type { Stop } from "../../shared/kinds/run.ts";
 import type { Verification } from "../../shared/kinds/verification/kind.ts";
-import { sourceTitle, type Trigger, type TriggerSource } from "../../shared/kinds/verification/spec.ts";
+import {
+  sourceTitle,
+  type NamedSource,
+  type Trigger,
+  type TriggerSource,
+} from "../../shared/kinds/verification/spec.ts";
 import type { Cluster } from "../../shared/kubernetes/cluster.ts";
 import { ifServed } from "../../shared/kubernetes/errors.ts";
 import { STAGES } from "../../shared/kubernetes/resources.ts";
+import { POD_CONTROLLERS } from "../../shared/kubernetes/workloads.ts";
+import { readPodController } from "../../shared/workloads/pod-controller.ts";
 
 /** This is longer than an argument may be, so a value that was truncated is then rejected. */
 const MAX_VALUE_CHARS = 300;
@@ -21,7 +28,7 @@ export interface CurrentRevision extends Trigger {
 }
 
 /** What a Stage or a release is at now, if anything. */
-export function fetchCurrentRevision(source: TriggerSource, cluster: Cluster): Promise<CurrentRevision | undefined> {
+export function fetchCurrentRevision(source: NamedSource, cluster: Cluster): Promise<CurrentRevision | undefined> {
   return source.kind === "Stage" ? fetchStageRevision(source, cluster) : fetchReleaseRevision(source, cluster);
 }
 
@@ -34,9 +41,21 @@ export async function stopIfSuperseded(
   context: Context,
 ): Promise<Stop | undefined> {
   if (!trigger) return undefined;
-  const seen = await fetchCurrentRevision(trigger.source, await context.cluster());
-  if (!seen) return orphaned(`${sourceTitle(trigger.source)} is gone or empty`);
-  return seen.identity === trigger.identity ? undefined : supersededBy(seen);
+  const { source, identity } = trigger;
+  const cluster = await context.cluster();
+  if (source.kind === "Workload") {
+    const object = await ifServed(cluster.get(POD_CONTROLLERS[source.type], source));
+    if (!object || !isOptedIn(object, source.selector))
+      return orphaned(`${sourceTitle(source)} is gone, or no longer has its labels`);
+    return readPodController(source.type, object).identity === identity ? undefined : supersededByRollout(source);
+  }
+  const seen = await fetchCurrentRevision(source, cluster);
+  if (!seen) return orphaned(`${sourceTitle(source)} is gone or empty`);
+  return seen.identity === identity ? undefined : supersededBy(seen);
+}
+
+export function supersededByRollout(source: TriggerSource): Stop {
+  return { cause: "superseded", message: `superseded by a newer rollout of ${sourceTitle(source)}` };
 }
 
 export function supersededBy({ source, args: { revision, freight } }: Trigger): Stop {

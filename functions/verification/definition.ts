@@ -1,26 +1,42 @@
+import type { TriggerConfig } from "../../shared/config/capabilities.ts";
 import type { ClusterConfig } from "../../shared/config/config.ts";
 import { namespacesOf } from "../../shared/config/lookup.ts";
 import type { Definition, KubernetesRight, Watch } from "../../shared/engine/definition.ts";
 import { STORAGE } from "../../shared/helm/storage.ts";
+import { rollbackKind } from "../../shared/kinds/rollback/kind.ts";
 import { verificationKind } from "../../shared/kinds/verification/kind.ts";
-import { KIND_OF_STEP } from "../../shared/kinds/verification/plan.ts";
-import { triggerSourceOf, type TriggerSource } from "../../shared/kinds/verification/spec.ts";
+import { STEP_KINDS } from "../../shared/kinds/verification/plan.ts";
+import { triggerSourceOf, type NamedSource } from "../../shared/kinds/verification/spec.ts";
 import type { Resource } from "../../shared/kubernetes/cluster.ts";
-import { ANALYSIS_TEMPLATES, CLUSTER_ANALYSIS_TEMPLATES, STAGES } from "../../shared/kubernetes/resources.ts";
+import {
+  ANALYSIS_TEMPLATES,
+  CLUSTER_ANALYSIS_TEMPLATES,
+  CONTROLLER_REVISIONS,
+  REPLICA_SETS,
+  STAGES,
+} from "../../shared/kubernetes/resources.ts";
+import { POD_CONTROLLER_TYPES, POD_CONTROLLERS, type PodControllerType } from "../../shared/kubernetes/workloads.ts";
+import { applicationRights, workloadReadRights } from "../../shared/workloads/access.ts";
+import { REVISION_VERDICTS } from "../../shared/workloads/verdicts.ts";
 import { LATEST } from "./records.ts";
-
-const CHILDREN = Object.values(KIND_OF_STEP);
 
 export const verificationDefinition: Definition = {
   name: "verification",
   timeoutSeconds: 60,
   memoryMb: 512,
   reconciles: verificationKind,
-  enabled: (cluster) => CHILDREN.some(({ capability }) => capability && cluster[capability] !== undefined),
-  starts: CHILDREN,
-  records: { write: [LATEST] },
-  kubernetes: (cluster) => [...templateRights(cluster), ...sourceRights(cluster)],
-  watches: sourceWatches,
+  enabled: (cluster) => STEP_KINDS.some(({ capability }) => capability && cluster[capability] !== undefined),
+  starts: [...STEP_KINDS, rollbackKind],
+  records: { write: [LATEST, REVISION_VERDICTS] },
+  kubernetes: (cluster) => [
+    ...templateRights(cluster),
+    ...sourceRights(cluster),
+    ...selectionRights(cluster),
+    // To note which revision is being judged, in case it has to be rolled back.
+    ...workloadReadRights(cluster),
+    ...applicationRights(cluster, ["get"]),
+  ],
+  watches: (cluster) => [...sourceWatches(cluster), ...allSelections(cluster)],
 };
 
 function templateRights(cluster: ClusterConfig): KubernetesRight[] {
@@ -31,7 +47,7 @@ function templateRights(cluster: ClusterConfig): KubernetesRight[] {
   ];
 }
 
-export function resourceOf(source: TriggerSource): Resource {
+export function resourceOf(source: NamedSource): Resource {
   return source.kind === "Stage" ? STAGES : STORAGE[source.driver];
 }
 
@@ -53,4 +69,29 @@ function sourceWatches({ verification }: ClusterConfig): Watch[] {
       ? { resource, namespaces, status: true }
       : { resource, namespaces, labels: { owner: "helm" } };
   });
+}
+
+/** The workloads that a trigger selects: one watch for each type. */
+export function selectionOf(
+  { workloads }: TriggerConfig,
+  cluster: ClusterConfig,
+): (Watch & { type: PodControllerType })[] {
+  if (!workloads) return [];
+  const { selector: labels, types = POD_CONTROLLER_TYPES, namespaces = namespacesOf(cluster) } = workloads;
+  return types.map((type) => ({ type, resource: POD_CONTROLLERS[type], namespaces, labels }));
+}
+
+function allSelections(cluster: ClusterConfig): Watch[] {
+  return (cluster.verification?.triggers ?? []).flatMap((trigger) => selectionOf(trigger, cluster));
+}
+
+function selectionRights(cluster: ClusterConfig): KubernetesRight[] {
+  return allSelections(cluster).flatMap(({ resource, namespaces }): KubernetesRight[] => [
+    { resource, namespaces, verbs: ["get", "list", "watch"] },
+    ...[REPLICA_SETS, CONTROLLER_REVISIONS].map((history): KubernetesRight => ({
+      resource: history,
+      namespaces,
+      verbs: ["list"],
+    })),
+  ]);
 }

@@ -1,25 +1,27 @@
 import { digest } from "../../shared/base/digest.ts";
-import { millisecondsOf, MINUTE, timestamp, type Instant } from "../../shared/base/time.ts";
+import { MINUTE, timestamp } from "../../shared/base/time.ts";
 import type { TriggerConfig } from "../../shared/config/capabilities.ts";
 import { clusterConfig } from "../../shared/config/lookup.ts";
 import { readChanged } from "../../shared/controller/discovery.ts";
 import type { Changed, ClusterTick } from "../../shared/engine/messages.ts";
 import type { Context, RunRequests } from "../../shared/engine/reconciler.ts";
 import { fetchRollback } from "../../shared/helm/rollback.ts";
-import { isVerdict, keyOf, NONE, runId, type NewRun, type RunId } from "../../shared/kinds/run.ts";
-import { revisionOf, verificationKind } from "../../shared/kinds/verification/kind.ts";
+import { keyOf, NONE, runId, type NewRun, type RunId } from "../../shared/kinds/run.ts";
+import { verificationKind } from "../../shared/kinds/verification/kind.ts";
 import {
   sourceTitle,
   triggerSourceOf,
-  type TriggerSource,
+  type NamedSource,
   type VerificationSpec,
 } from "../../shared/kinds/verification/spec.ts";
-import { cronOf, triggerSpecOf } from "../../shared/kinds/verification/triggers.ts";
+import { cronOf } from "../../shared/kinds/verification/triggers.ts";
 import { isPermanent } from "../../shared/kubernetes/errors.ts";
 import { STAGES } from "../../shared/kubernetes/resources.ts";
 import { fetchCurrentRevision, supersededBy, type CurrentRevision } from "./current-revision.ts";
 import { resourceOf } from "./definition.ts";
-import { LATEST, type Latest } from "./records.ts";
+import { LATEST } from "./records.ts";
+import { onRollouts } from "./rollouts.ts";
+import { triggeredRun, verifyOnce } from "./triggered.ts";
 
 /**
  * A run may start this late. So one lost tick does not skip a nightly Verification, and a long outage does not move it
@@ -45,6 +47,7 @@ async function* evaluateTrigger(
   hint: ClusterTick | Changed,
   context: Context,
 ): RunRequests<VerificationSpec> {
+  if (trigger.workloads) return yield* onRollouts(trigger, hint, context);
   const source = triggerSourceOf(trigger);
   if (!source) {
     if (hint.type === "tick") yield* onSchedule(trigger, hint.cluster, context);
@@ -57,13 +60,13 @@ async function* evaluateTrigger(
   yield* onNewRevision(trigger, source, hint.cluster, context);
 }
 
-function bearsOn(source: TriggerSource, { object: { kind, namespace, name } }: Changed): boolean {
+function bearsOn(source: NamedSource, { object: { kind, namespace, name } }: Changed): boolean {
   const named = source.kind === "Stage" ? name === source.name : name.startsWith(`sh.helm.release.v1.${source.name}.v`);
   return named && namespace === source.namespace && kind === resourceOf(source).kind;
 }
 
 /** Whether the change was announced before it was stored. Only a webhook is that early, and none is sent releases. */
-async function isEarly(source: TriggerSource, hint: Changed, context: Context): Promise<boolean> {
+async function isEarly(source: NamedSource, hint: Changed, context: Context): Promise<boolean> {
   if (!hint.before || source.kind === "Release") return false;
   const scope = { resource: STAGES, namespaces: [source.namespace] };
   return (await readChanged(context, await context.cluster(), scope, hint))?.early === true;
@@ -72,7 +75,7 @@ async function isEarly(source: TriggerSource, hint: Changed, context: Context): 
 /** Starts one Verification for what a Stage or a release is at now, and stops those of what it was at before. */
 async function* onNewRevision(
   trigger: TriggerConfig,
-  source: TriggerSource,
+  source: NamedSource,
   cluster: string,
   context: Context,
 ): RunRequests<VerificationSpec> {
@@ -82,40 +85,11 @@ async function* onNewRevision(
   const seen = await fetchCurrentRevision(source, await context.cluster());
   if (!seen) return;
 
-  const before = stored?.value;
-  const isNew = before?.identity !== seen.identity;
-  const latest = await confirmed(before && !isNew ? before : nextRecord(before, seen, trigger, cluster), context);
-  const moved = isNew || latest.started !== before.started || latest.superseded.length !== before.superseded.length;
-  if (moved && !(await context.records.put(LATEST, key, latest, { expected: stored?.revision }))) return;
-
-  for (const id of latest.superseded) yield { action: "stop", id, stop: supersededBy(seen) };
-  if (!latest.started && seen.ready) yield { action: "start", run: await runFor(trigger, latest.run, seen, context) };
-}
-
-/** The id follows from the one before it, so that Freight which is rolled back to is verified again. */
-function nextRecord(
-  before: Latest | undefined,
-  seen: CurrentRevision,
-  trigger: TriggerConfig,
-  cluster: string,
-): Latest {
-  const prefix = seen.source.kind === "Release" ? `v${seen.args.revision}` : "freight";
-  return {
-    identity: seen.identity,
-    run: triggeredId(trigger, cluster, `${prefix}-${digest([seen.identity, before?.run ?? ""], 10)}`),
-    started: false,
-    superseded: before ? [...before.superseded, before.run] : [],
-  };
-}
-
-/** Records the start and the stops that have taken effect. Until they have, each evaluation requests them again. */
-async function confirmed(latest: Latest, { runs }: Context): Promise<Latest> {
-  const earlier = await Promise.all(latest.superseded.map((id) => runs.get(verificationKind, id)));
-  return {
-    ...latest,
-    started: latest.started || (await runs.get(verificationKind, latest.run)) !== undefined,
-    superseded: earlier.flatMap((run) => (run && !run.stop && !isVerdict(run.status.phase) ? run.id : [])),
-  };
+  const prefix = source.kind === "Release" ? `v${seen.args.revision}` : "freight";
+  const idAfter = (previous: string): RunId =>
+    triggeredId(trigger, cluster, `${prefix}-${digest([seen.identity, previous], 10)}`);
+  const start = seen.ready ? (id: RunId) => runFor(trigger, id, seen, context) : undefined;
+  yield* verifyOnce({ key, stored, identity: seen.identity, idAfter, stop: supersededBy(seen), start }, context);
 }
 
 async function runFor(
@@ -167,16 +141,4 @@ async function* onSchedule(
 
 function triggeredId({ name }: TriggerConfig, cluster: string, occasion: string): RunId {
   return runId({ cluster, namespace: NONE, kind: verificationKind.name, name, occasion });
-}
-
-/** The fields that every triggered run has. */
-function triggeredRun(trigger: TriggerConfig, id: RunId, now: Instant): Omit<NewRun<VerificationSpec>, "startedBy"> {
-  const spec = triggerSpecOf(trigger);
-  return {
-    id,
-    spec,
-    revision: revisionOf(spec),
-    labels: trigger.labels,
-    deadline: now + millisecondsOf(trigger.timeout),
-  };
 }

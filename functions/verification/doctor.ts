@@ -1,10 +1,14 @@
+import { counted } from "../../shared/base/text.ts";
+import type { TriggerConfig } from "../../shared/config/capabilities.ts";
 import { requireCluster } from "../../shared/config/lookup.ts";
+import { labelSelector, listServed } from "../../shared/controller/discovery.ts";
 import type { CheckContext, CheckResult } from "../../shared/engine/reconciler.ts";
 import { latestRevision } from "../../shared/helm/storage.ts";
-import { sourceTitle, triggerSourceOf, type TriggerSource } from "../../shared/kinds/verification/spec.ts";
+import { sourceTitle, triggerSourceOf, type NamedSource } from "../../shared/kinds/verification/spec.ts";
 import type { Cluster } from "../../shared/kubernetes/cluster.ts";
 import { ifServed } from "../../shared/kubernetes/errors.ts";
 import { STAGES } from "../../shared/kubernetes/resources.ts";
+import { selectionOf } from "./definition.ts";
 
 const REMEDIES = {
   Stage: "Check the Stage's namespace and name.",
@@ -16,6 +20,7 @@ const REMEDIES = {
 export async function doctor(cluster: string, context: CheckContext): Promise<CheckResult[]> {
   const results: CheckResult[] = [];
   for (const trigger of requireCluster(context.config, cluster).verification?.triggers ?? []) {
+    if (trigger.workloads) results.push(await checkSelection(trigger, cluster, context));
     const source = triggerSourceOf(trigger);
     if (!source) continue;
     const message = `trigger "${trigger.name}" follows ${sourceTitle(source)}`;
@@ -33,7 +38,20 @@ export async function doctor(cluster: string, context: CheckContext): Promise<Ch
   return results;
 }
 
-async function exists(source: TriggerSource, cluster: Cluster): Promise<boolean> {
+async function checkSelection(trigger: TriggerConfig, cluster: string, context: CheckContext): Promise<CheckResult> {
+  let count = 0;
+  const selector = labelSelector(trigger.workloads?.selector);
+  for (const watch of selectionOf(trigger, requireCluster(context.config, cluster))) {
+    const selection = { labelSelector: selector, metadataOnly: true };
+    for await (const _workload of listServed(context, await context.cluster(cluster), watch, selection)) count++;
+  }
+  const message = `trigger "${trigger.name}" follows ${counted(count, "workload")} with ${selector ?? ""}`;
+  if (count > 0) return { check: "trigger", outcome: "ok", message };
+  const remedy = "The labels go on the workload itself, and not on its pod template.";
+  return { check: "trigger", outcome: "warning", message, remedy };
+}
+
+async function exists(source: NamedSource, cluster: Cluster): Promise<boolean> {
   if (source.kind === "Stage") return (await ifServed(cluster.get(STAGES, source))) !== undefined;
   return (await latestRevision(cluster, { ...source, release: source.name })) !== undefined;
 }

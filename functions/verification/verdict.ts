@@ -3,9 +3,26 @@ import { MINUTE, timestamp, type Instant } from "../../shared/base/time.ts";
 import type { Step } from "../../shared/engine/reconciler.ts";
 import type { DrillStatus } from "../../shared/kinds/drill/status.ts";
 import { isPodOrJob, type HelmTestStatus } from "../../shared/kinds/helm-test/status.ts";
-import { isVerdict, stoppedStatus, worse, type Run, type RunVerdict, type Stop } from "../../shared/kinds/run.ts";
+import {
+  isVerdict,
+  keyOf,
+  stoppedStatus,
+  worse,
+  type Explanation,
+  type Run,
+  type RunVerdict,
+  type Stop,
+} from "../../shared/kinds/run.ts";
+import type { StageHealthSpec } from "../../shared/kinds/stage-health/kind.ts";
+import type { Verification } from "../../shared/kinds/verification/kind.ts";
 import type { StepType, Trigger } from "../../shared/kinds/verification/spec.ts";
-import type { StepStatus, VerificationStatus } from "../../shared/kinds/verification/status.ts";
+import {
+  hasCheckedRevision,
+  type StepStatus,
+  type VerificationStatus,
+} from "../../shared/kinds/verification/status.ts";
+import type { WorkloadHealthSpec } from "../../shared/kinds/workload-health/kind.ts";
+import type { WorkloadHealthStatus } from "../../shared/kinds/workload-health/status.ts";
 
 /** The time allowed for a child to be created, and to clean up after its deadline. */
 const GRACE = 10 * MINUTE;
@@ -14,10 +31,69 @@ const MAX_MESSAGE_CHARS = 600;
 const CLEANUP_TIMEOUT = 2 * MINUTE;
 
 /** Updates a running step from its child run. Only the child's own pass can make the step pass. */
-export function withChildStatus(step: StepStatus, child: Run | undefined, now: Instant): StepStatus {
-  const ending = child ? endingOf(step.type, child, now) : missing(step, now);
+export function withChildStatus(
+  step: StepStatus,
+  child: Run | undefined,
+  parent: Verification,
+  now: Instant,
+): StepStatus {
+  const checked = { ...step, checkedRevision: step.checkedRevision ?? (child && checksRevision(child, parent)) };
+  if (child && step.run === step.workloadsRun) {
+    const unread = unreadWorkloads(child);
+    // The step goes on to its tests, which say so themselves if there is no such release.
+    if (unread !== undefined) return { ...step, warning: uncheckedWorkloads(unread) };
+    if (child.status.phase === "Successful") return checked;
+  }
+  const ending = child
+    ? endingOf(step.run === step.workloadsRun ? "health" : step.type, child, now)
+    : missing(step, now);
   if (!ending) return step;
-  return { ...step, ...ending, message: oneLine(ending.message), finishedAt: timestamp(child?.endedAt ?? now) };
+  const finishedAt = timestamp(child?.endedAt ?? now);
+  const isRunsOwn = ending.message === child?.status.message && child.reason !== ending.message;
+  const reason = isRunsOwn && child.reason !== undefined ? oneLine(child.reason) : undefined;
+  return { ...checked, ...ending, message: oneLine(ending.message), reason, noData: child?.noData, finishedAt };
+}
+
+/** Why a wait for a release's workloads could not read them, if that is how it ended. */
+export function unreadWorkloads({ status, stop }: Run): string | undefined {
+  const { phase, reason = "", health }: WorkloadHealthStatus = status;
+  return phase === "Inconclusive" && !stop && ["Unreadable", "NotFound"].includes(reason)
+    ? health?.issues?.[0]
+    : undefined;
+}
+
+export function uncheckedWorkloads(cause: string): string {
+  return oneLine(`the release's workloads were not checked, so old pods may have passed its tests: ${cause}`);
+}
+
+export function withoutTest(step: StepStatus, now: Instant): StepStatus {
+  return { ...step, phase: "Inconclusive", message: "stopped before its tests began", finishedAt: timestamp(now) };
+}
+
+/** Whether a health run found the Verification's revision deployed. A query that only mentions it proves nothing. */
+function checksRevision({ id, spec, status }: Run, { revision, spec: { trigger } }: Verification): true | undefined {
+  if (revision === undefined || !isVerdict(status.phase)) return undefined;
+  // A run's kind decides what its spec and its status are.
+  if (keyOf(id).kind === "WorkloadHealth") {
+    const [wanted, { judged }] = [spec as WorkloadHealthSpec, status as WorkloadHealthStatus];
+    const isInImage =
+      wanted.image?.split(/[:@-]/).includes(revision) === true || wanted.image?.endsWith(`:${revision}`) === true;
+    return (judged && (isInImage || [wanted.image, wanted.revision, judged.revision].includes(revision))) || undefined;
+  }
+  if (keyOf(id).kind !== "StageHealth" || status.phase !== "Successful") return undefined;
+  const wanted = spec as StageHealthSpec;
+  const isFreight = wanted.freight !== undefined && [revision, trigger?.args.freight].includes(wanted.freight);
+  return isFreight || wanted.revision === revision || undefined;
+}
+
+/** Says with the verdict what was left unchecked. */
+export function withWarnings(status: VerificationStatus, { revision }: Verification): VerificationStatus {
+  const warnings = (status.steps ?? []).flatMap(({ name, warning }) =>
+    warning === undefined ? [] : `step "${name}": ${warning}`,
+  );
+  if (status.phase === "Successful" && revision !== undefined && !hasCheckedRevision(status))
+    warnings.push(`no step checked that revision ${revision} is what runs`);
+  return warnings.length > 0 ? { ...status, warnings } : status;
 }
 
 export function oneLine(message: string): string {
@@ -84,6 +160,15 @@ export function failureOf(steps: readonly StepStatus[]): RunVerdict | undefined 
     isVerdict(phase) && phase !== "Successful" ? { phase, message: `step "${name}" ${VERBS[phase]}: ${message}` } : [],
   );
   return first && others.reduce<RunVerdict>(worseVerdict, first);
+}
+
+/** The message names the step that decided the verdict and quotes its run. The reason quotes that run's reason. */
+export function explain({ status: { phase, message = "", steps = [] } }: Verification): Explanation | undefined {
+  const deciding = steps.filter((step) => step.phase === phase && phase !== "Successful");
+  const named = deciding.find((step) => message.endsWith(failureOf([step])?.message ?? ""));
+  if (!named?.message) return undefined;
+  const reason = message.slice(0, -named.message.length) + (named.reason ?? named.message);
+  return { reason, noData: deciding.every(({ noData }) => noData) || undefined };
 }
 
 const VERBS = { Failed: "failed", Error: "ended in an error", Inconclusive: "was inconclusive" } as const;

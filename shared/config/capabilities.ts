@@ -2,6 +2,8 @@ import * as z from "zod";
 import { durationText } from "../base/time.ts";
 import { addIssue } from "../base/validation.ts";
 import { HOOK_KIND_NAMES } from "../helm/hook-kinds.ts";
+import { RELEASE_KIND_NAMES } from "../helm/release-kinds.ts";
+import { POD_CONTROLLER_TYPES } from "../kubernetes/workloads.ts";
 import { dnsLabel, dnsName, qualifiedName } from "./names.ts";
 
 export const analysisConfig = z
@@ -52,6 +54,46 @@ export const stageHealthConfig = z
   .strictObject({ argoCD: argoCD.optional() })
   .describe("Judges Kargo Stages and Argo CD Applications.");
 
+export const workloadHealthConfig = z
+  .strictObject({
+    helm: z.boolean().optional().describe("false leaves Helm releases out, and drops the right to read Secrets."),
+    crossNamespaceFrom: z
+      .array(dnsLabel)
+      .optional()
+      .describe("Namespaces, such as flux-system, whose objects deploy to others. By default those of helmTest."),
+  })
+  .describe("Judges the rollouts of workloads, Helm releases and Flux's objects.");
+
+export const rollbackConfig = z
+  .strictObject({
+    dryRun: z
+      .boolean()
+      .default(true)
+      .describe("false lets a failed Verification undo its release, and gives the rights."),
+    maxPerHour: z.int().min(1).max(1000).default(3).describe("Rollbacks in this cluster beyond this many are refused."),
+    kinds: z
+      .array(z.union([z.enum(RELEASE_KIND_NAMES), customKind]))
+      .min(1)
+      .optional()
+      .describe(
+        "What the rollback of a Helm release may change. By default workloads and what usually goes with them.",
+      ),
+  })
+  .describe("Undoes a release whose Verification has failed. It turns workloadHealth on.");
+
+/** These go into a label selector, so they are held to Kubernetes' own rules. */
+const labelKey = z.string().regex(/^([a-z0-9][a-z0-9.-]{0,252}\/)?[A-Za-z0-9][\w.-]{0,62}$/, "is not a label's key");
+const labelValue = z.string().regex(/^([A-Za-z0-9][\w.-]{0,62})?$/, "is not a label's value");
+
+const workloadSelection = z.strictObject({
+  selector: z
+    .record(labelKey, labelValue)
+    .refine((labels) => Object.keys(labels).length > 0, 'needs a label, such as podless.dev/enabled: "true"')
+    .describe("The labels that a workload must have."),
+  types: z.array(z.enum(POD_CONTROLLER_TYPES)).min(1).optional().describe("By default all four."),
+  namespaces: z.array(dnsLabel).min(1).optional().describe("By default all of this cluster's."),
+});
+
 type Clusters = Readonly<Record<string, { readonly stageHealth?: z.output<typeof stageHealthConfig> }>>;
 
 /** A check on the whole configuration, since it compares one cluster's keys with the list of clusters. */
@@ -69,6 +111,7 @@ const trigger = z
     name: dnsName.describe("What its Verifications are called."),
     stage: qualifiedName.optional().describe('Once for each new Freight in this Kargo Stage, as "namespace/name".'),
     release: qualifiedName.optional().describe('Once for each new revision of this release, as "namespace/name".'),
+    workloads: workloadSelection.optional().describe("Once for each new rollout of every workload that matches."),
     driver: z.enum(["secret", "configmap"]).optional().describe("Where that release is stored. By default secret."),
     cron: z.string().max(200).optional().describe('At these times: five fields, as in "0 2 * * *".'),
     timeZone: z.string().optional().describe("The cron's. By default UTC."),
@@ -87,8 +130,8 @@ const trigger = z
     timeout: durationText.default("24h").describe("How long one Verification may take."),
   })
   .superRefine((value, context) => {
-    if ([value.stage, value.release, value.cron].filter((each) => each !== undefined).length !== 1)
-      addIssue(context, [], "needs exactly one of stage, release, cron");
+    if ([value.stage, value.release, value.workloads, value.cron].filter((each) => each !== undefined).length !== 1)
+      addIssue(context, [], "needs exactly one of stage, release, workloads, cron");
     if ((value.files === undefined) === (value.spec === undefined))
       addIssue(context, [], "needs exactly one of files, spec");
     if (value.driver !== undefined && value.release === undefined)

@@ -3,8 +3,10 @@ import {
   analysisConfig,
   checkArgoClusters,
   helmTestConfig,
+  rollbackConfig,
   stageHealthConfig,
   verificationConfig,
+  workloadHealthConfig,
 } from "./capabilities.ts";
 import { chaosConfig, fleetChaosConfig } from "./chaos.ts";
 import { accessFields, checkAccess, egressConfig } from "./cluster-access.ts";
@@ -19,6 +21,7 @@ const capabilities = {
   chaos: chaosConfig.optional(),
   helmTest: helmTestConfig.optional(),
   stageHealth: stageHealthConfig.optional(),
+  workloadHealth: workloadHealthConfig.optional(),
   podScaler: podScalerConfig.optional(),
 };
 
@@ -33,8 +36,11 @@ const clusterSchema = z
     egress: egressConfig,
     ...capabilities,
     verification: verificationConfig.optional(),
+    rollback: rollbackConfig.optional(),
   })
-  .check(checkAccess);
+  .check(checkAccess)
+  // A rollback watches what it restored.
+  .overwrite((cluster) => (cluster.rollback ? { ...cluster, workloadHealth: cluster.workloadHealth ?? {} } : cluster));
 
 /** `podless.yaml`. One schema serves the constructs' props, the CLI and an editor. */
 export const configSchema = z

@@ -2,6 +2,7 @@ import { digest } from "../base/digest.ts";
 import { truncate } from "../base/text.ts";
 import { timestamp, type Instant } from "../base/time.ts";
 import { PREFIX } from "../config/names.ts";
+import type { RollbackStatus } from "../kinds/rollback/status.ts";
 import { keyOf, serviceOf, type Run } from "../kinds/run.ts";
 import type { Changed } from "./messages.ts";
 import type { BusEvent, RunEventDetail } from "./ports.ts";
@@ -16,6 +17,7 @@ const COMMIT_ANNOTATION = `${PREFIX}commit`;
 /** `origin` makes the event's id unique within the run. The event is stored, so every delivery has the same id. */
 export function busEvent(run: Run, event: RunEvent, now: Instant, origin: readonly (string | number)[]): BusEvent {
   const { cluster, namespace, kind, name } = keyOf(run.id);
+  const { rollback }: RollbackStatus = run.status;
   const detail: RunEventDetail = {
     id: digest([run.id, ...origin]),
     runId: run.id,
@@ -31,11 +33,12 @@ export function busEvent(run: Run, event: RunEvent, now: Instant, origin: readon
     startedAt: timestamp(run.createdAt),
     service: serviceOf(run),
     serviceNamespace: run.subject?.namespace,
-    commit: run.annotations?.[COMMIT_ANNOTATION] ?? run.subject?.commit,
+    commit: run.annotations?.[COMMIT_ANNOTATION] ?? run.subject?.commit ?? rollback?.revert?.commit,
     parent: run.parent,
     owner: run.owner,
     revision: run.revision,
     stopCause: run.stop?.cause,
+    rollback,
     labels: run.labels ?? {},
     data: event.data,
   };

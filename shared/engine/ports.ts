@@ -1,6 +1,7 @@
 import type { Log } from "../base/log.ts";
 import type { Instant } from "../base/time.ts";
 import type { Config } from "../config/config.ts";
+import type { RollbackResult } from "../kinds/rollback/status.ts";
 import type { Owner, Phase, RunId, RunSummary, Stop } from "../kinds/run.ts";
 import type { Connect } from "../kubernetes/cluster.ts";
 import type { Definition } from "./definition.ts";
@@ -117,6 +118,8 @@ export interface RunEventDetail {
   readonly revision?: string;
   /** Why the run was stopped, if it was. `superseded` says nothing about the release. */
   readonly stopCause?: Stop["cause"];
+  /** What was done about a failed Verification. */
+  readonly rollback?: RollbackResult;
   readonly labels: Readonly<Record<string, string>>;
   readonly data?: Readonly<Record<string, unknown>>;
 }

@@ -1,6 +1,8 @@
 import { gunzipSync, gzipSync } from "node:zlib";
 import * as z from "zod";
 import { pathText } from "../base/errors.ts";
+import { isObject } from "../base/json.ts";
+import { timestamp, type Instant } from "../base/time.ts";
 import { findMembers, type Span } from "./json-members.ts";
 
 const MIB = 1024 * 1024;
@@ -74,14 +76,57 @@ export function decodeRelease(payload: string): Release {
 /** The payload with `last_run` replaced on the hooks at these positions. Outside the hooks, every byte stays. */
 export function withLastRuns(payload: string, lastRuns: ReadonlyMap<number, LastRun>): string {
   const text = unpack(payload);
-  const span = membersOf(text, ["hooks"]).get("hooks");
-  const hooks = span && parsePart(text, "hooks", span);
-  if (!span || !Array.isArray(hooks)) throw new UnreadableRelease("it has no hooks");
+  const hooks = memberOf(text, "hooks");
+  if (!Array.isArray(hooks)) throw new UnreadableRelease("it has no hooks");
   const edited = hooks.map((hook: object, position) =>
     lastRuns.has(position) ? { ...hook, last_run: lastRuns.get(position) } : hook,
   );
-  const json = text.slice(0, span.start) + JSON.stringify(edited) + text.slice(span.end);
-  return gzipSync(json, { level: 9 }).toString("base64");
+  return pack(withMember(text, "hooks", edited));
+}
+
+/** The rendered objects of a revision, as YAML. */
+export function decodeManifest(payload: string): string {
+  const manifest = memberOf(unpack(payload), "manifest");
+  return typeof manifest === "string" ? manifest : "";
+}
+
+/** The payload with these fields of `info` changed. */
+export function withInfo(payload: string, changes: { status: string; description?: string }): string {
+  const text = unpack(payload);
+  return pack(withMember(text, "info", { ...infoOf(text), ...changes }));
+}
+
+/** What `helm rollback` stores first: the chart, values, manifest and hooks of `target`, as the revision after `live`. */
+export function rollbackPayload(target: string, live: string, now: Instant): string {
+  const [restored, replaced] = [unpack(target), unpack(live)];
+  const info = {
+    first_deployed: infoOf(replaced).first_deployed,
+    last_deployed: timestamp(now),
+    description: `Rollback to ${Number(memberOf(restored, "version"))}`,
+    status: "pending-rollback",
+    notes: infoOf(restored).notes,
+  };
+  return pack(withMember(withMember(restored, "info", info), "version", Number(memberOf(replaced, "version")) + 1));
+}
+
+function infoOf(text: string): Readonly<Record<string, unknown>> {
+  const info = memberOf(text, "info");
+  return isObject(info) ? info : {};
+}
+
+function memberOf(text: string, name: string): unknown {
+  const span = membersOf(text, [name]).get(name);
+  return span && parsePart(text, name, span);
+}
+
+function withMember(text: string, name: string, value: unknown): string {
+  const span = membersOf(text, [name]).get(name);
+  if (!span) throw new UnreadableRelease(`it has no ${name}`);
+  return text.slice(0, span.start) + JSON.stringify(value) + text.slice(span.end);
+}
+
+function pack(text: string): string {
+  return gzipSync(text, { level: 9 }).toString("base64");
 }
 
 function unpack(payload: string): string {

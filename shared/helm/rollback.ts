@@ -16,10 +16,15 @@ type Stored = Pick<Revision, "driver" | "namespace" | "release" | "version">;
 export async function fetchRollback(cluster: Cluster, revision: Stored): Promise<Rollback | undefined> {
   const from = revision.version - 1;
   const object = from > 0 ? await listOne(cluster, revision, false) : undefined;
-  const to = object && /^Rollback to (\d+)$/.exec(descriptionOf(object, revision))?.[1];
+  const to = object && restoredVersion(descriptionOf(object, revision));
   if (to === undefined) return undefined;
   const replaced = await listOne(cluster, { ...revision, version: from }, true);
-  return { to: Number(to), from, failed: replaced?.metadata.labels?.status === "failed" };
+  return { to, from, failed: replaced?.metadata.labels?.status === "failed" };
+}
+
+/** The revision that a rollback restored, by its description. */
+export function restoredVersion(description = ""): number | undefined {
+  return Number(/^Rollback to (\d+)$/.exec(description)?.[1]) || undefined;
 }
 
 /** It lists, so that it needs no other permission than finding the latest revision does. */

@@ -24,6 +24,9 @@ export interface Revision {
 
 export interface StoredRelease {
   readonly release: Release;
+  /** The Secret or ConfigMap, and Helm's own base64 from it. */
+  readonly object: KubernetesObject;
+  readonly payload: string;
   /** Changes these hooks' `last_run` and nothing else. It is a `Conflict` if the object has changed since the read. */
   readonly saveLastRuns: (lastRuns: ReadonlyMap<number, LastRun>) => Promise<void>;
 }
@@ -32,20 +35,31 @@ export function storageName({ release, version }: Pick<Revision, "release" | "ve
   return `sh.helm.release.v1.${release}.v${version}`;
 }
 
-/** The highest revision of each release in a namespace, or of the one named. It needs `list`, and reads no payload. */
-export async function latestRevisions(
+interface ReleaseSelection {
+  readonly driver: Driver;
+  readonly namespace: string;
+  readonly release?: string;
+}
+
+/** Every revision of each release in a namespace, or of the one named. It needs `list`, and reads no payload. */
+export async function* listRevisions(
   cluster: Cluster,
-  { driver, namespace, release }: { driver: Driver; namespace: string; release?: string },
-): Promise<Revision[]> {
+  { driver, namespace, release }: ReleaseSelection,
+): AsyncIterable<Revision> {
   const labelSelector = release === undefined ? "owner=helm" : `owner=helm,name=${release}`;
-  const latest = new Map<string, Revision>();
   for await (const { metadata } of cluster.list(STORAGE[driver], { namespace, labelSelector, metadataOnly: true })) {
     const { name = "", version, status = "unknown" } = metadata.labels ?? {};
     const revision = { driver, namespace, release: name, version: Number(version), status, uid: metadata.uid };
     // A copy that someone kept under another name is not a revision.
-    if (metadata.name === storageName(revision) && revision.version > (latest.get(name)?.version ?? 0))
-      latest.set(name, revision);
+    if (metadata.name === storageName(revision)) yield revision;
   }
+}
+
+/** The highest revision of each release. */
+export async function latestRevisions(cluster: Cluster, selection: ReleaseSelection): Promise<Revision[]> {
+  const latest = new Map<string, Revision>();
+  for await (const revision of listRevisions(cluster, selection))
+    if (revision.version > (latest.get(revision.release)?.version ?? 0)) latest.set(revision.release, revision);
   return [...latest.values()];
 }
 
@@ -79,9 +93,10 @@ export async function readRelease(cluster: Cluster, revision: Revision): Promise
       throw new UnreadableRelease("it holds another release or revision than its name says");
     return {
       release,
+      object,
+      payload,
       async saveLastRuns(lastRuns) {
-        const edited = withLastRuns(payload, lastRuns);
-        const data = { ...dataOf(object), release: driver === "secret" ? btoa(edited) : edited };
+        const data = { ...dataOf(object), ...storedData(withLastRuns(payload, lastRuns), driver) };
         await cluster.update(resource, { ...object, data });
       },
     };
@@ -99,4 +114,9 @@ export function payloadOf(object: KubernetesObject, driver: Driver): string {
   const { release } = dataOf(object);
   if (typeof release !== "string") throw new UnreadableRelease('it has no key "release"');
   return driver === "secret" ? Buffer.from(release, "base64").toString("latin1") : release;
+}
+
+/** The inverse of `payloadOf`. */
+export function storedData(payload: string, driver: Driver): { release: string } {
+  return { release: driver === "secret" ? btoa(payload) : payload };
 }

@@ -6,7 +6,15 @@ import { NONE, type NewRun, type RunKey, type RunStatus, type Subject } from "./
 
 /** Adding a name here makes the compiler ask for the kind's entry in every list of kinds. */
 export type KindName =
-  "AnalysisRun" | "Drill" | "HelmTest" | "StageHealth" | "Verification" | "RecommendationRun" | "Notification";
+  | "AnalysisRun"
+  | "Drill"
+  | "HelmTest"
+  | "StageHealth"
+  | "Verification"
+  | "RecommendationRun"
+  | "Notification"
+  | "WorkloadHealth"
+  | "Rollback";
 
 /** A kind of run: its name, and how a user's request for one is checked. */
 export interface Kind<Spec = unknown, Status extends RunStatus = RunStatus> {

@@ -5,8 +5,10 @@ import { helmTestKind } from "./helm-test/kind.ts";
 import type { Kind, KindName } from "./kind.ts";
 import { notificationKind } from "./notification/kind.ts";
 import { recommendationRunKind } from "./recommendation-run/kind.ts";
+import { rollbackKind } from "./rollback/kind.ts";
 import { stageHealthKind } from "./stage-health/kind.ts";
 import { verificationKind } from "./verification/kind.ts";
+import { workloadHealthKind } from "./workload-health/kind.ts";
 
 const KINDS_BY_NAME: Readonly<Record<KindName, Kind>> = {
   AnalysisRun: analysisRunKind,
@@ -16,6 +18,8 @@ const KINDS_BY_NAME: Readonly<Record<KindName, Kind>> = {
   Verification: verificationKind,
   RecommendationRun: recommendationRunKind,
   Notification: notificationKind,
+  WorkloadHealth: workloadHealthKind,
+  Rollback: rollbackKind,
 };
 
 /** Every kind of run. */

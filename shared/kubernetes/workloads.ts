@@ -62,6 +62,11 @@ export function kindOfType(type: WorkloadType): string {
   return TYPES[type].kind;
 }
 
+/** As in "Deployment shop/checkout". */
+export function titleOf({ type, namespace, name }: WorkloadReference): string {
+  return `${kindOfType(type)} ${namespace}/${name}`;
+}
+
 export function workloadText({ type, name }: WorkloadName): string {
   return `${type}/${name}`;
 }

@@ -6,6 +6,7 @@ export function everyCapability(prometheus = "http://prometheus.monitoring:9090"
     analysis: {},
     stageHealth: { argoCD: { namespace: "argocd" } },
     helmTest: {},
+    workloadHealth: {},
     chaos: { groups: [{ karpenter: "default", period: "24h" }] },
     podScaler: { mode: "report" as const, prometheus: { address: prometheus } },
   };

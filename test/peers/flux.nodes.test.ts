@@ -9,11 +9,11 @@ import { eventually } from "../lab/eventually.ts";
 import { scratchFolder } from "../lab/folders.ts";
 import { type HttpServer, startHttpServer } from "../lab/http-server.ts";
 import { ref } from "../lab/kubernetes.ts";
-import { freePort } from "../lab/ports.ts";
 import { programPath } from "../lab/programs.ts";
 import { testPod, writeChart } from "../nodes/chart.ts";
 import { type Cluster, startCluster } from "../nodes/cluster.ts";
-import { lacksPeers, peerCrds, startPeer } from "./peer.ts";
+import { startFlux } from "./flux.ts";
+import { lacksPeers, peerCrds } from "./peer.ts";
 import { MODES, type Serve, startServe } from "./serve.ts";
 
 const FLUX = ["helm-controller", "source-controller"];
@@ -35,18 +35,7 @@ describe.skipIf(lacksPeers(...FLUX))("beside Flux", () => {
     await helm(kube, ["repo", "index", charts]);
     repository = await startHttpServer(({ url }) => ({ body: readFileSync(join(charts, url.pathname)) }));
 
-    const address = async () => `127.0.0.1:${await freePort()}`;
-    const common = async () => ["--metrics-addr=0", `--health-addr=${await address()}`];
-    const storage = await address();
-    controllers = [
-      startPeer(kube, "helm-controller", [...(await common()), "--requeue-dependency=1s"]),
-      startPeer(kube, "source-controller", [
-        ...(await common()),
-        `--storage-path=${scratchFolder("artifacts")}`,
-        `--storage-addr=${storage}`,
-        `--storage-adv-addr=${storage}`,
-      ]),
-    ];
+    controllers = await startFlux(kube);
     gate = await readyExprGate(kube);
   });
   afterAll(() => Promise.all([kube.stop(), repository.stop(), ...controllers.map((each) => each.stop())]));

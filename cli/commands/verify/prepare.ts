@@ -8,8 +8,9 @@ import type { Manifest } from "../../../shared/kinds/manifest.ts";
 import { NONE } from "../../../shared/kinds/run.ts";
 import { analysisOf, clusterTemplates, templatePath } from "../../../shared/kinds/verification/analysis.ts";
 import { verificationKind } from "../../../shared/kinds/verification/kind.ts";
-import { planVerification, type PlannedStep } from "../../../shared/kinds/verification/plan.ts";
+import { planRollback, planVerification, type PlannedStep } from "../../../shared/kinds/verification/plan.ts";
 import { listSteps, type VerificationSpec } from "../../../shared/kinds/verification/spec.ts";
+import { titleOf } from "../../../shared/kubernetes/workloads.ts";
 import { located, positionText, refuseAt } from "../../../shared/manifests/located.ts";
 import {
   VERIFICATION_FILES,
@@ -75,7 +76,7 @@ export async function prepare(
 ): Promise<PreparedVerification> {
   const written = { ...given, spec: { ...given.spec, namespace: namespaceOf(given, session, options) } };
   const { metadata, spec } = written;
-  const clusterOptional = listSteps(spec).every(({ type }) => type === "analysis");
+  const clusterOptional = !spec.onFailure && listSteps(spec).every(({ type }) => type === "analysis");
   const kind = { ...verificationKind, clusterOptional: clusterOptional || options.cluster === NONE };
   const placement = placementFor(session, options, kind);
   const { cluster } = placement;
@@ -91,6 +92,9 @@ export async function prepare(
       if (planned.type === "chaos") await checkChaosStep(planned, written, session, { ...options, cluster });
     }
     note(...plan.flatMap((planned) => noticeOf(planned, session)));
+    const target = planRollback(spec, plan, { config: session.config, cluster })?.target;
+    if (target && session.config.clusters[cluster]?.rollback?.dryRun === false)
+      note(`If it fails, ${titleOf(target)} in cluster "${cluster}" is rolled back.`);
   }
 
   const name = metadata.name ?? metadata.generateName ?? "";

@@ -1,6 +1,6 @@
 import { formatDuration } from "../../../shared/base/time.ts";
 import { isVerdict, NONE, worse, type Verdict } from "../../../shared/kinds/run.ts";
-import { stepDuration, type StepStatus } from "../../../shared/kinds/verification/status.ts";
+import { hasCheckedRevision, stepDuration, type StepStatus } from "../../../shared/kinds/verification/status.ts";
 import type { TestCase, TestSuite } from "../../reports/junit.ts";
 import { code, codeBlock, markdownTable } from "../../reports/markdown.ts";
 import type { VerificationResult } from "./results.ts";
@@ -20,7 +20,10 @@ export function suiteOf({ name, cluster, status, run }: VerificationResult): Tes
     name: cluster === NONE ? name : `${cluster}/${name}`,
     startedAt: run?.createdAt,
     duration: run?.endedAt === undefined ? undefined : run.endedAt - run.createdAt,
-    properties: { ...(run && { run: run.id }), ...(run?.revision !== undefined && { revision: run.revision }) },
+    properties: {
+      ...(run && { run: run.id }),
+      ...(run?.revision !== undefined && hasCheckedRevision(status) && { revision: run.revision }),
+    },
     cases,
   };
 }
@@ -37,7 +40,7 @@ function caseOf(step: StepStatus): TestCase {
 export function summaryOf(results: readonly VerificationResult[]): string[] {
   const verdict = results.map(verdictOf).reduce(worse);
   const [first] = results;
-  const revision = first?.run?.revision;
+  const revision = results.every(({ status }) => hasCheckedRevision(status)) ? first?.run?.revision : undefined;
   const title = `Verification ${code(first?.name ?? "")}${revision === undefined ? "" : ` of ${code(revision)}`}`;
   return [
     `## ${MARKS[verdict]} ${title}: ${verdict}`,
@@ -53,7 +56,10 @@ function verdictOf({ status: { phase } }: VerificationResult): Verdict {
   return isVerdict(phase) ? phase : "Inconclusive";
 }
 
-function blocksOf({ status: { steps = [], message = "" }, run }: VerificationResult): string[] {
+function blocksOf({
+  status: { steps = [], message = "", warnings = [], rollback },
+  run,
+}: VerificationResult): string[] {
   const rows = steps.map((step) => {
     const { name, type, phase } = step;
     const duration = stepDuration(step, Date.now());
@@ -62,7 +68,11 @@ function blocksOf({ status: { steps = [], message = "" }, run }: VerificationRes
   });
   const details = steps.flatMap((step) => (step.message === undefined ? [] : `${step.name}: ${step.message}`));
   return [
-    codeBlock([message]),
+    codeBlock([
+      message,
+      ...(rollback ? [`Rollback: ${rollback.message}`] : []),
+      ...warnings.map((each) => `Warning: ${each}`),
+    ]),
     ...(rows.length > 0 ? [markdownTable(["Step", "Type", "Result", "Time"], rows)] : []),
     ...(details.length > 0
       ? ["<details><summary>Each step's message</summary>", codeBlock(details), "</details>"]

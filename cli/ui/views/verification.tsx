@@ -8,10 +8,11 @@ import { Card, Facts } from "../parts/layout.tsx";
 import { LongText } from "../parts/text.tsx";
 import { Duration } from "../parts/time.tsx";
 import { command, manifestCommand, placeFlags } from "../rules/command.ts";
+import { RollbackCard } from "./rollback.tsx";
 import type { View } from "./view.ts";
 
 const TYPES: Readonly<Record<StepType, string>> = {
-  health: "Stage health",
+  health: "Health",
   helmTest: "Helm test",
   analysis: "Analysis",
   chaos: "Drill",
@@ -31,24 +32,34 @@ export const verificationView: View<VerificationSpec, VerificationStatus> = {
   culprits: ({ status }) => culpritsOf(status).flatMap(({ run }) => run ?? []),
 
   Detail({ run: { spec, status } }) {
-    const { steps = [] } = status;
+    const { steps = [], warnings = [], rollback, rollbackRun } = status;
     if (steps.length === 0) return null;
     const args = (spec.args ?? []).map(
       ({ name, value = "" }) => [name, <LongText key={name} text={value} most={80} />] as const,
     );
     return (
-      <Card title="Steps">
-        <Facts facts={Object.fromEntries(args)} />
-        <ol class="rows">
-          {steps.map((step) => (
-            <Step
-              key={step.name}
-              step={step}
-              isParallel={steps.some((other) => other !== step && other.group === step.group)}
-            />
-          ))}
-        </ol>
-      </Card>
+      <>
+        {rollback && <RollbackCard rollback={rollback} run={rollbackRun} withMessage />}
+        {warnings.length > 0 && (
+          <Card title="Warnings">
+            {warnings.map((warning) => (
+              <LongText key={warning} text={warning} />
+            ))}
+          </Card>
+        )}
+        <Card title="Steps">
+          <Facts facts={Object.fromEntries(args)} />
+          <ol class="rows">
+            {steps.map((step) => (
+              <Step
+                key={step.name}
+                step={step}
+                isParallel={steps.some((other) => other !== step && other.group === step.group)}
+              />
+            ))}
+          </ol>
+        </Card>
+      </>
     );
   },
 

@@ -16,7 +16,8 @@ export const KIND_NOUNS: Readonly<Record<string, string>> = {
   StageHealth: "Health check",
   Verification: "Verification",
   RecommendationRun: "Reading of usage",
-} satisfies Record<Exclude<KindName, "Notification">, string>;
+  WorkloadHealth: "Rollout check",
+} satisfies Record<Exclude<KindName, "Notification" | "Rollback">, string>;
 
 const PAUSED = "Drill Paused";
 /** A followed Stage has no verdict, so these stand for one. It is Progressing or Unknown during every promotion. */

@@ -1,36 +1,44 @@
-import { InvalidInput, refuse } from "../../base/errors.ts";
+import { InvalidInput, refuse, within } from "../../base/errors.ts";
 import { durationText, millisecondsOf, MINUTE } from "../../base/time.ts";
 import { parse, suggestion } from "../../base/validation.ts";
 import { nameOfGroup } from "../../config/chaos.ts";
 import type { Config } from "../../config/config.ts";
-import { clusterConfig, namespacesOf } from "../../config/lookup.ts";
+import { argoCDOf, clusterConfig, namespacesOf, requireCluster } from "../../config/lookup.ts";
 import { dnsLabel } from "../../config/names.ts";
+import { parseWorkload } from "../../kubernetes/workloads.ts";
 import { substituteIn } from "../analysis-run/arguments.ts";
 import { analysisRunKind } from "../analysis-run/kind.ts";
 import { drillKind } from "../drill/kind.ts";
 import { helmTestKind } from "../helm-test/kind.ts";
 import { checkPlacement, type Kind, type Placement } from "../kind.ts";
+import { ROLLBACK_TYPES, rollbackKind, type RollbackSpec } from "../rollback/kind.ts";
 import { NONE, type NewRun } from "../run.ts";
 import { DEFAULT_WAIT, stageHealthKind } from "../stage-health/kind.ts";
+import { HEALTH_TYPES, workloadHealthKind, type WorkloadHealthSpec } from "../workload-health/kind.ts";
 import {
   listSteps,
   sourceTitle,
   type ListedStep,
   withoutManifests,
   type StepSpec,
-  type StepType,
   type Trigger,
   type TriggerSource,
   type VerificationSpec,
 } from "./spec.ts";
 
-/** The kind of run that each type of step starts. */
-export const KIND_OF_STEP: Readonly<Record<StepType, Kind>> = {
-  health: stageHealthKind,
-  helmTest: helmTestKind,
-  analysis: analysisRunKind,
-  chaos: drillKind,
-};
+/** The kinds of run that steps start. */
+export const STEP_KINDS: readonly Kind[] = [
+  stageHealthKind,
+  workloadHealthKind,
+  helmTestKind,
+  analysisRunKind,
+  drillKind,
+];
+
+function kindOfStep({ type, step }: ListedStep): Kind {
+  const health = step.health?.workload === undefined ? stageHealthKind : workloadHealthKind;
+  return { health, helmTest: helmTestKind, analysis: analysisRunKind, chaos: drillKind }[type];
+}
 
 export interface TargetCluster {
   readonly config: Config;
@@ -40,6 +48,7 @@ export interface TargetCluster {
 /** A step with its arguments filled in. */
 export interface PlannedStep extends ListedStep {
   readonly placement: Placement;
+  readonly kind: Kind;
   /** Absent for an analysis, whose templates have yet to be read. */
   readonly child?: Child;
 }
@@ -48,7 +57,7 @@ export interface PlannedStep extends ListedStep {
 export function planVerification(spec: VerificationSpec, site: TargetCluster): PlannedStep[] {
   const values = argumentsOf(spec);
   const steps = listSteps(spec);
-  return steps.map((written) => {
+  const plan = steps.map((written) => {
     try {
       const listed = { ...written, step: withArguments(written, values) };
       const { step, type, group, path } = listed;
@@ -57,13 +66,53 @@ export function planVerification(spec: VerificationSpec, site: TargetCluster): P
         refuse(path, "a cluster has one drill at a time, and another step of this group is one");
 
       const placement = { cluster: site.cluster, namespace: namespaceOf(listed, spec, site) };
-      checkPlacement(site.config, KIND_OF_STEP[type], placement);
+      const kind = kindOfStep(listed);
+      checkPlacement(site.config, kind, placement);
       checkGroup(listed, site);
-      return { ...listed, placement, child: childOf(listed, placement, spec.trigger) };
+      return { ...listed, placement, kind, child: childOf(listed, placement, spec.trigger) };
     } catch (error) {
       throw attributeToStep(written, error);
     }
   });
+  planRollback(spec, plan, site);
+  return plan;
+}
+
+export interface PlannedRollback extends Pick<RollbackSpec, "target" | "suspend"> {
+  readonly placement: Placement;
+}
+
+/** What `onFailure` would roll back. Its namespaces are by default those of a step about the same name. Throws `InvalidInput`. */
+export function planRollback(
+  spec: VerificationSpec,
+  plan: readonly PlannedStep[],
+  site: TargetCluster,
+): PlannedRollback | undefined {
+  if (!spec.onFailure) return undefined;
+  const path = ["spec", "onFailure", "rollback"];
+  const given = substituteIn(spec.onFailure.rollback, argumentsOf(spec), path);
+  const { type, name } = parseWorkload(given.workload, ROLLBACK_TYPES, [...path, "workload"]);
+  const [own, storage, home] = (["namespace", "storageNamespace", "appNamespace"] as const).map((field) =>
+    parse(dnsLabel.optional(), given[field], [...path, field]),
+  );
+  if (storage !== undefined && type !== "release") refuse([...path, "storageNamespace"], "is only for a Helm release");
+  if (home !== undefined && type !== "app") refuse([...path, "appNamespace"], "is only for an Application");
+
+  const namesake = plan.find(({ step, child }) => (step.health ?? step.helmTest) && child?.name === name);
+  const fields = namesake?.step.health ?? namesake?.step.helmTest;
+  const placement = {
+    cluster: site.cluster,
+    namespace: own ?? namesake?.placement.namespace ?? defaultNamespace(spec, site),
+  };
+  within(path, () => checkPlacement(site.config, rollbackKind, placement));
+  const settings = requireCluster(site.config, site.cluster);
+  if (type === "app") within([...path, "workload"], () => checkPlacement(site.config, stageHealthKind, placement));
+  const namespace =
+    type === "app"
+      ? (home ?? namesake?.step.health?.appNamespace ?? argoCDOf(settings).namespace)
+      : placement.namespace;
+  const storageNamespace = type === "release" ? (storage ?? fields?.storageNamespace) : undefined;
+  return { placement, target: { type, namespace, name, storageNamespace }, suspend: given.suspend === true };
 }
 
 /** A rendered chart is left as it is, since braces in it belong to something else. */
@@ -94,18 +143,17 @@ function checkGroup({ step, path }: ListedStep, { config, cluster }: TargetClust
 }
 
 /** A step uses its own namespace, or else its template's, or else the Verification's, or else the cluster's first. */
-function namespaceOf(
-  { step, type, path }: ListedStep,
-  spec: VerificationSpec,
-  { config, cluster }: TargetCluster,
-): string {
+function namespaceOf({ step, type, path }: ListedStep, spec: VerificationSpec, site: TargetCluster): string {
   if (type === "chaos") return NONE;
   const own = parse(dnsLabel.optional(), step[type]?.namespace, [...path, type, "namespace"]);
   const names = step.analysis?.templates.filter((ref) => !ref.clusterScope).map((ref) => ref.templateName) ?? [];
   const template = spec.templates?.find(({ metadata }) => metadata.namespace && names.includes(metadata.name));
-  const named = own ?? template?.metadata.namespace ?? spec.namespace;
+  return own ?? template?.metadata.namespace ?? defaultNamespace(spec, site);
+}
+
+function defaultNamespace(spec: VerificationSpec, { config, cluster }: TargetCluster): string {
   const settings = clusterConfig(config, cluster);
-  return named ?? (settings ? (namespacesOf(settings).find((name) => name !== "*") ?? "default") : NONE);
+  return spec.namespace ?? (settings ? (namespacesOf(settings).find((name) => name !== "*") ?? "default") : NONE);
 }
 
 /** The run that a step starts. */
@@ -116,8 +164,8 @@ export interface Child extends Pick<NewRun, "spec" | "owner" | "revision" | "ann
 }
 
 /**
- * Builds the child run of any step other than an analysis, validated by its own kind. A step about the Stage or release
- * that triggered the Verification is pinned to that revision, so it cannot report on another.
+ * Builds the child run of any step other than an analysis, validated by its own kind. A step about the Stage, release or
+ * workload that triggered the Verification is pinned to that revision, so it cannot report on another.
  */
 function childOf(listed: ListedStep, { namespace }: Placement, trigger: Trigger | undefined): Child | undefined {
   const { health, helmTest, chaos, timeout } = listed.step;
@@ -126,8 +174,16 @@ function childOf(listed: ListedStep, { namespace }: Placement, trigger: Trigger 
       ? trigger.args
       : undefined;
 
+  if (health?.workload !== undefined) {
+    const { namespace: _placed, ...fields } = health;
+    return workloadChild(listed, { ...fields, workload: health.workload }, namespace, trigger);
+  }
   if (health) {
     const { namespace: _placed, ...fields } = health;
+    for (const field of ["image", "stableFor", "storageNamespace"] as const)
+      if (fields[field] !== undefined) refuse([...listed.path, "health", field], 'needs "workload"');
+    if ((health.stage ?? health.app) === undefined)
+      refuse([...listed.path, "health"], 'needs "workload", "stage" or "app"');
     const freight = health.freight ?? pinned("Stage", namespace, health.stage)?.freight;
     const wait = timeout ?? DEFAULT_WAIT;
     // A wait that runs out has a verdict of its own, which a stop at the same moment would turn into Inconclusive.
@@ -145,6 +201,47 @@ function childOf(listed: ListedStep, { namespace }: Placement, trigger: Trigger 
     return { ...accepted(listed, helmTestKind, { ...fields, revision }), name: release, timeout: timeoutOf(listed) };
   }
   return chaos && { ...accepted(listed, drillKind, chaos), name: chaos.group, timeout: timeoutOf(listed) };
+}
+
+function workloadChild(
+  listed: ListedStep,
+  fields: Pick<WorkloadHealthSpec, "workload" | "revision" | "storageNamespace" | "stableFor">,
+  namespace: string,
+  trigger: Trigger | undefined,
+): Child {
+  const wait = listed.step.timeout ?? DEFAULT_WAIT;
+  const child = accepted(listed, workloadHealthKind, { ...fields, wait });
+  const { type, name } = parseWorkload(fields.workload, HEALTH_TYPES);
+  const source = trigger?.source;
+  const isSource =
+    source?.name === name &&
+    source.namespace === (fields.storageNamespace ?? namespace) &&
+    (source.kind === "Workload" ? source.type === type : source.kind === "Release" && type === "release");
+  const timeout = millisecondsOf(wait) + millisecondsOf(fields.stableFor ?? "1s") + MINUTE;
+  if (!isSource) return { ...child, name, timeout };
+  const spec = { ...fields, wait, identity: trigger?.identity };
+  return { ...child, spec, revision: trigger?.args.revision, name, timeout };
+}
+
+/** The run with which a Helm test first waits for its release's workloads, or else why there can be none. */
+export function workloadsChild(
+  planned: PlannedStep,
+  { trigger }: VerificationSpec,
+  { config, cluster }: TargetCluster,
+): Child | string | undefined {
+  const { helmTest } = planned.step;
+  if (!helmTest) return undefined;
+  const { release, revision, storageNamespace, manifests } = helmTest;
+  if (manifests) return "a rendered chart has no stored release that lists them";
+  const settings = clusterConfig(config, cluster)?.workloadHealth;
+  if (!settings) return `cluster "${cluster}" does not have the key "workloadHealth"`;
+  if (settings.helm === false) return "workloadHealth.helm is false";
+  return workloadChild(
+    planned,
+    { workload: `release/${release}`, revision, storageNamespace },
+    planned.placement.namespace,
+    trigger,
+  );
 }
 
 export function timeoutOf({ step: { timeout } }: ListedStep): number | undefined {
@@ -166,6 +263,8 @@ function accepted({ type, path }: ListedStep, kind: Kind, spec: object): Omit<Ch
 
 /** A commit, a tag, a version or a digest. It has no quote, bracket, space or slash with which to leave its place. */
 const PLAIN_WORD = /^[A-Za-z0-9][\w.+:-]{0,252}$/;
+/** An image or a `TYPE/NAME`. It may have slashes, but no ".." with which to leave a path. */
+const PLAIN_REFERENCE = /^(?!.*\.\.)[A-Za-z0-9][\w.+:/@-]{0,511}$/;
 
 /** Each declared argument's value. Throws `InvalidInput` for one that has none. */
 export function argumentsOf({ args = [], trigger }: VerificationSpec): ReadonlyMap<string, string> {
@@ -175,7 +274,11 @@ export function argumentsOf({ args = [], trigger }: VerificationSpec): ReadonlyM
       const path = ["spec", "args", index];
       const foreign = supplied.get(name);
       // Whoever can write one Stage chooses this text, and it goes into queries and conditions of other namespaces.
-      if (trigger && foreign !== undefined && !PLAIN_WORD.test(foreign))
+      if (
+        trigger &&
+        foreign !== undefined &&
+        !(["image", "workload"].includes(name) ? PLAIN_REFERENCE : PLAIN_WORD).test(foreign)
+      )
         refuse(path, `the ${name} of ${sourceTitle(trigger.source)} is not just letters, digits and . _ + : -`);
       return [name, foreign ?? value ?? refuse(path, `args.${name} has no value`)];
     }),

@@ -6,6 +6,7 @@ import type { TriggerConfig } from "../../config/capabilities.ts";
 import { dnsLabel, dnsName } from "../../config/names.ts";
 import type { Rollback } from "../../helm/rollback.ts";
 import type { Driver } from "../../helm/storage.ts";
+import { titleOf, type PodControllerType, type WorkloadReference } from "../../kubernetes/workloads.ts";
 import { checkAnnotationNames } from "../analysis-run/annotations.ts";
 import { noDataPolicies } from "../analysis-run/no-data.ts";
 import { text } from "../analysis-run/providers.ts";
@@ -30,6 +31,10 @@ const stepSchema = z.strictObject({
   timeout: optionalText,
   health: z
     .strictObject({
+      workload: optionalText,
+      image: optionalText,
+      stableFor: optionalText,
+      storageNamespace: optionalText,
       stage: optionalText,
       app: optionalText,
       namespace: optionalText,
@@ -86,11 +91,21 @@ function ownAnnotations(value: unknown): unknown {
   return isObject(value) ? Object.fromEntries(Object.entries(value).filter(([key]) => /^podless/i.test(key))) : value;
 }
 
+const rollbackSchema = z.strictObject({
+  workload: text,
+  namespace: optionalText,
+  storageNamespace: optionalText,
+  appNamespace: optionalText,
+  /** Whether it may first stop the GitOps controller that would undo it. */
+  suspend: z.boolean().optional(),
+});
+
 const specSchema = z.strictObject({
   args: boundedList(z.strictObject({ name: z.string().min(1), value: optionalText }), LIMITS.arguments).optional(),
   /** For the steps that name none. */
   namespace: dnsLabel.optional(),
   steps: boundedList(z.unknown(), MAX_STEPS, 1),
+  onFailure: z.strictObject({ rollback: rollbackSchema }).optional(),
   /** These come before the cluster's. */
   templates: boundedList(templateSchema, LIMITS.templates).optional(),
 });
@@ -183,28 +198,46 @@ function checkDistinct(names: readonly (readonly [string, Path])[]): void {
 export type TriggerSource =
   | { readonly kind: "Stage"; readonly namespace: string; readonly name: string }
   /** The namespace is that of its storage. */
-  | { readonly kind: "Release"; readonly namespace: string; readonly name: string; readonly driver: Driver };
+  | { readonly kind: "Release"; readonly namespace: string; readonly name: string; readonly driver: Driver }
+  | WorkloadSource;
 
-/** What a Stage held, or a release was at, when a Verification was started for it. */
+/** A workload that a trigger found by its labels. */
+export interface WorkloadSource extends WorkloadReference<PodControllerType> {
+  readonly kind: "Workload";
+  readonly selector: Readonly<Record<string, string>>;
+}
+
+/** What a Stage held, or a release or a workload was at, when a Verification was started for it. */
 export interface Trigger {
   readonly source: TriggerSource;
   /** Identifies the revision: it differs for anything else that the source could hold. */
   readonly identity: string;
   /** Text from the cluster. `planOf` decides whether it may be used. */
-  readonly args: { readonly revision: string; readonly freight?: string };
+  readonly args: Readonly<{ revision: string } & Partial<Record<SuppliedArgument, string>>>;
+  /** Set if the workload had long been at this revision when the trigger first saw it. */
+  readonly preexisting?: true;
   /** Set if the release's revision restores an earlier one. */
   readonly rollback?: Rollback;
 }
 
 /** The arguments that each kind of source supplies. */
-export const SUPPLIED_BY = { Stage: ["revision", "freight"], Release: ["revision"] } as const;
+export const SUPPLIED_BY = {
+  Stage: ["revision", "freight"],
+  Release: ["revision"],
+  Workload: ["namespace", "workload", "name", "revision", "image"],
+} as const;
 
-export function sourceTitle({ kind, namespace, name }: TriggerSource): string {
-  return `${kind} ${namespace}/${name}`;
+type SuppliedArgument = (typeof SUPPLIED_BY)[TriggerSource["kind"]][number];
+
+export function sourceTitle(source: TriggerSource): string {
+  return source.kind === "Workload" ? titleOf(source) : `${source.kind} ${source.namespace}/${source.name}`;
 }
 
-/** `undefined` for a cron. */
-export function triggerSourceOf({ stage, release, driver = "secret" }: TriggerConfig): TriggerSource | undefined {
+/** A source that the configuration names. */
+export type NamedSource = Exclude<TriggerSource, WorkloadSource>;
+
+/** `undefined` for a cron, and for a trigger that selects workloads. */
+export function triggerSourceOf({ stage, release, driver = "secret" }: TriggerConfig): NamedSource | undefined {
   const [namespace, name] = (stage ?? release)?.split("/") ?? [];
   if (namespace === undefined || name === undefined) return undefined;
   return stage === undefined ? { kind: "Release", namespace, name, driver } : { kind: "Stage", namespace, name };

@@ -1,7 +1,8 @@
 import { describe, expect, it } from "vitest";
 import { helmTestDefinition } from "../../../functions/helm-test/definition.ts";
 import { plannedName } from "../../../functions/helm-test/helm-release.ts";
-import { checkHook, redact } from "../../../functions/helm-test/rules/manifest.ts";
+import { checkHook } from "../../../functions/helm-test/rules/manifest.ts";
+import { redact } from "../../../shared/helm/manifest.ts";
 import { hookStateOf } from "../../../functions/helm-test/rules/progress.ts";
 import { renderedHooks, selectHooks } from "../../../functions/helm-test/rules/select.ts";
 import { hookOf } from "../../../shared/helm/hook.ts";

@@ -70,7 +70,9 @@ it("doctor fails a trigger whose release is stored elsewhere, and names the reme
   const { cluster, sim } = world({ triggers });
   cluster.put(SECRETS, storageObject({ name: "cross", storageNamespace: "flux-system" }));
   const context: any = { config: sim.runtime.config, cluster: () => Promise.resolve(cluster) };
-  expect(await verificationReconciler().doctor!("prod", context)).toMatchObject([
+  expect(
+    await verificationReconciler({ deployed: false, env: {}, secrets: [] }).doctor!("prod", context),
+  ).toMatchObject([
     { outcome: "ok" },
     {
       outcome: "failed",

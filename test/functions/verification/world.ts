@@ -64,7 +64,7 @@ export function world({ settings, triggers, ...options }: Options = {}) {
   const prod = { namespaces: ["shop"], analysis: {}, stageHealth: {}, helmTest: {}, chaos };
   const sim: Simulation = new Simulation({
     functions: [
-      { definition: verificationDefinition, reconciler: verificationReconciler() },
+      { definition: verificationDefinition, reconciler: verificationReconciler(HOST) },
       { definition: stageHealthDefinition, reconciler: stageHealthReconciler(HOST) },
       { definition: helmTestDefinition, reconciler: helmTestReconciler() },
       { definition: analysisDefinition, reconciler: analysis },

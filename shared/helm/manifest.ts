@@ -1,0 +1,86 @@
+// The objects in a release's manifest or in a hook. They hold the release's values, so no message may quote them.
+
+import { parseAllDocuments, type ScalarTag } from "yaml";
+import * as z from "zod";
+import { isObject } from "../base/json.ts";
+import { isPathSegment } from "../kubernetes/paths.ts";
+import { plainScalar } from "../kubernetes/yaml-scalars.ts";
+import { UnreadableRelease } from "./payload.ts";
+
+/** Scalars are read as Helm reads them, so that the object is the one that Helm would create. */
+const SCALAR_TAGS: ScalarTag[] = [
+  ...["null", "bool", "int", "float"].map((name) => {
+    return { tag: `tag:yaml.org,2002:${name}`, default: true, test: /^/, resolve: plainScalar };
+  }),
+  { tag: "tag:yaml.org,2002:binary", resolve: (text) => Buffer.from(text, "base64").toString() },
+];
+
+export const helmObjectSchema = z.looseObject({
+  apiVersion: z.string(),
+  kind: z.string(),
+  metadata: z.looseObject({
+    name: z.string().max(253).refine(isPathSegment),
+    namespace: z.string().nullish(),
+    annotations: z.record(z.string(), z.unknown()).nullish(),
+  }),
+});
+
+export type HelmObject = z.output<typeof helmObjectSchema>;
+
+/** The values of the documents that are not empty, or `undefined` if the text is not valid YAML. */
+export function parseAsHelm(text: string): unknown[] | undefined {
+  const options = {
+    schema: "failsafe",
+    customTags: SCALAR_TAGS,
+    merge: true,
+    uniqueKeys: false,
+    logLevel: "silent",
+  } as const;
+  try {
+    const values = parseAllDocuments(text, options).map((document): unknown => {
+      if (document.errors[0]) throw document.errors[0];
+      // By way of JSON, as it will be sent, which also refuses an alias that refers to itself.
+      return JSON.parse(JSON.stringify(document.toJS())) as unknown;
+    });
+    return values.filter((value) => value !== null);
+  } catch {
+    return undefined;
+  }
+}
+
+/** Parsing is slow and a manifest may be megabytes, so a caller picks the documents that it needs as text first. */
+export function splitManifest(manifest: string): string[] {
+  return manifest.split(/^---(?=\s)/m).map((document) => document.trimStart());
+}
+
+/** The objects in one document, of which a List has several. Throws `UnreadableRelease`. */
+export function objectsIn(document: string): HelmObject[] {
+  const items = parseAsHelm(document)?.flatMap((value): unknown =>
+    isObject(value) && String(value.kind).endsWith("List") && Array.isArray(value.items) ? value.items : value,
+  );
+  const { data } = z.array(helmObjectSchema).safeParse(items);
+  if (!data) throw new UnreadableRelease("its manifest has a document that is not a Kubernetes object");
+  return data;
+}
+
+/** Hiding shorter values, such as "sh" or "Never", would garble the words around them. */
+const MIN_HIDDEN_CHARS = 6;
+const HIDDEN = "[hidden]";
+/** How the API server quotes what it refuses: text, which may have been cut off, or a whole structure. */
+const QUOTED_VALUE = /((?:Invalid|Unsupported|Duplicate) value: )(?:"(?:[^"\\]|\\.)*(?:"|\\?$)|\S*[{[].*)/gs;
+
+/** The API server and admission webhooks quote the manifests that they refuse, and those hold a release's values. */
+export function redact(message: string, { apiVersion, kind, metadata, ...body }: HelmObject): string {
+  const { name, namespace, ...rest } = metadata;
+  const values = textsIn([rest, body])
+    // The hook's own name and place are known, and the message needs them.
+    .filter((value) => value.length >= MIN_HIDDEN_CHARS && !name.includes(value) && value !== namespace)
+    .flatMap((value) => [value, JSON.stringify(value).slice(1, -1)])
+    .sort((a, b) => b.length - a.length);
+  return values.reduce((text, value) => text.replaceAll(value, HIDDEN), message.replace(QUOTED_VALUE, `$1${HIDDEN}`));
+}
+
+function textsIn(value: unknown): string[] {
+  if (typeof value === "string" || typeof value === "number") return [String(value)];
+  return typeof value === "object" && value !== null ? Object.values(value).flatMap(textsIn) : [];
+}
