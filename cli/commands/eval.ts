@@ -1,7 +1,7 @@
 import { Command, Option } from "commander";
 import { InvalidInput } from "../../shared/base/errors.ts";
 import { truncate } from "../../shared/base/text.ts";
-import { explain, holds } from "../../shared/expr/condition.ts";
+import { explain, holds, judge } from "../../shared/expr/condition.ts";
 import { ConditionError } from "../../shared/expr/errors.ts";
 import { RESULT_SHAPES, type ResultShape } from "../../shared/expr/result.ts";
 import { EXIT, exitWith } from "../exit.ts";
@@ -36,8 +36,12 @@ async function tryCondition(condition: string, { result: json, shape, output }: 
   try {
     const value = holds(condition, result, Date.now(), shape);
     exitWith(value ? EXIT.ok : EXIT.failed);
-    if (output) await printData({ condition, value }, output);
-    else print(String(value));
+    const { reason } =
+      judge(result, { successCondition: condition }, Date.now(), shape).explain?.({ name: "it" }) ?? {};
+    const why = reason?.replace(/^it: /, "");
+    if (output) return await printData({ condition, value, reason: why }, output);
+    print(String(value));
+    if (why) note(plain(why));
   } catch (error) {
     if (!(error instanceof ConditionError)) throw error;
     exitWith(EXIT.error);

@@ -11,7 +11,7 @@ import {
   type Measurement,
   type MetricResult,
 } from "../../shared/kinds/analysis-run/status.ts";
-import { isVerdict } from "../../shared/kinds/run.ts";
+import { isVerdict, reasonOf } from "../../shared/kinds/run.ts";
 import { paint, painted, plain, table } from "../terminal/text.ts";
 import type { View } from "./view.ts";
 
@@ -41,7 +41,7 @@ export const analysisView: View<AnalysisSpec, AnalysisStatus> = {
       ...(isVerdict(run.status.phase) ? [] : ["NEXT"]),
     ];
     const rows = plans.map((plan) => row(plan, run.status, now));
-    const remarks = (run.status.metricResults ?? []).flatMap((result) => remark(result, run.status));
+    const remarks = (run.status.metricResults ?? []).flatMap((result) => remark(result, reasonOf(run) ?? ""));
     return [...table(header, rows), ...(remarks.length > 0 ? ["", ...remarks] : [])];
   },
   news: (run, before) => analysisNews(run.status, before?.status),
@@ -77,12 +77,14 @@ function next(plan: MetricPlan, status: AnalysisStatus, now: Instant): string {
   return due > now ? formatDuration(Math.ceil((due - now) / SECOND) * SECOND) : "now";
 }
 
-function remark({ name, measurements }: MetricResult, status: AnalysisStatus): string[] {
-  const message = measurements.at(-1)?.message;
+function remark({ name, measurements }: MetricResult, verdict: string): string[] {
+  const { message, reason, phase, noData } = measurements.at(-1) ?? {};
+  // Argo's message for a condition that met no data says how to guard it.
+  const text = reason && !(noData && phase === "Error") ? reason : message;
   const warning = measurements.map(warningOf).findLast(Boolean);
   return [
     // The verdict's own line may quote it.
-    ...(message && !status.message?.includes(message) ? [plain(`${name}: ${message}`)] : []),
+    ...(text && !verdict.includes(text) ? [plain(text === reason ? text : `${name}: ${text}`)] : []),
     ...(warning ? [paint.yellow(plain(`${name}: ${warning}`))] : []),
   ];
 }

@@ -22,6 +22,7 @@ import {
   type MeasurementResult,
   type NewMeasurement,
 } from "./rules/measurement.ts";
+import { waitingReason } from "./rules/reason.ts";
 import { MASK, redacted } from "./rules/redact.ts";
 
 /** Well inside the function's timeout, so that a provider that hangs costs one measurement and not the whole step. */
@@ -123,7 +124,10 @@ export async function cancel(
     const providerResult = cancels
       ? await provider.terminate(providerContextFor(plan, measureContext), pending.metadata ?? {})
       : undefined;
-    return cancelledResult(providerResult, measureContext.context.now());
+    const now = measureContext.context.now();
+    const cancelled = cancelledResult(providerResult, now);
+    if (!pending || cancelled.phase !== "Inconclusive") return cancelled;
+    return { ...cancelled, reason: waitingReason(plan, pending, provider.query, now), noData: pending.noData };
   });
   return { metric: plan.name, measurement, cancelled: measurement.phase !== "Failed" && measurement.phase !== "Error" };
 }

@@ -148,15 +148,17 @@ function inArgoFormat(status: AnalysisStatus): AnalysisStatus {
     ...status,
     startedAt: whole(status.startedAt),
     completedAt: whole(status.completedAt),
-    // The CRD would prune `cutShort`, and the object would then never match the run.
-    metricResults: status.metricResults?.map(({ cutShort: _, ...result }) => ({
+    // The CRD would prune the fields of our own, and the object would then never match the run.
+    metricResults: status.metricResults?.map(({ cutShort: _cutShort, withoutData: _withoutData, ...result }) => ({
       ...result,
-      measurements: result.measurements.map((measurement) => ({
-        ...measurement,
-        startedAt: kubernetesTimestamp(Date.parse(measurement.startedAt)),
-        finishedAt: whole(measurement.finishedAt),
-        resumeAt: whole(measurement.resumeAt),
-      })),
+      measurements: result.measurements.map(
+        ({ reason: _reason, noData: _noData, compared: _compared, ...measurement }) => ({
+          ...measurement,
+          startedAt: kubernetesTimestamp(Date.parse(measurement.startedAt)),
+          finishedAt: whole(measurement.finishedAt),
+          resumeAt: whole(measurement.resumeAt),
+        }),
+      ),
     })),
   };
 }

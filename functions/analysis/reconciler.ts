@@ -5,6 +5,7 @@ import type { AnalysisStatus } from "../../shared/kinds/analysis-run/status.ts";
 import { discover } from "./discover.ts";
 import { mirror } from "./mirror.ts";
 import { providerContextFactory } from "./providers/context.ts";
+import { explain } from "./rules/reason.ts";
 import { step } from "./step.ts";
 
 /** Runs Argo Rollouts' AnalysisRuns. */
@@ -13,6 +14,7 @@ export function analysisReconciler(environment: Environment): Reconciler<Analysi
   return {
     kind: analysisRunKind,
     step: (run, context) => step(run, context, dependencies),
+    explain,
     discover,
     mirror,
     doctor: async (cluster, context) => (await import("./doctor.ts")).doctor(environment, cluster, context),

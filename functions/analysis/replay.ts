@@ -9,6 +9,7 @@ import { isVerdict, type NewRun, type Stop } from "../../shared/kinds/run.ts";
 import { formatDuration, type Instant } from "../../shared/base/time.ts";
 import { providerOf } from "./providers/providers.ts";
 import type { RangeStep } from "./replay-ranges.ts";
+import { explain } from "./rules/reason.ts";
 import { step, type AnalysisDependencies } from "./step.ts";
 
 /** A week at 30 s. An endless metric with a tiny interval would otherwise query for ever. */
@@ -57,7 +58,8 @@ export async function replay(
   for (let steps = 1; ; steps++) {
     const { status, wakeAt = end } =
       (await replayContext.fromRanges?.(run, context)) ?? (await step(run, context, replayContext));
-    if (isVerdict(status.phase) && (run.stop || !replayContext.signal.aborted)) return { ...run, status, endedAt: now };
+    if (isVerdict(status.phase) && (run.stop || !replayContext.signal.aborted))
+      return { ...run, status, endedAt: now, ...explain({ ...run, status }) };
     await replayContext.pause(rateLimitWait(status, now));
     // What an interrupted step measured may be only the interruption.
     run = replayContext.signal.aborted ? { ...run, stop: INTERRUPTED } : { ...run, status };

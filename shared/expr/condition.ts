@@ -2,32 +2,65 @@ import { truncate } from "../base/text.ts";
 import type { Instant } from "../base/time.ts";
 import { instantOf } from "./calendar.ts";
 import { check } from "./check.ts";
+import { decide, isDueToNaN } from "./decide.ts";
 import { ConditionError } from "./errors.ts";
-import { evaluate } from "./evaluate.ts";
+import { evaluate, type Inputs } from "./evaluate.ts";
 import { parseExpression } from "./parse.ts";
+import { reasonText, type Judged } from "./reason.ts";
 import { resultValue, type ResultShape } from "./result.ts";
+import { ComparisonRecorder, type ComparedValues } from "./thresholds.ts";
+import type { ExprNode } from "./tree.ts";
 import { FLOAT, listOf, STRING, UNKNOWN, type Type } from "./types.ts";
-import { asBoolean, expected, Time, typeOf } from "./values.ts";
+import { asBoolean, expected, Time, typeOf, type Value } from "./values.ts";
 
 /** A message is stored with every measurement. */
 const MAX_QUOTE_CHARS = 500;
 
-/**
- * A measurement's phase. In `result` every number is a float, null is nil and a Date is a time.
- * Both conditions are evaluated, so a broken one is an Error whatever the other says. An empty one is absent.
- */
+const FIELDS = ["successCondition", "failureCondition"] as const;
+
+type Conditions = Readonly<Partial<Record<(typeof FIELDS)[number], string>>>;
+
+interface Outcome {
+  readonly phase: "Successful" | "Failed" | "Error" | "Inconclusive";
+  readonly message?: string;
+}
+
+interface Judgement extends Outcome {
+  /** The numbers that were compared with a fixed one. */
+  readonly compared?: ComparedValues;
+  /** Why it did not pass. It evaluates the deciding condition again, so a result that passes costs nothing more. */
+  readonly explain?: (about: Omit<Judged, "result">) => { reason: string; dueToNaN: boolean } | undefined;
+}
+
+/** A measurement's phase, and nothing of how it came about. */
 export function evaluateConditions(
   result: unknown,
-  conditions: { readonly successCondition?: string; readonly failureCondition?: string },
+  conditions: Conditions,
   now: Instant,
   shape?: ResultShape,
-): { phase: "Successful" | "Failed" | "Error" | "Inconclusive"; message?: string } {
-  const outcomes: { successCondition?: boolean; failureCondition?: boolean } = {};
-  for (const field of ["successCondition", "failureCondition"] as const) {
+): Outcome {
+  const { phase, message } = judge(result, conditions, now, shape);
+  return message === undefined ? { phase } : { phase, message };
+}
+
+/**
+ * Judges a measurement. In `result` every number is a float, null is nil and a Date is a time.
+ * Both conditions are evaluated, so a broken one is an Error whatever the other says. An empty one is absent.
+ */
+export function judge(result: unknown, conditions: Conditions, now: Instant, shape?: ResultShape): Judgement {
+  const recorder = new ComparisonRecorder();
+  const outcomes: Partial<Record<keyof Conditions, Prepared & { holds: boolean }>> = {};
+  for (const field of FIELDS) {
     const condition = conditions[field];
     if (!condition) continue;
     try {
-      outcomes[field] = holds(condition, result, now, shape);
+      const { tree, inputs } = prepare(condition, result, now, shape);
+      recorder.watch(tree);
+      outcomes[field] = {
+        tree,
+        inputs,
+        holds: asBoolean(evaluate(tree, { ...inputs, onOperation: recorder.onOperation })),
+      };
     } catch (error) {
       if (!(error instanceof ConditionError)) throw error;
       const cause = truncate(explain(error, condition, result), MAX_QUOTE_CHARS);
@@ -37,16 +70,48 @@ export function evaluateConditions(
       };
     }
   }
-  const succeeded = outcomes.successCondition ?? true;
-  const failed = outcomes.failureCondition ?? !succeeded;
-  return { phase: failed ? "Failed" : succeeded ? "Successful" : "Inconclusive" };
+  const succeeded = outcomes.successCondition?.holds ?? true;
+  const failed = outcomes.failureCondition?.holds ?? !succeeded;
+  const phase = failed ? "Failed" : succeeded ? "Successful" : "Inconclusive";
+  const field = outcomes.failureCondition?.holds ? "failureCondition" : "successCondition";
+  const deciding = phase === "Successful" ? undefined : outcomes[field];
+  return {
+    phase,
+    compared: recorder.values(),
+    explain: deciding && ((about) => explainDecision(field, deciding, about)),
+  };
+}
+
+function explainDecision(
+  field: keyof Conditions,
+  { tree, inputs }: Prepared,
+  about: Omit<Judged, "result">,
+): { reason: string; dueToNaN: boolean } | undefined {
+  try {
+    const { causes } = decide(tree, inputs);
+    return { reason: reasonText(field, causes, { ...about, result: inputs.result }), dueToNaN: isDueToNaN(causes) };
+  } catch (error) {
+    // A condition that nearly used up its budget leaves too little for this.
+    if (error instanceof ConditionError) return undefined;
+    throw error;
+  }
+}
+
+interface Prepared {
+  readonly tree: ExprNode;
+  readonly inputs: Inputs & { readonly result: Value };
+}
+
+function prepare(condition: string, result: unknown, now: Instant, shape?: ResultShape): Prepared {
+  const tree = parseExpression(condition);
+  const value = resultValue(result, shape);
+  return { tree, inputs: { result: value, now, types: check(tree, typeOf(value)) } };
 }
 
 /** Whether a condition is true of a result. Throws a ConditionError if it is neither true nor false. */
 export function holds(condition: string, result: unknown, now: Instant, shape?: ResultShape): boolean {
-  const tree = parseExpression(condition);
-  const value = resultValue(result, shape);
-  return asBoolean(evaluate(tree, { result: value, now, types: check(tree, typeOf(value)) }));
+  const { tree, inputs } = prepare(condition, result, now, shape);
+  return asBoolean(evaluate(tree, inputs));
 }
 
 /** What the checker makes of a condition when `result` has this type. */

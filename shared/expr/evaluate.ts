@@ -12,26 +12,31 @@ import { constantOf, withLoopsJoined } from "./shortcuts.ts";
 import type { ExprNode, LoopName, NodeOf } from "./tree.ts";
 import { asBoolean, asList, asText, Dictionary, expected, isNil, List, typeOf, type Value } from "./values.ts";
 
-interface Inputs {
+export interface Inputs {
   /** Left out for a time expression. */
   readonly result?: Value;
   readonly now: Instant;
   /** From `check`. Without them, a few expressions get a value where expr gives an error. */
   readonly types?: Types;
+  /** Hears of each operation that takes two values, as it is made. */
+  readonly onOperation?: (node: ExprNode, left: Value, right: Value, outcome: Value) => void;
 }
 
 /** The innermost variable or predicate, which leads to those around it. */
-type Scope = Readonly<
+export type Scope = Readonly<
   { outer: Scope | undefined } & ({ name: string; value: Value } | { item: Value; index: number; accumulated: Value })
 >;
 
 export function evaluate(tree: ExprNode, inputs: Inputs): Value {
-  const { result } = inputs;
-  const scope = result === undefined ? undefined : { outer: undefined, name: "result", value: result };
-  return new Evaluator(inputs).value(tree, scope);
+  return new Evaluator(inputs).value(tree, outermostScope(inputs));
 }
 
-class Evaluator {
+export function outermostScope({ result }: Inputs): Scope | undefined {
+  return result === undefined ? undefined : { outer: undefined, name: "result", value: result };
+}
+
+/** All that one instance evaluates counts against one budget. */
+export class Evaluator {
   readonly #budget = new CostBudget();
   readonly #patterns = new Patterns(this.#budget);
   readonly #inputs: Inputs;
@@ -130,7 +135,9 @@ class Evaluator {
     const right = this.value(node.right, scope);
     if (operator === "==" || operator === "!=") this.#holdToTypes(node, [left, right]);
     if (operator === "in") left = this.#needle(node, left);
-    return operate(operator, left, right, this.#budget, this.#patterns);
+    const outcome = operate(operator, left, right, this.#budget, this.#patterns);
+    this.#inputs.onOperation?.(node, left, right, outcome);
+    return outcome;
   }
 
   /** expr compares two ints, or two strings, without looking. So `max(0, 0.5) == 0`, typed by its 0, is an error. */

@@ -23,6 +23,13 @@ const NEGATABLE = new Set(["in", "matches", "contains", "startsWith", "endsWith"
 const ORDERINGS = ["<", "<=", ">", ">="] as const;
 const CONSTANTS = new Map<string, Literal>(Object.entries({ true: true, false: false, nil: null }));
 
+/** How tightly a node's own operator binds. An operand that binds less tightly needs parentheses. */
+export function precedenceOf(node: ExprNode): number {
+  if (node.kind === "binary") return BINARY.get(node.operator)?.precedence ?? 0;
+  if (node.kind === "unary") return node.operator === "!" ? NOT_PRECEDENCE : SIGN_PRECEDENCE;
+  return node.kind === "conditional" || node.kind === "let" || node.kind === "sequence" ? 0 : Infinity;
+}
+
 /** Reads an expression. Names and types are left to `check`. The tree is within the limits, so it is safe to walk. */
 export function parseExpression(text: string): ExprNode {
   const cursor = new Cursor(text);

@@ -1,5 +1,12 @@
-import { parseDuration, SECOND, type Instant } from "../../../shared/base/time.ts";
-import { queryInstant, queryRange, type PrometheusServer, type Range } from "../../../shared/egress/prometheus.ts";
+import { quoted, truncate } from "../../../shared/base/text.ts";
+import { kubernetesTimestamp, parseDuration, SECOND, type Instant } from "../../../shared/base/time.ts";
+import {
+  queryInstant,
+  queryRange,
+  type PrometheusServer,
+  type Range,
+  type Series,
+} from "../../../shared/egress/prometheus.ts";
 import { expressionType } from "../../../shared/egress/promql.ts";
 import { evaluateTime } from "../../../shared/expr/condition.ts";
 import type { ProviderConfig } from "../../../shared/kinds/analysis-run/providers.ts";
@@ -17,6 +24,9 @@ import {
 import { plainFloat, reading } from "./results.ts";
 
 type Config = ProviderConfig<"prometheus">;
+
+/** The most labels that a series is named by. Those that all series share are left out. */
+const MAX_LABELS = 3;
 
 export const prometheus: Provider<Config> = {
   describe: ({ address, query, rangeQuery, timeout }) => ({
@@ -56,9 +66,32 @@ export const prometheus: Provider<Config> = {
     const metadata = warnings.length > 0 ? { warnings: warnings.map((line) => `"${line}"`).join(", ") } : undefined;
     return type === "scalar"
       ? reading(values[0], text, metadata)
-      : { ...reading(values, `[${text}]`, metadata), oneForEachSeries: type === "vector" };
+      : {
+          ...reading(values, `[${text}]`, metadata),
+          oneForEachSeries: type === "vector",
+          elementName: (index) => sampleName(series, index),
+        };
   },
 };
+
+/** As in `series 2 of 3, pod="cart-7x",`. `index` counts the samples of all series in a row. */
+function sampleName(series: readonly Series[], index: number): string {
+  let rest = index;
+  for (const [position, { labels, samples }] of series.entries()) {
+    const sample = samples[rest];
+    rest -= samples.length;
+    if (!sample) continue;
+    const time = samples.length > 1 ? `the sample at ${kubernetesTimestamp(sample.at)}` : "";
+    if (series.length === 1) return time;
+    const telling = Object.entries(labels)
+      .filter(([name, value]) => series.some((other) => other.labels[name] !== value))
+      .slice(0, MAX_LABELS)
+      .map(([name, value]) => `${truncate(name, 40)}=${quoted(value)}`);
+    const which = `series ${position + 1} of ${series.length}${telling.length > 0 ? `, ${telling.join(", ")},` : ""}`;
+    return time ? `${time} of ${which}` : which;
+  }
+  return `result[${index}]`;
+}
 
 function resultsOf(query: string): ResultType[] {
   const type = expressionType(query);

@@ -75,6 +75,8 @@ export interface Reading {
   readonly noData: boolean;
   /** Whether `result` is a list with one value for each series. It only words a warning. */
   readonly oneForEachSeries?: boolean;
+  /** What a reason calls an element of `result`, such as a series by its labels. */
+  readonly elementName?: (index: number) => string;
 }
 
 /** A phase that the provider decided itself. For no data, some providers return Error with `noData`. */
@@ -82,6 +84,8 @@ export interface ProviderVerdict {
   readonly type: "judged";
   readonly phase: Verdict;
   readonly message?: string;
+  /** Why it did not pass, where there is more to say than Argo's `message`. */
+  readonly reason?: string;
   readonly value?: string;
   readonly metadata?: Metadata;
   readonly noData?: boolean;

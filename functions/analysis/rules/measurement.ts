@@ -1,5 +1,5 @@
 import { SECOND, timestamp, type Instant } from "../../../shared/base/time.ts";
-import { evaluateConditions } from "../../../shared/expr/condition.ts";
+import { judge } from "../../../shared/expr/condition.ts";
 import { NO_DATA_ANNOTATION } from "../../../shared/kinds/analysis-run/no-data.ts";
 import type { MetricPlan } from "../../../shared/kinds/analysis-run/plan.ts";
 import type { Metric } from "../../../shared/kinds/analysis-run/spec.ts";
@@ -11,10 +11,14 @@ import {
   type MetricResult,
 } from "../../../shared/kinds/analysis-run/status.ts";
 import { isVerdict, type Verdict } from "../../../shared/kinds/run.ts";
-import type { ProviderDescription, ProviderResult, ProviderVerdict } from "../providers/provider.ts";
+import type { ProviderDescription, ProviderResult, ProviderVerdict, Reading } from "../providers/provider.ts";
+import { noDataReason } from "./reason.ts";
 
 /** The delay before a retry after an error, whatever the metric's interval. */
 const RETRY_INTERVAL = 10 * SECOND;
+
+/** The subjects whose one number a chart can read from the value itself. */
+const WHOLE_RESULT = ["result", "result[0]", "result[*]"];
 
 const PHASE_WITHOUT_DATA = { pass: "Successful", fail: "Failed", inconclusive: "Inconclusive" } as const;
 
@@ -43,17 +47,45 @@ export function assessProviderResult(
     };
   }
   const { value } = providerResult;
-  if (providerResult.noData && plan.noData) {
-    const marked = { value, metadata: { [NO_DATA_ANNOTATION]: plan.noData, ...metadata } };
+  const finishedAt = timestamp(now);
+  const lacking =
+    providerResult.noData && ({ noData: true, reason: noDataReason(plan, { ...providerResult, query }) } as const);
+  if (lacking && plan.noData) {
+    const marked = { value, metadata: { [NO_DATA_ANNOTATION]: plan.noData, ...metadata }, ...lacking };
     const message = withQuery(`no data, and ${NO_DATA_ANNOTATION} is "${plan.noData}"`, query);
     return plan.noData === "wait"
       ? { phase: "Running", message, resumeAt: timestamp(now + (plan.interval || RETRY_INTERVAL)), ...marked }
-      : { phase: PHASE_WITHOUT_DATA[plan.noData], message, finishedAt: timestamp(now), ...marked };
+      : { phase: PHASE_WITHOUT_DATA[plan.noData], message, finishedAt, ...marked };
   }
-  const { phase, message } =
-    providerResult.type === "judged" ? providerResult : evaluateConditions(providerResult.result, metric, now, shape);
-  const explained = providerResult.noData && phase === "Error" && message ? withQuery(message, query) : message;
-  return { phase, value, message: explained, finishedAt: timestamp(now), metadata };
+  const { phase, message, ...account } =
+    providerResult.type === "judged"
+      ? {
+          phase: providerResult.phase,
+          message: providerResult.message,
+          reason: providerResult.reason && `${plan.name}: ${providerResult.reason}`,
+        }
+      : judgeReading(providerResult, { plan, metric, shape }, now);
+  const explained = lacking && phase === "Error" && message ? withQuery(message, query) : message;
+  return { phase, value, message: explained, finishedAt, metadata, ...account, ...lacking };
+}
+
+function judgeReading(
+  { result, value, elementName }: Reading,
+  { plan, metric, shape }: MetricQuery,
+  now: Instant,
+): Pick<Measurement, "phase" | "message" | "reason" | "noData" | "compared"> {
+  const { phase, message, compared = {}, explain } = judge(result, metric, now, shape);
+  const { reason, dueToNaN } = explain?.({ name: plan.name, elementName }) ?? {};
+  const noData = dueToNaN || undefined;
+  // Parts of a condition that holds a secret could give it away, in a form that masking would not recognize.
+  const { successCondition, failureCondition } = plan.metric;
+  if (metric.successCondition !== successCondition || metric.failureCondition !== failureCondition)
+    return { phase, message, noData };
+  const subjects = Object.keys(compared);
+  const isJustTheValue = subjects.every(
+    (subject) => WHOLE_RESULT.includes(subject) && compared[subject] === Number(value.replace(/[[\]]/g, "")),
+  );
+  return { phase, message, reason, noData, compared: isJustTheValue ? undefined : compared };
 }
 
 function withQuery(message: string, query: string | undefined): string {
@@ -117,16 +149,20 @@ export function withMeasurements(
   return { ...status, metricResults };
 }
 
-function withMeasurement(result: MetricResult, measurement: Measurement): MetricResult {
+function withMeasurement(result: MetricResult, taken: Measurement): MetricResult {
+  const { reason: _reason, noData, ...unexplained } = taken;
+  const measurement = taken.phase === "Successful" ? unexplained : taken;
   const measurements = [...(inFlight(result) ? result.measurements.slice(0, -1) : result.measurements), measurement];
   const { phase } = measurement;
   if (!isVerdict(phase)) return { ...result, measurements };
 
   const { consecutiveError = 0, consecutiveSuccess = 0, ...rest } = result;
+  const counter = COUNTERS[phase];
   return {
     ...rest,
     measurements,
-    [COUNTERS[phase]]: (result[COUNTERS[phase]] ?? 0) + 1,
+    [counter]: (result[counter] ?? 0) + 1,
+    ...(noData && { withoutData: { ...result.withoutData, [counter]: (result.withoutData?.[counter] ?? 0) + 1 } }),
     ...(phase === "Error" ? { consecutiveError: consecutiveError + 1 } : { count: (result.count ?? 0) + 1 }),
     ...(phase === "Successful" && { consecutiveSuccess: consecutiveSuccess + 1 }),
   };

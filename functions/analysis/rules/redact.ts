@@ -9,7 +9,9 @@ export function redacted(measurement: Measurement, secrets: readonly string[]): 
   if (secrets.length === 0) return measurement;
   const hideWhole = masking(secrets);
   const hide = masking([...secrets, ...secrets.flatMap(urlParts)]);
-  const { value, message, metadata } = measurement;
+  const { value, message, reason, metadata, compared = {} } = measurement;
+  // A reply may echo a secret that is a number.
+  const holdsSecret = Object.values(compared).some((number) => hide(String(number)) !== String(number));
   // A provider finds its Job again by the metadata, and the Job's name may share a word with a secret URL.
   const hidden = ([key, text]: [string, string]): [string, string] => [
     key,
@@ -19,6 +21,8 @@ export function redacted(measurement: Measurement, secrets: readonly string[]): 
     ...measurement,
     value: value && hide(value),
     message: message && hide(message),
+    reason: reason && hide(reason),
+    compared: holdsSecret ? undefined : measurement.compared,
     metadata: metadata && Object.fromEntries(Object.entries(metadata).map(hidden)),
   };
 }

@@ -70,6 +70,8 @@ function cutTexts(result: MetricResult, length: number): MetricResult {
       ...measurement,
       value: text(measurement.value),
       message: text(measurement.message),
+      reason: text(measurement.reason),
+      compared: length < SHORT_TEXT ? undefined : measurement.compared,
       metadata: metadata(measurement.metadata),
     })),
   };

@@ -1,6 +1,7 @@
+import type { ComparedValues } from "../../expr/thresholds.ts";
 import type { Phase, RunStatus } from "../run.ts";
 
-/** Argo's `status`, field for field. Times are RFC 3339 with milliseconds, and a counter at zero is left out. */
+/** Argo's `status`, field for field, and a few marked fields of our own. Times are RFC 3339 with milliseconds, and a counter at zero is left out. */
 export interface AnalysisStatus extends RunStatus {
   readonly startedAt?: string;
   readonly completedAt?: string;
@@ -26,6 +27,8 @@ export interface MetricResult extends PhaseCounts {
   readonly dryRun?: boolean;
   /** Set when the metric ends: whether it ended only because its run did. Argo's status has no such field. */
   readonly cutShort?: boolean;
+  /** Ours: how many of its measurements had no data. */
+  readonly withoutData?: PhaseCounts;
   readonly consecutiveError?: number;
   readonly consecutiveSuccess?: number;
   readonly metadata?: Readonly<Record<string, string>>;
@@ -43,6 +46,12 @@ export interface Measurement {
   /** For a measurement in flight, when to poll it. After an error, the earliest retry that the provider allows. */
   readonly resumeAt?: string;
   readonly metadata?: Readonly<Record<string, string>>;
+  /** Ours: why it did not pass, as a sentence that starts with its metric's name. Absent where `message` says it. */
+  readonly reason?: string;
+  /** Ours: it did not pass for lack of data. */
+  readonly noData?: true;
+  /** Ours: what its conditions compared with a number, by the expression's text. Absent where that is just `value`. */
+  readonly compared?: ComparedValues;
 }
 
 /** The phase of a metric that was cut short says little: Argo calls it Successful after one measurement of five. */

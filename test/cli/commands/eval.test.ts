@@ -17,7 +17,11 @@ afterEach(() => vi.restoreAllMocks());
 describe("podless eval", () => {
   it("prints true and exits 0, or prints false and exits 1", async () => {
     expect(await run("result[0] > 1", "--result", "[2]")).toEqual({ stdout: "true\n", stderr: "", code: 0 });
-    expect(await run("result > 1", "--result", "-2")).toEqual({ stdout: "false\n", stderr: "", code: 1 });
+    expect(await run("result > 1", "--result", "-2")).toEqual({
+      stdout: "false\n",
+      stderr: "it was -2, and needs result > 1\n",
+      code: 1,
+    });
   });
 
   it("exits 4 and points at the fault when the condition cannot be evaluated", async () => {

@@ -22,6 +22,8 @@ describe("the analysis view", () => {
       "rate             Running  0      3/5    2✔ 1✖  ▂█▁    6s",
       "latency          Running  2      1      1✔     ▄      36s",
       "trial (dry run)  Pending  -      0/1                  4m36s",
+      "",
+      "rate was 0, and needs result >= 1",
     ]);
 
     await sim.runUntil();

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { evaluateTime, holds } from "../../../shared/expr/condition.ts";
+import { evaluateTime, holds, judge } from "../../../shared/expr/condition.ts";
 import { ConditionError } from "../../../shared/expr/errors.ts";
 import { evaluate } from "../../../shared/expr/evaluate.ts";
 import { parseExpression } from "../../../shared/expr/parse.ts";
@@ -63,6 +63,8 @@ describe("whatever is written, the outcome is a value or a ConditionError", () =
       if (gaveValue(() => evaluate(parseExpression(text), { result: resultValue(data, shape), now: 0 }))) values += 1;
       gaveValue(() => holds(text, data, 0, shape));
       gaveValue(() => evaluateTime(text, 0));
+      // Judging and explaining throw nothing at all.
+      judge(data, { successCondition: text }, 0, shape).explain?.({ name: "m" });
     });
     fc.assert(property, { seed: 20_260_101, numRuns });
     expect(values).toBeGreaterThanOrEqual(leastValues);
