@@ -146,7 +146,7 @@ async function runFor(
   if (!current) return undefined;
   const containers = containersOf(current.template);
   const main = object.metadata.annotations?.["kubectl.kubernetes.io/default-container"];
-  const image = truncate((containers.find((each) => each.name === main) ?? containers[0])?.image ?? "", 600);
+  const image = plainImage((containers.find((each) => each.name === main) ?? containers[0])?.image ?? "");
   const args = { namespace, workload: workloadText(controller), name, revision: String(current.number), image };
   const preexisting = (isFirst && hasLongRolledOut(controller, context.now())) || undefined;
 
@@ -164,6 +164,11 @@ async function runFor(
     revision: args.revision,
   });
   return { ...run, labels: { ...run.labels, ...labels } };
+}
+
+/** A valid reference stays as it is. One such as `web:${TAG}` is a bad rollout to catch, but not text for a query. */
+function plainImage(image: string): string {
+  return `${/^[A-Za-z0-9]/.test(image) ? "" : "x"}${image.slice(0, 500).replace(/[^\w.+:/@-]|\.(?=\.)/g, "_")}`;
 }
 
 /** Only a Deployment and a Rollout say when they last made progress. */

@@ -149,7 +149,9 @@ export class Simulation {
   async runUntil(done = () => this.settled && this.#invocations.size === 0, within = 6 * HOUR) {
     if (await this.#advance(this.now() + within, done)) return;
     const open = [...this.store.items.values()].filter((item) => !isSettled(item));
-    throw new Error(`stuck: ${JSON.stringify(open).slice(0, 3000)}`);
+    throw new Error(
+      `stuck: ${JSON.stringify(open.map(({ run: { spec, ...run }, ...item }) => ({ ...run, ...item }))).slice(0, 3000)}`,
+    );
   }
 
   async #advance(until: number, done: () => boolean) {

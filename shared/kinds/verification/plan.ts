@@ -205,7 +205,7 @@ function childOf(listed: ListedStep, { namespace }: Placement, trigger: Trigger 
 
 function workloadChild(
   listed: ListedStep,
-  fields: Pick<WorkloadHealthSpec, "workload" | "revision" | "storageNamespace" | "stableFor">,
+  fields: Pick<WorkloadHealthSpec, "workload" | "image" | "revision" | "storageNamespace" | "stableFor">,
   namespace: string,
   trigger: Trigger | undefined,
 ): Child {
@@ -219,7 +219,9 @@ function workloadChild(
     (source.kind === "Workload" ? source.type === type : source.kind === "Release" && type === "release");
   const timeout = millisecondsOf(wait) + millisecondsOf(fields.stableFor ?? "1s") + MINUTE;
   if (!isSource) return { ...child, name, timeout };
-  const spec = { ...fields, wait, identity: trigger?.identity };
+  // The identity covers the workload's own image, whose argument may have had characters replaced.
+  const image = fields.image === trigger?.args.image ? undefined : fields.image;
+  const spec = { ...fields, image, wait, identity: trigger?.identity };
   return { ...child, spec, revision: trigger?.args.revision, name, timeout };
 }
 

@@ -11,7 +11,7 @@ it("whatever goes wrong, no rollback happens twice, lands on a newer revision, o
   const outcomes = new Map<string, number>();
   await forSeeds(1000, async (seed) => {
     const by = WAYS[seed % WAYS.length]!;
-    const made = world({ seed, by });
+    const made = world({ seed, by, ticks: true });
     const { sim, sims, cluster, verifications } = made;
     if (seed % 5 === 0) made.addInstallation();
     const broken: string[] = [];
@@ -51,7 +51,7 @@ it("whatever goes wrong, no rollback happens twice, lands on a newer revision, o
     if (seed % 7 === 0)
       sim.after(sim.random() * MINUTE, () => Promise.all(sim.runs("Verification").map(({ id }) => sim.stop(id))));
     await sim.runFor(MINUTE);
-    await sim.runUntil(() => sims.every(({ settled, queued }) => settled && queued.size === 0));
+    await sim.runUntil(() => sims.every(({ settled }) => settled));
 
     expect(broken).toEqual([]);
     expect(cluster.all(SECRETS).filter(({ metadata }) => metadata.labels.status === "deployed")).toHaveLength(

@@ -70,12 +70,13 @@ describe("a workloads trigger", () => {
     expect(made.sim.runs("AnalysisRun")[0]!.spec.args).toEqual([{ name: "name", value: "web" }]);
   });
 
-  it("refuses an image whose text could leave its place in a query", async () => {
-    const made = world();
-    expect(await made.release('good"} or vector(1)')).toMatchObject({
-      phase: "Error",
-      message: expect.stringContaining("is not just letters"),
+  it("undoes the rollout of an image that is no valid reference, and keeps its text out of queries", async () => {
+    const made = world({
+      triggers: [triggerOf([{ name: "up", health: { workload: "{{args.workload}}", image: "{{args.image}}" } }])],
     });
+    await made.release("good-1", '${crash}"} or vector(1)../');
+    const { spec, status } = made.verifications()[1]!;
+    expect([spec.trigger.args.image, status.rollback.outcome]).toEqual(["x__crash____or_vector_1__./", "RolledBack"]);
   });
 
   it.each([
