@@ -11,6 +11,7 @@ clusters:
     namespaces: [shop]
     egress: ["http://prometheus.monitoring:9090"]
     analysis: {}
+    workloadHealth: {}
     stageHealth: { argoCD: { namespace: argocd } }
     helmTest: {}
     chaos: { dryRun: true, groups: [{ karpenter: default, period: 24h }] }

@@ -27,7 +27,7 @@ export interface ClusterScope {
   /** The run's own cluster, or the one that Argo CD runs in. */
   readonly cluster: (name?: string) => Promise<Cluster>;
   readonly settings: ClusterConfig;
-  /** True for a local command, which has only its user's own credentials, and so is kept to no namespace. */
+  /** True where a user acts with their own credentials and no trigger acts for a tenant, so nothing is kept to a namespace. */
   readonly local?: boolean;
 }
 
@@ -36,7 +36,7 @@ export function scopeOf(
   settings: ClusterConfig,
   { deployed }: Environment,
 ): ClusterScope {
-  return { cluster, settings, local: !deployed && settings.namespaces === undefined };
+  return { cluster, settings, local: !deployed && !settings.namespaces && !settings.verification };
 }
 
 interface LiveWorkload {

@@ -1,14 +1,11 @@
-import { rm } from "node:fs/promises";
-import { join } from "node:path";
 import pLimit from "p-limit";
-import { bundle } from "../../scripts/build/bundle.ts";
 import { ARGO, ARGO_CRDS, labelledRun, ownedBy } from "../functions/analysis/objects/argo.ts";
 import { buildIfChanged } from "../lab/build.ts";
-import { start } from "../lab/child.ts";
 import { startCli } from "../lab/cli.ts";
-import { ROOT, scratchFolder } from "../lab/folders.ts";
+import { scratchFolder } from "../lab/folders.ts";
 import { startHttpServer, type HttpServer } from "../lab/http-server.ts";
 import { ref, startKubernetes, type Kubernetes } from "../lab/kubernetes.ts";
+import { oneResync } from "./adoption/measure-resync.ts";
 import { median, type Figure } from "./figure.ts";
 
 const ROUNDS = 7;
@@ -43,7 +40,12 @@ export async function measure(): Promise<Figure[]> {
     await serve.stop("SIGINT");
     await addHistory(kube, OBJECTS - UNDER_WAY - ROUNDS);
 
-    const resync = await oneResync(kube, data, env);
+    // Listing the Rollouts comes after every run has been looked at.
+    const resync = await oneResync(kube, data, env, {
+      kind: "AnalysisRun",
+      cluster: { analysis: {} },
+      lastListed: "rollouts",
+    });
     const name = "Resync of 5,000 unchanged AnalysisRuns";
     return [
       { name: "kubectl apply to the first measurement, under serve", value: median(delays), unit: "ms", target: 2000 },
@@ -54,22 +56,6 @@ export async function measure(): Promise<Figure[]> {
   } finally {
     await Promise.all([kube.stop(), service.stop()]);
   }
-}
-
-/** Bundled, so that the memory is the product's and not a compiler's. */
-async function oneResync(kube: Kubernetes, data: string, env: NodeJS.ProcessEnv) {
-  await bundle("bench", { entryPoints: ["test/bench/adoption/one-resync.ts"], external: ["dynalite"] });
-  await kube.forgetCalls();
-  const { code, stdout, stderr } = await start(process.execPath, [join(ROOT, "dist/bench/one-resync.js"), data], {
-    env,
-  }).exited;
-  await rm(join(ROOT, "dist/bench"), { recursive: true });
-  const calls = await kube.calls({ user: "podless" });
-  // Listing the Rollouts comes after every run has been looked at.
-  if (code !== 0 || !calls.some(({ resource }) => resource === "rollouts"))
-    throw new Error(`the resync did not finish: ${stderr}`);
-  const figures: Record<"writes" | "seconds" | "megabytes", number> = JSON.parse(stdout);
-  return { ...figures, writes: figures.writes + calls.filter(({ verb }) => verb !== "get" && verb !== "list").length };
 }
 
 function run(service: HttpServer, name: string, fields: object = {}) {

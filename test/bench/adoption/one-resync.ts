@@ -1,8 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { connectLocal } from "../../../cli/cluster/connect.ts";
 import { openDatabase, TABLE_NAME } from "../../../cli/local/database.ts";
-import { analysisDefinition } from "../../../functions/analysis/definition.ts";
-import { analysisReconciler } from "../../../functions/analysis/reconciler.ts";
+import { RECONCILERS } from "../../../functions/registry.ts";
 import { dynamoRecords } from "../../../shared/lambda/dynamo-records.ts";
 import { dynamoStore } from "../../../shared/lambda/dynamo-store.ts";
 import { dynamoTable } from "../../../shared/lambda/dynamo-table.ts";
@@ -12,10 +11,13 @@ import { SILENT_LOG } from "../../../shared/base/log.ts";
 
 // One tick in a process of its own, as a function would handle it, on the data that a `podless serve` left.
 
-const database = await openDatabase(process.argv[2]);
+const [data, kind, cluster = ""] = process.argv.slice(2);
+const { definition, load } = RECONCILERS[kind as keyof typeof RECONCILERS];
+const database = await openDatabase(data);
 const table = dynamoTable(database.client, TABLE_NAME);
 const store = dynamoStore(table);
-const config = configSchema.parse({ clusters: { default: { analysis: {} } } });
+const records = dynamoRecords(table, randomUUID);
+const config = configSchema.parse({ clusters: { default: JSON.parse(cluster) } });
 let writes = 0;
 const count = async () => {
   writes++;
@@ -26,7 +28,11 @@ await handle(
   {
     config,
     store: { ...store, write: (...args) => (writes++, store.write(...args)) },
-    records: dynamoRecords(table, randomUUID),
+    records: {
+      ...records,
+      put: (...args) => (writes++, records.put(...args)),
+      delete: (...args) => (writes++, records.delete(...args)),
+    },
     workQueue: { send: count, sendAll: count },
     publisher: { publish: count },
     connect: connectLocal(config, { env: process.env }),
@@ -34,11 +40,11 @@ await handle(
     meter: () => undefined,
     now: Date.now,
     newRevision: randomUUID,
-    definition: analysisDefinition,
-    reconciler: analysisReconciler({ deployed: false, env: {}, secrets: [] }),
+    definition,
+    reconciler: await load({ deployed: false, env: {}, secrets: [] }),
   },
   { type: "tick", cluster: "default", scheduledTime: new Date().toISOString() },
-  { retried: false, signal: AbortSignal.timeout(analysisDefinition.timeoutSeconds * 1000) },
+  { retried: false, signal: AbortSignal.timeout(definition.timeoutSeconds * 1000) },
 );
 const seconds = (performance.now() - startedAt) / 1000;
 console.log(JSON.stringify({ writes, seconds, megabytes: process.resourceUsage().maxRSS / 1024 }));
