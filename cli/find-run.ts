@@ -43,7 +43,7 @@ export function caseless(option: Option, choices: readonly string[]): Option {
   });
 }
 
-/** An id stands for itself, and a name for its newest run. A child must not answer for a root run of its name. */
+/** An id stands for itself, and a name, or else a service, for its newest run. A child never answers for a root run. */
 export async function findRun(
   api: ApiClient,
   idOrName: string,
@@ -53,11 +53,14 @@ export async function findRun(
   if (idOrName.includes("/"))
     throw new InvalidInput(`"${idOrName}" is not a name, and an id is cluster/namespace/kind/name/occasion`);
   const runs: Run[] = [];
-  for await (const object of api.list({ cluster, namespace, kind, name: idOrName, limit: 500 }))
-    runs.push(runOfObject(object));
+  for (const filter of [{ name: idOrName }, { service: idOrName }]) {
+    for await (const object of api.list({ cluster, namespace, kind, ...filter, limit: 500 }))
+      runs.push(runOfObject(object));
+    if (runs.length > 0) break;
+  }
   const choices = choicesAmong(runs);
   const [only, second] = choices;
-  if (!only) throw new InvalidInput(`no run is named "${idOrName}"`);
+  if (!only) throw new InvalidInput(`no run is named "${idOrName}", or judges a service of that name`);
   if (!second) return only.id;
   const lines = [
     `"${idOrName}" may mean ${choices.length} runs. Give an id, or choose with --cluster, -n or --kind:`,

@@ -6,7 +6,7 @@ import { runOfObject, type RunObject } from "../shared/kinds/run-object.ts";
 import { isVerdict, type Run, type RunStatus } from "../shared/kinds/run.ts";
 import { EXIT, EXIT_OF_PHASE, exitWith, type ExitCode } from "./exit.ts";
 import { onInterrupt } from "./interrupt.ts";
-import type { OutputOptions } from "./options.ts";
+import type { OutputOptions, ReportOptions } from "./options.ts";
 import { Unreachable } from "./remote/transport.ts";
 import type { Session } from "./session.ts";
 import { isTerminal, liveRegion, note } from "./terminal/output.ts";
@@ -37,10 +37,11 @@ export interface FollowedRun<Spec, Status extends RunStatus> {
 export async function runToVerdict<Spec, Status extends RunStatus>(
   session: Session,
   request: Request<Spec, Status>,
-  options: OutputOptions,
+  options: OutputOptions & ReportOptions,
 ): Promise<FollowedRun<Spec, Status>> {
   const outcome = await follow(session, request);
   await showRun(session.api, outcome.object, request.view, options);
+  if (options.junit ?? options.markdown) (await import("./reports/verdict.ts")).writeReports(options, [outcome.run]);
   exitWith(outcome.exit);
   return outcome;
 }

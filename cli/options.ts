@@ -20,7 +20,12 @@ export interface OutputOptions {
   readonly output?: "json" | "yaml";
 }
 
-export type RunOptions = SessionOptions & OutputOptions;
+export interface ReportOptions {
+  readonly junit?: string;
+  readonly markdown?: string;
+}
+
+export type RunOptions = SessionOptions & OutputOptions & ReportOptions;
 
 /** Which configuration, and which of its clusters. */
 export function withConfigOptions(command: Command): Command {
@@ -38,9 +43,24 @@ export function withSessionOptions(command: Command): Command {
 
 /** The options of a command that starts a run and prints its verdict. */
 export function withRunOptions(command: Command): Command {
-  return withSessionOptions(command)
-    .addOption(outputOption())
-    .option("--notify", "tell the configuration's notification targets of the verdict");
+  return withVerdictOptions(withSessionOptions(command).addOption(outputOption()));
+}
+
+/** Where else than to the terminal a verdict goes. */
+export function withVerdictOptions(command: Command): Command {
+  return withReportOptions(command).option("--notify", "tell the configuration's notification targets of the verdict");
+}
+
+/** The command must call `writeReports` once it has a verdict. Until then, the files say that it has none. */
+export function withReportOptions(command: Command): Command {
+  return command
+    .option("--junit <file>", "write a JUnit report")
+    .option("--markdown <file>", "write a summary for a CI job or a pull request")
+    .hook("preAction", async () => {
+      const options = command.opts<ReportOptions>();
+      if ((options.junit ?? options.markdown) === undefined) return;
+      (await import("./reports/verdict.ts")).reserveReports(options, `podless ${command.name()}`);
+    });
 }
 
 export function configOption(): Option {

@@ -58,6 +58,7 @@ async function analyze(positional: readonly string[], options: Options): Promise
 
 /** A replay stores nothing, so there is nothing for a stack to do. */
 async function replay(files: Files, { url, ...options }: Options): Promise<void> {
+  if (options.notify) throw new InvalidInput("a replay is about the past, so it cannot --notify");
   if (url) note(`A replay runs here, with your own credentials, and not at ${url}.`);
   const access = localAccess(await readConfiguration(options), options);
   const analysis = await chooseAnalysis(files, options, access);

@@ -1,7 +1,14 @@
 import { Command } from "commander";
 import { fetchPlan, formatLocalTime, HORIZON_DAYS, type GroupPlan } from "../../functions/chaos/index.ts";
 import type { ChaosConfig } from "../../shared/config/chaos.ts";
-import { duration, outputOption, urlOption, withConfigOptions, type RunOptions } from "../options.ts";
+import {
+  duration,
+  outputOption,
+  urlOption,
+  withConfigOptions,
+  withVerdictOptions,
+  type RunOptions,
+} from "../options.ts";
 import { note, print, printData } from "../terminal/output.ts";
 import { paint, plain, table } from "../terminal/text.ts";
 import { connectChosenCluster, directConfiguration } from "./chaos/cluster.ts";
@@ -23,7 +30,7 @@ export function chaosCommand(): Command {
         .action(plan),
     )
     .addCommand(
-      command("run", "Start a drill now, under the same checks as the schedule's")
+      withVerdictOptions(command("run", "Start a drill now, under the same checks as the schedule's"))
         .argument("<group>", "a group, as the plan names it")
         .option("-y, --yes", "do not ask before taking a node")
         .option("--dry-run", "make the checks and choose a node, but touch nothing")

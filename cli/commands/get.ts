@@ -3,6 +3,7 @@ import { runOfObject } from "../../shared/kinds/run-object.ts";
 import { timestamp } from "../../shared/base/time.ts";
 import { EXIT_OF_PHASE, exitWith } from "../exit.ts";
 import { findRun, withFilterOptions, type FilterOptions } from "../find-run.ts";
+import { withReportOptions, type ReportOptions } from "../options.ts";
 import { remoteApi } from "../session.ts";
 import { print } from "../terminal/output.ts";
 import { plain } from "../terminal/text.ts";
@@ -10,17 +11,19 @@ import { showRun } from "../views/show-run.ts";
 import { viewOf } from "../views/views.ts";
 
 export function getCommand(): Command {
-  return withFilterOptions(new Command("get"))
+  return withReportOptions(withFilterOptions(new Command("get")))
     .description("Show a run, and exit by its phase")
-    .argument("<id>", "a run's id, or a name for its newest run")
+    .argument("<id>", "a run's id, or a name or a service for its newest run")
     .action(get);
 }
 
-async function get(idOrName: string, options: FilterOptions): Promise<void> {
+async function get(idOrName: string, options: FilterOptions & ReportOptions): Promise<void> {
   const api = remoteApi(options);
   const object = await api.get(await findRun(api, idOrName, options));
   const { id, createdAt, startedBy, status } = runOfObject(object);
   if (!options.output) print(id, `Started ${timestamp(createdAt)} by ${plain(startedBy)}`, "");
   await showRun(api, object, viewOf(object.kind), options);
+  if (options.junit ?? options.markdown)
+    (await import("../reports/verdict.ts")).writeReports(options, [runOfObject(object)]);
   exitWith(EXIT_OF_PHASE[status.phase]);
 }

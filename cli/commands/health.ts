@@ -51,6 +51,7 @@ async function health(stage: string | undefined, options: HealthOptions): Promis
     throw new InvalidInput(`--image and --stable-for are for a workload, such as deployment/${stage ?? "NAME"}`);
   const spec = specOf(stage, options);
   if (options.filename) {
+    if (options.notify) throw new InvalidInput("saved objects are no news, so -f cannot --notify");
     if (spec.wait !== undefined) throw new InvalidInput("saved objects do not change, so -f cannot wait");
     return (await import("./health/saved.ts")).judgeSaved(options.filename, spec, options);
   }

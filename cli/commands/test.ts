@@ -22,7 +22,8 @@ import { EXIT, exitWith } from "../exit.ts";
 import { follow } from "../follow.ts";
 import { duration, repeated, wholeNumber, withRunOptions, type RunOptions } from "../options.ts";
 import { readDocuments } from "../read-documents.ts";
-import { reserveJunit, writeJunit, type TestCase, type TestSuite } from "../reports/junit.ts";
+import type { TestCase, TestSuite } from "../reports/junit.ts";
+import { writeReports } from "../reports/verdict.ts";
 import { withSession, type Session } from "../session.ts";
 import { note } from "../terminal/output.ts";
 import { helmTestViewWith, hookDuration } from "../views/helm-test.ts";
@@ -34,7 +35,6 @@ interface Options extends RunOptions {
   readonly timeout?: string;
   readonly keepGoing?: boolean;
   readonly logs?: boolean;
-  readonly junit?: string;
   readonly revision?: number;
   readonly driver?: string;
   readonly storageNamespace?: string;
@@ -51,7 +51,6 @@ export function testCommand(): Command {
     .option("--timeout <duration>", `how long to wait for any one hook (default: ${DEFAULT_TIMEOUT})`, duration)
     .option("--keep-going", "run the remaining hooks after one has failed")
     .option("--logs", "show the logs of hooks that passed, too")
-    .option("--junit <file>", "write a JUnit report")
     .option("--revision <number>", "test this revision, and only if it is the latest", wholeNumber(1, 2 ** 31))
     .addOption(
       new Option("--driver <name>", "where the release is stored (default: HELM_DRIVER, or either)").choices([
@@ -70,8 +69,7 @@ export function testCommand(): Command {
 }
 
 async function test(name: string | undefined, options: Options): Promise<void> {
-  const { filename: files, junit } = options;
-  if (junit !== undefined) reserveJunit(junit, "helm test");
+  const { filename: files } = options;
   if (name === undefined && !files) throw new InvalidInput("name a release, or give a rendered chart with -f");
   if (files && options.url && !options.storeManifests) {
     throw new InvalidInput(
@@ -106,7 +104,7 @@ async function test(name: string | undefined, options: Options): Promise<void> {
     // Output ends up in a pipeline's log, where a rendered password must not.
     await showRun(session.api, { ...object, spec: { ...run.spec, manifests: undefined } }, view, options);
     if (options.output && nothingRan(run.status)) note("Warning: no test Pod or Job ran");
-    if (junit !== undefined) writeJunit(junit, [suiteOf(run)]);
+    writeReports(options, [run], suiteOf);
     exitWith(run.status.trouble?.reason === "UnknownHook" ? EXIT.usage : exit);
   });
 }
@@ -185,7 +183,7 @@ function instanceOf({ metadata }: Readonly<Record<string, unknown>>): string | u
 }
 
 /** A case for each hook, and one for the run where the hooks alone would make it look better than it was. */
-export function suiteOf({ id, spec, status, createdAt, endedAt }: HelmTest): TestSuite {
+export function suiteOf({ id, spec, status, reason, createdAt, endedAt }: HelmTest): TestSuite {
   const { phase, message = `the run is still ${phase}`, hooks = [], release } = status;
   const cases = hooks.map(caseOf);
   if (nothingRan(status)) cases.push({ name: "helm test", result: "skipped", message });
@@ -196,6 +194,7 @@ export function suiteOf({ id, spec, status, createdAt, endedAt }: HelmTest): Tes
     duration: endedAt === undefined ? undefined : endedAt - createdAt,
     properties: {
       run: id,
+      ...(reason !== undefined && { reason }),
       ...(release && { revision: String(release.version), chart: `${release.chart.name}@${release.chart.version}` }),
     },
     cases,
@@ -207,6 +206,7 @@ function caseOf(hook: HookRun): TestCase {
   const output = logs.map(({ pod, container, text }) => `==> ${pod} ${container} <==\n${text}`).join("\n");
   const common = { name: `${kind} ${name}`, duration: hookDuration(hook), output };
   if (phase === "Succeeded") return { ...common, result: "passed" };
-  if (phase === "Failed") return { ...common, result: "failure", message };
+  if (phase === "Failed")
+    return { ...common, result: "failure", message: [message, hook.cause].filter(Boolean).join(": ") };
   return { ...common, result: "skipped", message: phase === undefined ? "it did not run" : "it was cut short" };
 }

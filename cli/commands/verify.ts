@@ -8,12 +8,12 @@ import { exitWith } from "../exit.ts";
 import { follow } from "../follow.ts";
 import { onInterrupt } from "../interrupt.ts";
 import { argument, duration, repeated, withRunOptions, type OutputOptions, type SessionOptions } from "../options.ts";
-import { reserveJunit, writeJunit } from "../reports/junit.ts";
+import { writeJunit } from "../reports/junit.ts";
 import { writeMarkdown } from "../reports/markdown.ts";
 import { withSession, type Session } from "../session.ts";
 import { verificationView } from "../views/verification.ts";
 import { prepare, readVerification, type PreparedVerification } from "./verify/prepare.ts";
-import { suiteOf, summaryOf, UNFINISHED_SUMMARY } from "./verify/report.ts";
+import { suiteOf, summaryOf } from "./verify/report.ts";
 import { exitOf, showResults, verificationResult, withoutRun, type VerificationResult } from "./verify/results.ts";
 
 interface Options extends Omit<SessionOptions, "cluster">, OutputOptions {
@@ -34,8 +34,6 @@ export function verifyCommand(): Command {
     .option("-f, --filename <file>", "the same, as kubectl takes it", repeated)
     .option("--arg <name=value>", "an argument's value; may be repeated", argument)
     .option("--timeout <duration>", "stop after this long, which never passes", duration)
-    .option("--junit <file>", "write a JUnit report")
-    .option("--markdown <file>", "write a summary for a CI job or a pull request")
     .option("--rollback", "if it fails, carry out its onFailure.rollback, which is otherwise a dry run")
     .option("--store-manifests", "with --url: agree that rendered test hooks are stored with the run");
   withRunOptions(command);
@@ -46,8 +44,6 @@ export function verifyCommand(): Command {
 
 async function verify(positional: readonly string[], { cluster: named = [], ...options }: Options): Promise<void> {
   const { junit, markdown } = options;
-  if (junit !== undefined) reserveJunit(junit, "Verification");
-  if (markdown !== undefined) writeMarkdown(markdown, UNFINISHED_SUMMARY);
   const clusters = [...new Set(named)];
   if (clusters.length > 1 && options.context !== undefined)
     throw new InvalidInput("--context is one cluster's. With several, set kubeconfig.context in the configuration");

@@ -19,7 +19,26 @@ export function useQuery(names: readonly string[]): Query {
   return Object.fromEntries(names.map((name) => [name, searchParams.get(name)?.trim() || undefined]));
 }
 
+/** The list as it was when a run was last opened from it. */
+let lastList: { readonly path: string; readonly scrollY: number; readonly opened: string } | undefined;
+
+/** The list of runs, with the filters that it last had. */
+export function lastListPath(): string {
+  return lastList?.path ?? "/";
+}
+
+/** Once the list has its rows again, goes back to the one that was opened. */
+export function restorePlace(): void {
+  if (lastList?.path !== location.pathname + location.search) return;
+  const { scrollY, opened } = lastList;
+  scrollTo(0, scrollY);
+  const links = Array.from(document.querySelectorAll<HTMLElement>("a.run-link"));
+  links.find((link) => link.getAttribute("href") === opened)?.focus({ preventScroll: true });
+}
+
 export function navigate(path: string): void {
+  if (location.pathname === "/")
+    lastList = path.startsWith("/runs/") ? { path: `/${location.search}`, scrollY, opened: path } : undefined;
   history.pushState(null, "", path);
   address.set(new URL(location.href));
   scrollTo(0, 0);

@@ -58,6 +58,15 @@ export async function readClusters(): Promise<readonly string[]> {
     .clusters;
 }
 
+/** The first cluster that has this kind of run on. An older server does not tell. */
+export async function readFirstClusterWith(kind: string): Promise<string | undefined> {
+  const schema = z.object({
+    summaries: z.array(z.object({ name: z.string(), kinds: z.array(z.string()) })).default([]),
+  });
+  const { summaries } = schema.parse(await api.request({ method: "GET", path: "/v1/clusters" }));
+  return summaries.find(({ kinds }) => kinds.includes(kind))?.name;
+}
+
 /** The address of the stack or of `serve`. */
 export async function readSource(): Promise<string> {
   return z.object({ url: z.string() }).parse(await api.request({ method: "GET", path: "/v1/source" })).url;

@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import { useEffect, useRef } from "preact/hooks";
+import { useLayoutEffect, useRef } from "preact/hooks";
 import { isRunId } from "../../shared/kinds/run.ts";
 import { address } from "./address.ts";
 import { readClusters, readSource } from "./api.ts";
@@ -19,7 +19,7 @@ export function App(): VNode {
   const otherTheme = theme.use() === "dark" ? "light" : "dark";
   const main = useRef<HTMLElement>(null);
   // A new page starts the keyboard, and a screen reader, at its content.
-  useEffect(() => main.current?.focus({ preventScroll: true }), [pathname]);
+  useLayoutEffect(() => main.current?.focus({ preventScroll: true }), [pathname]);
   const isSizing = pathname === "/right-sizing";
   return (
     <>

@@ -1,5 +1,5 @@
 import { inBatches } from "../../shared/base/concurrency.ts";
-import { VERDICTS, type Run, type Verdict } from "../../shared/kinds/run.ts";
+import { reasonOf, VERDICTS, type Run, type Verdict } from "../../shared/kinds/run.ts";
 import { truncate } from "../../shared/base/text.ts";
 import { formatDuration, HOUR, kubernetesTimestamp } from "../../shared/base/time.ts";
 import { painted, plain, table } from "../terminal/text.ts";
@@ -34,7 +34,8 @@ export function backtestLines(runs: readonly Run[], { every, coverage }: Samplin
   if (startsInAMark > 1) timeline.push(`Each mark is the worst of ${startsInAMark} starts.`);
 
   const rows = stretches(runs).flatMap((stretch) => {
-    const { phase = "Successful", message = "" } = stretch[0]?.status ?? {};
+    const { phase = "Successful" } = stretch[0]?.status ?? {};
+    const message = (stretch[0] && reasonOf(stretch[0])) ?? "";
     return phase === "Successful"
       ? []
       : [[when(stretch[0]), String(stretch.length), painted(phase), truncate(plain(message), 120)]];

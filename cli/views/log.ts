@@ -5,7 +5,7 @@ export function logLines({ pod, container, text }: { pod: string; container?: st
   return [
     "",
     paint.bold(plain(container ? `Log of ${pod}, container ${container}:` : `Log of ${pod}:`)),
-    ...plainLines(text.trimEnd())
+    ...plainLines(text.trimEnd() || "(no output)")
       .split("\n")
       .map((line) => `${paint.dim("│")} ${line}`),
   ];

@@ -15,7 +15,10 @@ export async function showRun(api: ApiClient, object: RunObject, view: View, { o
 
 export function resultLines(run: Run, frame: readonly string[]): string[] {
   const reason = reasonOf(run);
-  const verdict = paint.bold(painted(run.status.phase)) + (reason ? `: ${plain(reason)}` : "");
+  const verdict =
+    paint.bold(painted(run.status.phase)) +
+    (run.noData ? " for lack of data" : "") +
+    (reason ? `: ${plain(reason)}` : "");
   return [...frame, ...(frame.length > 0 ? [""] : []), verdict, ...troubles(run)];
 }
 

@@ -33,6 +33,8 @@ function kubernetesRights(cluster: ClusterConfig): KubernetesRight[] {
   const forJobs: KubernetesRight[] = [
     { resource: JOBS, verbs: ["get", "list", "create", "delete"], namespaces },
     { resource: PODS, verbs: ["list"], namespaces },
+    { resource: PODS, subresource: "log", verbs: ["get"], namespaces },
+    { resource: EVENTS, verbs: ["list"], namespaces },
   ];
   return [
     { resource: ANALYSIS_RUNS, verbs: ["get", "list", "watch", "patch", "delete"], namespaces },

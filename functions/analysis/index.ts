@@ -6,4 +6,5 @@ export { providerContextFactory } from "./providers/context.ts";
 export { rangeStep } from "./replay-ranges.ts";
 export { checkReplayable, REACHED_THE_PRESENT, replay } from "./replay.ts";
 export { metricDueAt } from "./rules/measurement.ts";
+export { metricReasons } from "./rules/reason.ts";
 export { readSecrets } from "./secrets.ts";

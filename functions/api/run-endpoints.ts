@@ -28,11 +28,17 @@ import { ROUTES } from "./routes.ts";
 const MAX_MANIFEST_BYTES = 128 * 1024;
 
 const part = z.string().min(1).max(253).optional();
+const time = z.iso.datetime({ offset: true, error: "must be a time such as 2026-12-01T14:00:00Z" }).optional();
 const listQuery = z.strictObject({
   cluster: part,
   namespace: part,
   kind: z.enum(KINDS.map(({ name }) => name)).optional(),
   name: part,
+  service: part,
+  about: part,
+  search: part,
+  since: time,
+  until: time,
   phase: z.enum(PHASES).optional(),
   limit: z.coerce.number().int().min(1).max(500).default(50),
   continue: z.string().optional(),

@@ -42,6 +42,7 @@ function kubernetesRights(cluster: ClusterConfig): KubernetesRight[] {
       };
     }),
     { resource: PODS, verbs: ["list"], namespaces },
+    { resource: EVENTS, verbs: ["list"], namespaces },
     { resource: PODS, subresource: "log", verbs: ["get"], namespaces },
   ];
 }

@@ -1,9 +1,10 @@
 import { isObject } from "../../shared/base/json.ts";
 import { nextPoll } from "../../shared/base/retry.ts";
 import { truncate } from "../../shared/base/text.ts";
-import { formatDuration, timestamp } from "../../shared/base/time.ts";
+import { formatDuration, SECOND, timestamp } from "../../shared/base/time.ts";
 import { PREFIX } from "../../shared/config/names.ts";
-import { runDuration } from "../../shared/controller/pod-status.ts";
+import { jobState, runDuration } from "../../shared/controller/pod-status.ts";
+import { fetchJobPods, fetchJobTrouble, fetchPodTrouble } from "../../shared/controller/pod-trouble.ts";
 import { redact, type HelmObject } from "../../shared/helm/manifest.ts";
 import {
   isPodOrJob,
@@ -34,6 +35,8 @@ type ProgressAt<Stage> = HelmTestProgress & { readonly stage: Stage };
 const UNUSED_UID = "00000000-0000-0000-0000-000000000000";
 /** Without this, a Pod with a misspelt `command` would run its image's own, and might pass. */
 const STRICT = { fieldValidation: "Strict" } as const;
+/** A hook that takes longer than this is worth the further calls that find out why. */
+const SLOW_START = 5 * SECOND;
 const MAX_DELETIONS = 3;
 const MAX_MESSAGE_CHARS = 500;
 
@@ -141,7 +144,8 @@ export async function pollHook(
       message: `${hookLabel(hook)} took ${formatDuration(taken)}, and the timeout is ${limit}`,
     };
   } else if (outcome.phase === "Running") {
-    const { message } = outcome;
+    const isSlow = now >= Math.min(deadline, since + SLOW_START);
+    const message = (object && isSlow ? await fetchTrouble(test, object) : undefined) ?? outcome.message;
     if (now < deadline)
       return { status: withHook(status, index, { message }), wakeAt: nextPoll(POLL, since, now, deadline) };
     const waited = `timed out after ${formatDuration(test.timeout)} waiting for ${hookLabel(hook)}`;
@@ -149,7 +153,20 @@ export async function pollHook(
   }
   const ours = object && object.metadata.uid === hook.uid;
   const logs = ours ? await logTails(test, status, object, outcome.phase === "Failed") : [];
-  return recordHookResult(test, status, index, { ...outcome, logs: logs.length > 0 ? logs : undefined });
+  const hasFailedJob = ours && object.kind === "Job" && jobState(object).phase === "Failed";
+  const cause = hasFailedJob ? await fetchTrouble(test, object) : undefined;
+  return recordHookResult(test, status, index, { ...outcome, cause, logs: logs.length > 0 ? logs : undefined });
+}
+
+/** It only adds to a message, so it must not keep a hook from its result. */
+async function fetchTrouble({ cluster }: TestContext, object: KubernetesObject): Promise<string | undefined> {
+  try {
+    if (object.kind !== "Job") return await fetchPodTrouble(cluster, object);
+    return await fetchJobTrouble(cluster, object, await fetchJobPods(cluster, object));
+  } catch (error) {
+    if (!isClusterError(error)) throw error;
+    return undefined;
+  }
 }
 
 function planCreation(

@@ -1,10 +1,9 @@
-import * as z from "zod";
 import { jsonBytes } from "../../shared/base/json.ts";
 import { fetchLogTail, logError } from "../../shared/controller/pod-logs.ts";
-import { containerStatuses } from "../../shared/controller/pod-status.ts";
+import { containersByBlame } from "../../shared/controller/pod-status.ts";
+import { fetchJobPods } from "../../shared/controller/pod-trouble.ts";
 import type { HelmTestStatus, LogTail } from "../../shared/kinds/helm-test/status.ts";
 import type { KubernetesObject } from "../../shared/kubernetes/cluster.ts";
-import { PODS } from "../../shared/kubernetes/resources.ts";
 import type { TestContext } from "./context.ts";
 
 const MAX_CONTAINERS = 4;
@@ -12,9 +11,6 @@ const MAX_CONTAINERS = 4;
 const ROOM = { failed: { hook: 16_000, run: 64_000 }, passed: { hook: 2000, run: 24_000 } };
 /** With less than this for each container, a tail would say nothing. */
 const MIN_LOG_BYTES = 400;
-
-const names = z.array(z.object({ name: z.string() })).default([]);
-const specSchema = z.object({ initContainers: names, containers: names }).prefault({});
 
 /** Fetches the end of the logs of a Pod, or of a Job's newest Pods. An unreadable log changes no verdict. */
 export async function logTails(
@@ -25,7 +21,7 @@ export async function logTails(
 ): Promise<LogTail[]> {
   let pods = [object];
   try {
-    if (object.kind === "Job") pods = await podsOf(test, object);
+    if (object.kind === "Job") pods = await fetchJobPods(test.cluster, object);
   } catch (error) {
     return [{ pod: object.metadata.name, container: "", text: logError(error) }];
   }
@@ -40,22 +36,10 @@ export async function logTails(
       text: await fetchLogTail(test.cluster, { ...source, namespace: test.namespace }, each),
     })),
   );
-  return tails.filter(({ text }) => text !== "");
+  // The first is that of the container that failed. If it printed nothing, no other's output may pass for its own.
+  return tails.filter(({ text }, index) => text !== "" || (failed && index === 0));
 }
 
-/** Newest first. By the Job's UID, since an earlier Job of this name may have left Pods. */
-async function podsOf({ cluster, namespace }: TestContext, job: KubernetesObject): Promise<KubernetesObject[]> {
-  const pods: KubernetesObject[] = [];
-  const labelSelector = `batch.kubernetes.io/controller-uid=${job.metadata.uid}`;
-  for await (const pod of cluster.list(PODS, { namespace, labelSelector })) if (pods.push(pod) === 100) break;
-  const made = ({ metadata }: KubernetesObject): string => metadata.creationTimestamp ?? "";
-  return pods.sort((a, b) => made(b).localeCompare(made(a)));
-}
-
-/** Lists a Pod's containers, with those that failed first. */
 function containersOf(pod: KubernetesObject): Omit<LogTail, "text">[] {
-  const spec = specSchema.parse(pod.spec);
-  const failed = containerStatuses(pod).filter(({ state }) => state?.terminated?.exitCode);
-  const ordered = new Set([...failed, ...spec.containers, ...spec.initContainers].map(({ name }) => name));
-  return [...ordered].map((container) => ({ pod: pod.metadata.name, container }));
+  return containersByBlame(pod).map((container) => ({ pod: pod.metadata.name, container }));
 }

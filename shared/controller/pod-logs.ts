@@ -1,4 +1,5 @@
 import { jsonBytes } from "../base/json.ts";
+import { plainLines } from "../base/plain.ts";
 import { truncate } from "../base/text.ts";
 import { SECOND } from "../base/time.ts";
 import type { Cluster } from "../kubernetes/cluster.ts";
@@ -8,6 +9,8 @@ import { PODS } from "../kubernetes/resources.ts";
 import { responseError } from "../kubernetes/response.ts";
 
 const TAIL_LINES = 100;
+const MAX_LINE_CHARS = 200;
+const NO_LOG = "(no log: ";
 
 interface LogSource {
   readonly namespace: string;
@@ -42,8 +45,15 @@ export function logError(error: unknown): string {
   return noLog(error);
 }
 
+/** A sentence about a log from `fetchLogTail`, for a reason. It is empty for one that could not be read. */
+export function logEnding(text: string): string {
+  if (text.startsWith(NO_LOG)) return "";
+  const lastLine = plainLines(text).trim().split("\n").at(-1)?.trim();
+  return lastLine ? `. Its log ends: ${truncate(lastLine, MAX_LINE_CHARS)}` : ". Its log is empty (no output)";
+}
+
 function noLog({ message }: Error): string {
-  return `(no log: ${truncate(message, 300)})`;
+  return `${NO_LOG}${truncate(message, 300)})`;
 }
 
 /** The end of a text that takes at most `room` bytes as JSON. */

@@ -63,6 +63,15 @@ export interface RunQuery {
   readonly namespace?: string;
   readonly kind?: string;
   readonly name?: string;
+  /** What the run judges. */
+  readonly service?: string;
+  /** Its name, or what it judges. */
+  readonly about?: string;
+  /** A part of its name, of what it judges or of its revision, in any case. */
+  readonly search?: string;
+  /** The earliest and the latest time that it may have begun, in RFC 3339. */
+  readonly since?: string;
+  readonly until?: string;
   readonly phase?: Phase;
   readonly limit: number;
   /** An earlier page's `next`. */

@@ -53,7 +53,13 @@ export interface ExpectedApplication {
 export type StageState =
   /** The Stage has no health. `final` is true if no Promotion could change that. */
   | { readonly is: "without-health"; readonly reason: string; readonly why: string; readonly final: boolean }
-  | { readonly is: "unsettled"; readonly reason: string; readonly why: string }
+  /** Any `applications` are only shown, and cannot make it healthy. */
+  | {
+      readonly is: "unsettled";
+      readonly reason: string;
+      readonly why: string;
+      readonly applications?: readonly ExpectedApplication[];
+    }
   /** `issues` are the checks that cannot be made. */
   | {
       readonly is: "promoted";
@@ -120,7 +126,7 @@ function currentState({ spec, status }: Fields, collection: FreightCollection | 
   const phase = truncate(last.status.phase, 40);
   if (phase !== "Succeeded") {
     const why = `its last Promotion, "${last.name}", ${phase ? `is ${phase}` : "has no outcome"}`;
-    return { is: "unsettled", reason: `LastPromotion${phase}`, why };
+    return { is: "unsettled", reason: `LastPromotion${phase}`, why, applications: namedApplications(spec, last) };
   }
   // Otherwise the health checks of one Freight would be reported under the name of another.
   if (last.freight.name !== "" && !collection?.freight.some(({ name }) => name === last.freight.name)) {
@@ -128,6 +134,16 @@ function currentState({ spec, status }: Fields, collection: FreightCollection | 
     return { is: "unsettled", reason: "WaitingForHealthCheck", why };
   }
   return checksOf(last);
+}
+
+const updateStepSchema = z.object({ uses: z.literal("argocd-update"), config: argoCheckSchema });
+
+/** The Applications of a Promotion that did not succeed: those that it reached, and those that the template names outright. */
+function namedApplications({ promotionTemplate }: Fields["spec"], { status }: Promotion): ExpectedApplication[] {
+  return [...status.healthChecks, ...promotionTemplate.spec.steps]
+    .flatMap((step) => updateStepSchema.safeParse(step).data?.config.apps ?? [])
+    .filter(({ name, namespace }) => !`${name}${namespace}`.includes("${{"))
+    .map(({ name, namespace }) => ({ name, namespace, wants: { from: "promotion", revisions: [] } }));
 }
 
 function underWay({ name }: { name: string }): StageState {

@@ -1,7 +1,8 @@
 import { InvalidInput } from "../base/errors.ts";
+import { timestamp } from "../base/time.ts";
 import type { RunPage, RunQuery, Store } from "../engine/ports.ts";
 import { notificationKind } from "../kinds/notification/kind.ts";
-import { keyOf, type RunSummary } from "../kinds/run.ts";
+import { keyOf, serviceOf, type RunSummary } from "../kinds/run.ts";
 import type { Table } from "./dynamo-table.ts";
 import {
   attributesOf,
@@ -18,6 +19,7 @@ import { DUE_INDEX, NAME_INDEX, SHARD_PREFIX, SHARDS, TIME_INDEX } from "./table
 
 /** Bounds one request, so that a filter which matches little returns a short page and not the whole table. */
 const MAX_ENTRIES_READ = 5000;
+const SPARSE_PAGE = 500;
 
 export function dynamoStore(table: Table): Store {
   return {
@@ -53,10 +55,11 @@ async function listRuns(table: Table, query: RunQuery): Promise<RunPage> {
   let read = 0;
   let position: string | undefined;
   for await (const entry of newestFirst(sources(table, query))) {
+    const summary = summaryOf(entry);
+    if (query.since && summary.createdAt < Date.parse(query.since)) break;
     if (position && (items.length === query.limit || read === MAX_ENTRIES_READ)) {
       return { items, next: Buffer.from(position).toString("base64url") };
     }
-    const summary = summaryOf(entry);
     if (matches(summary, query)) items.push(summary);
     position = stringAttribute(entry, "listedAt");
     read++;
@@ -65,11 +68,15 @@ async function listRuns(table: Table, query: RunQuery): Promise<RunPage> {
 }
 
 /** The fewest index partitions that hold everything that the query can match. */
-function sources(table: Table, { cluster, namespace, kind, name, limit, after }: RunQuery): Entries[] {
+function sources(table: Table, query: RunQuery): Entries[] {
+  const { cluster, namespace, kind, name, limit, after, until } = query;
   const named = cluster && namespace && kind && name && partitionOf({ cluster, namespace, kind, name });
   const shards = cluster ? [shardOf(cluster)] : Array.from({ length: SHARDS }, (_, shard) => `${SHARD_PREFIX}${shard}`);
   const [index, partitions] = named ? [NAME_INDEX, [named]] : [TIME_INDEX, shards];
-  const before = after === undefined ? undefined : positionOf(after);
+  const ends = [after === undefined ? [] : positionOf(after), until ? timestamp(Date.parse(until) + 1) : []];
+  const [before] = ends.flat().sort();
+  // A filter may have to look through many entries for each that it keeps.
+  const isSparse = (query.service ?? query.about ?? query.search) !== undefined;
   return partitions.map((partition) =>
     table.query({
       IndexName: index.name,
@@ -78,7 +85,7 @@ function sources(table: Table, { cluster, namespace, kind, name, limit, after }:
       ExpressionAttributeValues: { ":partition": { S: partition }, ...(before && { ":before": { S: before } }) },
       ScanIndexForward: false,
       // Twice a partition's fair share, and one more to learn whether there is a next page.
-      Limit: Math.min(limit, Math.ceil((2 * limit) / partitions.length)) + 1,
+      Limit: isSparse ? SPARSE_PAGE : Math.min(limit, Math.ceil((2 * limit) / partitions.length)) + 1,
     }),
   );
 }
@@ -101,9 +108,13 @@ async function* newestFirst(partitions: readonly Entries[]): Entries {
   }
 }
 
-function matches({ id, status }: RunSummary, query: RunQuery): boolean {
-  const facts = { ...keyOf(id), phase: status.phase };
-  const fields = ["cluster", "namespace", "kind", "name", "phase"] as const;
+function matches(run: RunSummary, query: RunQuery): boolean {
+  const facts = { ...keyOf(run.id), phase: run.status.phase, service: serviceOf(run) };
+  const fields = ["cluster", "namespace", "kind", "name", "service", "phase"] as const;
+  const { about, search = "" } = query;
+  if (about !== undefined && about !== facts.name && about !== facts.service) return false;
+  if (![facts.name, facts.service, run.revision].some((text) => text?.toLowerCase().includes(search.toLowerCase())))
+    return false;
   // Deliveries would crowd out the verdicts that they tell of.
   if (facts.kind === notificationKind.name && query.kind === undefined) return false;
   return fields.every((field) => query[field] === undefined || query[field] === facts[field]);

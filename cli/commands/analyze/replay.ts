@@ -8,7 +8,8 @@ import { endsByItself } from "../../../shared/kinds/analysis-run/plan.ts";
 import { runObject } from "../../../shared/kinds/run-object.ts";
 import { isVerdict, worse } from "../../../shared/kinds/run.ts";
 import { EXIT, EXIT_OF_PHASE, exitWith } from "../../exit.ts";
-import type { OutputOptions } from "../../options.ts";
+import type { OutputOptions, ReportOptions } from "../../options.ts";
+import { writeReports } from "../../reports/verdict.ts";
 import type { LocalAccess } from "../../session.ts";
 import { note, print, printData } from "../../terminal/output.ts";
 import { analysisView } from "../../views/analysis.ts";
@@ -17,7 +18,7 @@ import { resultLines } from "../../views/show-run.ts";
 import { backtest, replayAll, scheduleOf, type Replayable } from "./backtest.ts";
 import { locatedError, type PreparedAnalysis } from "./prepared.ts";
 
-export interface ReplayOptions extends OutputOptions {
+export interface ReplayOptions extends OutputOptions, ReportOptions {
   readonly at?: Instant;
   readonly since?: string;
   readonly every?: string;
@@ -29,7 +30,7 @@ export async function replayHistory(
   analysis: PreparedAnalysis,
   access: LocalAccess,
   secrets: readonly FileSecret[],
-  { at = Date.now(), output, ...durations }: ReplayOptions,
+  { at = Date.now(), output, junit, markdown, ...durations }: ReplayOptions,
 ): Promise<void> {
   await checkReplayable(analysis).catch((error: unknown) => {
     throw error instanceof InvalidInput ? locatedError(error.problems, analysis.whereIs) : error;
@@ -38,7 +39,7 @@ export async function replayHistory(
     text === undefined ? undefined : millisecondsOf(text),
   );
   const subject = { analysis, access, secrets, timeout };
-  if (since === undefined) return replayOne(subject, at, output);
+  if (since === undefined) return replayOne(subject, at, { output, junit, markdown });
 
   if (timeout === undefined && !endsByItself(analysis)) {
     throw new InvalidInput("this analysis may never end by itself: say how long a release would last, with --timeout");
@@ -50,15 +51,18 @@ export async function replayHistory(
   const left = starts.length - runs.length;
   if (left > 0 && !interrupted) note(`Left out: ${left} of the starts, whose schedules run past the present.`);
   exitByWorst(runs, interrupted);
+  if (!interrupted) writeReports({ junit, markdown }, runs);
   if (!output) return print(...backtestLines(runs, schedule));
   const items = runs.map((run) => runObject(run, analysisRunKind.apiVersion));
   await printData({ summary: backtestSummary(runs), coverage, items }, output);
 }
 
-async function replayOne(subject: Replayable, at: Instant, output: OutputOptions["output"]): Promise<void> {
+async function replayOne(subject: Replayable, at: Instant, options: ReplayOptions): Promise<void> {
+  const { output } = options;
   note(`Replaying from ${timestamp(at)}`);
   const { runs, interrupted } = await replayAll(subject, [at]);
   exitByWorst(runs, interrupted);
+  writeReports(options, runs);
   const [run] = runs;
   if (run && output) await printData(runObject(run, analysisRunKind.apiVersion), output);
   else if (run) print(...resultLines(run, analysisView.frame(run, Date.now(), new Map())));

@@ -23,6 +23,7 @@ import { readConfiguration } from "../../configuration.ts";
 import { EXIT_OF_PHASE, exitWith } from "../../exit.ts";
 import { localUser } from "../../local/user.ts";
 import { readDocuments } from "../../read-documents.ts";
+import { writeReports } from "../../reports/verdict.ts";
 import { print, printData } from "../../terminal/output.ts";
 import { paint, painted, plain } from "../../terminal/text.ts";
 import { stageHealthView } from "../../views/stage-health.ts";
@@ -37,7 +38,7 @@ interface Saved<Value> {
   readonly document: Document;
 }
 
-/** Judges saved objects by the rules of a live run. Unless one is named, that is every Stage, and the worst counts. */
+/** Judges saved objects by the rules of a live run. Unless one is named, that is every Stage, or if there is none, every Application. */
 export async function judgeSaved(
   files: readonly string[],
   asked: StageHealthSpec,
@@ -53,9 +54,13 @@ export async function judgeSaved(
   const stages = [...saved(documents, STAGES, options.namespace ?? NONE, readStage).values()];
   const now = Date.now();
 
-  const chosen = asked.app === undefined ? choose(stages, asked, options, files) : [undefined];
-  const runs = chosen.map((stage): StageHealthRun => {
-    const spec = { ...asked, stage: stage?.name };
+  const withoutStages = asked.app !== undefined || (stages.length === 0 && asked.stage === undefined);
+  const chosen: { stage?: (typeof stages)[number]; app?: Pick<StageHealthSpec, "app" | "appNamespace"> }[] =
+    withoutStages
+      ? chooseApplications([...applications.values()], asked, argoNamespace).map((app) => ({ app }))
+      : choose(stages, asked, options, files).map((stage) => ({ stage }));
+  const runs = chosen.map(({ stage, app }): StageHealthRun => {
+    const spec = { ...asked, ...app, stage: stage?.name };
     const accepted = stageHealthKind.accept?.(spec);
     const target = stage ? stageTarget(stage.value, spec, argoNamespace) : applicationTarget(spec, argoNamespace);
     const assessment = assessHealth(
@@ -65,9 +70,19 @@ export async function judgeSaved(
     const { status } = nextStep({ spec, status: stageHealthKind.pending, createdAt: now }, target, assessment, now);
     const place = { cluster: NONE, namespace: stage?.namespace ?? NONE, name: stage?.name ?? spec.app ?? NONE };
     const id = runId({ ...place, kind: stageHealthKind.name, occasion: "saved" });
-    return { ...accepted, id, spec, status, startedBy: localUser(), createdAt: now, endedAt: now };
+    return {
+      ...accepted,
+      id,
+      spec,
+      status,
+      reason: status.message,
+      startedBy: localUser(),
+      createdAt: now,
+      endedAt: now,
+    };
   });
 
+  writeReports(options, runs);
   if (options.output) {
     const items = runs.map((run) => runObject(run, stageHealthKind.apiVersion));
     await printData(items.length === 1 ? items[0] : { items }, options.output);
@@ -116,6 +131,19 @@ function saved<Value>(
     });
   }
   return objects;
+}
+
+/** A name with no namespace means the one in Argo CD's namespace, or else those of that name in any. */
+function chooseApplications(
+  applications: readonly Saved<unknown>[],
+  { app, appNamespace }: StageHealthSpec,
+  argoNamespace: string,
+): Pick<StageHealthSpec, "app" | "appNamespace">[] {
+  const named = applications.filter(({ name }) => name === (app ?? name));
+  const isPlain =
+    app !== undefined && (appNamespace !== undefined || named.some(({ namespace }) => namespace === argoNamespace));
+  if (isPlain || named.length === 0) return [{ app, appNamespace }];
+  return named.map(({ name, namespace }) => ({ app: name, appNamespace: namespace }));
 }
 
 function choose<Value>(

@@ -1,21 +1,21 @@
 import { formatDuration } from "../../../shared/base/time.ts";
-import { isVerdict, NONE, worse, type Verdict } from "../../../shared/kinds/run.ts";
+import { isVerdict, NONE, worse, type Run } from "../../../shared/kinds/run.ts";
 import { hasCheckedRevision, stepDuration, type StepStatus } from "../../../shared/kinds/verification/status.ts";
 import type { TestCase, TestSuite } from "../../reports/junit.ts";
 import { code, codeBlock, markdownTable } from "../../reports/markdown.ts";
+import { headingOf, MARKS, resultOf, verdictOf } from "../../reports/verdict.ts";
 import type { VerificationResult } from "./results.ts";
-
-const MARKS = { Successful: "✅", Failed: "❌", Error: "💥", Inconclusive: "⚠️" } as const;
-
-/** What a summary says until there is a verdict, so that no earlier one is taken for this run's. */
-export const UNFINISHED_SUMMARY = [`## ${MARKS.Error} Verification: Error`, "podless ended before it had a verdict."];
 
 /** A case for each step, and one for the run where the steps alone would make it look better than it was. */
 export function suiteOf({ name, cluster, status, run }: VerificationResult): TestSuite {
   const cases = (status.steps ?? []).map(caseOf);
   const shows = cases.some(({ result }) => result === "failure" || result === "error");
   if (status.phase !== "Successful" && !shows)
-    cases.push({ name: "Verification", result: "error", message: status.message ?? `it is still ${status.phase}` });
+    cases.push({
+      name: "Verification",
+      result: "error",
+      message: run?.reason ?? status.message ?? `it is still ${status.phase}`,
+    });
   return {
     name: cluster === NONE ? name : `${cluster}/${name}`,
     startedAt: run?.createdAt,
@@ -29,31 +29,32 @@ export function suiteOf({ name, cluster, status, run }: VerificationResult): Tes
 }
 
 function caseOf(step: StepStatus): TestCase {
-  const { name, phase, message = `it is still ${phase}`, run } = step;
+  const { name, phase, run, noData } = step;
+  const message = step.reason ?? step.message ?? `it is still ${phase}`;
   const common = { name, duration: stepDuration(step, Date.now()), output: run && `${run}\n${message}` };
   if (phase === "Successful") return { ...common, result: "passed" };
   if (phase === "Skipped" || phase === "Pending") return { name, result: "skipped", message: "it did not run" };
-  return { ...common, result: phase === "Failed" ? "failure" : "error", message };
+  return { ...common, result: resultOf(phase, noData), message };
 }
 
 /** Markdown blocks: the worst verdict, and then each cluster's steps. */
 export function summaryOf(results: readonly VerificationResult[]): string[] {
   const verdict = results.map(verdictOf).reduce(worse);
+  const noData = results.every((result) => verdictOf(result) !== verdict || result.run?.noData) || undefined;
   const [first] = results;
   const revision = results.every(({ status }) => hasCheckedRevision(status)) ? first?.run?.revision : undefined;
   const title = `Verification ${code(first?.name ?? "")}${revision === undefined ? "" : ` of ${code(revision)}`}`;
   return [
-    `## ${MARKS[verdict]} ${title}: ${verdict}`,
+    `## ${headingOf(title, { status: { phase: verdict }, noData })}`,
     ...results.flatMap((result) => [
-      ...(results.length > 1 ? [`### ${MARKS[verdictOf(result)]} ${code(result.cluster)}: ${verdictOf(result)}`] : []),
+      ...(results.length > 1 ? [`### ${headingOf(code(result.cluster), outcomeOf(result))}`] : []),
       ...blocksOf(result),
     ]),
   ];
 }
 
-/** A run that has not ended has not passed. */
-function verdictOf({ status: { phase } }: VerificationResult): Verdict {
-  return isVerdict(phase) ? phase : "Inconclusive";
+function outcomeOf({ status, run }: VerificationResult): Pick<Run, "status" | "noData"> {
+  return { status, noData: run?.noData };
 }
 
 function blocksOf({
@@ -64,12 +65,19 @@ function blocksOf({
     const { name, type, phase } = step;
     const duration = stepDuration(step, Date.now());
     const time = duration === undefined ? "" : formatDuration(duration);
-    return [code(name), type, isVerdict(phase) ? `${MARKS[phase]} ${phase}` : phase, time];
+    return [
+      code(name),
+      type,
+      step.noData ? `${MARKS.Inconclusive} No data` : isVerdict(phase) ? `${MARKS[phase]} ${phase}` : phase,
+      time,
+    ];
   });
-  const details = steps.flatMap((step) => (step.message === undefined ? [] : `${step.name}: ${step.message}`));
+  const details = steps.flatMap((step) =>
+    step.message === undefined ? [] : `${step.name}: ${step.reason ?? step.message}`,
+  );
   return [
     codeBlock([
-      message,
+      run?.reason ?? message,
       ...(rollback ? [`Rollback: ${rollback.message}`] : []),
       ...warnings.map((each) => `Warning: ${each}`),
     ]),

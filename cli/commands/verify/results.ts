@@ -56,7 +56,11 @@ export async function showResults(
   const [only] = results;
   if (results.length === 1 && only?.object) return showRun(session.api, only.object, verificationView, options);
 
-  const rows = results.map(({ cluster, status }) => [cluster, painted(status.phase), plain(status.message ?? "")]);
+  const rows = results.map(({ cluster, status, run }) => [
+    cluster,
+    painted(status.phase),
+    plain(run?.reason ?? status.message ?? ""),
+  ]);
   const verdicts = table(["CLUSTER", "VERDICT", ""], rows);
   if (options.output) {
     note(...verdicts);

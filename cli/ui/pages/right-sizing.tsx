@@ -5,7 +5,7 @@ import { NONE } from "../../../shared/kinds/run.ts";
 import { fitOf, RESOURCES, type Fit } from "../../../shared/right-sizing/amounts.ts";
 import type { RecommendationList, Sizing } from "../../../shared/right-sizing/records.ts";
 import { pathWith, useQuery } from "../address.ts";
-import { readRecommendations } from "../api.ts";
+import { readFirstClusterWith, readRecommendations } from "../api.ts";
 import { Badge } from "../parts/badge.tsx";
 import { Choice, Field, plainChoices } from "../parts/filters.tsx";
 import type { IconName } from "../parts/icon.tsx";
@@ -30,7 +30,12 @@ const FITS: Readonly<Record<Fit, { readonly label: string; readonly tone: Tone; 
 export function RightSizing({ clusters }: { clusters: Polled<readonly string[]> }): VNode {
   useTitle("Right-sizing");
   const asked = useQuery(["cluster", "namespace"]);
-  const cluster = asked.cluster ?? clusters.value?.[0];
+  const sized = usePolled(
+    "sized",
+    async () => ({ first: await readFirstClusterWith("RecommendationRun") }),
+    () => SELDOM,
+  ).value;
+  const cluster = asked.cluster ?? (sized && (sized.first ?? clusters.value?.[0]));
   const query = { ...asked, cluster };
   return (
     <>
@@ -50,7 +55,7 @@ export function RightSizing({ clusters }: { clusters: Polled<readonly string[]> 
       </div>
       {cluster ? (
         <Recommendations cluster={cluster} namespace={asked.namespace} />
-      ) : clusters.value ? (
+      ) : clusters.value?.length === 0 ? (
         <Empty title="No cluster is configured">
           Add one to <code>podless.yaml</code>, with <code>podScaler</code> on.
         </Empty>

@@ -1,26 +1,39 @@
 import type { VNode } from "preact";
-import { keyOf, NONE, PHASES, type Run } from "../../../shared/kinds/run.ts";
-import { pathWith, runPath, useQuery, type Query } from "../address.ts";
+import { useLayoutEffect } from "preact/hooks";
+import { millisecondsOf, timestamp } from "../../../shared/base/time.ts";
+import { keyOf, NONE, PHASES, reasonOf, serviceOf, type Run } from "../../../shared/kinds/run.ts";
+import { pathWith, restorePlace, runPath, useQuery, type Query } from "../address.ts";
 import { readRuns, type RunPage } from "../api.ts";
-import { Badge } from "../parts/badge.tsx";
 import { Choice, Field, plainChoices } from "../parts/filters.tsx";
 import { Table, useTitle } from "../parts/layout.tsx";
 import { Empty, Unread } from "../parts/states.tsx";
 import { Duration, Time } from "../parts/time.tsx";
 import { command } from "../rules/command.ts";
 import { OFTEN, usePolled } from "../use-polled.ts";
-import { stateOf, viewOf, VIEWS } from "../views/views.ts";
+import { RunBadge } from "../views/run-badge.tsx";
+import { viewOf, VIEWS } from "../views/views.ts";
 
 const ALL = ["", "All"] as const;
+const AGES = new Map([
+  ["", "Any time"],
+  ["1h", "Last hour"],
+  ["24h", "Last day"],
+  ["7d", "Last week"],
+]);
+
+function listQuery({ age, ...query }: Query): Query {
+  return { ...query, since: age && AGES.has(age) ? timestamp(Date.now() - millisecondsOf(age)) : undefined };
+}
 
 export function RunList({ clusters, url }: { clusters: readonly string[]; url: string | undefined }): VNode {
   useTitle("Runs");
-  const query = useQuery(["kind", "cluster", "phase", "namespace", "name", "continue"]);
+  const query = useQuery(["kind", "cluster", "phase", "namespace", "name", "service", "search", "age", "continue"]);
   const { value: page, refusal } = usePolled(
     pathWith("/", query),
-    () => readRuns(query),
+    () => readRuns(listQuery(query)),
     () => OFTEN,
   );
+  useLayoutEffect(() => (page ? restorePlace() : undefined), [page === undefined]);
   // A run can outlive its cluster, and a reader may have no permission to list the clusters.
   const seen = page?.runs.map(({ id }) => keyOf(id).cluster) ?? [];
   const names = [...clusters, ...seen].filter((name) => name !== NONE).sort();
@@ -30,7 +43,9 @@ export function RunList({ clusters, url }: { clusters: readonly string[]; url: s
       <div class="heading">
         <h1>Runs</h1>
         <search class="filters">
-          <Field name="name" label="Name" hint="Exact name" query={query} />
+          <Field name="search" label="Search" hint="Name, service, revision" query={query} />
+          {query.name && <Field name="name" label="Name" hint="All" query={query} />}
+          {query.service && <Field name="service" label="Service" hint="All" query={query} />}
           <Field name="namespace" label="Namespace" hint="All" query={query} />
           <Choice name="kind" label="Kind" query={query} choices={new Map([ALL, ...kinds])} />
           <Choice
@@ -40,6 +55,7 @@ export function RunList({ clusters, url }: { clusters: readonly string[]; url: s
             choices={new Map([ALL, ...plainChoices(names), [NONE, "No cluster"]])}
           />
           <Choice name="phase" label="Phase" query={query} choices={new Map([ALL, ...plainChoices(PHASES)])} />
+          <Choice name="age" label="Started" query={query} choices={AGES} />
         </search>
       </div>
       {page ? <Runs page={page} query={query} url={url} /> : <Unread what="these runs" refusal={refusal} />}
@@ -55,7 +71,7 @@ function Runs({ page, query, url }: { page: RunPage; query: Query; url: string |
   if (page.runs.length > 0) {
     return (
       <div class="card flush">
-        <Table name="runs" columns={["Phase", "Run", "Where", "Message", "Started", "Took"]}>
+        <Table name="runs" columns={["Phase", "Run", "Where", "Reason", "Started", "Took"]}>
           {page.runs.map((run) => (
             <Row key={run.id} run={run} />
           ))}
@@ -80,25 +96,29 @@ function Runs({ page, query, url }: { page: RunPage; query: Query; url: string |
 }
 
 function Row({ run }: { run: Run }): VNode {
-  const { id, status, createdAt, endedAt } = run;
+  const { id, createdAt, endedAt } = run;
+  const service = serviceOf(run);
   const { cluster, namespace, kind, name } = keyOf(id);
   return (
     <tr>
       <td>
-        <Badge state={stateOf(run)} />
+        <RunBadge run={run} />
       </td>
       <td>
         <a class="run-link" href={runPath(id)}>
           {name}
         </a>
-        <small>{viewOf(kind).title}</small>
+        <small>
+          {viewOf(kind).title}
+          {service && service !== name && ` of ${service}`}
+        </small>
       </td>
       <td>
         {cluster === NONE ? <span class="muted">No cluster</span> : cluster}
         {namespace !== NONE && <small>{namespace}</small>}
       </td>
       <td>
-        <div class="clamped">{status.message}</div>
+        <div class="clamped">{reasonOf(run)}</div>
       </td>
       <td>
         <Time at={createdAt} as="ago" />

@@ -1,20 +1,22 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { isVerdict, keyOf, NONE, type Run, type RunId } from "../../../shared/kinds/run.ts";
-import { pathWith, runPath } from "../address.ts";
+import { timestamp } from "../../../shared/base/time.ts";
+import { isVerdict, keyOf, NONE, serviceOf, type Run, type RunId } from "../../../shared/kinds/run.ts";
+import { lastListPath, pathWith, runPath, type Query } from "../address.ts";
 import { readRuns } from "../api.ts";
-import { Badge } from "../parts/badge.tsx";
 import { Card, Facts, useTitle } from "../parts/layout.tsx";
 import { Contained, Unread } from "../parts/states.tsx";
 import { breakable, Code, LongText } from "../parts/text.tsx";
 import { Duration, Time } from "../parts/time.tsx";
 import { command } from "../rules/command.ts";
 import { toneOf } from "../rules/tone.ts";
-import { OFTEN, usePolled, useRun } from "../use-polled.ts";
+import { SELDOM, usePolled, useRun } from "../use-polled.ts";
 import { Reason } from "../views/reason.tsx";
+import { RunBadge } from "../views/run-badge.tsx";
 import { stateOf, viewOf } from "../views/views.ts";
 
 const SHOWN = 8;
+const SHOWN_AFTER = 3;
 
 export function RunPage({ id, url }: { id: RunId; url: string | undefined }): VNode {
   const { cluster, namespace, kind, name } = keyOf(id);
@@ -24,7 +26,7 @@ export function RunPage({ id, url }: { id: RunId; url: string | undefined }): VN
   return (
     <>
       <nav class="crumbs" aria-label="Breadcrumb">
-        <a href="/" rel={run?.parent ? undefined : "up"}>
+        <a href={lastListPath()} rel={run?.parent ? undefined : "up"}>
           Runs
         </a>
         {cluster !== NONE && <a href={pathWith("/", { cluster })}>{cluster}</a>}
@@ -49,7 +51,7 @@ export function RunPage({ id, url }: { id: RunId; url: string | undefined }): VN
         </div>
         <aside class="stack">
           {run && <About run={run} />}
-          <SameName id={id} current={run} />
+          <Neighbours id={id} current={run} />
           {run && url && (
             <Contained instead={<></>}>
               <Commands run={run} url={url} />
@@ -61,14 +63,15 @@ export function RunPage({ id, url }: { id: RunId; url: string | undefined }): VN
   );
 }
 
-function About({ run: { owner, revision, createdAt, endedAt, deadline, startedBy, parent } }: { run: Run }): VNode {
+function About({ run }: { run: Run }): VNode {
+  const { owner, revision, createdAt, endedAt, deadline, startedBy, parent } = run;
   const facts = {
     "Part of": parent && (
       <a href={runPath(parent)} rel="up">
         {viewOf(keyOf(parent).kind).title} {keyOf(parent).name}
       </a>
     ),
-    Judges: owner && `${owner.kind} ${owner.name}`,
+    Judges: owner ? `${owner.kind} ${owner.name}` : serviceOf(run),
     Revision: revision,
     Started: <Time at={createdAt} as="date" />,
     [endedAt ? "Took" : "Running for"]: <Duration from={createdAt} to={endedAt} />,
@@ -110,9 +113,9 @@ function Verdict({ run }: { run: Run }): VNode {
   const { status, stop, fault } = run;
   const state = stateOf(run);
   return (
-    <section class={`verdict ${toneOf(state)}`} aria-label="Verdict">
+    <section class={`verdict ${run.noData ? "unsure" : toneOf(state)}`} aria-label="Verdict">
       <div aria-live="polite">
-        <Badge state={state} />
+        <RunBadge run={run} /> {run.noData && <span class="muted">Its phase is {status.phase}.</span>}
       </div>
       <Reason run={run} />
       {stop && !isVerdict(status.phase) && (
@@ -129,29 +132,49 @@ function Verdict({ run }: { run: Run }): VNode {
   );
 }
 
-/** Whether this is the first failure or the fifth. `current` is this run, which a list may be behind on. */
-function SameName({ id, current }: { id: RunId; current: Run | undefined }): VNode | null {
-  const { occasion: _, ...query } = keyOf(id);
-  const { value: page } = usePolled(
-    id,
-    () => readRuns({ ...query, limit: String(SHOWN) }),
-    () => 2 * OFTEN,
+/** Whether this is the first failure or the fifth: the runs just before and after it that judge the same service. */
+function Neighbours({ id, current }: { id: RunId; current: Run | undefined }): VNode | null {
+  const { occasion: _, name, ...scope } = keyOf(id);
+  const service = current && serviceOf(current);
+  // A Rollout gives each of its runs another name.
+  const isOwned = current?.owner !== undefined && scope.kind === "AnalysisRun";
+  const query = {
+    ...scope,
+    name: isOwned ? undefined : name,
+    service: isOwned || service !== name ? service : undefined,
+  };
+  const at = current && timestamp(current.createdAt);
+  const { value: runs } = usePolled(
+    pathWith(id, { ...query, at }),
+    () => readAround(query, at),
+    () => SELDOM / 4,
   );
-  if (!page?.runs.length) return null;
+  if (!runs?.length) return null;
   return (
-    <Card title="Runs of this name">
+    <Card title={`Runs of ${service ?? "this name"}`}>
       <ol class="same-name">
-        {page.runs.map((run) => (
+        {runs.map((run) => (
           <li key={run.id}>
             <a class="run-link" href={runPath(run.id)} aria-current={run.id === id && "page"}>
-              <Badge state={stateOf(run.id === current?.id ? current : run)} />
+              {/* A list may be behind on this run. */}
+              <RunBadge run={run.id === current?.id ? current : run} />
               <span class="revision">{run.revision}</span>
               <Time at={run.createdAt} as="ago" />
             </a>
           </li>
         ))}
       </ol>
-      {page.next && <a href={pathWith("/", query)}>See them all</a>}
+      <a href={pathWith("/", query)}>See them all</a>
     </Card>
   );
+}
+
+/** Lists go newest first, so the runs just after `at` are the end of one. */
+async function readAround(query: Query, at: string | undefined): Promise<readonly Run[]> {
+  const [earlier, later] = await Promise.all([
+    readRuns({ ...query, until: at, limit: String(SHOWN) }),
+    at === undefined ? undefined : readRuns({ ...query, since: timestamp(Date.parse(at) + 1), limit: "500" }),
+  ]);
+  const next = later && later.next === undefined ? later.runs.slice(-SHOWN_AFTER) : [];
+  return [...next, ...earlier.runs].slice(0, SHOWN);
 }

@@ -8,7 +8,7 @@ import {
 } from "../../../shared/kinds/analysis-run/status.ts";
 import { isVerdict } from "../../../shared/kinds/run.ts";
 import { counted } from "../../../shared/base/text.ts";
-import { briefOf } from "./plots.ts";
+import { wholeValue } from "./plots.ts";
 
 export interface ShownMetric {
   readonly plan: MetricPlan;
@@ -34,14 +34,14 @@ export function metricsOf(run: AnalysisRun): ShownMetric[] {
   return metrics.sort((a, b) => Number(b.isCulprit) - Number(a.isCulprit));
 }
 
-/** The headline for a metric that kept the run from passing, as in "success-rate was 0.91". */
+/** For a run that release 0.1.0 stored, which has no reason: the value whole, since any part of it would be a guess. */
 export function headlineOf({ plan, state, telling }: ShownMetric): string {
   const { name, metric } = plan;
   if (state === "Error") return `${name} could not be judged`;
   // A value that passed is no reason, and the value of a comparison or a score is not the metric's own.
   const isReason = telling && telling.phase !== "Successful" && (metric.successCondition ?? metric.failureCondition);
-  const brief = isReason ? briefOf(metric, telling) : undefined;
-  return brief ? `${name} was ${brief}` : `${name} ${state === "Failed" ? "failed" : "was inconclusive"}`;
+  const value = isReason ? telling.value : undefined;
+  return value ? `${name} was ${wholeValue(value)}` : `${name} ${state === "Failed" ? "failed" : "was inconclusive"}`;
 }
 
 /** The measurements so far, against the limits that end the metric. */

@@ -4,7 +4,7 @@ import type { Phase } from "../../../shared/kinds/run.ts";
 import { truncate } from "../../../shared/base/text.ts";
 import type { Instant } from "../../../shared/base/time.ts";
 import { thresholdsOf, type Threshold } from "./thresholds.ts";
-import { numbersAt, numberText, pathText, type ValuePath } from "./values.ts";
+import { numberOf, numbersAt, numberText } from "./values.ts";
 
 const MAX_PLOTS = 4;
 const MAX_BRIEF_CHARS = 60;
@@ -15,7 +15,7 @@ export interface Point {
   readonly phase: Phase;
   /** Several for a list, and none for NaN, text or an error. */
   readonly numbers: readonly number[];
-  /** The one of them that the line goes through. */
+  /** The one that was compared, which the line goes through. It may be infinite. */
   readonly number?: number;
   readonly label: string;
 }
@@ -27,46 +27,69 @@ export interface Plot {
   readonly points: readonly Point[];
 }
 
-/** A plot for each part of the result that the conditions compare, or else one of the whole. None is without a number. */
+/** A plot for each thing that the conditions compare, or else one of the whole result. None is without a number. */
 export function plotsOf(metric: Metric, measurements: readonly Measurement[]): Plot[] {
   const thresholds = thresholdsOf(metric);
-  const paths = new Map(thresholds.map(({ path }) => [pathText(path), path]));
   const finished = measurements.filter(({ finishedAt }) => finishedAt !== undefined);
-  const plot = (subject: string, path: ValuePath): Plot => {
-    const own = thresholds.filter((threshold) => pathText(threshold.path) === subject);
-    return { subject, thresholds: own, points: finished.map((measurement) => pointOf(measurement, path, own)) };
-  };
-  const plots = paths.size > 0 ? [...paths].map(([subject, path]) => plot(subject, path)) : [plot("result", [])];
-  return plots.filter(({ points }) => points.some(({ number }) => number !== undefined)).slice(0, MAX_PLOTS);
+  const plot = (subject: string, own: readonly Threshold[]): Plot => ({
+    subject,
+    thresholds: own,
+    points: finished.map((measurement) => pointOf(measurement, subject, own)),
+  });
+  const hasNumber = ({ points }: Plot): boolean => points.some(({ number }) => Number.isFinite(number));
+  const plots = [...new Set(thresholds.map(({ subject }) => subject))]
+    .map((subject) =>
+      plot(
+        subject,
+        thresholds.filter((threshold) => threshold.subject === subject),
+      ),
+    )
+    .filter(hasNumber);
+  // Where nothing that was compared can be drawn, the value is, with no line.
+  const whole = thresholds.some(({ part }) => part) ? [] : [plot("result", [])].filter(hasNumber);
+  return plots.length > 0 ? plots.slice(0, MAX_PLOTS) : whole;
 }
 
-function pointOf({ startedAt, phase, value }: Measurement, path: ValuePath, thresholds: readonly Threshold[]): Point {
-  const numbers = numbersAt(value, path);
+function pointOf(measurement: Measurement, subject: string, thresholds: readonly Threshold[]): Point {
+  const { startedAt, phase, value, compared } = measurement;
+  const path = thresholds.length === 0 ? [] : thresholds[0]?.part?.path;
+  const read = path ? numbersAt(value, path) : [];
+  const kept = thresholds.length > 0 && compared && Object.hasOwn(compared, subject) ? compared[subject] : undefined;
+  const number = kept === undefined ? decidingNumber(read, thresholds) : numberOf(kept);
+  const numbers = (read.length > 1 ? read : [number ?? NaN]).filter(Number.isFinite);
   const point = { at: Date.parse(startedAt), phase, numbers };
-  if (numbers.length === 0)
-    return { ...point, label: truncate(textOf(value ?? (phase === "Error" ? "error" : "no value")), 10) };
-  const [lowest, highest] = [Math.min(...numbers), Math.max(...numbers)];
-  const beyond = thresholds.find(({ zone, value: limit }) =>
-    zone?.side === "below" ? lowest < limit : highest > limit,
+  if (number === undefined) {
+    const missing = phase === "Error" ? "error" : "no value";
+    return { ...point, label: truncate(textOf((path ? value : undefined) ?? missing), 10) };
+  }
+  const label = numberText(
+    number,
+    thresholds.map((threshold) => threshold.value),
   );
-  const number = (beyond ?? thresholds[0])?.deciding === "lowest" ? lowest : highest;
-  const limits = thresholds.map((threshold) => threshold.value);
-  return { ...point, number, label: numberText(number, limits) };
+  return { ...point, number: Number.isNaN(number) ? undefined : number, label };
 }
 
-/** A measurement's value in a few words: the numbers that its conditions looked at, if they can be told. */
+function decidingNumber(numbers: readonly number[], thresholds: readonly Threshold[]): number | undefined {
+  if (numbers.length === 0) return undefined;
+  const [lowest, highest] = [Math.min(...numbers), Math.max(...numbers)];
+  const beyond = thresholds.find(({ zone, value }) => (zone?.side === "below" ? lowest < value : highest > value));
+  return (beyond ?? thresholds[0])?.part?.deciding === "lowest" ? lowest : highest;
+}
+
+/** A measurement in a few words: the numbers that its conditions compared, or else its value as it came. */
 export function briefOf(metric: Metric, measurement: Measurement): string | undefined {
-  const plots = plotsOf(metric, [measurement]);
-  const parts = plots.flatMap(({ subject, thresholds, points }) =>
-    points.map(({ numbers, label }) => {
-      const limits = thresholds.map(({ value }) => value);
-      const ends = [Math.min(...numbers), Math.max(...numbers)].map((end) => numberText(end, limits));
-      const text = numbers.length > 1 ? [...new Set(ends)].join(" to ") : label;
-      return plots.length > 1 ? `${subject.replace(/^result\./, "")} ${text}` : text;
-    }),
+  const plots = plotsOf(metric, [measurement]).filter(({ thresholds }) => thresholds.length > 0);
+  const parts = plots.flatMap(({ subject, points }) =>
+    points.map(({ label }) =>
+      /^result(\[[0*]\])?$/.test(subject) ? label : `${subject.replace(/^result\./, "")} ${label}`,
+    ),
   );
-  if (parts.length > 0) return parts.join(", ");
-  return measurement.value === undefined ? undefined : truncate(textOf(measurement.value), MAX_BRIEF_CHARS);
+  if (parts.length > 0) return truncate(parts.join(", "), MAX_BRIEF_CHARS);
+  return measurement.value === undefined ? undefined : wholeValue(measurement.value);
+}
+
+export function wholeValue(value: string): string {
+  return truncate(textOf(value), MAX_BRIEF_CHARS);
 }
 
 function textOf(value: string): string {

@@ -1,4 +1,5 @@
 import { isObject } from "../../../shared/base/json.ts";
+import { numberText as shortNumber } from "../../../shared/expr/print.ts";
 
 /** In a path: each item of a list. */
 export const EVERY = null;
@@ -7,31 +8,25 @@ export type ValuePath = readonly (string | number | typeof EVERY)[];
 
 const NUMBER = /^[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?$/i;
 
-/** The finite numbers at `path` in a measurement's value. Lists there are flattened. */
+/** The numbers at `path`, but for NaN, in a measurement's value. Lists there are flattened. */
 export function numbersAt(value: string | undefined, path: ValuePath): number[] {
   const found = path.reduce<unknown[]>((items, key) => items.flatMap((item) => at(item, key)), [dataOf(value ?? "")]);
   return found
     .flat(2)
     .map((item) => (typeof item === "string" && NUMBER.test(item.trim()) ? Number(item) : item))
-    .filter((item): item is number => Number.isFinite(item));
+    .filter((item) => typeof item === "number");
 }
 
-/** As a condition would write it. */
-export function pathText(path: ValuePath): string {
-  const parts = path.map((key) => (typeof key === "string" ? `.${key}` : `[${key ?? "*"}]`));
-  return `result${parts.join("")}`;
+/** A stored number, which is text if it is NaN or infinite. */
+export function numberOf(stored: number | string): number {
+  return typeof stored === "number" ? stored : Number(stored.replace("Inf", "Infinity"));
 }
 
-/** Four figures, or as many more as it takes to stay on the same side of each of `limits`. */
+/** As a reason writes it, with the thousands of a large number set apart. */
 export function numberText(number: number, limits: readonly number[] = []): string {
+  const text = shortNumber(number, limits);
   const size = Math.abs(number);
-  let figures = size < 1e15 ? Math.max(4, Math.floor(Math.log10(size)) + 1) : 4;
-  const crosses = (limit: number): boolean =>
-    Math.sign(Number(number.toPrecision(figures)) - limit) !== Math.sign(number - limit);
-  // A rate of 0.99999 is not 1, whatever the conditions are.
-  while (figures < 17 && [1, ...limits].some(crosses)) figures++;
-  const rounded = Number(number.toPrecision(figures));
-  return size >= 1e4 && size < 1e15 ? rounded.toLocaleString("en", { maximumFractionDigits: 20 }) : String(rounded);
+  return size >= 1e4 && size < 1e15 ? Number(text).toLocaleString("en", { maximumFractionDigits: 20 }) : text;
 }
 
 function at(item: unknown, key: ValuePath[number]): unknown[] {
@@ -46,7 +41,8 @@ function at(item: unknown, key: ValuePath[number]): unknown[] {
 function dataOf(value: string): unknown {
   const goList = value
     .trim()
-    .replace(/NaN|[+-]?Inf|<nil>/g, "null")
+    .replace(/NaN|<nil>/g, "null")
+    .replace(/\+?Inf/g, "1e999")
     .replace(/[\s,]+/g, ",");
   for (const text of [value, goList]) {
     try {

@@ -14,10 +14,11 @@ import type { Cause, View } from "./view.ts";
 export const helmTestView: View<HelmTestSpec, HelmTestStatus> = {
   title: "Helm test",
 
-  causes({ status }) {
+  causes({ status, reason }) {
     const { phase, hooks = [] } = status;
     if (nothingRan(status))
       return [{ headline: "No test Pod or Job ran", detail: "So this says nothing about the release." }];
+    if (reason !== undefined && phase === "Failed") return [];
     const failed = hooks.filter((hook) => hook.phase === "Failed");
     if (failed.length > 0) return failed.map(failureOf);
     if (phase === "Successful") return [{ headline: `${counted(hooks.length, "hook")} passed` }];
@@ -50,6 +51,7 @@ export const helmTestView: View<HelmTestSpec, HelmTestStatus> = {
     // A rendered chart came from a file, which only its owner has.
     if (manifests) return undefined;
     return command(["test", release], {
+      "--revision": run.spec.revision,
       "--filter": filters.map(({ name, exclude }) => `${exclude ? "!" : ""}name=${name}`),
       "--timeout": timeout,
       "--keep-going": keepGoing,
@@ -60,8 +62,9 @@ export const helmTestView: View<HelmTestSpec, HelmTestStatus> = {
   },
 };
 
-function failureOf({ name, logs = [] }: HookRun): Cause {
-  const lastLine = withoutColours(logs.at(-1)?.text ?? "")
+/** For a run that has no reason yet, or that release 0.1.0 stored. */
+function failureOf({ name, logs: [log] = [] }: HookRun): Cause {
+  const lastLine = withoutColours(log && !log.text.startsWith("(no log: ") ? log.text : "")
     .trim()
     .split("\n")
     .at(-1);
@@ -77,7 +80,7 @@ function failureOf({ name, logs = [] }: HookRun): Cause {
 }
 
 function Hook({ hook, hasEnded }: { hook: HookRun; hasEnded: boolean }): VNode {
-  const { name, kind, phase, lastStarted, lastCompleted, message, logs = [] } = hook;
+  const { name, kind, phase, lastStarted, lastCompleted, message, cause, logs = [] } = hook;
   return (
     <li>
       <div class="row">
@@ -89,7 +92,7 @@ function Hook({ hook, hasEnded }: { hook: HookRun; hasEnded: boolean }): VNode {
           {lastStarted && (lastCompleted ?? phase === "Running") && <Duration from={lastStarted} to={lastCompleted} />}
         </span>
       </div>
-      {message && <LongText text={message} />}
+      {message && <LongText text={cause ? `${message}: ${cause}` : message} />}
       {logs.map(({ pod, container, text }) => (
         <details key={`${pod} ${container}`} open={phase === "Failed"}>
           <summary>

@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import { isVerdict, keyOf, type Run, type RunId } from "../../../shared/kinds/run.ts";
+import { isVerdict, keyOf, reasonOf, type Run, type RunId } from "../../../shared/kinds/run.ts";
 import { runPath } from "../address.ts";
 import { Contained } from "../parts/states.tsx";
 import { LongText } from "../parts/text.tsx";
@@ -7,27 +7,29 @@ import { useRun } from "../use-polled.ts";
 import { viewOf } from "./views.ts";
 
 const MAX_CAUSES = 3;
-const MAX_HEADLINE_CHARS = 110;
+const MAX_HEADLINE_CHARS = 130;
+const MAX_LEADING_CHARS = 600;
 
 interface ReasonProps {
   readonly run: Run;
-  /** Its parent's message, which often quotes its own. */
+  /** What its parent has said already, which often quotes its own reason. */
   readonly quoted?: string;
 }
 
-/** Explains a run's state: by its kind's own causes, by those of the children that caused it, and by its message. */
+/** Explains a run's state: by its reason, by what its kind has to add, and by the children that caused it. */
 export function Reason({ run, quoted }: ReasonProps): VNode {
   return (
-    <Contained instead={<Message text={run.status.message} leads />}>
+    <Contained instead={<Message text={reasonOf(run)} leads />}>
       <Causes run={run} quoted={quoted} />
     </Contained>
   );
 }
 
 function Causes({ run, quoted = "" }: ReasonProps): VNode {
-  const { message = "" } = run.status;
+  const text = reasonOf(run) ?? "";
   const view = viewOf(keyOf(run.id).kind);
   const causes = view.causes?.(run) ?? [];
+  const message = !quoted.includes(text) && <Message text={text} leads={causes.length === 0} />;
   return (
     <>
       {causes.slice(0, MAX_CAUSES).map(({ headline, detail }) => (
@@ -37,20 +39,26 @@ function Causes({ run, quoted = "" }: ReasonProps): VNode {
         </div>
       ))}
       {causes.length > MAX_CAUSES && <p>And {causes.length - MAX_CAUSES} more.</p>}
+      {message}
       {view.culprits?.(run).map((id) => (
-        <Culprit key={id} id={id} quoted={message} />
+        <Culprit key={id} id={id} quoted={text} />
       ))}
-      {!quoted.includes(message) && <Message text={message} leads={causes.length === 0} />}
     </>
   );
 }
 
 function Message({ text, leads }: { text: string | undefined; leads: boolean }): VNode | null {
   if (!text) return null;
-  if (leads && text.length <= MAX_HEADLINE_CHARS) return <h2>{text}</h2>;
+  if (leads && text.length <= MAX_HEADLINE_CHARS) {
+    return (
+      <h2>
+        <bdi>{text}</bdi>
+      </h2>
+    );
+  }
   return (
     <p class={leads ? "message leads" : "message"}>
-      <LongText text={text} />
+      <LongText text={text} most={leads ? MAX_LEADING_CHARS : undefined} />
     </p>
   );
 }

@@ -23,9 +23,6 @@ export const stageHealthView: View<StageHealthSpec, StageHealthStatus> = {
       ? HEALTH_STATES.find((state) => state === listedState(status))
       : undefined,
 
-  causes: ({ status: { applications = [] } }) =>
-    applications.filter(({ status }) => status !== "Healthy").map((one) => ({ headline: headlineOf(one) })),
-
   Detail({ run: { status } }) {
     const { applications = [], freight, since, firstHealthyAt, health, history = [] } = status;
     const issues = health?.issues?.filter((issue) => !status.message?.includes(issue)) ?? [];
@@ -40,7 +37,7 @@ export const stageHealthView: View<StageHealthSpec, StageHealthStatus> = {
           <Facts facts={facts} />
           {applications.length === 0 && <p class="muted">No Application has been judged.</p>}
           <ol class="rows">
-            {applications.map((one) => (
+            {worstFirst(applications).map((one) => (
               <Application key={`${one.namespace}/${one.name}`} application={one} />
             ))}
           </ol>
@@ -85,12 +82,12 @@ export const stageHealthView: View<StageHealthSpec, StageHealthStatus> = {
   },
 };
 
-function headlineOf({ name, status, health }: ApplicationState): string {
-  return `${name} is ${status === "Unhealthy" && health.status !== "Healthy" ? health.status : status}`;
+function worstFirst(applications: readonly ApplicationState[]): ApplicationState[] {
+  return applications.toSorted((a, b) => HEALTH_STATES.indexOf(b.status) - HEALTH_STATES.indexOf(a.status));
 }
 
 function Application({ application }: { application: ApplicationState }): VNode {
-  const { namespace, name, status, health, sync, wanted, actual } = application;
+  const { namespace, name, status, health, sync, wanted, actual, deployed, unread } = application;
   const revisions = (list: readonly string[]): VNode[] =>
     list.map((revision, index) => (
       <div key={index} class="value">
@@ -101,6 +98,7 @@ function Application({ application }: { application: ApplicationState }): VNode 
   const facts = {
     Wanted: !isAsWanted && revisions(wanted),
     [isAsWanted ? "Revision" : "Actual"]: actual.some(Boolean) && revisions(actual),
+    Deployed: deployed && deployed.join() !== actual.join() && revisions(deployed),
   };
   return (
     <li>
@@ -111,7 +109,11 @@ function Application({ application }: { application: ApplicationState }): VNode 
         </span>
       </div>
       <LongText
-        text={`Argo CD says ${health.status} and ${sync.status}${health.message ? `: ${health.message}` : ""}`}
+        text={
+          unread === undefined
+            ? `Argo CD says ${health.status} and ${sync.status}${health.message ? `: ${health.message}` : ""}`
+            : `It ${unread}`
+        }
       />
       <Facts facts={facts} />
     </li>

@@ -21,7 +21,8 @@ const TYPES: Readonly<Record<StepType, string>> = {
 export const verificationView: View<VerificationSpec, VerificationStatus> = {
   title: "Verification",
 
-  causes({ status }) {
+  causes({ status, reason }) {
+    if (reason !== undefined) return [];
     const running = status.steps?.filter(({ phase }) => phase === "Running").map(({ name }) => name) ?? [];
     const culprits = culpritsOf(status).map(({ name, phase }) => ({
       headline: `The step “${name}” ${phase === "Failed" ? "failed" : `ended as ${phase}`}`,
@@ -69,17 +70,20 @@ export const verificationView: View<VerificationSpec, VerificationStatus> = {
 };
 
 /** The steps that gave the verdict, and not those that were stopped because of them. */
-function culpritsOf({ steps = [], phase, ending }: VerificationStatus): StepStatus[] {
+function culpritsOf({ steps = [], phase, message = "", ending }: VerificationStatus): StepStatus[] {
   const verdict = isVerdict(phase) ? phase : ending?.phase;
-  return verdict === "Successful" ? [] : steps.filter((step) => step.phase === verdict);
+  const alike = verdict === "Successful" ? [] : steps.filter((step) => step.phase === verdict);
+  // A step that is stopped ends as Inconclusive too. The message names the one that ended so by itself.
+  return verdict === "Inconclusive" ? alike.filter(({ name }) => message.includes(`step "${name}" `)) : alike;
 }
 
 function Step({ step, isParallel }: { step: StepStatus; isParallel: boolean }): VNode {
-  const { name, type, group, phase, message, run, startedAt, finishedAt } = step;
+  const { name, type, group, phase, noData, run, startedAt, finishedAt } = step;
+  const message = step.reason ?? step.message;
   return (
     <li>
       <div class="row">
-        <Badge state={phase} />
+        {noData ? <Badge state="No data" tone="unsure" /> : <Badge state={phase} />}
         <span>
           <span class="muted">{group + 1}.</span>{" "}
           {run ? (

@@ -12,7 +12,7 @@ export interface View<Spec = unknown, Status extends RunStatus = RunStatus> {
   readonly title: string;
   /** The word for the badge, where the phase says little, as for a Stage that is followed indefinitely. */
   state?(run: RunSummary): string | undefined;
-  /** With none, the run's message is the headline. */
+  /** Headlines for a run that is under way, or that was stored without a reason. With none, the reason is the headline. */
   causes?(run: Run<Spec, Status>): readonly Cause[];
   /** Children whose own causes explain this run's. */
   culprits?(run: Run<Spec, Status>): readonly RunId[];

@@ -2,7 +2,9 @@ import { InvalidInput } from "../../../shared/base/errors.ts";
 import { nextPoll, type PollLimits } from "../../../shared/base/retry.ts";
 import { SECOND } from "../../../shared/base/time.ts";
 import { clusterConfig } from "../../../shared/config/lookup.ts";
-import { containerStatuses, jobState } from "../../../shared/controller/pod-status.ts";
+import { fetchLogTail, logEnding } from "../../../shared/controller/pod-logs.ts";
+import { containersByBlame, containerStatuses, jobState } from "../../../shared/controller/pod-status.ts";
+import { fetchJobTrouble, newestFirst } from "../../../shared/controller/pod-trouble.ts";
 import type { ProviderConfig } from "../../../shared/kinds/analysis-run/providers.ts";
 import { resultOf } from "../../../shared/kinds/analysis-run/status.ts";
 import { keyOf, NONE } from "../../../shared/kinds/run.ts";
@@ -15,6 +17,8 @@ import type { InFlight, Provider, ProviderContext, ProviderResult, ProviderVerdi
 const NAME_KEY = "job-name";
 /** Absent until the API server has confirmed that the Job exists. */
 const UID_KEY = "job-uid";
+/** Far more than the one line that is quoted, so that a secret in that line is whole when it is masked. */
+const LOG_BYTES = 64_000;
 const POLL: PollLimits = { minMs: SECOND, maxMs: 15 * SECOND };
 
 /** Runs a Job in the run's own namespace. The Job's outcome is the measurement's, whatever the conditions say. */
@@ -92,28 +96,46 @@ async function pollJob(reference: JobReference, providerContext: ProviderContext
   if (!found || found.metadata.uid !== reference.uid)
     throw new Error(`Job "${reference.name}" was deleted before its outcome was known`);
   const { phase, message } = jobState(found);
-  if (phase !== "Running") return { type: "judged", phase: phase === "Failed" ? phase : "Successful", message };
-  const stuck = await stuckPod(found, providerContext);
+  if (phase === "Succeeded") return { type: "judged", phase: "Successful", message };
+  if (phase === "Failed") {
+    // The verdict is known, and must not wait for a Pod or a log that cannot be read.
+    const account = await failureOf(found, providerContext).catch((error: unknown) => {
+      if (!isClusterError(error)) throw error;
+    });
+    const reason = `Job ${reference.name} failed: ${account ?? message ?? "it does not say why"}`;
+    return { type: "judged", phase, message, reason };
+  }
+  const pods = await podsOf(found, providerContext);
+  const [stuck] = pods.flatMap((pod) => imagePullFailure(pod) ?? []);
   if (stuck) return stuck;
+  const { cluster } = await connectToRunCluster(providerContext);
+  const trouble = await fetchJobTrouble(cluster, found, pods);
   const now = providerContext.context.now();
-  return running(
-    reference,
-    providerContext,
-    nextPoll(POLL, Date.parse(found.metadata.creationTimestamp ?? ""), now) - now,
-  );
+  const wait = nextPoll(POLL, Date.parse(found.metadata.creationTimestamp ?? ""), now) - now;
+  return { ...running(reference, providerContext, wait), message: trouble && `Job ${reference.name}: ${trouble}` };
 }
 
-async function stuckPod(
-  { metadata }: KubernetesObject,
-  providerContext: ProviderContext,
-): Promise<ProviderVerdict | undefined> {
+async function podsOf({ metadata }: KubernetesObject, providerContext: ProviderContext): Promise<KubernetesObject[]> {
   const { cluster, namespace } = await connectToRunCluster(providerContext);
   const labelSelector = `${jobSelector(providerContext.run)},job-name=${metadata.name}`;
-  for await (const pod of cluster.list(PODS, { namespace, labelSelector })) {
-    const outcome = imagePullFailure(pod);
-    if (outcome) return outcome;
-  }
-  return undefined;
+  const pods: KubernetesObject[] = [];
+  for await (const pod of cluster.list(PODS, { namespace, labelSelector })) pods.push(pod);
+  return newestFirst(pods);
+}
+
+/** How the Job's newest Pod ended, with the end of its log. */
+async function failureOf(job: KubernetesObject, providerContext: ProviderContext): Promise<string | undefined> {
+  const { cluster, namespace } = await connectToRunCluster(providerContext);
+  const pods = await podsOf(job, providerContext);
+  const trouble = await fetchJobTrouble(cluster, job, pods);
+  const { reason, message } = jobState(job);
+  // A Job that runs out of time kills its Pod, whose exit code then says nothing.
+  const account = reason === "DeadlineExceeded" ? [message, trouble].filter(Boolean).join(": ") : trouble;
+  const [pod] = pods;
+  const [container] = pod ? containersByBlame(pod) : [];
+  if (!account || !pod || container === undefined) return account;
+  const log = await fetchLogTail(cluster, { namespace, pod: pod.metadata.name, container }, LOG_BYTES);
+  return account + logEnding(log);
 }
 
 function running({ name, uid }: JobReference, providerContext: ProviderContext, wait: number): InFlight {

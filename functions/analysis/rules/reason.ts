@@ -10,7 +10,7 @@ import {
   type Measurement,
   type MetricResult,
 } from "../../../shared/kinds/analysis-run/status.ts";
-import { isVerdict, type Explanation } from "../../../shared/kinds/run.ts";
+import { isVerdict, type Explanation, type Phase } from "../../../shared/kinds/run.ts";
 
 const MAX_METRICS = 3;
 const MAX_QUERY_CHARS = 300;
@@ -73,6 +73,18 @@ export function explain(run: AnalysisRun): Explanation | undefined {
   return stop.cause === "timeout"
     ? { reason: `${reason} (${stop.message})`, noData }
     : { reason: `${stop.message}; ${reason}` };
+}
+
+/** How each metric fared. One that did not count towards the verdict has no phase. */
+export function metricReasons(run: AnalysisRun): ({ name: string; phase?: Phase } & Partial<Explanation>)[] {
+  return planMetricsIfValid(run).map((plan) => {
+    const { name, dryRun } = plan;
+    const result = resultOf(run.status, name);
+    if (!result || !isVerdict(result.phase) || wasCutShort(result)) return { name, reason: "it did not finish" };
+    const explanation = result.phase === "Successful" ? undefined : metricExplanation({ plan, result });
+    if (!dryRun) return { name, phase: result.phase, ...explanation };
+    return { name, reason: `a dry run, which does not count: ${explanation?.reason ?? "it passed"}` };
+  });
 }
 
 /** A metric that had data comes first. The run lacked data only if all of them did. */

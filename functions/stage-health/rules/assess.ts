@@ -10,8 +10,8 @@ import {
 } from "../../../shared/kinds/stage-health/status.ts";
 import type { Application } from "./application.ts";
 import { issuesOf, MAX_QUOTE_CHARS, type HealthIssue } from "./issues.ts";
-import { actualRevisions, wantedRevisions } from "./revisions.ts";
-import type { HealthTarget } from "./target.ts";
+import { actualRevisions, deployedRevisions, wantedRevisions } from "./revisions.ts";
+import { expectedApplications, type HealthTarget } from "./target.ts";
 
 const MAX_ISSUES = 50;
 const MAX_WARNINGS = 10;
@@ -36,7 +36,10 @@ export function assessHealth(
       MAX_ISSUE_CHARS,
     );
     const health = state.is === "unsettled" ? ({ status: "Unknown", issues: [issue] } as const) : undefined;
-    return { health, reason, message: `${health?.status ?? NO_HEALTH}: ${issue}`, freight, applications: [] };
+    const applications = expectedApplications(target).map(
+      (expected) => assessApplication(expected, readOf(expected), target).state,
+    );
+    return { health, reason, message: `${health?.status ?? NO_HEALTH}: ${issue}`, freight, applications };
   }
 
   const judged = state.applications.map((expected) => assessApplication(expected, readOf(expected), target));
@@ -92,6 +95,8 @@ function assessApplication(
     },
     wanted: wantedRevisions(application, wants),
     actual: application ? actualRevisions(application, wants) : [],
+    ...(typeof read === "string" && { unread: truncate(read, MAX_QUOTE_CHARS) }),
+    ...(application?.status.sync.status === "OutOfSync" && { deployed: deployedRevisions(application) }),
   };
   const title = `Application "${name}" in namespace "${namespace}"`;
   return { state, findings: findings.map((finding) => ({ ...finding, clause: `${title} ${finding.clause}` })) };

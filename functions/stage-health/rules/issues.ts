@@ -104,8 +104,9 @@ function otherRevision(application: Application, standing: Standing, wanted: rea
 function failedSync(application: Application, standing: Standing): HealthIssue[] {
   const { operationState, conditions } = application.status;
   const failed = standing.is === "failed" || (hasFailed(application) && !isReverted(application));
-  const failure = failed ? operationState : conditions.find(({ type }) => type === "SyncError");
-  return failure ? issue("Unhealthy", "failed its last sync", failure.message) : [];
+  const condition = conditions.find(({ type }) => type === "SyncError");
+  const failure = failed ? operationState : condition;
+  return failure ? issue("Unhealthy", "failed its last sync", failure.message || condition?.message) : [];
 }
 
 function wrongRevision(

@@ -50,6 +50,11 @@ export function actualRevisions(application: Application, wants: Wants): readonl
   return (standing.is === "behind" ? standing.state : comparedState(application)).revisions;
 }
 
+/** What its last whole sync applied, if it has had one. */
+export function deployedRevisions(application: Application): readonly string[] | undefined {
+  return syncsOf(application).at(-1)?.revisions;
+}
+
 /** People abbreviate commits. Kargo does not, so what a Stage wants is compared exactly. */
 export function isNamedBy(revision: string, name: string): boolean {
   const abbreviates = /^[0-9a-f]{40,64}$/.test(revision) && name.length >= 7 && revision.startsWith(name.toLowerCase());

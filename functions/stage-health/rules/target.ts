@@ -32,7 +32,7 @@ export function stageTarget(stage: Stage, spec: StageHealthSpec, argoNamespace: 
 }
 
 export function expectedApplications({ state }: HealthTarget): readonly ExpectedApplication[] {
-  return state.is === "promoted" ? state.applications : [];
+  return state.is === "without-health" ? [] : (state.applications ?? []);
 }
 
 export function applicationKey({ namespace, name }: { namespace?: string; name: string }): string {
@@ -55,7 +55,7 @@ function awaited({ state, collection }: Stage, { freight, revision }: StageHealt
 }
 
 function placed(state: StageState, argoNamespace: string): StageState {
-  if (state.is !== "promoted") return state;
+  if (state.is === "without-health" || !state.applications) return state;
   const latest = new Map<string, ExpectedApplication>();
   for (const given of state.applications) {
     const next = { ...given, namespace: given.namespace || argoNamespace };

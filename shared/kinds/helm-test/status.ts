@@ -35,8 +35,11 @@ export interface HookRun extends Omit<Resource, "namespaced"> {
   readonly lastStarted?: string;
   readonly lastCompleted?: string;
   readonly message?: string;
+  /** For a Job that failed, what became of its newest Pod. `message` has only Helm's words. */
+  readonly cause?: string;
   /** The UID of the object that this run created. */
   readonly uid?: string;
+  /** Of a hook that failed, the first is that of the container to blame. */
   readonly logs?: readonly LogTail[];
 }
 

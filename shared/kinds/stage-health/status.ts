@@ -38,6 +38,10 @@ export interface ApplicationState {
   /** The revisions asked for, where "" is any. */
   readonly wanted: readonly string[];
   readonly actual: readonly string[];
+  /** While it is OutOfSync: what was last deployed, which Argo CD's own revision may be ahead of. */
+  readonly deployed?: readonly string[];
+  /** Why it could not be read, as in "was not found". `health` and `sync` then say nothing. */
+  readonly unread?: string;
 }
 
 /** The result of reading a Stage and its Applications once. */

@@ -53,6 +53,34 @@ export async function startAnalyses() {
     good: (service: string) => canary(service, [0.9981, 0.9974, 0.9992, 0.9968, 0.9987, 0.9979]),
     bad: (service: string) => canary(service, [0.9981, 0.9974, 0.9952, 0.9871, 0.9634, 0.94123456, 0.9187, 0.8925]),
     unreachable: (service: string) => canary(service, [0.9981, 0.9974, new Error("upstream connect error")]),
+    mistyped: () => ({
+      args: [{ name: "service", value: "mailer" }],
+      metrics: [
+        prometheus("success-rate", SUCCESS_RATE, [[]], { successCondition: "len(result) > 0 && result[0] > 0.9" }),
+      ],
+    }),
+    /** What is compared cannot be read off the value: a mean that rises while the maximum falls, and a list that is cut. */
+    derived: () => ({
+      metrics: [
+        prometheus(
+          "latency",
+          "latency",
+          [
+            [10, 350],
+            [80, 300],
+            [190, 250],
+          ],
+          { successCondition: "mean(result) < 200", failureLimit: 0 },
+        ),
+        prometheus("many", "cpu", [Array.from({ length: 600 }, (_, index) => index / 1000)], {
+          successCondition: "all(result, # < 0.8)",
+        }),
+        prometheus("close", "errors", [0.2, 0.6, 0.3], {
+          successCondition: "result[0] > 0.01",
+          failureCondition: "result[0] < 0.02",
+        }),
+      ],
+    }),
     /** All that a chart or a page could trip over. */
     awkward: () => ({
       dryRun: [{ metricName: "^rehearsed$" }],

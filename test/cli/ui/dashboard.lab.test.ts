@@ -55,9 +55,14 @@ describe.skipIf(lacksBrowser())("the dashboard, in Chromium", () => {
       const { page, card } = await openRun(ids.failed, { viewport: { width: 1280, height: 640 } });
       await shows(
         card("Verdict"),
-        "Failed success-rate was 0.8925 Passes when result[0] >= 0.95. 8 of 10 measurements taken: 3 failed (2 allowed).",
+        "Failed success-rate was 0.8925, and needs result[0] >= 0.95 (3 of 8 measurements failed; 2 are allowed)",
       );
-      await shows(page.locator(".metric header"), "success-rate Failed", "p99-latency-ms Cut short", "0.38 to 0.61");
+      await shows(
+        page.locator(".metric header"),
+        "success-rate Failed",
+        "p99-latency-ms Cut short",
+        "cpu-per-pod Cut short 0.61",
+      );
 
       const metric = card("Metric success-rate");
       const chart = metric.getByRole("img");
@@ -69,7 +74,7 @@ describe.skipIf(lacksBrowser())("the dashboard, in Chromium", () => {
       await shows(metric.locator("pre"), 'http_requests_total{service="checkout",code!~"5.."}');
       await metric.getByText("Measurements", { exact: true }).click();
       await shows(metric.locator("tbody tr").nth(2), "Failed [0.94123456]");
-      await shows(card("Runs of this name").locator("li"), "Failed 7d6c9b54f", "Successful", "Error", "Successful");
+      await shows(card("Runs of checkout").locator("li"), "Failed 7d6c9b54f", "Successful", "Error", "Successful");
     });
 
     it("paints each measurement in its phase's colour, in either theme", async () => {
@@ -101,13 +106,16 @@ describe.skipIf(lacksBrowser())("the dashboard, in Chromium", () => {
       };
       const rows = (title: string) => card(title).locator("ol > li");
       await shows(card("Verdict"), "Successful 3 metrics passed");
-      await visit(ids.unreachable, "5 errors in a row (4 allowed). prometheus: received non 2xx response code: 503");
+      await visit(
+        ids.unreachable,
+        "success-rate could not be measured: prometheus: received non 2xx response code: 503",
+      );
 
-      await visit(ids.unhealthy, "Unhealthy search is Degraded");
+      await visit(ids.unhealthy, 'Application "search" in namespace "argocd" is Degraded: Deployment');
       await shows(rows("Applications"), "exceeded its progress deadline Revision 9f2c41e7");
       await shows(rows("Changes"), "Unhealthy", "Progressing", "Healthy");
 
-      await visit(ids.helmTest, "payments-smoke failed Its log ends: FAIL: expected 201 from /pay, got 502");
+      await visit(ids.helmTest, "pod payments-smoke failed. Its log ends: FAIL: expected 201 from /pay, got 502");
       await shows(rows("Hooks"), "Succeeded payments-db", `GET /cart 200 ${MARKUP} POST`, "Not run payments-refunds");
 
       await visit(ids.refused, "Inconclusive The drill was refused");
@@ -123,9 +131,31 @@ describe.skipIf(lacksBrowser())("the dashboard, in Chromium", () => {
       await shows(card("What it read"), "New samples 41,760");
     });
 
+    it("charts what was compared, and not what a guess would pick", async () => {
+      const { card } = await openRun(ids.derived);
+      await shows(card("Verdict"), "latency: mean(result) was 220, and needs < 200");
+      const described = (metric: string) => card(`Metric ${metric}`).getByRole("img").getAttribute("aria-label");
+      expect(await described("latency")).toMatch(/: 180 Successful, 190 Successful, 220 Failed; needs < 200$/);
+      expect(await described("many")).toMatch(/: 0.599 Successful, 0.599 Successful/);
+    });
+
+    it("does not show a lack of data as a bad release", async () => {
+      const { card } = await openRun(ids.noData);
+      await shows(
+        card("Verdict"),
+        "No data Its phase is Failed. success-rate had no data: the query returned no series",
+      );
+    });
+
+    it("still explains a run that was stored without a reason", async () => {
+      const { card } = await openRun(ids.older);
+      await shows(card("Verdict"), "success-rate was 0.8925 Passes when result[0] >= 0.95. 8 of 10 measurements taken");
+      expect(await card("Metric cpu-per-pod").getByRole("img").getAttribute("aria-label")).toContain("0.61 Successful");
+    });
+
     it("leads from a Verification to the step that failed, and back", async () => {
       const { page, card } = await openRun(ids.verified);
-      await shows(card("Verdict"), "The step “canary” failed Analysis canary → success-rate was 0.8925");
+      await shows(card("Verdict"), 'step "canary" failed: success-rate was 0.8925, and needs');
       await shows(card("Steps").locator("li"), "Successful 1. synced", "2. smoke", "Failed 2. canary", "Skipped 3.");
       await card("Steps").getByRole("link", { name: "canary" }).click();
       await card("Metric success-rate").waitFor();
@@ -180,6 +210,27 @@ describe.skipIf(lacksBrowser())("the dashboard, in Chromium", () => {
       await shows(shared.locator("tbody tr"), "Error checkout");
       await shared.goto("/?phase=Faild");
       await shows(shared.locator(".empty"), "Cannot show these runs Phase");
+    });
+
+    it("searches in any case, keeps its place, and shows an old run among its neighbours", async () => {
+      const own = await startDashboard(
+        Array.from({ length: 45 }, (_, index) => {
+          const fields = { spec: { release: "cart" }, status: { phase: "Failed" as const }, revision: `r${index}` };
+          return storedRun(`prod/shop/HelmTest/cart/${index}`, Date.now() - (45 - index) * 60_000, fields);
+        }),
+      );
+      const page = await open("/?search=CAR&age=1h", {}, own.url);
+      const link = page.locator("a.run-link").nth(40);
+      for (const goBack of [() => page.goBack(), () => page.keyboard.press("u")]) {
+        await link.click();
+        await shows(page.locator(".same-name .revision"), "r7", "r6", "r5", "r4", "r3", "r2", "r1", "r0");
+        await goBack();
+        await page.waitForURL("/?search=CAR&age=1h");
+        await eventually(() => link.evaluate((each) => each.matches(":focus")));
+        expect((await link.boundingBox())!.y).toBeLessThan(page.viewportSize()!.height);
+      }
+      await page.close();
+      await own.stop();
     });
 
     it("can be worked by keyboard alone", async () => {

@@ -91,6 +91,8 @@ async function releaseRuns() {
     rollout("checkout", "68b4f5d97"),
   );
   const passed = await start(26 * HOUR, CHECKOUT, analyses.good("checkout"), rollout("checkout", "68b4f5d97"));
+  const derived = await start(9 * HOUR, "prod/shop/AnalysisRun/derived", analyses.derived());
+  const noData = await start(8 * HOUR, "prod/shop/AnalysisRun/standard-gate", analyses.mistyped());
   const helmTest = await start(5 * HOUR, "prod/shop/HelmTest/payments", { release: "payments" });
   const verified = await start(2 * HOUR, "prod/-/Verification/cart-release", verification);
 
@@ -110,8 +112,17 @@ async function releaseRuns() {
   const failed = await start(9 * MINUTE, CHECKOUT, analyses.bad("checkout"), rollout("checkout", "7d6c9b54f"));
   const running = await start(100 * SECOND, "staging/shop/AnalysisRun/search", analyses.good("search"));
   await analyses.stop();
-  const ids = { awkward, unreachable, passed, helmTest, verified, unhealthy, failed, running };
-  return { ids, items: [...sim.store.items.values()] };
+  const ids = { awkward, unreachable, passed, helmTest, verified, unhealthy, failed, running, derived, noData };
+  const older = withoutReasons(sim.store.items.get(failed)!, "prod/shop/AnalysisRun/older/1");
+  return { ids: { ...ids, older: older.run.id }, items: [...sim.store.items.values(), older] };
+}
+
+/** A copy of an analysis, as release 0.1.0 would have stored it. */
+function withoutReasons(item: Item, id: string): Item {
+  const newer = ["reason", "compared", "subject", "owner"];
+  return JSON.parse(
+    JSON.stringify({ ...item, run: { ...item.run, id } }, (key, value) => (newer.includes(key) ? undefined : value)),
+  );
 }
 
 async function drills() {

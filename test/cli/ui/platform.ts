@@ -8,8 +8,8 @@ import { SILENT_LOG } from "../../../shared/base/log.ts";
 import { startCli } from "../../lab/cli.ts";
 
 const CLUSTERS = {
-  prod: { analysis: {}, stageHealth: {}, helmTest: {}, chaos: { groups: [{ karpenter: "general" }] }, podScaler: {} },
   staging: { analysis: {} },
+  prod: { analysis: {}, stageHealth: {}, helmTest: {}, chaos: { groups: [{ karpenter: "general" }] }, podScaler: {} },
 };
 
 /**

@@ -10,6 +10,7 @@ const SCREENS = {
   light: { colorScheme: "light", viewport: DESK },
   dark: { colorScheme: "dark", viewport: DESK },
   phone: { colorScheme: "light", viewport: { width: 390, height: 700 } },
+  "phone-dark": { colorScheme: "dark", viewport: { width: 390, height: 700 } },
 } as const;
 
 const [folder, ...wanted] = process.argv.slice(2);

@@ -36,6 +36,35 @@ describe("the DynamoDB store, on dynalite", () => {
     expect(expiry({ outbox: [{ action: "poke" }] })).toBeUndefined();
   });
 
+  it.each([
+    [{ service: "checkout" }, "ba"],
+    [{ about: "checkout" }, "cba"],
+    [{ search: "CHECK" }, "cba"],
+    [{ search: "v2" }, "d"],
+    [{ since: "1970-01-01T00:00:02Z", until: "1970-01-01T01:00:03+01:00" }, "cb"],
+    [{ about: "checkout", until: "1970-01-01T00:00:01.999Z" }, "a"],
+  ])("finds by %j the runs %s, one on each page", async (query, expected) => {
+    const cluster = randomUUID();
+    const runs = [
+      ["checkout-6b-2", { owner: { kind: "Rollout", name: "checkout" } }],
+      ["shared", { subject: { service: "checkout" } }],
+      ["checkout", {}],
+      ["shared", { subject: { service: "cart" }, revision: "v2.1" }],
+    ] as const;
+    for (const [index, [name, run]] of runs.entries())
+      await store.write(
+        itemFor({ cluster, name, occasion: "abcd"[index] }, {}, { ...run, createdAt: 1000 * (index + 1) }),
+        undefined,
+      );
+    let [found, after]: [string, string?] = [""];
+    do {
+      const page: Awaited<ReturnType<typeof store.list>> = await store.list({ cluster, limit: 1, ...query, after });
+      found += page.items.map(({ id }) => id.at(-1)).join("");
+      after = page.next;
+    } while (after);
+    expect(found).toBe(expected);
+  });
+
   it("pages through every filter newest first, with no run missed or repeated", async () => {
     const items = Array.from({ length: 60 }, (_, index) =>
       itemFor(

@@ -17,6 +17,7 @@ export const analysisView: View<AnalysisSpec, AnalysisStatus> = {
     const culprits = metrics.filter(({ isCulprit }) => isCulprit);
     if (culprits.length === 0 && run.status.phase === "Running" && !run.status.message)
       return [{ headline: `Measuring ${counted(metrics.length, "metric")}` }];
+    if (run.reason !== undefined) return [];
     if (run.spec.terminate && run.status.phase === "Successful")
       return [{ headline: "It was terminated", detail: "Argo counts that as a pass, whatever was left to measure." }];
     return culprits.map((metric) => ({ headline: headlineOf(metric), detail: <Why metric={metric} /> }));

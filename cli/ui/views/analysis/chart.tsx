@@ -24,7 +24,10 @@ export function Chart({ plot, name, showsSubject, height }: ChartProps): VNode {
   useLayoutEffect(() => {
     const element = holder.current;
     if (!element) return undefined;
-    const data: uPlot.AlignedData = [plot.points.map(({ at }) => at), plot.points.map(({ number }) => number ?? null)];
+    const data: uPlot.AlignedData = [
+      plot.points.map(({ at }) => at),
+      plot.points.map(({ number = NaN }) => (Number.isFinite(number) ? number : null)),
+    ];
     const chart = new uPlot(
       { ...optionsFor(plot, paletteOf(element)), width: element.clientWidth, height },
       data,
@@ -59,7 +62,10 @@ function descriptionOf(name: string, { points, thresholds }: Plot): string {
 
 function optionsFor(plot: Plot, palette: Palette): Omit<uPlot.Options, "width" | "height"> {
   const times = plot.points.map(({ at }) => at);
-  const numbers = [...plot.points.flatMap((point) => point.numbers), ...plot.thresholds.map(({ value }) => value)];
+  const numbers = [
+    ...plot.points.flatMap(({ numbers: all, number = NaN }) => [...all, number]).filter(Number.isFinite),
+    ...plot.thresholds.map(({ value }) => value),
+  ];
   const axis = { stroke: palette.muted, font: FONT, ticks: { show: false } };
   return {
     ms: 1,

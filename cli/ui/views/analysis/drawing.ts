@@ -1,9 +1,11 @@
 import uPlot from "uplot";
 import type { Plot, Point } from "../../rules/plots.ts";
+import type { Threshold } from "../../rules/thresholds.ts";
 import { toneOf, type Tone } from "../../rules/tone.ts";
 
 export const FONT = "11px system-ui, sans-serif";
 const MAX_DOTS = 60;
+const LINE_HEIGHT = 13;
 
 const COLOURS = ["good", "bad", "broken", "unsure", "busy", "idle", "muted", "line", "surface"] as const;
 export type Palette = Readonly<Record<(typeof COLOURS)[number], string>>;
@@ -32,22 +34,46 @@ export function drawThresholds(chart: uPlot, { thresholds }: Plot, palette: Pale
   });
 }
 
-/** Each measurement's mark and number, and the thresholds' labels. One that has no number lies on the floor. */
+/** Each measurement's mark and number, and the thresholds' labels. NaN and -Inf lie on the floor, and +Inf at the top. */
 export function drawPoints(chart: uPlot, { points, thresholds }: Plot, palette: Palette): void {
   inPlotArea(chart, (pen, width, height) => {
-    const yOf = (number?: number): number =>
-      number === undefined ? height - 7 : Math.max(0, Math.min(height, chart.valToPos(number, "y")));
+    const yOf = (number = -Infinity): number => {
+      if (!Number.isFinite(number)) return number > 0 ? 7 : height - 7;
+      return Math.max(0, Math.min(height, chart.valToPos(number, "y")));
+    };
     const write = writer(pen, palette, width);
     const marks = points.map((point) => ({ ...point, x: chart.valToPos(point.at, "x"), y: yOf(point.number) }));
     for (const mark of marks) drawMark(pen, mark, mark.numbers.map(yOf), palette);
-    for (const { value, label, zone } of thresholds) {
-      write(label, 0, yOf(value) + (zone?.side === "below" ? 14 : -6), palette[toneOf(zone?.phase ?? "")]);
-    }
+    for (const { label, y, zone } of thresholdLabels(thresholds, yOf))
+      write(label, 0, y, palette[toneOf(zone?.phase ?? "")]);
     // Where there is no room for all, those that did not pass have it first, and then the newest.
     const hasPassed = ({ phase }: Point): number => Number(phase === "Successful");
     for (const { label, x, y, phase } of marks.toReversed().sort((a, b) => hasPassed(a) - hasPassed(b))) {
-      write(label, x, y - 10, phase === "Successful" ? palette.muted : palette[toneOf(phase)]);
+      write(
+        label,
+        x,
+        y < 2 * LINE_HEIGHT ? y + 20 : y - 10,
+        phase === "Successful" ? palette.muted : palette[toneOf(phase)],
+      );
     }
+  });
+}
+
+/** A label goes on the side of its line that cannot pass. Those of close lines go outside them, in their order. */
+function thresholdLabels(
+  thresholds: readonly Threshold[],
+  yOf: (value: number) => number,
+): (Threshold & { y: number })[] {
+  const sorted = thresholds.toSorted((a, b) => b.value - a.value);
+  const isClose = (a: Threshold, b?: Threshold): boolean =>
+    b !== undefined && Math.abs(yOf(a.value) - yOf(b.value)) < 2 * LINE_HEIGHT;
+  let floor = -Infinity;
+  return sorted.map((threshold, index) => {
+    const isBelow =
+      isClose(threshold, sorted[index - 1]) ||
+      (!isClose(threshold, sorted[index + 1]) && threshold.zone?.side === "below");
+    floor = Math.max(yOf(threshold.value) + (isBelow ? 14 : -6), floor + LINE_HEIGHT);
+    return { ...threshold, y: floor };
   });
 }
 

@@ -34,7 +34,7 @@ export function MetricCard({ metric: shown, isLive }: { metric: ShownMetric; isL
           key={plot.subject}
           plot={plot}
           name={plan.name}
-          showsSubject={plots.length > 1}
+          showsSubject={plots.length > 1 || !/^result(\[0\])?$/.test(plot.subject)}
           height={isCulprit ? 230 : 160}
         />
       ))}
