@@ -1,5 +1,6 @@
 import { Command } from "commander";
-import { fetchPlan, formatLocalTime, HORIZON_DAYS, type GroupPlan } from "../../functions/chaos/index.ts";
+import { fetchPlan, fetchWeaknesses, FORECAST_DAYS, formatLocalTime, HORIZON_DAYS, type GroupPlan, type Weakness } from "../../functions/chaos/index.ts";
+import { counted } from "../../shared/base/text.ts";
 import type { ChaosConfig } from "../../shared/config/chaos.ts";
 import {
   duration,
@@ -23,17 +24,21 @@ export function chaosCommand(): Command {
     command(name, description).addOption(urlOption().hideHelp());
 
   return new Command("chaos")
-    .description("See, start and halt node drills")
+    .description("See, start and halt drills")
     .addCommand(
-      direct("plan", "Show each group, whether it could be hit now, and its next chance")
+      direct("plan", "Show each group, whether it could be hit now and how often, and what would not survive")
         .addOption(outputOption())
         .action(plan),
     )
     .addCommand(
       withVerdictOptions(command("run", "Start a drill now, under the same checks as the schedule's"))
         .argument("<group>", "a group, as the plan names it")
-        .option("-y, --yes", "do not ask before taking a node")
-        .option("--dry-run", "make the checks and choose a node, but touch nothing")
+        .option("-y, --yes", "do not ask before taking anything")
+        .option("--node <name>", "take this node of the group")
+        .option("-l, --selector <labels>", "take a node with these labels")
+        .option("--zone <name>", "take a node in this zone")
+        .option("--workload <namespace/type/name>", "take a node that hosts this workload")
+        .option("--dry-run", "make the checks and choose a victim, but touch nothing")
         .option("--timeout <duration>", "stop after this long, which never passes", duration)
         .addOption(urlOption())
         .addOption(outputOption())
@@ -48,7 +53,7 @@ export function chaosCommand(): Command {
     .addCommand(
       direct("resume", "Lift the pause, and release the lock of a drill that has ended")
         .option("--all", "in every configured cluster that has chaos on")
-        .option("--unlock", "also release the lock and the cordon of a drill whose process has died")
+        .option("--unlock", "also release the lock and the cordons of a drill whose process has died")
         .action(resumeChaos),
     );
 }
@@ -57,21 +62,30 @@ async function plan(options: RunOptions): Promise<void> {
   const { configuration, target } = await connectChosenCluster(await directConfiguration(options), options);
   const { chaos, cluster } = target;
   const items = await fetchPlan(target);
-  if (options.output) return printData({ cluster: cluster.name, dryRun: chaos.dryRun, items }, options.output);
+  const weaknesses = await fetchWeaknesses(target);
+  if (options.output)
+    return printData({ cluster: cluster.name, dryRun: chaos.dryRun, items, weaknesses }, options.output);
 
   if (configuration.file === undefined) note("There is no podless.yaml, so this shows every pool found, as a dry run.");
   else note(`Drills in cluster "${cluster.name}" are ${chaos.dryRun ? "dry runs" : "real"}.`);
-  if (items.length === 0) {
-    note('There is no group. List one under "chaos.groups" in podless.yaml.');
-    return;
-  }
+  if (items.length === 0) note('There is no group. List one under "chaos.groups" in podless.yaml.');
 
-  const rows = items.map((item) => rowOf(item, chaos));
-  const reasons = reasonLines(items);
-  print(
-    ...table(["GROUP", "POOL", "PERIOD", "NOW", "NEXT CHANCE", "NEXT ROLL"], rows),
-    ...(reasons.length > 0 ? ["", ...reasons] : []),
-  );
+  const heads = ["GROUP", "POOL", "PERIOD", "NOW", "NEXT CHANCE", "NEXT ROLL", "FAULT", `IN ${FORECAST_DAYS} DAYS`];
+  const parts = [
+    items.length > 0 ? table(heads, items.map((item) => rowOf(item, chaos))) : [],
+    reasonLines(items),
+    weaknessLines(weaknesses),
+  ];
+  print(...parts.filter((lines) => lines.length > 0).flatMap((lines, index) => (index > 0 ? ["", ...lines] : lines)));
+}
+
+function weaknessLines(weaknesses: readonly Weakness[]): string[] {
+  if (weaknesses.length === 0) return [];
+  const rows = weaknesses.map(({ workload, message }, index) => [
+    workload === weaknesses[index - 1]?.workload ? "" : plain(workload),
+    plain(message),
+  ]);
+  return table(["WORKLOAD", "WHY IT MAY NOT SURVIVE"], rows);
 }
 
 /** A reason that several groups share, such as a pause, is given once. */
@@ -84,15 +98,20 @@ function reasonLines(items: readonly GroupPlan[]): string[] {
   return [...groupsBy].map(([reason, groups]) => plain(`${groups.join(", ")} ${reason}`));
 }
 
-function rowOf({ group, pool, period, ready, nextChance, nextRoll }: GroupPlan, chaos: ChaosConfig): string[] {
+function rowOf(item: GroupPlan, chaos: ChaosConfig): string[] {
+  const { group, pool, fault, period, timeZone, ready, nextChance, nextRoll, expectedDrills } = item;
   const when = (time: string): string =>
     Date.parse(time) <= Date.now() ? "now" : formatLocalTime(chaos, Date.parse(time));
+  const isScheduled = nextChance !== undefined && period !== "never";
+  const drills = expectedDrills === undefined ? "-" : counted(expectedDrills, "drill");
   return [
     plain(group),
-    pool.kind,
-    plain(period),
+    pool?.kind ?? "-",
+    plain(timeZone ? `${period} ${timeZone}` : period),
     ready ? paint.green("could be hit") : paint.yellow("no"),
     nextChance === undefined ? "-" : when(nextChance),
-    nextChance === undefined ? "-" : nextRoll === undefined ? `not within ${HORIZON_DAYS} days` : when(nextRoll),
+    !isScheduled ? "-" : nextRoll === undefined ? `not within ${HORIZON_DAYS} days` : when(nextRoll),
+    fault,
+    isScheduled && !timeZone && expectedDrills ? `about ${drills}` : drills,
   ];
 }

@@ -13,6 +13,7 @@ import { note } from "../terminal/output.ts";
 import { openDatabase } from "./database.ts";
 import { embeddedRuntime, type EmbeddedOptions } from "./runtime.ts";
 import { terminalLog } from "./terminal-log.ts";
+import { unfinishedDrillReporter } from "./unfinished-drills.ts";
 import { localUser } from "./user.ts";
 
 /** A countdown in a live view needs redrawing even when nothing is written. */
@@ -37,8 +38,11 @@ export async function oneCommandRuntime(
   let writes = 0;
   let seen = 0;
   const waiting = new Set<() => void>();
+  const trackDrills = unfinishedDrillReporter({ durable: false });
 
-  function onWrite({ run, outbox, unseen, unmirrored, wakeAt = Infinity, writtenAt }: Item): void {
+  function onWrite(item: Item): void {
+    const { run, outbox, unseen, unmirrored, wakeAt = Infinity, writtenAt } = item;
+    trackDrills(item);
     // Without this, a deadline would have to wait for a step that hangs.
     if (unseen && run.deadline)
       void runtime.workQueue.send(keyOf(run.id).kind, { type: "poke", id: run.id }, run.deadline);

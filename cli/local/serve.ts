@@ -23,6 +23,7 @@ import { openDatabase, type Database } from "./database.ts";
 import { endpointListener, listenOnLoopback } from "./loopback-server.ts";
 import { deleteExpired, repairIndexes } from "./repair.ts";
 import { embeddedRuntime, type EmbeddedOptions } from "./runtime.ts";
+import { unfinishedDrillReporter } from "./unfinished-drills.ts";
 
 interface Serving {
   readonly url: string;
@@ -38,7 +39,9 @@ export async function serve(
   const { log, resyncSeconds = 60 } = options;
   const database = await openOnDisk(folder);
   const unsettled = await repairIndexes(database.client);
-  const runtime = embeddedRuntime(database, options);
+  const trackDrills = unfinishedDrillReporter({ durable: true });
+  for (const item of unsettled) trackDrills(item);
+  const runtime = embeddedRuntime(database, { ...options, onWrite: trackDrills });
   const listener = endpointListener(servedEndpoints(runtime, await hookKeyIn(folder)), log);
   const server = await listenOnLoopback(port, listener).catch(async (error: unknown) => {
     await runtime.close();

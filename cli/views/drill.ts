@@ -1,6 +1,6 @@
 import { formatDuration, SECOND, type Instant } from "../../shared/base/time.ts";
 import type { DrillSpec } from "../../shared/kinds/drill/kind.ts";
-import type { DrillStatus, TimelineEntry } from "../../shared/kinds/drill/status.ts";
+import { podState, type DrillStatus, type TimelineEntry } from "../../shared/kinds/drill/status.ts";
 import { paint, plain, table } from "../terminal/text.ts";
 import type { View } from "./view.ts";
 
@@ -37,13 +37,13 @@ function since(start: Instant, { at }: TimelineEntry): string {
   return seconds > 0 ? formatDuration(seconds * SECOND) : "0s";
 }
 
-function podLines({ pods = [], outcome }: DrillStatus): string[] {
+function podLines(status: DrillStatus): string[] {
+  const { pods = [] } = status;
   if (pods.length === 0) return [];
-  const unmoved = outcome === "DryRun" ? "would move" : outcome ? "not seen to move" : "to move";
   const rows = pods
     .toSorted((a, b) => Number(a.moved ?? false) - Number(b.moved ?? false))
     .slice(0, MAX_PODS_SHOWN)
-    .map(({ namespace, name, moved }) => [plain(`${namespace}/${name}`), moved ? "moved" : unmoved]);
+    .map((pod) => [plain(`${pod.namespace}/${pod.name}`), podState(status, pod)]);
   const rest = pods.length - rows.length;
   return [...table(["POD", "STATE"], rows), ...(rest > 0 ? [paint.dim(`and ${rest} more`)] : [])];
 }

@@ -2,44 +2,26 @@ import * as z from "zod";
 import { InvalidInput } from "../../shared/base/errors.ts";
 import { counted } from "../../shared/base/text.ts";
 import { millisecondsOf, type Instant } from "../../shared/base/time.ts";
-import { suggestion } from "../../shared/base/validation.ts";
+import { listOf, suggestion } from "../../shared/base/validation.ts";
 import type { ChaosConfig } from "../../shared/config/chaos.ts";
-import { namespacesOf } from "../../shared/config/lookup.ts";
-import { labelSelector } from "../../shared/controller/discovery.ts";
 import type { RunReader } from "../../shared/engine/reconciler.ts";
 import { analysisRunKind } from "../../shared/kinds/analysis-run/kind.ts";
 import { instanceLabels } from "../../shared/kinds/analysis-run/spec.ts";
-import { drillKind, type Drill } from "../../shared/kinds/drill/kind.ts";
+import { drillKind } from "../../shared/kinds/drill/kind.ts";
 import type { PoolRef, Refusal } from "../../shared/kinds/drill/status.ts";
 import { isVerdict, keyOf, type RunId } from "../../shared/kinds/run.ts";
 import type { ObjectMeta } from "../../shared/kubernetes/cluster.ts";
 import { isClusterError, listIfServed } from "../../shared/kubernetes/errors.ts";
-import { ANALYSIS_RUNS, namespacesToQuery, NODES } from "../../shared/kubernetes/resources.ts";
-import { pickCandidate, type VictimCandidate } from "./candidates.ts";
+import { ANALYSIS_RUNS, NODES, ROLLOUTS } from "../../shared/kubernetes/resources.ts";
 import type { ChaosCluster } from "./context.ts";
 import { fetchGroups, type Group } from "./groups.ts";
 import { guardAnalyses } from "./guard.ts";
-import { readLease, type Lease } from "./lock.ts";
+import { lockedFor, readLease, type Lease } from "./lock.ts";
 import { machineFinder, poolOf, type Machine, type PoolState } from "./pools/pool.ts";
 import { DECKHOUSE_MACHINES, DECKHOUSE_NAMESPACE, DECKHOUSE_VICTIM, VICTIM } from "./resources.ts";
 import { nodeProblem, nodeOf, type Node } from "./rules/nodes.ts";
 import { refusalsFor } from "./rules/refusals.ts";
 import { formatLocalTime, windowRefusal } from "./rules/schedule.ts";
-
-/** Makes every check for a drill. Returns a node that it may take, or the reasons why there is none. */
-export async function findVictim(
-  run: Drill,
-  target: ChaosCluster,
-  requester: Requester,
-  onlyUid?: string,
-): Promise<(VictimCandidate & { readonly group: Group; readonly groupSize: number }) | Refusal[]> {
-  const group = await findGroup(run.spec.group, target);
-  if (Array.isArray(group)) return group;
-  const refusals = await checkCluster(target, requester);
-  if (refusals.length > 0) return refusals;
-  const found = await checkGroup(group, target, { seed: run.id, only: onlyUid });
-  return Array.isArray(found) ? found : { ...found, group };
-}
 
 /** Returns the group of this name if it has opted in, and otherwise the refusal. */
 export async function findGroup(name: string, target: ChaosCluster): Promise<Group | Refusal[]> {
@@ -61,29 +43,7 @@ export async function checkCluster(target: ChaosCluster, requester: Requester): 
   ];
 }
 
-interface VictimChoice {
-  /** Seeds the random choice among the eligible nodes. */
-  readonly seed: string;
-  /** The UID of the only node to consider, when the checks are repeated. */
-  readonly only?: string;
-}
-
-/** Runs the checks for one group, and returns an eligible node or the refusals. */
-export async function checkGroup(
-  group: Group,
-  target: ChaosCluster,
-  { seed, only }: VictimChoice,
-): Promise<(VictimCandidate & { readonly groupSize: number }) | Refusal[]> {
-  const state = await fetchGroupState(group.pool, target);
-  const refusals = [...groupStateRefusals(state), ...(await guardRefusals(group, target))];
-  if (refusals.length > 0) return refusals;
-  const members = state.members.filter(({ node }) => only === undefined || node.uid === only);
-  if (members.length === 0) return [{ check: "whole", message: "the chosen node has left the group" }];
-  const picked = await pickCandidate(members, seed, target);
-  return Array.isArray(picked) ? picked : { ...picked, groupSize: state.members.length };
-}
-
-async function guardRefusals({ guard }: Group, target: ChaosCluster): Promise<Refusal[]> {
+export async function guardRefusals({ guard }: Group, target: ChaosCluster): Promise<Refusal[]> {
   try {
     await guardAnalyses(guard, target);
     return [];
@@ -107,7 +67,7 @@ export function pauseRefusals({ paused }: Lease): Refusal[] {
 export function leaseRefusals(lease: Lease, chaos: ChaosConfig, now: Instant, holder?: string): Refusal[] {
   const state =
     lease.holderEnded === undefined ? "" : ', which has ended without seeing it recover, until "chaos resume"';
-  const locked = `the lock is held${lease.victim ? ` for node ${lease.victim}` : ""} by ${lease.holder ?? ""}${state}`;
+  const locked = `the lock is held${lockedFor(lease)} by ${lease.holder ?? ""}${state}`;
   const rested = coolDownEnd(lease, chaos);
   return [
     ...pauseRefusals(lease),
@@ -120,11 +80,12 @@ export function coolDownEnd({ coolingSince = "" }: Lease, { coolDown }: ChaosCon
   return Date.parse(coolingSince) + millisecondsOf(coolDown) || 0;
 }
 
-/** Refuses a drill while another node is a victim, or while an analysis is running, anywhere in the cluster. */
+/** Refuses a drill while another node is a victim, or while a release is being judged, anywhere in the cluster. */
 export async function activityRefusals(target: ChaosCluster, requester: Requester): Promise<Refusal[]> {
   return [
     ...refusalsFor("victim", await otherVictims(target, requester), "there is a victim already: "),
     ...refusalsFor("analysis", await analyses(target, requester), "a release is being judged by "),
+    ...refusalsFor("analysis", await rollouts(target), "a release is under way in "),
   ];
 }
 
@@ -150,25 +111,55 @@ async function otherVictims({ cluster, chaos }: ChaosCluster, { holder }: Reques
 
 const phaseSchema = z.object({ phase: z.string().optional() }).optional();
 
-/** Finds running analyses in the cluster as well as in the store, since a laptop cannot see the stack's runs. */
+/**
+ * Finds running analyses in the cluster, whichever controller runs them, as well as in the store. One that never ends
+ * and belongs to nothing, as a cancelled pipeline leaves behind, would block every drill, and so does not count.
+ */
 async function analyses({ cluster, settings, context }: ChaosCluster, { runs, parent }: Requester): Promise<string[]> {
-  if (!settings.analysis) return [];
   const found = new Set<string>();
-  for await (const run of runs?.live(analysisRunKind, cluster.name) ?? []) {
+  for await (const { id, parent: its } of (settings.analysis && runs?.live(analysisRunKind, cluster.name)) ?? []) {
     // A guard is not judging a release, and a Verification runs an analysis beside its own drill on purpose.
-    if (run.parent && (run.parent === parent || keyOf(run.parent).kind === drillKind.name)) continue;
-    found.add(`AnalysisRun ${keyOf(run.id).namespace}/${keyOf(run.id).name}`);
+    if (its && (its === parent || keyOf(its).kind === drillKind.name)) continue;
+    const run = await runs?.get(analysisRunKind, id);
+    // One that stands for an object is found in the cluster, with its owner.
+    if (!run || run.source || run.endedAt !== undefined) continue;
+    if (its || run.deadline !== undefined || !isEndless(run.spec))
+      found.add(`AnalysisRun ${keyOf(id).namespace}/${keyOf(id).name}`);
   }
-  const selector = labelSelector(instanceLabels(context.config));
-  for (const namespace of namespacesToQuery(ANALYSIS_RUNS, namespacesOf(settings))) {
-    for await (const { metadata, status } of listIfServed(
-      cluster.list(ANALYSIS_RUNS, { namespace, labelSelector: selector }),
-    )) {
-      if (!isVerdict(phaseSchema.parse(status)?.phase))
-        found.add(`AnalysisRun ${metadata.namespace ?? ""}/${metadata.name}`);
-    }
+  const ours = Object.entries(instanceLabels(context.config));
+  for await (const { metadata, spec, status } of listIfServed(cluster.list(ANALYSIS_RUNS))) {
+    const phase = phaseSchema.parse(status)?.phase;
+    // Another controller's run with no phase may have no controller at all.
+    const isWanted = phase || ours.every(([key, value]) => metadata.labels?.[key] === value);
+    if (isWanted && !isVerdict(phase) && (metadata.ownerReferences?.length || !isEndless(spec)))
+      found.add(`AnalysisRun ${metadata.namespace ?? ""}/${metadata.name}`);
   }
   return [...found];
+}
+
+const metricsSchema = z.object({
+  metrics: listOf(z.object({ interval: z.unknown().optional(), count: z.unknown().optional() })),
+});
+
+/** As in Argo, a metric with an interval and no count goes on until it is stopped. */
+function isEndless(spec: unknown): boolean {
+  const metrics = metricsSchema.safeParse(spec).data?.metrics ?? [];
+  return metrics.some(({ interval, count }) => Boolean(interval) && Number(count ?? 0) === 0);
+}
+
+const rolloutSchema = z
+  .object({ stableRS: z.string().optional(), currentPodHash: z.string().optional(), abort: z.boolean().optional() })
+  .prefault({});
+
+/** The Rollouts whose new revision is neither promoted nor aborted, even if no analysis is running at this step. */
+async function rollouts({ cluster }: ChaosCluster): Promise<string[]> {
+  const found: string[] = [];
+  for await (const { metadata, status } of listIfServed(cluster.list(ROLLOUTS))) {
+    const { stableRS, currentPodHash, abort } = rolloutSchema.parse(status);
+    if (stableRS && currentPodHash && stableRS !== currentPodHash && !abort)
+      found.push(`Rollout ${metadata.namespace ?? ""}/${metadata.name}`);
+  }
+  return found;
 }
 
 export interface Member {
@@ -177,7 +168,7 @@ export interface Member {
 }
 
 /** A group as its pool and its Nodes show it. `problems` is empty only if both say that it is whole. */
-interface GroupState extends PoolState {
+export interface GroupState extends PoolState {
   readonly members: readonly Member[];
 }
 
@@ -204,17 +195,4 @@ export async function fetchGroupState(ref: PoolRef, target: ChaosCluster, holder
     ...members.flatMap(({ node }) => nodeProblem(node, holder) ?? []),
   ];
   return { ...state, members, problems };
-}
-
-function groupStateRefusals({ size, members, problems, freezes }: GroupState): Refusal[] {
-  if (size === undefined) return refusalsFor("group", problems);
-  const tooSmall = problems.length === 0 && members.length < 2;
-  return [
-    ...refusalsFor("freeze", freezes),
-    ...refusalsFor("whole", problems, "the group is not whole: "),
-    ...refusalsFor(
-      "whole",
-      tooSmall ? [`the group has ${counted(members.length, "node")}, and needs two to spare one`] : [],
-    ),
-  ];
 }

@@ -1,6 +1,5 @@
-import type { ChaosConfig } from "../../shared/config/chaos.ts";
+import { parseDrillWorkload, type ChaosConfig } from "../../shared/config/chaos.ts";
 import type { ClusterConfig } from "../../shared/config/config.ts";
-import { namespacesOf } from "../../shared/config/lookup.ts";
 import { OWN_NAMESPACE } from "../../shared/config/names.ts";
 import type { AwsRight, Definition, KubernetesRight } from "../../shared/engine/definition.ts";
 import { analysisRunKind } from "../../shared/kinds/analysis-run/kind.ts";
@@ -9,10 +8,12 @@ import {
   ANALYSIS_RUNS,
   ANALYSIS_TEMPLATES,
   CLUSTER_ANALYSIS_TEMPLATES,
+  JOBS,
   LEASES,
   NODES,
   POD_DISRUPTION_BUDGETS,
   PODS,
+  ROLLOUTS,
 } from "../../shared/kubernetes/resources.ts";
 import { FLEET } from "./records.ts";
 import * as types from "./resources.ts";
@@ -34,21 +35,22 @@ export const chaosDefinition: Definition = {
 const namespaces = ["*"];
 
 /** While `dryRun` is on, the function gets no permission to change anything. */
-function kubernetesRights(cluster: ClusterConfig): KubernetesRight[] {
-  const { chaos } = cluster;
+function kubernetesRights({ chaos }: ClusterConfig): KubernetesRight[] {
   if (!chaos) return [];
   const rights: KubernetesRight[] = [
     { resource: LEASES, verbs: ["get", "patch"], names: [LEASE_NAME], namespaces: [OWN_NAMESPACE] },
     { resource: LEASES, verbs: ["create"], namespaces: [OWN_NAMESPACE] },
-    { resource: NODES, verbs: ["get", "list", "patch"], namespaces },
+    { resource: NODES, verbs: ["get", "list"], namespaces },
     { resource: PODS, verbs: ["list"], namespaces },
-    { resource: PODS, subresource: "eviction", verbs: ["create"], namespaces },
     { resource: POD_DISRUPTION_BUDGETS, verbs: ["list"], namespaces },
     { resource: types.PERSISTENT_VOLUMES, verbs: ["list"], namespaces },
     { resource: types.DAEMON_SETS, verbs: ["get"], namespaces },
     { resource: types.REPLICA_SETS, verbs: ["get"], namespaces },
     { resource: types.STATEFUL_SETS, verbs: ["get"], namespaces },
-    { resource: ANALYSIS_RUNS, verbs: ["list"], namespaces: cluster.analysis ? namespacesOf(cluster) : [] },
+    { resource: JOBS, verbs: ["get"], namespaces },
+    { resource: ANALYSIS_RUNS, verbs: ["list"], namespaces },
+    { resource: ROLLOUTS, verbs: ["list"], namespaces },
+    ...faultRights(chaos),
     ...guardRights(chaos),
     ...poolRights(chaos),
   ];
@@ -56,6 +58,23 @@ function kubernetesRights(cluster: ClusterConfig): KubernetesRight[] {
   return rights
     .map((right) => ({ ...right, verbs: right.verbs.filter((verb) => verb === "get" || verb === "list") }))
     .filter(({ verbs }) => verbs.length > 0);
+}
+
+/** Whether any group may cordon a node. A Deckhouse NodeGroup can opt in without being listed. */
+export function takesNodes({ deckhouse, groups }: ChaosConfig): boolean {
+  return deckhouse || groups.some(({ pods }) => pods === undefined);
+}
+
+/** Each fault brings only its own permissions. Only `terminate` deletes a pod, and so passes over its budget. */
+function faultRights(chaos: ChaosConfig): KubernetesRight[] {
+  const anywhere = takesNodes(chaos) ? namespaces : [];
+  const homes = chaos.groups.flatMap(({ pods }) => (pods === undefined ? [] : parseDrillWorkload(pods).namespace));
+  const terminates = chaos.groups.some(({ fault }) => fault === "terminate");
+  return [
+    { resource: NODES, verbs: ["patch"], namespaces: anywhere },
+    { resource: PODS, subresource: "eviction", verbs: ["create"], namespaces: takesNodes(chaos) ? namespaces : homes },
+    { resource: PODS, verbs: ["delete"], namespaces: terminates ? namespaces : [] },
+  ];
 }
 
 function guardRights({ guard, groups }: ChaosConfig): KubernetesRight[] {
@@ -90,6 +109,7 @@ function poolRights({ deckhouse, groups }: ChaosConfig): KubernetesRight[] {
       { resource: types.MACHINE_DEPLOYMENTS, verbs: ["get"], names: [name], ...place },
       { resource: types.CAPI_CLUSTERS, verbs: ["get"], ...place },
       { resource: types.CAPI_MACHINES, verbs: ["list", "delete"], ...place },
+      { resource: types.MACHINE_DRAIN_RULES, verbs: ["list"], ...place },
     ];
   });
   return [...(deckhouse ? forDeckhouse : []), ...forGroups];

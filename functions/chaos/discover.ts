@@ -5,12 +5,12 @@ import { drillKind, type DrillSpec } from "../../shared/kinds/drill/kind.ts";
 import { NONE, runId } from "../../shared/kinds/run.ts";
 import type { ChaosCluster } from "./context.ts";
 import { fetchGroups } from "./groups.ts";
-import { isDueAt, minuteOf, scheduleSeed, windowRefusal } from "./rules/schedule.ts";
+import { cronTimes, isDueAt, minuteOf, scheduleSeed, windowRefusal } from "./rules/schedule.ts";
 
 /** After an outage, a queue of old ticks must not become a burst of drills. */
 const MAX_TICK_DELAY = 5 * MINUTE;
 
-/** Starts a drill for each group that is due. The drill makes the checks, so a tick reads no node or pod. */
+/** Starts a drill for each group that is due. The drill makes the checks, so this reads no node or pod. */
 export async function* discover({ scheduledTime }: ClusterTick, target: ChaosCluster): RunRequests<DrillSpec> {
   const { log, now, config } = target.context;
   const cluster = target.cluster.name;
@@ -25,13 +25,17 @@ export async function* discover({ scheduledTime }: ClusterTick, target: ChaosClu
         log.warn(`skipped group "${name}": ${schedule.skipped.message}`, { cluster });
       continue;
     }
-    if (!isDueAt(scheduleSeed(config, cluster, name), schedule.periodMs, minute)) continue;
-    const closed = windowRefusal(target.chaos, minute);
+    const { cron, periodMs } = schedule;
+    // A cron's time is still found by the next few ticks, in case its own was lost. They start the same run.
+    const times = cron ? [...cronTimes(cron, now() - MAX_TICK_DELAY, minute)] : [];
+    const due = periodMs && isDueAt(scheduleSeed(config, cluster, name), periodMs, minute) ? minute : times.at(-1);
+    if (due === undefined) continue;
+    const closed = windowRefusal(target.chaos, due);
     if (closed) {
-      log.info(`skipped group "${name}": ${closed.message}`, { cluster });
+      if (due === minute) log.info(`skipped group "${name}": ${closed.message}`, { cluster });
       continue;
     }
-    const occasion = `${timestamp(minute).slice(0, 16).replace(/[-:]/g, "")}Z`;
+    const occasion = `${timestamp(due).slice(0, 16).replace(/[-:]/g, "")}Z`;
     const id = runId({ cluster, namespace: NONE, kind: drillKind.name, name, occasion });
     const owner = { kind: "NodeGroup", name };
     yield { action: "start", run: { id, spec: { group: name }, startedBy: "the schedule", owner } };

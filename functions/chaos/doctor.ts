@@ -3,25 +3,65 @@ import { bulletList } from "../../shared/controller/doctor/check.ts";
 import type { CheckResult } from "../../shared/engine/reconciler.ts";
 import type { Refusal } from "../../shared/kinds/drill/status.ts";
 import type { ChaosCluster } from "./context.ts";
-import { fetchPlan } from "./plan.ts";
+import { fetchMarks, hasSlot, lockedFor, readLease } from "./lock.ts";
+import { fetchPlan, type GroupPlan } from "./plan.ts";
+import { firstFew } from "./rules/refusals.ts";
+import { HORIZON_DAYS } from "./rules/schedule.ts";
 
 /** The checks that fail because of the configuration, and so will not pass later. */
 const CONFIGURATION_CHECKS: readonly Refusal["check"][] = ["group", "period", "guard"];
 
-/** For `doctor`: whether each group that has opted in exists, and has a period and guards that can be used. */
+/** For `doctor`: whether a drill has left anything behind, and whether each group that has opted in can have one. */
 export async function doctor(target: ChaosCluster): Promise<CheckResult[]> {
+  const findings = [...(await checkLeftovers(target)), ...(await checkGroups(target))];
+  const problems = findings.filter(({ outcome }) => outcome !== "ok");
+  return (problems.length > 0 ? problems : findings).map((finding) => ({ check: "chaos", ...finding }));
+}
+
+type Finding = Omit<CheckResult, "check">;
+
+async function checkLeftovers({ cluster, context }: ChaosCluster): Promise<Finding[]> {
+  const marks = await fetchMarks(cluster);
+  const lease = await readLease(cluster);
+  const { holder, holderEnded, paused } = lease;
+  const findings: Finding[] = [];
+  const resume = `podless chaos resume --cluster ${cluster.name}`;
+  const nodes = (ofHolder: boolean): string =>
+    firstFew(marks.filter((mark) => (mark.holder === holder) === ofHolder).map(({ name }) => `node ${name}`));
+
+  if (nodes(false)) {
+    const message = `a drill that is no longer running has left its cordon or its mark on ${nodes(false)}`;
+    findings.push({ outcome: "failed", message, remedy: `Run "${resume}".` });
+  }
+  const held = `the lock is held${lockedFor(lease)} by ${holder ?? ""}${nodes(true) && `, with ${nodes(true)} cordoned`}`;
+  if (holderEnded !== undefined) {
+    const remedy = `Once the cluster has recovered, run "${resume}".`;
+    findings.push({ outcome: "failed", message: `${held}. That drill has ended as ${holderEnded}`, remedy });
+  } else if (holder !== undefined && !(await hasSlot(holder, context.records))) {
+    const remedy = `If it is running elsewhere, wait for it. If its process has died, run "${resume} --unlock".`;
+    findings.push({ outcome: "failed", message: `${held}. That drill is not running here`, remedy });
+  } else if (paused !== undefined)
+    findings.push({ outcome: "warning", message: `chaos is paused (${paused})`, remedy: `Run "${resume}".` });
+  return findings;
+}
+
+async function checkGroups(target: ChaosCluster): Promise<Finding[]> {
   const plans = (await fetchPlan(target)).filter(({ optedIn }) => optedIn);
-  const mistakes = plans.flatMap(({ group, refusals }) =>
-    refusals.filter(({ check }) => CONFIGURATION_CHECKS.includes(check)).map(({ message }) => `${group}: ${message}`),
-  );
+  const lines = (reasonsOf: (plan: GroupPlan) => string[]): string[] =>
+    plans.flatMap((plan) => reasonsOf(plan).map((reason) => `${plan.group}: ${reason}`));
+  const refusedBy = ({ refusals }: GroupPlan, checks: readonly Refusal["check"][]): string[] =>
+    refusals.filter(({ check }) => checks.includes(check)).map(({ message }) => message);
+
+  const mistakes = lines((plan) => refusedBy(plan, CONFIGURATION_CHECKS));
   if (mistakes.length > 0)
-    return [
-      { check: "chaos", outcome: "failed", message: `some groups can never have a drill:${bulletList(mistakes)}` },
-    ];
+    return [{ outcome: "failed", message: `some groups can never have a drill:${bulletList(mistakes)}` }];
+  const doubts = lines((plan) => [
+    ...refusedBy(plan, ["select"]),
+    ...(plan.timeZone && !plan.nextRoll ? [`its schedule fires in no open window within ${HORIZON_DAYS} days`] : []),
+  ]);
+  if (doubts.length > 0) return [{ outcome: "warning", message: `some groups will have no drill:${bulletList(doubts)}` }];
   if (plans.length === 0)
-    return [
-      { check: "chaos", outcome: "warning", message: "no group has opted in", remedy: 'List one under "groups".' },
-    ];
+    return [{ outcome: "warning", message: "no group has opted in", remedy: 'List one under "groups".' }];
   const mode = target.chaos.dryRun ? "dry runs" : "real drills";
-  return [{ check: "chaos", outcome: "ok", message: `${mode} in ${counted(plans.length, "group")}` }];
+  return [{ outcome: "ok", message: `${mode} in ${counted(plans.length, "group")}` }];
 }

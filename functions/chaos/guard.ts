@@ -16,6 +16,8 @@ import { splitName } from "./resources.ts";
 
 /** The least time between the starts of two rounds of guards, unless the drill is waiting for a round. */
 const MIN_ROUND_INTERVAL = 15 * SECOND;
+/** Harm is likeliest just after pods are taken, and can be brief. For this long, rounds follow each other closely. */
+const CLOSE_WATCH = { lasts: 2 * MINUTE, interval: 2 * SECOND };
 /** The engine stops a guard at its deadline. This extra time only matters for a guard that no function is running. */
 const GRACE = MINUTE;
 /** The stages that cannot end until a round of guards has passed. */
@@ -51,9 +53,17 @@ export async function runGuards(drill: DrillContext): Promise<Guarded> {
   // Another round would only be stopped, and would publish an Inconclusive event.
   if (hasPassed && stage === "confirming") return { guard };
   // No new round starts until the node is cordoned, since its Job could be scheduled there and then evicted.
-  if ((hasPassed && stage === "guarding") || stage === "cordoning") return { guard };
+  if ((hasPassed && stage === "guarding") || stage === "cordoning" || stage === "checking") return { guard };
   const isAwaited = !hasPassed && WAITING_STAGES.includes(stage);
-  return isAwaited || age >= MIN_ROUND_INTERVAL ? nextRound(guard, drill) : { guard };
+  const isClose = context.now() - Date.parse(status.disruptedAt ?? "") < CLOSE_WATCH.lasts;
+  return isAwaited || age >= (isClose ? CLOSE_WATCH.interval : MIN_ROUND_INTERVAL) ? nextRound(guard, drill) : { guard };
+}
+
+/** The failure of a guard that found harm in the latest round. It reads only the store, and starts nothing. */
+export async function harmFound({ status: { guard }, context }: DrillContext): Promise<GuardFailure | undefined> {
+  if (!guard || guard.passedSince === guard.startedAt) return undefined;
+  const { failure } = await readRound(guard.runs, context);
+  return failure?.phase === "Failed" ? failure : undefined;
 }
 
 async function readRound(

@@ -1,21 +1,24 @@
 // Who may run a drill: the fleet's slots in the store, and each cluster's Lease, which also holds its pause.
 
 import * as z from "zod";
+import { digest } from "../../shared/base/digest.ts";
 import { Conflict, retryOnConflict } from "../../shared/base/retry.ts";
 import { counted, truncate } from "../../shared/base/text.ts";
 import { timestamp, type Instant } from "../../shared/base/time.ts";
+import type { Config } from "../../shared/config/config.ts";
 import { OWN_NAMESPACE, PREFIX } from "../../shared/config/names.ts";
+import type { Records } from "../../shared/engine/ports.ts";
 import type { Context } from "../../shared/engine/reconciler.ts";
-import { drillKind } from "../../shared/kinds/drill/kind.ts";
-import type { Refusal, Victim } from "../../shared/kinds/drill/status.ts";
-import type { RunId, Verdict } from "../../shared/kinds/run.ts";
+import { drillKind, type Drill } from "../../shared/kinds/drill/kind.ts";
+import { isNodeVictim, victimTitle, type NodeRef, type Refusal, type Victim } from "../../shared/kinds/drill/status.ts";
+import { isRunId, keyOf, type RunId, type Verdict } from "../../shared/kinds/run.ts";
 import type { Cluster, KubernetesObject } from "../../shared/kubernetes/cluster.ts";
 import { isClusterError, isPermanent } from "../../shared/kubernetes/errors.ts";
 import { patchWithRetry } from "../../shared/kubernetes/patch.ts";
-import { LEASES, NAMESPACES } from "../../shared/kubernetes/resources.ts";
+import { LEASES, NAMESPACES, NODES } from "../../shared/kubernetes/resources.ts";
 import { uncordon } from "./drain.ts";
 import { FLEET } from "./records.ts";
-import { LAST_DRILL, LEASE_NAME } from "./resources.ts";
+import { LAST_DRILL, LEASE_NAME, VICTIM } from "./resources.ts";
 import { refusalsFor } from "./rules/refusals.ts";
 
 const LEASE = { namespace: OWN_NAMESPACE, name: LEASE_NAME };
@@ -28,9 +31,13 @@ const ANNOTATIONS = {
   /** The name and the UID of the holder's Node. */
   victim: `${PREFIX}victim`,
   victimUid: `${PREFIX}victim-uid`,
+  /** What the holder takes, in words, if that is not one node. */
+  target: `${PREFIX}target`,
+  /** By this time the holder has given its nodes back, unless its process has died. */
+  cordonsUntil: `${PREFIX}cordons-until`,
   /** The holder's verdict, if it has ended without giving the lock back. */
   holderEnded: `${PREFIX}holder-ended`,
-  /** When the latest drill that cordoned a node released the lock. */
+  /** When the latest drill that disturbed anything released the lock. */
   coolingSince: `${PREFIX}cooling-since`,
   lastDrill: LAST_DRILL,
 };
@@ -42,9 +49,20 @@ export type Lease = Readonly<Partial<Record<Field, string>>>;
 /** `null` removes a field. */
 type LeaseChange = Readonly<Partial<Record<Field, string | null>>>;
 
-const UNLOCKED: LeaseChange = { holder: null, victim: null, victimUid: null, holderEnded: null };
+const UNLOCKED: LeaseChange = { holder: null, victim: null, victimUid: null, target: null, cordonsUntil: null, holderEnded: null };
 
 const FLEET_KEY = { group: "fleet", name: "drills" };
+
+/** A drill's identity. Its id would not do, since a stack and a `serve` with one configuration start the same ids. */
+export function holderOf({ id, createdAt }: Drill, { instanceId }: Config): string {
+  return `${id}#${digest([instanceId, createdAt], 6)}`;
+}
+
+/** Whether the lock's holder has one of this installation's slots, and so is a drill of its own. */
+export async function hasSlot(holder: string, records: Records | undefined): Promise<boolean> {
+  const stored = await records?.get(FLEET, FLEET_KEY);
+  return stored?.value.drills.some((id) => holder.startsWith(`${id}#`)) ?? false;
+}
 
 /** Takes one of the fleet's slots for a drill, or returns the refusal. It is safe to repeat. */
 export function acquireSlot(id: RunId, context: Context): Promise<Refusal[]> {
@@ -76,17 +94,24 @@ export async function readLease(cluster: Cluster): Promise<Lease> {
   return object ? leaseOf(object) : {};
 }
 
+/** As in " for node a-1", to follow "the lock is held". */
+export function lockedFor({ victim, target }: Lease): string {
+  return victim ? ` for node ${victim}` : target ? ` for ${target}` : "";
+}
+
 /** Takes the lock if it is free and `mayAcquire` agrees. Returns the Lease as it then is, whoever holds it. */
 export function acquireLock(
   cluster: Cluster,
-  holder: string,
-  node: Victim["node"],
+  { holder, victim, until }: { readonly holder: string; readonly victim: Victim; readonly until: Instant },
   now: Instant,
   mayAcquire: (lease: Lease) => Promise<boolean>,
 ): Promise<Lease> {
+  const taken = isNodeVictim(victim)
+    ? { victim: victim.node.name, victimUid: victim.node.uid }
+    : { target: victimTitle(victim) };
   return changeLease(cluster, now, async (lease) =>
     lease.holder === undefined && (await mayAcquire(lease))
-      ? { holder, victim: node.name, victimUid: node.uid, holderEnded: null }
+      ? { ...UNLOCKED, ...taken, holder, cordonsUntil: timestamp(until) }
       : undefined,
   );
 }
@@ -178,27 +203,71 @@ export function pause(cluster: Cluster, reason: string, now: Instant): Promise<L
   return changeLease(cluster, now, ({ paused }) => (paused === undefined ? { paused: reason } : undefined));
 }
 
+/** A node that carries a drill's mark. */
+export interface MarkedNode extends NodeRef {
+  readonly holder: string;
+}
+
+/**
+ * Lists the nodes that drills have marked. A drill marks a node only while it holds the lock. So if the Lease is read
+ * after this list, the mark of any drill but its holder has been left behind.
+ */
+export async function fetchMarks(cluster: Cluster, fieldSelector?: string): Promise<MarkedNode[]> {
+  const marked: MarkedNode[] = [];
+  for await (const { metadata } of cluster.list(NODES, { fieldSelector, metadataOnly: true })) {
+    const holder = metadata.annotations?.[VICTIM];
+    if (holder !== undefined) marked.push({ name: metadata.name, uid: metadata.uid, holder });
+  }
+  return marked;
+}
+
+/** Takes the marks off, and returns the names of the nodes that also had their drill's cordon. */
+async function liftAll(cluster: Cluster, nodes: readonly MarkedNode[]): Promise<string[]> {
+  const lifted: string[] = [];
+  for (const node of nodes) if (await uncordon(cluster, node, node.holder)) lifted.push(node.name);
+  return lifted;
+}
+
+/** Lifts each cordon of ours whose drill is no longer alive, and returns the nodes' names. The lock stays as it is. */
+export async function liftAbandonedCordons(cluster: Cluster, { runs, now, config }: Context): Promise<string[]> {
+  const marked = await fetchMarks(cluster, "spec.unschedulable=true");
+  if (marked.length === 0) return [];
+  const { holder = "", cordonsUntil = "" } = await readLease(cluster);
+  const [id = ""] = holder.split("#");
+  const run = isRunId(id) && keyOf(id).kind === drillKind.name ? await runs.get(drillKind, id) : undefined;
+  // Of a drill that runs elsewhere, or that the store has lost, only the time tells.
+  const isDead =
+    run && holderOf(run, config) === holder
+      ? run.endedAt !== undefined && !run.status.progress
+      : now() > Date.parse(cordonsUntil);
+  return liftAll(cluster, marked.filter((node) => isDead || node.holder !== holder));
+}
+
 interface Resumed {
   readonly before: Lease;
   readonly after: Lease;
-  /** Whether the holder's node still had its cordon. */
-  readonly uncordoned: boolean;
+  /** The nodes that still had a drill's cordon. */
+  readonly uncordoned: readonly string[];
 }
 
-/** Lifts the pause, and releases the lock of a drill that has ended. `unlock` releases any drill's. */
+/**
+ * Lifts the pause, and releases the lock of a drill that has ended. `unlock` releases any drill's. It also lifts every
+ * cordon of ours but those of a drill that keeps the lock.
+ */
 export async function resume(
   cluster: Cluster,
   { unlock }: { readonly unlock: boolean },
   now: Instant,
 ): Promise<Resumed> {
+  const marked = await fetchMarks(cluster);
   const before = await readLease(cluster);
   const { holder, holderEnded, victim: name, victimUid: uid, paused } = before;
   const releases = holder !== undefined && (unlock || holderEnded !== undefined);
-  if (!releases && paused === undefined) return { before, after: before, uncordoned: false };
+  // The holder's node is written even if it has no mark, so that a cordon which is on its way conflicts.
+  const named = releases && name !== undefined && uid !== undefined ? [{ name, uid, holder }] : [];
+  const uncordoned = await liftAll(cluster, [...marked.filter((node) => releases || node.holder !== holder), ...named]);
+  if (!releases && paused === undefined) return { before, after: before, uncordoned };
 
-  // The node is uncordoned first, because releasing the lock erases the record of which node it was.
-  const uncordoned =
-    releases && name !== undefined && uid !== undefined && (await uncordon(cluster, { name, uid }, holder));
   const after = await changeLease(cluster, now, (lease) => ({
     // A pause that was set after this command began is kept, since the user has not seen it.
     ...(lease.paused === paused && { paused: null }),

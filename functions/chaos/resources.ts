@@ -15,12 +15,15 @@ export const NODE_CLAIMS = clusterWide("karpenter.sh/v1", "NodeClaim", "nodeclai
 export const CAPI_CLUSTERS = namespaced("cluster.x-k8s.io/v1beta2", "Cluster", "clusters");
 export const CAPI_MACHINES = namespaced("cluster.x-k8s.io/v1beta2", "Machine", "machines");
 export const MACHINE_DEPLOYMENTS = namespaced("cluster.x-k8s.io/v1beta2", "MachineDeployment", "machinedeployments");
+export const MACHINE_DRAIN_RULES = namespaced("cluster.x-k8s.io/v1beta2", "MachineDrainRule", "machinedrainrules");
 
 /** The name of the Lease in our own namespace. Every installation and every laptop shares it. */
 export const LEASE_NAME = "chaos";
 
 /** On a Node, written together with our cordon. Its value is the lock's holder. */
 export const VICTIM = `${PREFIX}chaos-victim`;
+/** On a Node of a drained zone. It says that the annotations which keep the autoscalers off it are ours. */
+export const KEPT = `${PREFIX}chaos-kept`;
 /** Deckhouse writes this as an annotation and reads it as a label, so we read and write both. */
 export const DECKHOUSE_VICTIM = "node.deckhouse.io/chaos-monkey-victim";
 export const DECKHOUSE_NAMESPACE = "d8-cloud-instance-manager";

@@ -1,6 +1,5 @@
 // Pure changes to a drill's status, and the wording of its verdicts.
 
-import { counted } from "../../shared/base/text.ts";
 import { formatDuration, SECOND, timestamp } from "../../shared/base/time.ts";
 import type { DrillStatus, DrillVerdict, MovedPod, Refusal, TimelineEntry } from "../../shared/kinds/drill/status.ts";
 import type { DrillContext, BaseContext } from "./context.ts";
@@ -40,15 +39,6 @@ export function hasRunVerdict({ progress }: DrillContext): boolean {
   return "ending" in progress && progress.ending !== undefined;
 }
 
-export function passedVerdict({
-  status: { pods = [], drainSeconds = 0, recoverySeconds = 0 },
-  victim,
-}: DrillContext): DrillVerdict {
-  const drained = `${counted(pods.length, "pod")} moved in ${inWords(drainSeconds)}`;
-  const message = `recovered from the loss of node ${victim.node.name} in ${inWords(recoverySeconds)}, after ${drained}`;
-  return { phase: "Successful", outcome: "Recovered", message };
-}
-
 export function refusedVerdict(refusals: readonly Refusal[]): DrillVerdict {
   return { phase: "Inconclusive", outcome: "Refused", message: `refused: ${joinRefusals(refusals)}` };
 }
@@ -57,12 +47,17 @@ export function abortedVerdict(message: string): DrillVerdict {
   return { phase: "Inconclusive", outcome: "Aborted", message };
 }
 
-export function podRecord({ namespace, name, uid }: Pod): MovedPod {
-  return { namespace, name, uid };
+export function podRecord({ namespace, name, uid, workload }: Pod): MovedPod {
+  return { namespace, name, uid, workload };
 }
 
-export function secondsInStage({ progress, context }: DrillContext): number {
-  return Math.round((context.now() - Date.parse(progress.since)) / 100) / 10;
+/** Notes that pods are about to be taken, unless some have been already. */
+export function withDisruption(drill: DrillContext): DrillContext {
+  return withStatus(drill, { disruptedAt: drill.status.disruptedAt ?? timestamp(drill.context.now()) });
+}
+
+export function secondsSince(time: string, { context }: BaseContext): number {
+  return Math.round((context.now() - Date.parse(time)) / 100) / 10;
 }
 
 /** How long the current stage was allowed to take, in words. */

@@ -1,7 +1,7 @@
 // The removal of a machine, for every kind of pool. Each call is safe to repeat, and names the machine by its UID.
 
 import type { PoolKind } from "../../shared/config/chaos.ts";
-import type { Victim } from "../../shared/kinds/drill/status.ts";
+import type { NodeVictim } from "../../shared/kinds/drill/status.ts";
 import { patchWithRetry } from "../../shared/kubernetes/patch.ts";
 import type { ChaosCluster } from "./context.ts";
 import {
@@ -14,7 +14,7 @@ import {
   VICTIM,
 } from "./resources.ts";
 
-type Terminate = (victim: Victim, holder: string, target: ChaosCluster) => Promise<void>;
+type Terminate = (victim: NodeVictim, holder: string, target: ChaosCluster) => Promise<void>;
 
 const terminateInstance: Terminate = ({ machine }, _holder, { aws, cluster, context }) =>
   aws(cluster.name, context).terminate(machine.uid);
@@ -39,13 +39,13 @@ const TERMINATE: Readonly<Record<PoolKind, Terminate>> = {
 };
 
 /** Has the victim's pool remove its machine. `holder` is the drill's identity. */
-export function terminateMachine(victim: Victim, holder: string, target: ChaosCluster): Promise<void> {
+export function terminateMachine(victim: NodeVictim, holder: string, target: ChaosCluster): Promise<void> {
   return TERMINATE[victim.pool.kind](victim, holder, target);
 }
 
 /** Removes the marks that an unfinished `terminateMachine` left on the machine. Only Deckhouse's has any. */
 export async function unmarkMachine(
-  { pool, machine }: Victim,
+  { pool, machine }: NodeVictim,
   holder: string,
   { cluster }: ChaosCluster,
 ): Promise<void> {

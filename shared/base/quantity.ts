@@ -17,7 +17,7 @@ export class InvalidQuantity extends Error {
 }
 
 export const MILLI = 1_000_000n;
-const ONE = 1000n * MILLI;
+export const ONE = 1000n * MILLI;
 export const MEBI = 2n ** 20n * ONE;
 
 const DECIMAL = ["n", "u", "m", "", "k", "M", "G", "T", "P", "E"];

@@ -1,6 +1,9 @@
 import * as z from "zod";
+import { isTimeZone, NOT_A_TIME_ZONE, parseCron } from "../base/cron.ts";
+import { InvalidInput, messageOf } from "../base/errors.ts";
 import { durationText, millisecondsOf, MINUTE } from "../base/time.ts";
 import { addIssue } from "../base/validation.ts";
+import { parseWorkload, type WorkloadReference } from "../kubernetes/workloads.ts";
 import { dnsLabel, dnsName, qualifiedName } from "./names.ts";
 
 export const WEEKDAYS = ["Sun", "Mon", "Tue", "Wed", "Thu", "Fri", "Sat"] as const;
@@ -12,7 +15,7 @@ export const groupName = z
   .string()
   .regex(/^[A-Za-z0-9][\w.-]{0,252}$/, 'must be letters, digits, ".", "_" and "-", starting with a letter or digit');
 
-const timeZone = z.string().refine(isTimeZone, 'must be a time zone such as "Europe/Berlin" or "UTC"');
+const timeZone = z.string().refine(isTimeZone, NOT_A_TIME_ZONE);
 const NOT_A_TIME = 'must be a time of day in quotes, from "00:00" to "24:00"';
 const timeOfDay = z.string(NOT_A_TIME).regex(/^(([01]?\d|2[0-3]):[0-5]\d|24:00)$/, NOT_A_TIME);
 const date = z.iso.date('must be a date such as "2030-12-24"');
@@ -50,31 +53,134 @@ const guards = z
   .max(5)
   .default([]);
 
-const group = z
-  .strictObject({
-    deckhouse: dnsName.optional().describe("A Deckhouse NodeGroup."),
-    eks: groupName.optional().describe("An EKS managed node group."),
-    autoScalingGroup: z
-      .string()
-      .regex(/^[^*?$:]{1,255}$/, "must be the name of one Auto Scaling group, not its ARN")
-      .optional()
-      .describe("A self-managed Auto Scaling group of an EKS cluster."),
-    karpenter: dnsName.optional().describe("A Karpenter NodePool."),
-    clusterApi: qualifiedName.optional().describe('A Cluster API MachineDeployment, as "namespace/name".'),
-    managementCluster: dnsLabel.optional().describe("The configured cluster that holds the MachineDeployment."),
-    name: groupName.optional().describe("What commands and runs call the group. By default the pool's own name."),
-    // The period is parsed when it is used, so that a bad one disables only its own group.
-    period: z.union([z.string(), z.number()]).optional().describe("The mean time between drills. By default 6h."),
-    guard: guards.describe("AnalysisTemplates that must keep passing during this group's drills."),
-  })
-  .superRefine((value, context) => {
-    if (POOL_KINDS.filter((kind) => value[kind] !== undefined).length !== 1)
-      addIssue(context, [], `needs exactly one of ${POOL_KINDS.join(", ")}`);
-    else if (value.managementCluster !== undefined && value.clusterApi === undefined)
-      addIssue(context, ["managementCluster"], "is only for a clusterApi group");
-    else if (value.name === undefined && !groupName.safeParse(nameOfGroup(value)).success)
-      addIssue(context, ["name"], "is required, since the pool's own name cannot be part of a run's id");
+/** The types whose pods a drill can evict. A `release` is all such workloads of a Helm release. */
+export const DRILL_WORKLOAD_TYPES = ["deployment", "statefulset", "rollout", "release"] as const;
+export type DrillWorkload = WorkloadReference<(typeof DRILL_WORKLOAD_TYPES)[number]>;
+
+/** Reads `NAMESPACE/TYPE/NAME`. Throws `InvalidInput`. */
+export function parseDrillWorkload(
+  text: string,
+  types: readonly DrillWorkload["type"][] = DRILL_WORKLOAD_TYPES,
+): DrillWorkload {
+  const [namespace = "", ...rest] = text.split("/");
+  if (rest.length !== 2 || !dnsLabel.safeParse(namespace).success)
+    throw new InvalidInput('must be NAMESPACE/TYPE/NAME, such as "shop/deployment/checkout"');
+  return { namespace, ...parseWorkload(rest.join("/"), types) };
+}
+
+/** Text that `read` accepts. What it throws is the problem. */
+function readable(read: (text: string) => unknown, preface = ""): z.ZodString {
+  return z.string().superRefine((text, context) => {
+    try {
+      read(text);
+    } catch (error) {
+      context.addIssue(preface + messageOf(error));
+    }
   });
+}
+
+const LABEL_NAME = String.raw`[A-Za-z0-9](?:[\w.-]{0,61}[A-Za-z0-9])?`;
+const LABEL_KEY = String.raw`(?:[a-z0-9](?:[a-z0-9.-]{0,251}[a-z0-9])?/)?${LABEL_NAME}`;
+const SELECTOR_TERM = new RegExp(
+  String.raw`^(?:! *${LABEL_KEY}|${LABEL_KEY}(?: *(?:==?|!=) *(?:${LABEL_NAME})?| +(?:not)?in *\( *${LABEL_NAME}(?: *, *${LABEL_NAME})* *\))?)$`,
+);
+const labelValue = z.string().regex(new RegExp(`^(?:${LABEL_NAME})?$`), "cannot be the value of a label");
+const zoneName = labelValue.min(1);
+
+const labels = z.union(
+  [
+    z
+      .string()
+      .refine(
+        (text) => text.length <= 1000 && text.split(/,(?![^(]*\))/).every((term) => SELECTOR_TERM.test(term.trim())),
+        'must be a label selector such as "pool=spot,arch in (arm64)"',
+      ),
+    z
+      .record(z.string().regex(new RegExp(`^${LABEL_KEY}$`), "cannot be the key of a label"), labelValue)
+      .refine((given) => Object.keys(given).length > 0, "must not be empty"),
+  ],
+  { error: "must be a mapping of labels, or a selector as kubectl takes it" },
+);
+
+/** Narrows the choice among a group's nodes. A node must meet all of it. */
+export const nodeSelect = z.strictObject({
+  node: dnsName.optional().describe("A node's name."),
+  labels: labels.optional().describe("Labels that the node must have, or a selector as kubectl takes it."),
+  zone: zoneName.optional().describe("The zone that the node must be in."),
+  workload: readable(parseDrillWorkload).optional().describe("A workload that it must host, as NAMESPACE/TYPE/NAME."),
+});
+
+const NOT_A_COUNT = 'must be a number of pods from 1 to 300, or a share from "1%" to "99%"';
+const podCount = z.union(
+  [z.int(NOT_A_COUNT).min(1, NOT_A_COUNT).max(300, NOT_A_COUNT), z.string().regex(/^[1-9]\d?%$/, NOT_A_COUNT)],
+  { error: NOT_A_COUNT },
+);
+
+function durationUpTo(limit: string): z.ZodType<string, string | number> {
+  return durationText.pipe(
+    z.string().refine((text) => millisecondsOf(text) <= millisecondsOf(limit), `must be at most ${limit}`),
+  );
+}
+
+const groupFields = z.strictObject({
+  deckhouse: dnsName.optional().describe("A Deckhouse NodeGroup."),
+  eks: groupName.optional().describe("An EKS managed node group."),
+  autoScalingGroup: z
+    .string()
+    .regex(/^[^*?$:]{1,255}$/, "must be the name of one Auto Scaling group, not its ARN")
+    .optional()
+    .describe("A self-managed Auto Scaling group of an EKS cluster."),
+  karpenter: dnsName.optional().describe("A Karpenter NodePool."),
+  clusterApi: qualifiedName.optional().describe('A Cluster API MachineDeployment, as "namespace/name".'),
+  pods: readable((text) => parseDrillWorkload(text, ["deployment", "statefulset", "rollout"]))
+    .optional()
+    .describe("A workload whose pods are killed, as NAMESPACE/TYPE/NAME."),
+  zone: zoneName.optional().describe("A zone whose nodes are drained, and then given back."),
+  managementCluster: dnsLabel.optional().describe("The configured cluster that holds the MachineDeployment."),
+  name: groupName.optional().describe("What commands and runs call the group. By default its target's own name."),
+  // The period is parsed when it is used, so that a bad one disables only its own group.
+  period: z
+    .union([z.string(), z.number()])
+    .optional()
+    .describe('The mean time between drills, or "never". By default 6h.'),
+  schedule: readable(parseCron, "cannot be read as a schedule: ")
+    .optional()
+    .describe('In place of a period, at these times: five fields, as in "0 2 * * Mon-Fri".'),
+  timeZone: timeZone.optional().describe("The schedule's. By default that of the cluster's chaos."),
+  select: nodeSelect.optional().describe("Which of the pool's nodes may be chosen. By default any."),
+  fault: z.enum(["drain", "terminate"]).optional().describe("What is done to the node. By default drain."),
+  notice: durationUpTo("10m").optional().describe("How long a node is drained before terminate takes it anyway."),
+  count: podCount.optional().describe("How many of the pods are killed, or what share of them. By default 1."),
+  graceful: z.boolean().optional().describe("false gives the pods one second to stop, and not their grace period."),
+  hold: durationUpTo("12h").optional().describe("How long the zone stays empty. By default 10m."),
+  guard: guards.describe("AnalysisTemplates that must keep passing during this group's drills."),
+});
+
+export type GroupConfig = z.output<typeof groupFields>;
+
+const TARGETS = [...POOL_KINDS, "pods", "zone"] as const;
+
+/** The keys that mean something only in some groups. */
+const ONLY_FOR: readonly [keyof GroupConfig, string, (entry: GroupConfig) => boolean][] = [
+  ["managementCluster", "a clusterApi group", ({ clusterApi }) => clusterApi !== undefined],
+  ["select", "a pool of nodes", (entry) => poolKindOf(entry) !== undefined],
+  ["fault", "a pool of nodes", (entry) => poolKindOf(entry) !== undefined],
+  ["notice", 'a group with "fault: terminate"', ({ fault }) => fault === "terminate"],
+  ["count", "a pods group", ({ pods }) => pods !== undefined],
+  ["graceful", "a pods group", ({ pods }) => pods !== undefined],
+  ["hold", "a zone group", ({ zone }) => zone !== undefined],
+  ["timeZone", "a group with a schedule", ({ schedule }) => schedule !== undefined],
+  ["period", "a group without a schedule", ({ schedule }) => schedule === undefined],
+];
+
+const group = groupFields.superRefine((value, context) => {
+  if (TARGETS.filter((key) => value[key] !== undefined).length !== 1)
+    return addIssue(context, [], `needs exactly one of ${TARGETS.join(", ")}`);
+  for (const [key, what, fits] of ONLY_FOR)
+    if (value[key] !== undefined && !fits(value)) addIssue(context, [key], `is only for ${what}`);
+  if (value.name === undefined && value.autoScalingGroup && !groupName.safeParse(nameOfGroup(value)).success)
+    addIssue(context, ["name"], "is required, since the pool's own name cannot be part of a run's id");
+});
 
 /** Longer than the function's timeout, so that a stalled step of one drill cannot evict a pod during the next. */
 const MIN_COOL_DOWN = 2 * MINUTE;
@@ -91,7 +197,7 @@ export const chaosConfig = z
       .max(500)
       .default([])
       .describe("Dates on which no drill begins."),
-    timeZone: timeZone.optional().describe("For dates, and for windows that name none. By default UTC."),
+    timeZone: timeZone.optional().describe("For dates, and for schedules and windows that name none. By default UTC."),
     coolDown: durationText
       .pipe(z.string().refine((text) => millisecondsOf(text) >= MIN_COOL_DOWN, "must be at least 2m"))
       .default("30m")
@@ -111,27 +217,22 @@ export const chaosConfig = z
       if (entry.deckhouse !== undefined && !value.deckhouse) refuse('is a Deckhouse group, but "deckhouse" is false');
     }
   })
-  .describe("Takes a node away now and then, and watches the cluster heal.");
+  .describe("Takes away a node, some pods or a zone now and then, and watches the cluster heal.");
 
 export const fleetChaosConfig = z
   .strictObject({ maxDrills: z.int().min(1).max(100).describe("How many clusters may have a drill at once.") })
   .default({ maxDrills: 1 });
 
 export type ChaosConfig = z.output<typeof chaosConfig>;
-export type GroupConfig = z.output<typeof group>;
+export type NodeSelect = z.output<typeof nodeSelect>;
 export type GuardConfig = GroupConfig["guard"][number];
 
-export function nameOfGroup(entry: Partial<Record<PoolKind | "name", string>>): string {
-  const own = POOL_KINDS.map((kind) => entry[kind]).find((name) => name !== undefined) ?? "";
-  return entry.name ?? (entry.clusterApi === undefined ? own : own.slice(own.indexOf("/") + 1));
+export function poolKindOf(entry: Partial<Record<PoolKind, string>>): PoolKind | undefined {
+  return POOL_KINDS.find((kind) => entry[kind] !== undefined);
 }
 
-function isTimeZone(name: string): boolean {
-  // Making a formatter loads locale data, which every function's cold start would pay for. The list lacks only aliases.
-  if (name === "UTC" || Intl.supportedValuesOf("timeZone").includes(name)) return true;
-  try {
-    return new Intl.DateTimeFormat("en", { timeZone: name }).resolvedOptions().timeZone !== "";
-  } catch {
-    return false;
-  }
+export function nameOfGroup(entry: Partial<Record<(typeof TARGETS)[number] | "name", string>>): string {
+  const own = TARGETS.map((key) => entry[key]).find((name) => name !== undefined) ?? "";
+  const isQualified = entry.clusterApi !== undefined || entry.pods !== undefined;
+  return entry.name ?? (isQualified ? own.slice(own.lastIndexOf("/") + 1) : own);
 }

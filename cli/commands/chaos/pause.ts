@@ -23,7 +23,7 @@ export function pauseChaos(options: Options & { readonly reason?: string }): Pro
     const { paused, holder, holderEnded } = await pause(cluster, reason, Date.now());
     return [
       paused === reason ? "paused" : `already paused (${paused ?? ""})`,
-      ...(holder && !holderEnded ? [`${holder} is called off, unless it has already removed its machine`] : []),
+      ...(holder && !holderEnded ? [`${holder} is called off, unless it is only watching the recovery`] : []),
     ];
   });
 }
@@ -35,7 +35,7 @@ export function resumeChaos(options: Options & { readonly unlock?: boolean }): P
       throw new Error(`cluster "${cluster.name}" has just been paused anew (${after.paused})`);
     return [
       before.paused === undefined ? "was not paused" : `resumed, after a pause (${before.paused})`,
-      ...(uncordoned ? [`uncordoned node ${before.victim ?? ""}`] : []),
+      ...uncordoned.map((node) => `uncordoned node ${node}`),
       ...(before.holder && before.holder !== after.holder ? [`released the lock of ${before.holder}`] : []),
       ...(after.holder ? [`${after.holder} holds the lock. If its process has died, add --unlock`] : []),
     ];

@@ -1,7 +1,7 @@
 import { createInterface } from "node:readline/promises";
-import { findGroup, readLease } from "../../../functions/chaos/index.ts";
+import { findGroup, readLease, type GroupTarget } from "../../../functions/chaos/index.ts";
 import { InvalidInput } from "../../../shared/base/errors.ts";
-import { groupName } from "../../../shared/config/chaos.ts";
+import { groupName, nodeSelect, type NodeSelect } from "../../../shared/config/chaos.ts";
 import { drillKind } from "../../../shared/kinds/drill/kind.ts";
 import { contextOf } from "../../cluster/connect.ts";
 import { readConfiguration, type Configuration } from "../../configuration.ts";
@@ -18,12 +18,18 @@ interface Options extends RunOptions {
   readonly yes?: boolean;
   readonly dryRun?: boolean;
   readonly timeout?: string;
+  readonly node?: string;
+  readonly selector?: string;
+  readonly zone?: string;
+  readonly workload?: string;
 }
 
 interface PreparedDrill {
   readonly configuration: Configuration;
   /** Whether the drill is sure to touch nothing. */
   readonly harmless: boolean;
+  /** What the group's drills do. Only the stack knows that of its own groups. */
+  readonly target?: GroupTarget;
   /** Pins the drill to the context that the user was told of, even if the current context changes meanwhile. */
   readonly reach?: Pick<Options, "cluster" | "context">;
 }
@@ -31,8 +37,9 @@ interface PreparedDrill {
 export async function runDrill(group: string, options: Options): Promise<void> {
   if (!groupName.safeParse(group).success)
     throw new InvalidInput(`${JSON.stringify(group)} cannot be a group's name. "podless chaos plan" lists the names`);
+  const select = selectOf(options);
   const given = await readConfiguration(options);
-  const { configuration, harmless, reach }: PreparedDrill = options.url
+  const { configuration, harmless, reach, target }: PreparedDrill = options.url
     ? { configuration: given, harmless: false }
     : await prepare(group, given, options);
   const dryRun = harmless || options.dryRun === true;
@@ -46,7 +53,7 @@ export async function runDrill(group: string, options: Options): Promise<void> {
         `A dry run for ${where}${given.file === undefined && !session.url ? ", since there is no podless.yaml" : ""}.`,
       );
     else {
-      note(`This drains and destroys one node of ${where}${session.url ? ", unless dryRun is on there" : ""}.`);
+      note(`This ${plain(harmOf(target))} ${where}${session.url ? ", unless dryRun is on there" : ""}.`);
       if (!options.yes && !(await confirmed(group))) {
         note("Nothing was done.");
         exitWith(EXIT.inconclusive);
@@ -54,7 +61,7 @@ export async function runDrill(group: string, options: Options): Promise<void> {
       }
     }
     const { apiVersion, name: kind } = drillKind;
-    const manifest = { apiVersion, kind, metadata: { name: group }, spec: { group, ...(dryRun && { dryRun }) } };
+    const manifest = { apiVersion, kind, metadata: { name: group }, spec: { group, select, ...(dryRun && { dryRun }) } };
     const { run, exit } = await runToVerdict(
       session,
       { placement, manifest, view: drillView, timeout: options.timeout },
@@ -62,9 +69,31 @@ export async function runDrill(group: string, options: Options): Promise<void> {
     );
     // Whoever asked for a dry run has had what they asked for. One that the configuration imposed has tested nothing.
     if (options.dryRun && run.status.outcome === "DryRun" && exit !== EXIT.interrupted) exitWith(EXIT.ok);
-    if (run.status.outcome && run.status.progress && !session.url)
-      note("The node is missing, and nothing is left to watch it. Once its group has recovered: podless chaos resume");
   });
+}
+
+function selectOf({ node, selector: labels, zone, workload }: Options): NodeSelect | undefined {
+  if ((node ?? labels ?? zone ?? workload) === undefined) return undefined;
+  const { data, error } = nodeSelect.safeParse({ node, labels, zone, workload });
+  const [issue] = error?.issues ?? [];
+  if (issue) throw new InvalidInput(`--${String(issue.path[0]).replace("labels", "selector")}: ${issue.message}`);
+  return data;
+}
+
+/** Completes "This ... group NAME". */
+function harmOf(target: GroupTarget | undefined): string {
+  switch (target?.fault) {
+    case "drain":
+      return "drains and destroys one node of";
+    case "terminate":
+      return `destroys one node, with ${target.notice ? `${target.notice} of notice` : "no drain"}, of`;
+    case "pods":
+      return `kills ${target.count} of the pods of ${target.workload}, as`;
+    case "zone":
+      return `drains every node of zone ${target.zone} for ${target.hold}, as`;
+    case undefined:
+      return "destroys a node, kills pods or drains a zone, as is configured for";
+  }
 }
 
 /** Reads first, so that a cluster out of reach is an error at once, and nobody is asked to confirm a misspelt group. */
@@ -73,8 +102,10 @@ async function prepare(group: string, given: Configuration, options: Options): P
   await readLease(target.cluster);
   const cluster = target.cluster.name;
   const context = await contextOf(configuration.config, cluster, { env: given.env, context: options.context });
-  const harmless = target.chaos.dryRun || Array.isArray(await findGroup(group, target));
-  return { configuration, harmless, reach: { cluster, context } };
+  const found = await findGroup(group, target);
+  const reach = { cluster, context };
+  if (Array.isArray(found)) return { configuration, harmless: true, reach };
+  return { configuration, harmless: target.chaos.dryRun, reach, target: found.target };
 }
 
 async function confirmed(group: string): Promise<boolean> {

@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { SECOND } from "../../../shared/base/time.ts";
 import type { Drill, DrillSpec } from "../../../shared/kinds/drill/kind.ts";
-import type { DrillOutcome, DrillStatus, TimelineEntry } from "../../../shared/kinds/drill/status.ts";
+import { isNodeVictim, podState, victimTitle, type DrillOutcome, type DrillStatus, type TimelineEntry, type Victim } from "../../../shared/kinds/drill/status.ts";
 import { keyOf, type RunId } from "../../../shared/kinds/run.ts";
 import { runPath } from "../address.ts";
 import { Badge } from "../parts/badge.tsx";
@@ -19,10 +19,11 @@ const HEADLINES: Readonly<Record<DrillOutcome, string>> = {
   NotRecovered: "The cluster did not recover in time",
   Aborted: "The drill was called off",
   Refused: "The drill was refused",
-  DryRun: "A dry run: no node was touched",
+  DryRun: "A dry run: nothing was touched",
 };
 
 const TONES: Partial<Record<TimelineEntry["event"], Tone>> = {
+  Killed: "busy",
   Removed: "busy",
   Recovered: "good",
   Aborted: "bad",
@@ -35,7 +36,7 @@ export const drillView: View<DrillSpec, DrillStatus> = {
   causes({ status: { outcome, recoverySeconds, progress, victim } }) {
     if (outcome === "Recovered") return [{ headline: `Recovered in ${seconds(recoverySeconds) ?? "time"}` }];
     if (outcome) return [{ headline: HEADLINES[outcome] }];
-    return progress && victim ? [{ headline: `${victim.node.name}: ${progress.stage}` }] : [];
+    return progress && victim ? [{ headline: `${isNodeVictim(victim) ? victim.node.name : victimTitle(victim)}: ${progress.stage}` }] : [];
   },
 
   culprits: ({ status: { outcome, guard } }) => (outcome === "Recovered" ? [] : (guard?.runs ?? [])),
@@ -43,11 +44,11 @@ export const drillView: View<DrillSpec, DrillStatus> = {
   Detail({ run }) {
     const { refusals = [], victim, timeline, guard, pods = [], outcome, recoverySeconds, drainSeconds } = run.status;
     const moved = pods.filter((pod) => pod.moved).length;
-    const unmoved = outcome === "DryRun" ? "would move" : outcome ? "not seen to move" : "to move";
+    const isKill = victim?.fault === "pods";
     const figures = {
       "Recovery time": seconds(recoverySeconds),
       "Drain time": seconds(drainSeconds),
-      "Pods moved": pods.length > 0 && outcome !== "DryRun" && `${moved} of ${pods.length}`,
+      [isKill ? "Pods killed" : "Pods moved"]: pods.length > 0 && outcome !== "DryRun" && `${moved} of ${pods.length}`,
     };
     return (
       <>
@@ -63,15 +64,9 @@ export const drillView: View<DrillSpec, DrillStatus> = {
           </Card>
         )}
         {victim && (
-          <Card title="Node">
+          <Card title={isNodeVictim(victim) ? "Node" : isKill ? "Workload" : "Zone"}>
             <Facts large facts={figures} />
-            <Facts
-              facts={{
-                Name: victim.node.name,
-                Machine: victim.machine.name,
-                Group: `${victim.pool.name}, ${victim.groupSize} nodes`,
-              }}
-            />
+            <Facts facts={factsOf(victim)} />
           </Card>
         )}
         {timeline.length > 0 && <Timeline run={run} />}
@@ -86,11 +81,11 @@ export const drillView: View<DrillSpec, DrillStatus> = {
         )}
         {pods.length > 0 && (
           <details class="card" open={moved < pods.length && pods.length <= 20}>
-            <summary>Pods on the node</summary>
+            <summary>{isKill ? "Chosen pods" : victim?.fault === "zone" ? "Pods in the zone" : "Pods on the node"}</summary>
             <ul class="pods">
               {pods.map((pod) => (
                 <li key={pod.uid}>
-                  {pod.namespace}/{pod.name} <span class="muted">{pod.moved ? "moved" : unmoved}</span>
+                  {pod.namespace}/{pod.name} <span class="muted">{podState(run.status, pod)}</span>
                 </li>
               ))}
             </ul>
@@ -100,9 +95,25 @@ export const drillView: View<DrillSpec, DrillStatus> = {
     );
   },
 
-  repeat: (run, url) =>
-    command(["chaos", "run", run.spec.group], { "--dry-run": run.spec.dryRun, ...placeFlags(run, url) }),
+  repeat(run, url) {
+    const { node, labels, zone, workload } = run.spec.select ?? {};
+    const selector = typeof labels === "object" ? Object.entries(labels).map((pair) => pair.join("=")).join() : labels;
+    const select = { "--node": node, "--selector": selector, "--zone": zone, "--workload": workload };
+    return command(["chaos", "run", run.spec.group], { ...select, "--dry-run": run.spec.dryRun, ...placeFlags(run, url) });
+  },
 };
+
+function factsOf(victim: Victim): Record<string, string> {
+  if (victim.fault === "pods") return { Name: victim.workload, Killed: victim.graceful ? "gracefully" : "at once" };
+  if (victim.fault === "zone")
+    return { Name: victim.zone, Nodes: victim.nodes.map(({ name }) => name).join(", "), Hold: victim.hold };
+  return {
+    Name: victim.node.name,
+    Machine: victim.machine.name,
+    Group: `${victim.pool.name}, ${victim.groupSize} nodes`,
+    ...(victim.fault === "terminate" && { Notice: victim.notice ?? "none" }),
+  };
+}
 
 function seconds(count: number | undefined): string | undefined {
   return count === undefined ? undefined : elapsed(count * SECOND);

@@ -1,5 +1,6 @@
 import { Cron } from "croner";
 import * as z from "zod";
+import { amountOf } from "../../../shared/base/quantity.ts";
 import { parseDuration, type Instant } from "../../../shared/base/time.ts";
 import type { PoolRef } from "../../../shared/kinds/drill/status.ts";
 import { conditionsSchema, findCondition } from "../../../shared/kubernetes/objects.ts";
@@ -15,17 +16,20 @@ const budgetSchema = z.object({
   reasons: z.array(z.string()).optional(),
 });
 
+const quantities = z.record(z.string(), z.coerce.string()).default({});
+
 const nodePoolSchema = z.object({
   spec: z.object({
     replicas: z.number().optional(),
+    limits: quantities,
     disruption: z.object({ budgets: z.array(budgetSchema).default([]) }).prefault({}),
   }),
-  status: z.object({ conditions: conditionsSchema }).optional(),
+  status: z.object({ conditions: conditionsSchema, resources: quantities }).optional(),
 });
 
 const claimSchema = z.object({
   status: z
-    .object({ nodeName: z.string().optional(), providerID: z.string().optional(), conditions: conditionsSchema })
+    .object({ nodeName: z.string().optional(), providerID: z.string().optional(), conditions: conditionsSchema, capacity: quantities })
     .optional(),
 });
 
@@ -38,9 +42,11 @@ export function karpenterPool({ name }: PoolRef, { cluster, context }: ChaosClus
     async inspect() {
       const machines: Machine[] = [];
       const problems: string[] = [];
+      const capacities: Quantities[] = [];
       for await (const claim of cluster.list(NODE_CLAIMS, { labelSelector })) {
         const { metadata } = claim;
-        const { nodeName, providerID, conditions } = claimSchema.parse(claim).status ?? {};
+        const { nodeName, providerID, conditions, capacity } = claimSchema.parse(claim).status ?? {};
+        capacities.push({ ...capacity, nodes: "1" });
         const leaving = metadata.deletionTimestamp !== undefined;
         const lacking = ["Launched", "Registered", "Initialized"].find((type) => !findCondition(conditions, type));
         if (leaving || lacking)
@@ -60,9 +66,28 @@ export function karpenterPool({ name }: PoolRef, { cluster, context }: ChaosClus
           const when = schedule === undefined ? "" : ` for ${duration} from "${schedule}"`;
           return `a disruption budget of NodePool ${name} allows no node${when}`;
         });
-      return { size: spec.replicas ?? machines.length, machines, problems, freezes };
+      const usage = { nodes: String(machines.length), ...status?.resources };
+      const shortages = [
+        ...(findCondition(status?.conditions, "NodeRegistrationHealthy", "False")
+          ? [`NodePool ${name} has NodeRegistrationHealthy=False`]
+          : []),
+        ...reachedLimits(spec.limits, usage, capacities).map((limit) => `NodePool ${name} is at its limit of ${limit}`),
+      ];
+      return { size: spec.replicas ?? machines.length, machines, problems, freezes, shortages };
     },
   };
+}
+
+type Quantities = Readonly<Record<string, string>>;
+
+/** The limits that leave no room for one more node, even one like the pool's smallest. */
+function reachedLimits(limits: Quantities, usage: Quantities, capacities: readonly Quantities[]): string[] {
+  return Object.entries(limits).flatMap(([resource, limit]) => {
+    const used = amountOf(usage[resource] ?? "0");
+    const room = amountOf(limit) - used;
+    const fits = capacities.some((capacity) => amountOf(capacity[resource] ?? "0") <= room);
+    return used > 0n && (room <= 0n || !fits) ? `${limit} ${resource}` : [];
+  });
 }
 
 /**
@@ -73,10 +98,29 @@ function forbidsDrills({ nodes, schedule, duration, reasons }: z.output<typeof b
   if (Number.parseInt(nodes) > 0 || (reasons?.length && !reasons.includes("Drifted"))) return false;
   if (schedule === undefined || duration === undefined) return true;
   try {
-    const cron = new Cron(schedule.replace("@midnight", "@daily"), { utcOffset: 0 });
+    const cron = new Cron(forCroner(schedule), { utcOffset: 0 });
     return (cron.nextRun(new Date(now - parseDuration(duration)))?.getTime() ?? Infinity) <= now;
   } catch {
     // A freeze that cannot be read may well be in force.
     return true;
   }
+}
+
+/** The least and the greatest value of each of a cron's five fields. */
+// prettier-ignore
+const FIELD_RANGES = [[0, 59], [0, 23], [1, 31], [1, 12], [0, 6]] as const;
+
+/** Karpenter's cron library reads `5/15` as "from 5 on", `?` as `*`, and a step of any size. Croner does not. */
+function forCroner(schedule: string): string {
+  if (schedule.startsWith("@")) return schedule.replace("@midnight", "@daily");
+  const fields = schedule.replaceAll("?", "*").trim().split(/\s+/);
+  const rewritten = fields.map((field, index) => {
+    const [least, greatest] = FIELD_RANGES[index] ?? [0, 0];
+    return field.replace(/([^,/-]+)(-[^,/]+)?\/(\d+)/g, (_, from: string, to: string | undefined, step: string) => {
+      if (from === "*" && Number(step) === 1) return "*";
+      const start = from === "*" ? String(least) : from;
+      return Number(step) > greatest - least ? start : `${start}${to ?? `-${greatest}`}/${step}`;
+    });
+  });
+  return rewritten.join(" ");
 }

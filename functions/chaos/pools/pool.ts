@@ -1,4 +1,5 @@
 import type { Node } from "../rules/nodes.ts";
+import type { DrainRule } from "../rules/pods.ts";
 import type { PoolKind } from "../../../shared/config/chaos.ts";
 import type { PoolRef } from "../../../shared/kinds/drill/status.ts";
 import type { ChaosCluster } from "../context.ts";
@@ -24,6 +25,8 @@ export interface PoolState {
   readonly problems: readonly string[];
   /** The reasons why it must not be disrupted now, even if it is healthy, such as a pause or an upgrade. */
   readonly freezes: readonly string[];
+  /** The reasons why it could not add a node now. They count only before a drill, whose replacement may use up the room. */
+  readonly shortages?: readonly string[];
 }
 
 export interface Machine {
@@ -35,6 +38,7 @@ export interface Machine {
   readonly leaving: boolean;
   /** As in "is protected from scale-in". */
   readonly protection?: string;
+  readonly drainRules?: readonly DrainRule[];
 }
 
 /**

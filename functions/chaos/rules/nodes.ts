@@ -1,10 +1,12 @@
 import * as z from "zod";
 import type { KubernetesObject } from "../../../shared/kubernetes/cluster.ts";
 import { conditionsSchema, findCondition } from "../../../shared/kubernetes/objects.ts";
-import { VICTIM } from "../resources.ts";
+import { KEPT, VICTIM } from "../resources.ts";
 
 export const DO_NOT_DISRUPT = "karpenter.sh/do-not-disrupt";
-const PROTECTING_ANNOTATIONS = [DO_NOT_DISRUPT, "cluster-autoscaler.kubernetes.io/scale-down-disabled"];
+/** With the value "true", each keeps an autoscaler from removing the node. */
+export const PROTECTING_ANNOTATIONS = [DO_NOT_DISRUPT, "cluster-autoscaler.kubernetes.io/scale-down-disabled"];
+export const ZONE_LABEL = "topology.kubernetes.io/zone";
 const CONTROL_PLANE_LABELS = ["node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master"];
 const LEAVING_TAINTS = ["karpenter.sh/disrupted", "ToBeDeletedByClusterAutoscaler"];
 
@@ -14,7 +16,9 @@ export interface Node {
   readonly uid: string;
   /** Its label, which need not be its name. */
   readonly hostname?: string;
+  readonly zone?: string;
   readonly providerId?: string;
+  readonly controlPlane: boolean;
   readonly ready: boolean;
   readonly cordoned: boolean;
   /** Being deleted, or about to be by an autoscaler. */
@@ -39,13 +43,16 @@ const nodeSchema = z.object({
 export function nodeOf(object: KubernetesObject): Node {
   const { name, uid, labels = {}, annotations = {}, deletionTimestamp } = object.metadata;
   const { spec, status } = nodeSchema.parse(object);
-  const mark = PROTECTING_ANNOTATIONS.find((key) => annotations[key] === "true");
+  const isKeptByDrill = KEPT in annotations && VICTIM in annotations;
+  const mark = isKeptByDrill ? undefined : PROTECTING_ANNOTATIONS.find((key) => annotations[key] === "true");
   const isControlPlane = CONTROL_PLANE_LABELS.some((key) => key in labels);
   return {
     name,
     uid,
     hostname: labels["kubernetes.io/hostname"],
+    zone: labels[ZONE_LABEL],
     providerId: spec?.providerID,
+    controlPlane: isControlPlane,
     ready: findCondition(status?.conditions, "Ready") !== undefined,
     cordoned: spec?.unschedulable === true,
     leaving: deletionTimestamp !== undefined || (spec?.taints ?? []).some(({ key }) => LEAVING_TAINTS.includes(key)),

@@ -1,6 +1,8 @@
+import { parseCron } from "../../../shared/base/cron.ts";
 import { digest } from "../../../shared/base/digest.ts";
 import {
   DAY,
+  HOUR,
   InvalidDuration,
   kubernetesTimestamp,
   millisecondsOf,
@@ -15,6 +17,10 @@ import type { Refusal } from "../../../shared/kinds/drill/status.ts";
 
 const HEX_DIGITS = 12;
 export const HORIZON_DAYS = 120;
+/** Whole weeks, so that each weekday counts equally. */
+export const FORECAST_DAYS = 28;
+const MAX_CLOCK_CHANGE = 2 * HOUR;
+const MAX_ZONE_OFFSET = 14 * HOUR;
 /** Every zone's offset, and so every change of one, is a multiple of this. */
 const QUARTER_HOUR = 15 * MINUTE;
 
@@ -34,7 +40,15 @@ export function minuteOf(at: Instant): Instant {
   return Math.floor(at / MINUTE) * MINUTE;
 }
 
-export function readPeriod(text: string): { periodMs: number } | { skipped: Refusal } {
+/** When a group's drills come up by themselves. With neither field, they never do. */
+export interface Schedule {
+  /** The mean time between random drills. */
+  readonly periodMs?: number;
+  readonly cron?: { readonly text: string; readonly timeZone: string };
+}
+
+export function readPeriod(text: string): Schedule | { skipped: Refusal } {
+  if (text === "never") return {};
   const skipped = (why: string): { skipped: Refusal } => ({
     skipped: { check: "period", message: `its period ${why}` },
   });
@@ -46,6 +60,50 @@ export function readPeriod(text: string): { periodMs: number } | { skipped: Refu
     // The usual advice for a bare number is seconds, which no period can be.
     return skipped(/^\d+$/.test(text) ? `"${text}" has no unit. Did you mean "${text}h"?` : error.advice);
   }
+}
+
+/**
+ * The times of a cron after `after`, up to and including `until`. Each time of the wall clock fires once. One that the
+ * clocks repeat fires the first time round, and one that they skip fires as they jump.
+ */
+export function* cronTimes(
+  { text, timeZone }: NonNullable<Schedule["cron"]>,
+  after: Instant,
+  until: Instant,
+): Generator<Instant, undefined> {
+  const [cron, local] = [parseCron(text), wallClock(timeZone)];
+  let [minute, wall] = [minuteOf(after), local(minuteOf(after))];
+  // In a repeated hour, the clocks have already been further on than they are now.
+  for (let back = MINUTE; back <= MAX_CLOCK_CHANGE; back += MINUTE) wall = Math.max(wall, local(minute - back));
+  for (;;) {
+    const wanted = cron.nextRun(new Date(wall))?.getTime() ?? Infinity;
+    minute = Math.max(minute, wanted - MAX_ZONE_OFFSET);
+    while (minute <= until && local(minute) < wanted) minute += MINUTE;
+    if (minute > until) return;
+    yield minute;
+    wall = local(minute);
+  }
+}
+
+/** How many drills to expect in the `FORECAST_DAYS` from a minute on, given the windows and the cool-down. */
+export function expectedDrills(
+  { periodMs, cron }: Schedule,
+  from: Instant,
+  isOpen: (at: Instant) => boolean,
+  coolDownMs: number,
+): number {
+  const until = from + FORECAST_DAYS * DAY;
+  const times = new Set(cron ? cronTimes(cron, from - MINUTE, until) : []);
+  const chances: number[] = [];
+  let [total, cooling] = [0, 0];
+  for (let minute = from; minute < until; minute += MINUTE) {
+    const due = periodMs ? MINUTE / periodMs : Number(times.has(minute));
+    const chance = due > 0 && isOpen(minute) ? due * (1 - cooling) : 0;
+    total += chance;
+    cooling += chance - (chances[chances.length - Math.ceil(coolDownMs / MINUTE)] ?? 0);
+    chances.push(chance);
+  }
+  return Math.round(total * 10) / 10;
 }
 
 type Calendar = Pick<ChaosConfig, "windows" | "excludeDates" | "timeZone">;

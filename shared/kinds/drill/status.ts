@@ -16,9 +16,11 @@ export interface DrillStatus extends RunStatus {
   /** The controllers of those pods, each with the number of Ready pods that it must have again. */
   readonly workloads?: readonly EvictedWorkload[];
   readonly guard?: GuardStatus;
+  /** When it began to take pods away. From then on it owes a judgement of their recovery. */
+  readonly disruptedAt?: string;
   /** From the cordon until the last pod had gone. */
   readonly drainSeconds?: number;
-  /** From the machine's removal until the group was whole and the pods were Ready. */
+  /** From `disruptedAt` until the group was whole and the pods were Ready. */
   readonly recoverySeconds?: number;
 }
 
@@ -39,7 +41,12 @@ export interface Refusal {
     | "whole"
     | "victim"
     | "protected"
-    | "budget";
+    | "budget"
+    | "select"
+    | "empty"
+    | "replicas"
+    | "capacity"
+    | "volume";
   readonly message: string;
 }
 
@@ -50,25 +57,91 @@ export interface PoolRef {
   readonly managementCluster?: string;
 }
 
-export interface Victim {
+export type FaultName = "drain" | "terminate" | "pods" | "zone";
+
+/** What a drill takes away. It is stored before anything is touched, and the drill takes no more than this. */
+export type Victim = NodeVictim | PodsVictim | ZoneVictim;
+
+export interface NodeRef {
+  readonly name: string;
+  readonly uid: string;
+}
+
+export interface NodeVictim {
+  /** A drill that was stored without it is a drain. */
+  readonly fault?: "drain" | "terminate";
+  /** For `terminate`, how long the node is drained before its machine is removed. */
+  readonly notice?: string;
   readonly pool: PoolRef;
-  readonly node: { readonly name: string; readonly uid: string };
+  readonly node: NodeRef;
   /** A Machine or a NodeClaim. For an EC2 instance, both `name` and `uid` are the instance id. */
   readonly machine: { readonly name: string; readonly uid: string };
   /** How many nodes its group had. */
   readonly groupSize: number;
 }
 
-export type DrillProgress = { readonly since: string; readonly deadline: string } & DrillStage;
+/** The pods themselves are the status's `pods`. */
+export interface PodsVictim {
+  readonly fault: "pods";
+  /** As `NAMESPACE/TYPE/NAME`. */
+  readonly workload: string;
+  readonly graceful: boolean;
+}
 
-/** `functions/chaos/step.ts` has the table of transitions. */
+export interface ZoneVictim {
+  readonly fault: "zone";
+  readonly zone: string;
+  readonly nodes: readonly NodeRef[];
+  readonly hold: string;
+}
+
+export function isNodeVictim(victim: Victim): victim is NodeVictim {
+  return victim.fault !== "pods" && victim.fault !== "zone";
+}
+
+/** The nodes that the drill cordons. */
+export function nodesOf(victim: Victim): readonly NodeRef[] {
+  return isNodeVictim(victim) ? [victim.node] : victim.fault === "zone" ? victim.nodes : [];
+}
+
+/** As in "node worker-1", "zone eu-west-1a" or "pods of shop/deployment/checkout". */
+export function victimTitle(victim: Victim): string {
+  if (isNodeVictim(victim)) return `node ${victim.node.name}`;
+  return victim.fault === "zone" ? `zone ${victim.zone}` : `pods of ${victim.workload}`;
+}
+
+export type DrillProgress = {
+  readonly since: string;
+  readonly deadline: string;
+  /** When a step of this stage last met an error. */
+  readonly erredAt?: string;
+} & DrillStage;
+
+/** `functions/chaos/faults/fault.ts` has the order in which each fault takes them. */
 export type DrillStage =
-  | { readonly stage: "locking" | "guarding" | "cordoning" | "draining" | "drained" | "removing" | "confirming" }
+  | { readonly stage: CourseStage }
   /** The drill was aborted while a removal may have been in flight, and waits to learn whether one was. */
   | { readonly stage: "settling"; readonly ending: DrillVerdict }
+  /** The drill has given up after evicting pods. It has lifted its cordons, and waits for those pods' replacements. */
+  | { readonly stage: "restoring"; readonly ending: DrillVerdict }
   /** `ending` is set if the drill was aborted. It keeps watching, because only a recovery releases the lock. */
   | { readonly stage: "recovering"; readonly ending?: DrillVerdict }
   | { readonly stage: "releasing"; readonly ending: DrillVerdict; readonly after: DrillStage["stage"] };
+
+/** The stages that carry no verdict. */
+export type CourseStage =
+  | "locking"
+  | "guarding"
+  | "checking"
+  | "killing"
+  | "cordoning"
+  | "draining"
+  | "drained"
+  | "reclaiming"
+  | "removing"
+  | "rescheduling"
+  | "holding"
+  | "confirming";
 
 /** The verdict that the drill will have once it has cleaned up. */
 export interface DrillVerdict extends RunVerdict {
@@ -84,7 +157,9 @@ export interface TimelineEntry {
     | "Locked"
     | "GuardPassed"
     | "Cordoned"
+    | "Killed"
     | "Drained"
+    | "Held"
     | "Removed"
     | "Recovered"
     | "Aborted"
@@ -98,8 +173,17 @@ export interface MovedPod {
   readonly namespace: string;
   readonly name: string;
   readonly uid: string;
+  /** What it belongs to, as `NAMESPACE/TYPE/NAME`, if that is a Deployment, a StatefulSet or a Rollout. */
+  readonly workload?: string;
   /** Whether it has left the node. */
   readonly moved?: boolean;
+}
+
+/** What has become of a pod, in a word or a few. */
+export function podState({ victim, outcome }: DrillStatus, { moved }: MovedPod): string {
+  const [done, verb] = victim?.fault === "pods" ? ["killed", "go"] : ["moved", "move"];
+  if (moved) return done;
+  return outcome === "DryRun" ? `would ${verb}` : outcome ? `not seen to ${verb}` : `to ${verb}`;
 }
 
 export interface EvictedWorkload {

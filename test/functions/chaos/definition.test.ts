@@ -38,12 +38,31 @@ describe("the chaos function's rights", () => {
     ).not.toContain("Terminate");
   });
 
+  const LEASE = ["podless: patch leases", "podless: create leases"];
+  const NODE_DRAIN = ["*: patch nodes", "*: create pods/eviction"];
+  it.each([
+    [{ karpenter: "a" }, [...NODE_DRAIN, "*: delete nodeclaims"]],
+    [{ karpenter: "a", fault: "terminate" }, [...NODE_DRAIN, "*: delete pods", "*: delete nodeclaims"]],
+    [{ pods: "shop/deploy/web" }, ["shop: create pods/eviction"]],
+    [{ zone: "eu-west-1a" }, NODE_DRAIN],
+  ])("to change anything are only what the group %j needs", (group, expected) => {
+    const chaos = { dryRun: false, deckhouse: false, groups: [group] };
+    const changes = rightsIn(configSchema.parse({ clusters: { prod: { chaos } } }), chaosDefinition, "prod").flatMap(
+      ({ resource, subresource, verbs, namespaces }) =>
+        verbs
+          .filter((verb) => verb !== "get" && verb !== "list")
+          .map((verb) => `${namespaces.join()}: ${verb} ${resource.plural}${subresource ? `/${subresource}` : ""}`),
+    );
+    expect(changes).toEqual([...LEASE, ...expected]);
+  });
+
   it("reach only the Machines' namespace in a management cluster", () => {
     const rights = rightsIn(configOf(false), chaosDefinition, "hub");
     expect(rights.map(({ resource, namespaces }) => `${namespaces.join()}/${resource.plural}`)).toEqual([
       "capi/machinedeployments",
       "capi/clusters",
       "capi/machines",
+      "capi/machinedrainrules",
     ]);
   });
 });

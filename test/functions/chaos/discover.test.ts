@@ -29,6 +29,32 @@ describe("a tick", () => {
     expect(sim.runs("Drill").map(({ id }) => id)).toEqual(["prod/-/Drill/a/20300101T0000Z"]);
   });
 
+  it("starts a cron's drill in the group's time zone, once, even if that minute's own tick is lost", async () => {
+    const entry = { schedule: "0 2 * * Mon-Fri", timeZone: "Europe/Berlin" };
+    const { sim, started } = ticking({ groups: ["a"], entry, start: Date.parse("2030-01-01T00:58:00Z") });
+    for (let minute = 58; minute < 68; minute++) {
+      if (minute !== 60) expect(await started(sim.now() - (sim.now() % MINUTE))).toHaveLength(minute < 60 ? 0 : 1);
+      await sim.runFor(MINUTE - (sim.now() % MINUTE));
+    }
+    expect(sim.runs("Drill").map(({ id }) => id)).toEqual(["prod/-/Drill/a/20300101T0100Z"]);
+  });
+
+  it.each([
+    ["skip", "2030-03-31T00:00:00Z", "20300331T0100Z"],
+    ["repeat", "2030-10-27T00:00:00Z", "20301027T0030Z"],
+  ])("starts one drill for a time that the clocks %s", async (_, start, occasion) => {
+    const chaos = { timeZone: "Europe/Berlin" };
+    const { sim } = ticking({ groups: ["a"], entry: { schedule: "30 2 * * *" }, chaos, ticks: true, start: Date.parse(start) });
+    await sim.runFor(180 * MINUTE);
+    expect(sim.runs("Drill").map(({ id }) => keyOf(id).occasion)).toEqual([occasion]);
+  });
+
+  it('starts nothing for a group whose period is "never", which can still be asked for', async () => {
+    const { started, finish } = ticking({ period: "never" });
+    expect(await started()).toEqual([]);
+    expect((await finish()).outcome).toBe("DryRun");
+  });
+
   it("that is much too late is skipped", async () => {
     const { sim, started, log } = ticking({ period: "1m" });
     expect(await started(sim.now() - 6 * MINUTE)).toEqual([]);

@@ -1,17 +1,32 @@
 import { describe, expect, it } from "vitest";
 import { pause, resume } from "../../../functions/chaos/lock.ts";
-import { NODES } from "../../../shared/kubernetes/resources.ts";
+import { NODES, POD_DISRUPTION_BUDGETS } from "../../../shared/kubernetes/resources.ts";
 import { POOL_KINDS } from "../../../shared/config/chaos.ts";
+import { nodesOf, type FaultName } from "../../../shared/kinds/drill/status.ts";
 import { MINUTE, SECOND } from "../../../shared/base/time.ts";
 import { forSeeds } from "../../simulation/simulation.ts";
 import { simulate } from "./simulate.ts";
 
+/** The keys of a group that the seeds take in turn, and the stages in which trouble may come. */
+const VARIANTS: Record<FaultName, { entries: object[]; stages: string[] }> = {
+  drain: { entries: [{}], stages: ["cordoning", "draining", "drained", "removing", "recovering"] },
+  terminate: { entries: [{}, { notice: "5s" }], stages: ["cordoning", "reclaiming", "removing", "removing", "recovering"] },
+  pods: {
+    entries: [{}, { count: "50%", graceful: false }],
+    stages: ["checking", "checking", "killing", "killing", "recovering"],
+  },
+  zone: { entries: [{ hold: "5s" }], stages: ["cordoning", "draining", "draining", "rescheduling", "holding"] },
+};
+
 /** Ticks and requests race for two groups, while people stop, pause and cordon, and any call may go wrong. */
-async function mayhem(seed: number) {
+async function mayhem(fault: FaultName, seed: number) {
+  const { entries, stages } = VARIANTS[fault];
   const clusters = seed % 8 === 7 ? ["prod", "test"] : ["prod"];
   const { sim, world, worlds, cluster, start, tick } = simulate({
     seed,
     clusters,
+    fault,
+    entry: entries[(seed >> 3) % entries.length],
     kind: POOL_KINDS[seed % POOL_KINDS.length],
     faultRate: [0.005, 0.015, 0.03][seed % 3],
     period: "1m",
@@ -35,6 +50,10 @@ async function mayhem(seed: number) {
       machineExit: within(4),
       machineStart: chance(0.1) ? within(170) : within(6),
     };
+    if (fault === "pods") {
+      each.cluster.edit(POD_DISRUPTION_BUDGETS, { namespace: "shop", name: "web" }, { spec: { minAvailable: 0 } });
+      each.updateBudget();
+    }
     const slow = ["lock", "cordon", "remove"][Math.floor(sim.random() * 6)];
     each.lag = (write) => (write === slow && chance(0.7) ? within(50) : undefined);
     each.cluster.observers.push(() => {
@@ -47,9 +66,7 @@ async function mayhem(seed: number) {
   sim.after(within(200), () => start(chance(0.5) ? "a" : "b"));
 
   // Trouble comes just as a drill enters some stage, which is when a step is in flight.
-  const stage = ["locking", "cordoning", "draining", "drained", "removing", "recovering", "none", "none"][
-    Math.floor(sim.random() * 8)
-  ];
+  const stage = ["locking", ...stages, "none", "none"][Math.floor(sim.random() * 8)];
   let theirCordon: string | undefined;
   const troubles = [
     stopAll,
@@ -68,8 +85,9 @@ async function mayhem(seed: number) {
       sim.after(within(100), () => (cluster.refuse = () => undefined));
     },
     () => {
-      const name = sim.runs("Drill").find(({ status }) => status.progress)?.status.victim.node.name;
-      if (!cluster.peek(NODES, { name }) || world.cordoned.includes(name)) return;
+      const victim = sim.runs("Drill").find(({ status }) => status.progress)?.status.victim;
+      const name = victim && nodesOf(victim).at(-1)?.name;
+      if (!name || !cluster.peek(NODES, { name }) || world.cordoned.includes(name)) return;
       cluster.edit(NODES, { name: (theirCordon = name) }, { spec: { unschedulable: true } });
     },
   ];
@@ -98,8 +116,22 @@ async function mayhem(seed: number) {
     if (!unrecovered) expect(each.lease.holder, "the lock").toBeUndefined();
     const recorded = own.filter(({ status }) => status.timeline.some(({ event }: any) => event === "Removed"));
     expect(recorded.map(({ status }) => status.victim.node.name).sort(), "removals").toEqual(each.removed.toSorted());
+    const takenBy = ({ id }: (typeof own)[number]) =>
+      each.taken.filter(({ uid }) => sim.run(id)!.status.pods?.some((pod: any) => pod.uid === uid));
+    const planned = own.filter(({ status }) => status.outcome !== "Refused");
+    expect(each.taken.filter((pod) => !planned.flatMap(takenBy).includes(pod)), "unplanned").toEqual([]);
+    // A step that stalls may still evict a planned pod just after an abort, but never under another drill's lock.
+    for (const { uid, holder } of each.taken.filter((pod) => pod.holder !== undefined))
+      expect(takenBy(own.find(({ id }) => holder!.startsWith(`${id}#`))!).map((pod) => pod.uid), "overlap").toContain(uid);
+    if (fault === "pods") for (const drill of own) expect(takenBy(drill).length).toBeLessThanOrEqual((seed >> 3) % 2 ? 2 : 1);
+    const spans = own.filter(({ status }) => status.disruptedAt).map(({ status }) => ({
+      from: status.disruptedAt,
+      to: status.timeline.findLast(({ event }: any) => event === "Recovered" || event === "Aborted")?.at ?? "9",
+    }));
+    expect(spans.filter((a) => spans.some((b) => a !== b && a.from <= b.from && b.from < a.to)), "overlaps").toEqual([]);
     for (const drill of own.filter(({ status }) => status.phase === "Successful")) {
-      expect(recorded).toContain(drill);
+      if (fault === "drain" || fault === "terminate") expect(recorded).toContain(drill);
+      if (fault !== "terminate") expect(takenBy(drill)).not.toEqual([]);
       const guards = sim.runs("AnalysisRun").filter(({ parent, stop }) => parent === drill.id && !stop);
       expect(guards.filter(({ status }) => status.phase !== "Successful")).toEqual([]);
     }
@@ -111,14 +143,17 @@ async function mayhem(seed: number) {
 }
 
 describe("drills, with a crash, stall, duplicate or lost reply possible at every call", () => {
-  it("never have two victims at once, and leave no node cordoned", async () => {
-    const histories: string[] = [];
-    await forSeeds(1000, async (seed) => void histories.push(...(await mayhem(seed))));
-    if (process.env.SEED) return;
-    // The checks above would prove little if most drills were refused.
-    const count = (pattern: RegExp) => histories.filter((history) => pattern.test(history)).length;
-    expect(count(/^Recovered/)).toBeGreaterThan(300);
-    expect(count(/Aborted.*Uncordoned/)).toBeGreaterThan(100);
-    expect(count(/Aborted Removed/)).toBeGreaterThan(10);
-  });
+  it.each(["drain", "terminate", "pods", "zone"] as const)(
+    "of the fault %s never overlap, take no more than was planned, and leave no node cordoned",
+    async (fault) => {
+      const histories: string[] = [];
+      await forSeeds(1000, async (seed) => void histories.push(...(await mayhem(fault, seed))));
+      if (process.env.SEED) return;
+      // The checks above would prove little if most drills were refused.
+      const count = (pattern: RegExp) => histories.filter((history) => pattern.test(history)).length;
+      expect(count(/^Recovered/)).toBeGreaterThan(300);
+      expect(count(fault === "pods" ? /Aborted.*Unlocked/ : /Aborted.*Uncordoned/)).toBeGreaterThan(100);
+      if (fault === "drain" || fault === "terminate") expect(count(/Aborted Removed/)).toBeGreaterThan(10);
+    },
+  );
 });

@@ -45,6 +45,14 @@ export function podObject(app: string, name: string, nodeName: string) {
   );
 }
 
+/** The same, as a pod of the Deployment `app`. */
+export function deploymentPod(app: string, name: string, nodeName: string) {
+  const pod = podObject(app, name, nodeName);
+  pod.metadata.labels["pod-template-hash"] = "5d8f";
+  pod.metadata.ownerReferences[0].name = `${app}-5d8f`;
+  return pod;
+}
+
 export function budgetObject(app: string, minAvailable: number) {
   const spec = { minAvailable, selector: { matchLabels: { app } } };
   return object(POD_DISRUPTION_BUDGETS, { namespace: "shop", name: app }, { spec });

@@ -1,16 +1,19 @@
 import { describe, expect, it } from "vitest";
 import { doctor } from "../../../functions/chaos/doctor.ts";
+import { fetchWeaknesses } from "../../../functions/chaos/plan.ts";
 import * as types from "../../../functions/chaos/resources.ts";
 import {
   ANALYSIS_RUNS,
   ANALYSIS_TEMPLATES,
+  JOBS,
   LEASES,
   NODES,
   POD_DISRUPTION_BUDGETS,
   PODS,
+  ROLLOUTS,
 } from "../../../shared/kubernetes/resources.ts";
 import type { FakeCluster } from "../../simulation/fake-cluster.ts";
-import { budgetObject, guardTemplate, podObject } from "./objects.ts";
+import { budgetObject, deploymentPod, guardTemplate, podObject } from "./objects.ts";
 import { simulate, type Scenario } from "./simulate.ts";
 
 type Edit = (cluster: FakeCluster) => unknown;
@@ -37,14 +40,48 @@ const deleting =
   };
 const budgets = (...list: object[]) => first(types.NODE_POOLS, { spec: { disruption: { budgets: list } } });
 const analysis =
-  (instance: string, phase: string): Edit =>
+  (instance: string, phase?: string, metric: object = {}, ownerReferences?: object[]): Edit =>
   (cluster) => {
     const labels = { "argo-rollouts.argoproj.io/controller-instance-id": instance };
-    cluster.put(ANALYSIS_RUNS, { metadata: { namespace: "shop", name: "canary", labels }, status: { phase } });
+    cluster.put(ANALYSIS_RUNS, { metadata: { namespace: "shop", name: "canary", labels, ownerReferences }, spec: { metrics: [metric] }, status: { phase } });
   };
 const ownedBy = (apiVersion: string, kind: string) => ({
   metadata: { ownerReferences: [{ apiVersion, kind, name: "agent", uid: "uid-agent", controller: true }] },
 });
+
+const SAFE = "cluster-autoscaler.kubernetes.io/safe-to-evict";
+const HOST_PATH = { spec: { volumes: [{ name: "db", hostPath: { path: "/var/lib/db" } }] } };
+const both =
+  (...edits: Edit[]): Edit =>
+  (cluster) =>
+    edits.map((edit) => edit(cluster));
+/** Gives each node one more pod, which nothing protects. */
+const MORE_PODS: Edit = (cluster) => NODE_NAMES.map((node) => cluster.put(PODS, podObject("cart", `cart-${node}`, node)));
+const ofJob = (spec: object, status = {}): Edit =>
+  both(each(PODS, ownedBy("batch/v1", "Job")), (cluster) =>
+    cluster.put(JOBS, { metadata: { namespace: "shop", name: "agent", uid: "uid-agent" }, spec, status }),
+  );
+const rollout =
+  (status: object): Edit =>
+  (cluster) =>
+    cluster.put(ROLLOUTS, { metadata: { namespace: "other", name: "web" }, status });
+const limited = (limit: string) =>
+  both(
+    first(types.NODE_POOLS, { spec: { limits: { cpu: limit } }, status: { resources: { cpu: "8" } } }),
+    each(types.NODE_CLAIMS, { status: { capacity: { cpu: "4" } } }),
+  );
+const inKubeSystem: Edit = (cluster) =>
+  NODE_NAMES.map((node) => {
+    const pod = podObject("dns", `dns-${node}`, node);
+    return cluster.put(PODS, { ...pod, metadata: { ...pod.metadata, namespace: "kube-system" } });
+  });
+const drainRule =
+  (spec: object): Edit =>
+  (cluster) =>
+    cluster.put(types.MACHINE_DRAIN_RULES, {
+      metadata: { namespace: "capi", name: "storage" },
+      spec: { drain: { behavior: "Skip" }, ...spec },
+    });
 
 /** A volume for each node, with a term for each list of values that `homes` gives. */
 const volumes =
@@ -108,6 +145,46 @@ describe("the checks refuse", () => {
       each(PODS, annotated("cluster-autoscaler.kubernetes.io/safe-to-evict", "false")),
       /^protected/,
     ],
+    ["pods that may be evicted on completion", each(PODS, annotated(SAFE, "on-completion")), /=on-completion/],
+    ["pods with a hostPath", each(PODS, HOST_PATH), /^protected: .*has the hostPath volume db/],
+    [
+      "pods that Cluster API would wait for",
+      each(PODS, { metadata: { labels: { "cluster.x-k8s.io/drain": "wait-completed" } } }),
+      /^protected: .*cluster.x-k8s.io\/drain=wait-completed/,
+    ],
+    ["a Job's only attempt", ofJob({ backoffLimit: 0 }), /^protected: .*Job agent, which might not try again/],
+    ["a Job's last attempt", ofJob({ backoffLimit: 2 }, { failed: 2, active: 1 }), /might not try again/],
+    ["an index's only attempt", ofJob({ backoffLimit: 2 ** 31 - 1, backoffLimitPerIndex: 0 }), /might not try again/],
+    [
+      "a Job that fails on an exit code",
+      ofJob({ podFailurePolicy: { rules: [{ action: "FailJob", onExitCodes: { operator: "NotIn", values: [0] } }] } }),
+      /might not try again/,
+    ],
+    ["pods whose Job has gone", each(PODS, ownedBy("batch/v1", "Job")), /might not try again/],
+    [
+      "pods of an unknown controller",
+      each(PODS, ownedBy("argoproj.io/v1alpha1", "Workflow")),
+      /^protected: .*Workflow agent, which might not replace it/,
+    ],
+    ["system pods with no budget", inKubeSystem, /^protected: .*kube-system\/dns-a-\d is a system pod/],
+    ["nodes with no pod to move", each(PODS, { status: { phase: "Succeeded" } }), /^empty: node a-\d has no pod to move/],
+    ["another controller's AnalysisRun", analysis("argo", "Running"), /^analysis: .*shop\/canary/],
+    [
+      "a Rollout's endless background analysis",
+      analysis("argo", "Running", { interval: "1m" }, [{ kind: "Rollout", name: "web" }]),
+      /^analysis/,
+    ],
+    ["a Rollout in mid-canary", rollout({ stableRS: "a", currentPodHash: "b" }), /^analysis: .*Rollout other\/web/],
+    ["a NodePool at its limits", limited("8"), /^capacity: .*NodePool a is at its limit of 8 cpu/],
+    ["a NodePool with no room for another such node", limited("10"), /^capacity: .*limit of 10 cpu/],
+    [
+      "a NodePool whose nodes do not register",
+      first(types.NODE_POOLS, {
+        status: { conditions: [{ type: "Ready", status: "True" }, { type: "NodeRegistrationHealthy", status: "False" }] },
+      }),
+      /^capacity: the pool could not replace a node: .*NodeRegistrationHealthy=False/,
+    ],
+    ["a Karpenter freeze from minute 5 on", budgets({ nodes: "0", schedule: "5/15 * * * *", duration: "11m" }), /^freeze/],
     ["pods with no controller", each(PODS, { metadata: { ownerReferences: null } }), /has no controller/],
     ["pods whose DaemonSet has gone", each(PODS, ownedBy("apps/v1", "DaemonSet")), /has lost its DaemonSet/],
     ["pods with an emptyDir", each(PODS, { spec: { volumes: [{ emptyDir: {} }] } }), /"evictEmptyDir" is not set/],
@@ -226,6 +303,31 @@ describe("the checks refuse", () => {
       first(types.MACHINE_DEPLOYMENTS, { status: { upToDateReplicas: 1 } }),
       /upToDateReplicas is 1/,
     ],
+    [
+      "a pre-drain hook",
+      each(types.CAPI_MACHINES, annotated("pre-drain.delete.hook.machine.cluster.x-k8s.io/migrate", "me")),
+      /^protected: .*pre-drain/,
+    ],
+    ["a rule that skips every pod", drainRule({}), /^protected: .*falls under MachineDrainRule storage/],
+    [
+      "a rule that orders these pods",
+      drainRule({ drain: { behavior: "Drain", order: 100 }, pods: [{ selector: { matchLabels: { app: "web" } } }] }),
+      /MachineDrainRule storage/,
+    ],
+    [
+      "a rule for namespaces with some label",
+      drainRule({ pods: [{ namespaceSelector: { matchLabels: { team: "pay" } } }] }),
+      /MachineDrainRule storage/,
+    ],
+    [
+      "a control plane that is being upgraded",
+      (cluster) =>
+        cluster.put(types.CAPI_CLUSTERS, {
+          metadata: { namespace: "capi", name: "prod" },
+          status: { conditions: [{ type: "ControlPlaneMachinesUpToDate", status: "False" }] },
+        }),
+      /^capacity: .*Cluster capi\/prod has ControlPlaneMachinesUpToDate=False/,
+    ],
     ["a stale status", first(types.MACHINE_DEPLOYMENTS, { status: { observedGeneration: 0 } }), /out of date/],
     [
       "a paused MachineDeployment",
@@ -328,16 +430,16 @@ describe("the checks allow", () => {
     ["a mark that Karpenter would not honour", each(PODS, started("yes"))],
     [
       "finished pods, marked or not",
-      each(PODS, { ...annotated("karpenter.sh/do-not-disrupt", "true"), status: { phase: "Succeeded" } }),
+      both(each(PODS, { ...annotated("karpenter.sh/do-not-disrupt", "true"), status: { phase: "Succeeded" } }), MORE_PODS),
     ],
     [
       "mirror pods",
-      each(PODS, { metadata: { ownerReferences: null, annotations: { "kubernetes.io/config.mirror": "x" } } }),
+      both(each(PODS, { metadata: { ownerReferences: null, annotations: { "kubernetes.io/config.mirror": "x" } } }), MORE_PODS),
     ],
     [
       "a DaemonSet's pods",
       (cluster) => [
-        each(PODS, ownedBy("apps/v1", "DaemonSet"))(cluster),
+        both(each(PODS, { ...ownedBy("apps/v1", "DaemonSet"), ...HOST_PATH }), MORE_PODS)(cluster),
         cluster.put(types.DAEMON_SETS, { metadata: { namespace: "shop", name: "agent", uid: "uid-agent" } }),
       ],
     ],
@@ -359,10 +461,35 @@ describe("the checks allow", () => {
     ["volumes that other nodes have too", volumes((node) => [[node], ["b-1"]])],
     ["local volumes that nobody has claimed", volumes((node) => [[node]], false)],
     ["an AnalysisRun that has ended", analysis("podless", "Failed")],
-    ["another controller's AnalysisRun", analysis("argo", "Running")],
+    ["an AnalysisRun that no controller has taken up", analysis("nobody")],
+    ["an endless AnalysisRun that belongs to nothing", analysis("podless", "Running", { interval: "1m" })],
+    ["a Rollout that is promoted", rollout({ stableRS: "a", currentPodHash: "a" })],
+    ["a Rollout that is aborted", rollout({ stableRS: "a", currentPodHash: "b", abort: true })],
+    ["an emptyDir in memory", each(PODS, { spec: { volumes: [{ emptyDir: { medium: "Memory" } }] } })],
+    ["local volumes that are listed as safe", each(PODS, { ...annotated(`${SAFE}-local-volumes`, "a, db"), ...HOST_PATH })],
+    ["a Job with attempts left", ofJob({ backoffLimit: 2 }, { failed: 1, active: 1 })],
+    [
+      "a Job that ignores disruptions",
+      ofJob({ backoffLimit: 0, podFailurePolicy: { rules: [{ action: "Ignore", onPodConditions: [{ type: "DisruptionTarget" }] }] } }),
+    ],
+    [
+      "an unknown controller's pods that say they are safe",
+      both(each(PODS, ownedBy("argoproj.io/v1alpha1", "Workflow")), each(PODS, annotated(SAFE, "true"))),
+    ],
+    ["a NodePool with room for a node", limited("12")],
+    ["a Karpenter freeze from minute 5 on, between its times", budgets({ nodes: "0", schedule: "5/15 * * * ?", duration: "10m" })],
     ["a Karpenter freeze that is over", budgets({ nodes: "0", schedule: "0 22 * * mon", duration: "2h" })],
     ["a Karpenter budget that only stops consolidation", budgets({ nodes: "0", reasons: ["Empty", "Underutilized"] })],
   ])("%s", async (_, edit) => expect(await refusalsOf(edit)).toBe(""));
+
+  it.each<object>([
+    { drain: { behavior: "Drain" } },
+    { pods: [{ selector: { matchLabels: { app: "ceph" } } }] },
+    { pods: [{ namespaceSelector: { matchLabels: { "kubernetes.io/metadata.name": "rook" } } }] },
+    { machines: [{ selector: { matchLabels: { pool: "storage" } } }] },
+  ])("pods that the MachineDrainRule %j does not restrain", async (spec) =>
+    expect(await refusalsOf(drainRule(spec), { kind: "clusterApi" })).toBe(""),
+  );
 
   it("the nodes that can be taken, and choose among only those", async () => {
     const { cluster, start, finish } = simulate({ groups: ["a"], size: 4, chaos: { dryRun: true } });
@@ -387,6 +514,70 @@ describe("the plan", () => {
     expect(simulation.sim.runs("Drill")[0]!.createdAt - Date.parse(plan!.nextRoll!)).toSatisfy(
       (late: number) => late >= 0 && late < 60_000,
     );
+  });
+
+  it.each([
+    [{ period: "24h" }, 2.3],
+    [{ schedule: "0 2 * * *" }, 28],
+    [{ schedule: "0 2 * * Mon-Fri" }, 20],
+    // The cool-down of half an hour leaves every fourth.
+    [{ schedule: "*/10 * * * *" }, 28 * 3],
+    [{ schedule: "0 5 * * *" }, 0],
+    [{ period: "never" }, 0],
+  ])("says how often %j really gives a drill in a window from 02:00 to 04:00", async (entry, expected) => {
+    const [plan] = await simulate({ entry, chaos: { windows: [{ from: "02:00", to: "04:00" }] } }).plan();
+    expect(plan!.expectedDrills).toBe(expected);
+    expect(plan!.nextRoll === undefined).toBe(expected === 0);
+  });
+
+  it("says what would not survive", async () => {
+    const simulation = simulate();
+    const { cluster } = simulation;
+    const deploy = (app: string, nodes: string[], disruptionsAllowed?: number) => {
+      for (const [index, node] of nodes.entries()) {
+        const pod = deploymentPod(app, `${app}-${index}`, node);
+        pod.spec.containers[0].readinessProbe = { tcpSocket: { port: 80 } };
+        cluster.put(PODS, pod);
+      }
+      if (disruptionsAllowed !== undefined)
+        cluster.put(POD_DISRUPTION_BUDGETS, { ...budgetObject(app, 1), status: { disruptionsAllowed } });
+    };
+    deploy("alone", ["a-1"]);
+    deploy("huddled", ["a-1", "a-1"], 1);
+    deploy("sound", ["a-1", "b-5"], 1);
+    deploy("zonal", ["a-1", "a-3"], 0);
+    const found = await fetchWeaknesses(await simulation.target());
+    expect(found.map(({ workload, message }) => `${workload}: ${message}`)).toEqual([
+      "shop/deployment/alone: it has a single replica",
+      "shop/deployment/alone: it has no PodDisruptionBudget",
+      "shop/deployment/huddled: all of its running replicas are on node a-1",
+      "shop/deployment/web: it has no readiness probe, so it gets traffic before it can serve",
+      "shop/deployment/zonal: all of its running replicas are in zone a",
+      "shop/deployment/zonal: PodDisruptionBudget shop/zonal allows no disruption",
+    ]);
+  });
+
+  it("gives doctor the node and the lock of a drill that is not running here", async () => {
+    const simulation = simulate();
+    const id = await simulation.reach("draining");
+    const target = await simulation.target();
+    expect(await doctor(target)).toMatchObject([{ outcome: "ok" }]);
+    expect(await doctor({ ...target, context: { ...target.context, records: undefined } })).toMatchObject([
+      {
+        outcome: "failed",
+        message: expect.stringContaining(`the lock is held for node ${simulation.world.cordoned[0]} by ${id}`),
+        remedy: expect.stringContaining("podless chaos resume --cluster prod --unlock"),
+      },
+    ]);
+  });
+
+  it("warns doctor of a selector that matches nothing, and of a schedule outside the windows", async () => {
+    const groups = [{ karpenter: "a", select: { zone: "b" } }, { karpenter: "b", schedule: "0 12 * * *" }];
+    const [finding] = await doctor(await simulate({ chaos: { groups, windows: [{ to: "04:00" }] } }).target());
+    expect(finding).toMatchObject({
+      outcome: "warning",
+      message: expect.stringMatching(/- a: no node of the group is in zone b\n- b: its schedule fires in no open window/),
+    });
   });
 
   it("gives doctor the mistakes that waiting will not mend", async () => {

@@ -8,6 +8,7 @@ import type { PoolKind } from "../../../shared/config/chaos.ts";
 import { contextFor } from "../../../shared/engine/context.ts";
 import type { Reconciler } from "../../../shared/engine/reconciler.ts";
 import { analysisRunKind } from "../../../shared/kinds/analysis-run/kind.ts";
+import type { FaultName } from "../../../shared/kinds/drill/status.ts";
 import { keyOf, runId, stoppedStatus, type Run, type RunId } from "../../../shared/kinds/run.ts";
 import { NEVER } from "../../shared/kubernetes/local.ts";
 import { connectTo } from "../../simulation/fake-cluster.ts";
@@ -21,6 +22,10 @@ export interface Scenario extends Pick<SimulationOptions, "seed" | "faultRate" |
   groups?: string[];
   size?: number;
   period?: string;
+  /** Each group is a pool, or else the pods of "web" or the zone of its name. */
+  fault?: FaultName;
+  /** More keys of each group. */
+  entry?: object;
   maxDrills?: number;
   /** Keys of each cluster's `chaos`. */
   chaos?: object;
@@ -33,11 +38,18 @@ export function simulate({
   groups = ["a", "b"],
   size = 2,
   period,
+  fault = "drain",
+  entry,
   maxDrills = 1,
   chaos,
   ...options
 }: Scenario = {}) {
   const worlds: World[] = clusters.map((name) => new World(name, kind, groups, size, () => sim));
+  for (const each of worlds) each.fault = fault;
+  const entryOf = (name: string) => {
+    const target = { pods: { name, pods: "shop/deploy/web" }, zone: { zone: name } }[fault as string];
+    return { ...(target ?? { ...groupEntry(kind, name), fault }), period, ...entry };
+  };
   const worldOf = (name: string) => worlds[clusters.indexOf(name)]!;
   const guard: Reconciler<any, any> = {
     kind: analysisRunKind,
@@ -54,7 +66,7 @@ export function simulate({
   const settings = (name: string) => ({
     eks: { name },
     analysis: {},
-    chaos: { dryRun: false, groups: groups.map((group) => ({ ...groupEntry(kind, group), period })), ...chaos },
+    chaos: { dryRun: false, groups: groups.map(entryOf), ...chaos },
   });
   const sim: Simulation = new Simulation({
     functions: [

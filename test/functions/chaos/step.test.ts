@@ -11,7 +11,7 @@ import { ANALYSIS_TEMPLATES, NODES, PODS } from "../../../shared/kubernetes/reso
 import { POOL_KINDS } from "../../../shared/config/chaos.ts";
 import { runId } from "../../../shared/kinds/run.ts";
 import { HOUR, MINUTE, SECOND } from "../../../shared/base/time.ts";
-import { podObject } from "./objects.ts";
+import { deploymentPod, podObject } from "./objects.ts";
 import { simulate } from "./simulate.ts";
 import type { World } from "./world.ts";
 
@@ -128,6 +128,100 @@ describe("a drill", () => {
     });
     expect((await finish()).message).toBe("refused: a release is being judged by AnalysisRun shop/canary");
   });
+
+  it("is not held up by an endless analysis that a cancelled pipeline has left", async () => {
+    const { sim, start, statusOf } = simulate();
+    await sim.start({
+      id: runId({ cluster: "prod", namespace: "shop", kind: "AnalysisRun", name: "canary", occasion: "1" }),
+      spec: { metrics: [{ name: "errors", interval: "1m" }] },
+    });
+    const id = await start();
+    await sim.runFor(2 * SECOND);
+    expect(eventsOf(statusOf(id))).toContain("Cordoned");
+  });
+
+  it("leaves a pod that tolerates the cordon to go with the machine, and then waits for it", async () => {
+    const { world, cluster, finish } = simulate({ chaos: { recoveryTimeout: "2m" } });
+    for (const node of ["a-1", "a-3"]) {
+      const pod = podObject("operator", `operator-${node}`, node);
+      cluster.put(PODS, { ...pod, spec: { ...pod.spec, tolerations: [{ operator: "Exists" }] } });
+    }
+    // The world replaces only the pods of "web".
+    expect((await finish()).message).toContain("ReplicaSet shop/operator has 1 of 2 pods Ready");
+    expect(world).toMatchObject({ evicted: [expect.stringMatching(/^web/)], removed: { length: 1 }, broken: [] });
+  });
+
+  it("that finds its node empty after all is Inconclusive, and keeps the machine", async () => {
+    const { world, cluster, reach, finish } = simulate();
+    const id = await reach("draining");
+    for (const { metadata } of cluster.all(PODS, { fieldSelector: `spec.nodeName=${world.cordoned[0]}` }))
+      cluster.remove(PODS, metadata);
+    expect(await finish(id)).toMatchObject({ phase: "Inconclusive", message: expect.stringContaining("nothing was tested") });
+    expectUndone(world);
+  });
+
+  it.each<[object, object | undefined, string]>([
+    [{ node: "a-5" }, undefined, "a-5"],
+    [{ labels: { spot: "yes" } }, { node: "a-3" }, "a-3"],
+    [{ labels: "spot in (yes),!big" }, { zone: "a" }, "a-3"],
+    [{ workload: "shop/deploy/cart" }, undefined, "a-7"],
+    [{ zone: "a" }, { workload: "shop/release/store" }, "a-7"],
+    [{ labels: { spot: "yes" } }, { node: "a-5" }, "refused: no node of the group matches spot=yes and is called a-5"],
+    [{ workload: "shop/sts/cart" }, undefined, "refused: no node of the group hosts a pod of shop/sts/cart"],
+    [{ zone: "b" }, undefined, "refused: no node of the group is in zone b"],
+  ])("of a group that selects %j, asked for %j, gives %s", async (select, asked, expected) => {
+    const { cluster, start, finish } = simulate({ groups: ["a"], size: 4, entry: { select } });
+    cluster.edit(NODES, { name: "a-1" }, { metadata: { labels: { spot: "yes", big: "" } } });
+    cluster.edit(NODES, { name: "a-3" }, { metadata: { labels: { spot: "yes" } } });
+    cluster.put(PODS, deploymentPod("cart", "cart-1", "a-7"));
+    const annotations = { "meta.helm.sh/release-name": "store" };
+    cluster.put(REPLICA_SETS, { metadata: { namespace: "shop", name: "cart-5d8f", uid: "uid-cart", annotations } });
+    const status = await finish(await start("a", "prod", { select: asked, dryRun: true }));
+    expect(status.victim?.node.name ?? status.message).toBe(expected);
+    expect(status.phase).toBe("Inconclusive");
+  });
+});
+
+describe("a cordon of ours that no live drill has", () => {
+  it("is lifted by a drill whose store is behind the cluster", async () => {
+    const { sim, world, reach, finish, statusOf } = simulate();
+    const id = await reach("locking");
+    const early = sim.store.items.get(id)!;
+    await sim.runUntil(() => statusOf(id).progress?.stage === "draining");
+    sim.store.items.set(id, early);
+    await sim.stop(id);
+    expect(eventsOf(await finish(id))).toContain("Uncordoned");
+    expectUndone(world);
+  });
+
+  const leave = (cluster: World["cluster"], name: string, holder: string) =>
+    cluster.edit(NODES, { name }, { metadata: { annotations: { "podless.dev/chaos-victim": holder } }, spec: { unschedulable: true } });
+
+  it.each(["resume", "a tick"])("is lifted by %s, which leaves a person's cordon and a live drill's", async (way) => {
+    const { sim, world, cluster, reach, tick } = simulate({ period: "never" });
+    world.blocksEvictions = true;
+    await reach("draining");
+    const [live] = world.cordoned;
+    leave(cluster, "b-5", "prod/-/Drill/b/lost#123456");
+    cluster.edit(NODES, { name: "b-7" }, { spec: { unschedulable: true } });
+    if (way === "resume") expect((await resume(cluster, { unlock: false }, sim.now())).uncordoned).toEqual(["b-5"]);
+    else tick();
+    await sim.runFor(5 * SECOND);
+    expect(world.cordoned).toEqual([live, "b-7"]);
+  });
+
+  it("is lifted by a tick once a drill that ran elsewhere must be over, and its lock is kept", async () => {
+    const { sim, world, reach, tick } = simulate({ period: "never" });
+    const id = await reach("draining");
+    sim.store.items.delete(id);
+    for (const [wait, cordons] of [[30 * MINUTE, 1], [HOUR, 0]] as const) {
+      await sim.runFor(wait);
+      tick();
+      await sim.runFor(5 * SECOND);
+      expect(world.cordoned).toHaveLength(cordons);
+    }
+    expect(world.lease.holder).toContain(id);
+  });
 });
 
 describe("a drill that is called off", () => {
@@ -141,6 +235,44 @@ describe("a drill that is called off", () => {
     });
     expect(eventsOf(status).slice(-3)).toEqual(["Aborted", "Uncordoned", "Unlocked"]);
     expectUndone(world);
+  });
+
+  it("is Inconclusive when it is an outage that keeps the drain from ending", async () => {
+    const { sim, world, cluster, start, finish } = simulate({ chaos: { drainTimeout: "1m", recoveryTimeout: "1m" } });
+    const id = await start();
+    await sim.runUntil(() => world.evicted.length > 0);
+    cluster.refuse = () => "Unreachable";
+    sim.after(10 * MINUTE, () => (cluster.refuse = () => undefined));
+    expect(await finish(id)).toMatchObject({ phase: "Inconclusive", message: expect.stringContaining("trying again") });
+    expectUndone(world);
+    expect(world.lease.paused).toBeUndefined();
+  });
+
+  it("after an eviction gives the node back at once, and still fails if the pod is not replaced", async () => {
+    const { sim, world, start, finish } = simulate({ chaos: { drainTimeout: "1m", recoveryTimeout: "5m" } });
+    world.takes = { ...world.takes, podExit: Infinity, podStart: Infinity };
+    const id = await start();
+    await sim.runFor(70 * SECOND);
+    expect(world).toMatchObject({ cordoned: [], lease: { holder: expect.stringContaining(id), paused: undefined } });
+    expect(await finish(id)).toMatchObject({ phase: "Failed", outcome: "NotRecovered" });
+    expect(world.lease.paused).toContain("has 3 of 4 pods Ready");
+  });
+
+  it("by a stop as it releases the lock is not recorded as a recovery", async () => {
+    const { sim, reach, finish } = simulate();
+    const id = await reach("releasing");
+    await sim.stop(id);
+    expect(await finish(id)).toMatchObject({ phase: "Inconclusive", outcome: "Aborted", message: "stopped by the test" });
+  });
+
+  it("by a stop just as a guard has failed is Failed, and pauses chaos", async () => {
+    const { sim, world, reach, finish } = simulate({ chaos: GUARDED });
+    const id = await reach("draining");
+    world.health = "Failed";
+    await sim.runUntil(() => sim.runs("AnalysisRun").some(({ status }) => status.phase === "Failed"));
+    await sim.stop(id);
+    expect(await finish(id)).toMatchObject({ phase: "Failed", message: "guard shop/errors failed: as measured" });
+    expect(world.lease.paused).toContain("guard shop/errors failed");
   });
 
   it("ends cleanly when the node vanishes midway, and leaves its namesake alone", async () => {
@@ -291,13 +423,13 @@ describe("a recovery", () => {
     stuck.world.takes.podStart = Infinity;
     expect(await stuck.finish()).toMatchObject({
       phase: "Failed",
-      message: expect.stringContaining("ReplicaSet shop/web has 3 of 4 pods Ready"),
+      message: expect.stringContaining("ReplicaSet shop/web-5d8f has 3 of 4 pods Ready"),
     });
 
     const scaled = simulate();
     scaled.world.takes.podStart = Infinity;
     scaled.cluster.put(REPLICA_SETS, {
-      metadata: { namespace: "shop", name: "web", uid: "uid-web" },
+      metadata: { namespace: "shop", name: "web-5d8f", uid: "uid-web" },
       spec: { replicas: 3 },
     });
     expect((await scaled.finish()).phase).toBe("Successful");
@@ -332,6 +464,34 @@ describe("a recovery", () => {
     expect(timeline).toContainEqual(
       expect.objectContaining({ event: "Removed", message: expect.stringContaining("other than the drill") }),
     );
+  });
+
+  it.each([
+    [3 * SECOND, { phase: "Successful" }, undefined],
+    [Infinity, { phase: "Failed", outcome: "NotRecovered" }, expect.stringContaining("has 3 of 4 pods Ready")],
+  ])("is judged when an autoscaler takes the node while its pod is stopping", async (podStart, expected, paused) => {
+    const { sim, world, cluster, start, finish, statusOf } = simulate({ chaos: { recoveryTimeout: "2m" } });
+    Object.assign(world, { autoscales: true, takes: { ...world.takes, podExit: 28 * SECOND, podStart } });
+    const id = await start();
+    await sim.runUntil(() => world.evicted.length > 0);
+    const { machine, node } = statusOf(id).victim;
+    cluster.edit(NODES, node, { spec: { taints: [{ key: "karpenter.sh/disrupted" }] } });
+    await cluster.delete(NODE_CLAIMS, { name: machine.name }, machine);
+    expect(await finish(id)).toMatchObject(expected);
+    expect(world.lease.paused).toEqual(paused);
+  });
+
+  it.each([
+    [30 * SECOND, { phase: "Successful", recoverySeconds: expect.toSatisfy((seconds) => seconds >= 60) }, 1],
+    [30 * MINUTE, { phase: "Failed", outcome: "NotRecovered", message: expect.stringContaining("m-late is not Launched") }, 0],
+  ])("counts the %d ms that a pool takes to add a node for the evicted pods", async (wait, expected, removals) => {
+    const { sim, world, cluster, reach, finish } = simulate({ chaos: { recoveryTimeout: "60s" } });
+    const id = await reach("draining");
+    const claim = cluster.put(NODE_CLAIMS, { metadata: { name: "m-late", labels: { "karpenter.sh/nodepool": "a" } } });
+    sim.after(wait, () => cluster.remove(NODE_CLAIMS, claim.metadata));
+    expect(await finish(id)).toMatchObject(expected);
+    expect(world).toMatchObject({ removed: { length: removals }, cordoned: [] });
+    expect(world.lease.paused === undefined).toBe(removals === 1);
   });
 
   it("that cannot be seen is an Error, and pauses chaos too", async () => {
@@ -385,7 +545,7 @@ describe("a guard", () => {
     expect(passedBetween("Locked", "Cordoned")).toBe(1);
     expect(passedBetween("Drained", "Removed")).toBe(1);
     expect(passedBetween("Removed", "Recovered")).toBeGreaterThan(0);
-    expect(passedBetween("Recovered", "Unlocked")).toBe(1);
+    expect(passedBetween("Recovered", "Unlocked")).toBeGreaterThan(0);
   });
 
   it.each([

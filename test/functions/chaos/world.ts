@@ -1,6 +1,7 @@
 import type { Aws } from "../../../functions/chaos/pools/aws.ts";
 import { kubernetesTimestamp, SECOND } from "../../../shared/base/time.ts";
 import type { PoolKind } from "../../../shared/config/chaos.ts";
+import type { FaultName } from "../../../shared/kinds/drill/status.ts";
 import { ClusterError } from "../../../shared/kubernetes/errors.ts";
 import {
   ANALYSIS_TEMPLATES,
@@ -11,9 +12,10 @@ import {
 } from "../../../shared/kubernetes/resources.ts";
 import { FakeCluster, type Change } from "../../simulation/fake-cluster.ts";
 import type { Simulation } from "../../simulation/simulation.ts";
-import { budgetObject, guardTemplate, isInKubernetes, nodeObject, podObject, POOL_OBJECTS } from "./objects.ts";
+import { budgetObject, guardTemplate, isInKubernetes, deploymentPod, nodeObject, POOL_OBJECTS } from "./objects.ts";
 
 const VICTIM = "podless.dev/chaos-victim";
+const ZONE = "topology.kubernetes.io/zone";
 const BLOCKED = {
   kind: "Status",
   message: "Cannot evict pod",
@@ -21,8 +23,8 @@ const BLOCKED = {
 };
 
 /**
- * A cluster whose controllers run on the virtual clock. Each group has `size` nodes, with one pod of the ReplicaSet
- * "web" on each, under one budget. It notes in `broken` whatever a drill must never do.
+ * A cluster whose controllers run on the virtual clock. Each group has `size` nodes in a zone of the same name, with one
+ * pod of the Deployment "web" on each, under one budget. It notes in `broken` whatever a drill must never do.
  */
 export class World {
   readonly cluster: FakeCluster;
@@ -38,6 +40,12 @@ export class World {
   /** What a guard would find. */
   health: "Successful" | "Failed" | "Error" = "Successful";
   blocksEvictions = false;
+  /** Whether something else may remove a machine whose pods are still terminating. */
+  autoscales = false;
+  /** The fault that its drills are allowed. */
+  fault: FaultName = "drain";
+  /** Each pod that was evicted or deleted, with the lock's holder at that time and the grace period that it got. */
+  readonly taken: { uid: string; holder?: string; gracePeriod?: number }[] = [];
   /** For a write, how long after its caller has timed out it will still land. `undefined` lets it through. */
   lag: (write: "lock" | "cordon" | "remove") => number | undefined = () => undefined;
 
@@ -64,9 +72,17 @@ export class World {
       return change.spec?.holderIdentity ? this.#lagging("lock", write) : write();
     };
     this.cluster.observers.push((change) => this.#observe(change));
-    this.cluster.onRequest("POST", /pods\/([^/]+)\/eviction(\?dryRun=All)?$/, (_, [, pod, dryRun]) =>
-      this.#evict(pod!, !!dryRun),
+    this.cluster.onRequest("POST", /pods\/([^/]+)\/eviction(\?dryRun=All)?$/, ({ body }, [, pod, dryRun]) =>
+      this.#evict(pod!, !!dryRun, JSON.parse(body!).deleteOptions),
     );
+    this.cluster.onRequest("DELETE", /pods\/([^/]+)$/, ({ body }, [, name]) => {
+      const pod = this.cluster.peek(PODS, { namespace: "shop", name: name! });
+      if (!pod) return { status: 404 };
+      if (this.fault !== "terminate" || !this.removed.includes(pod.spec.nodeName))
+        this.broken.push(`${name} was deleted, though its machine was not being terminated`);
+      if (!pod.metadata.deletionTimestamp) this.#take(pod, JSON.parse(body!));
+      return { status: 200 };
+    });
   }
 
   get lease() {
@@ -82,7 +98,7 @@ export class World {
   get marked(): string[] {
     const machines = isInKubernetes(this.kind) ? this.cluster.all(POOL_OBJECTS[this.kind].types[1]) : [];
     return [...this.cluster.all(NODES), ...machines].flatMap(({ metadata }) =>
-      /chaos(-monkey)?-victim/.test(JSON.stringify(metadata)) ? metadata.name : [],
+      /chaos(-monkey)?-victim|chaos-kept|scale-down-disabled/.test(JSON.stringify(metadata)) ? metadata.name : [],
     );
   }
 
@@ -139,7 +155,10 @@ export class World {
 
   #addNode(group: string) {
     const name = `${group}-${++this.#serial}`;
-    this.cluster.put(NODES, nodeObject(this.kind, group, name));
+    const node = nodeObject(this.kind, group, name);
+    node.metadata.labels[ZONE] = group;
+    node.status.allocatable = { cpu: "4", memory: "8Gi", pods: "110" };
+    this.cluster.put(NODES, node);
     this.instances.set(name, { group, state: "InService" });
     if (isInKubernetes(this.kind))
       this.cluster.put(POOL_OBJECTS[this.kind].types[1], POOL_OBJECTS[this.kind].machine(group, name));
@@ -147,7 +166,7 @@ export class World {
   }
 
   #addPod(node: string) {
-    this.cluster.put(PODS, podObject("web", `web-${++this.#serial}`, node));
+    this.cluster.put(PODS, deploymentPod("web", `web-${++this.#serial}`, node));
   }
 
   /** The counters never show the loss, as if they were stale throughout. Only the Nodes do. */
@@ -156,7 +175,7 @@ export class World {
       this.cluster.put(POOL_OBJECTS[this.kind].types[0], POOL_OBJECTS[this.kind].pool(group, this.#size, this.#size));
   }
 
-  #evict(name: string, dryRun: boolean) {
+  #evict(name: string, dryRun: boolean, options: object) {
     const pod = this.cluster.peek(PODS, { namespace: "shop", name });
     if (!pod) return { status: 404 };
     if (pod.metadata.deletionTimestamp) return { status: 201 };
@@ -164,10 +183,24 @@ export class World {
     if (status.disruptionsAllowed < 1 || (this.blocksEvictions && !dryRun))
       return { status: 429, body: JSON.stringify(BLOCKED) };
     if (dryRun) return { status: 201 };
-    const other = [...this.victims].find((node) => node !== pod.spec.nodeName);
+    const other = [...this.victims].find((node) => this.#unitOf(node) !== this.#unitOf(pod.spec.nodeName));
     if (other) this.broken.push(`${name} was evicted from ${pod.spec.nodeName} while ${other} was the victim`);
-
     this.evicted.push(name);
+    this.#take(pod, options);
+    return { status: 201 };
+  }
+
+  /** What one drill may take of the nodes: a node, or its zone. */
+  #unitOf(node: string) {
+    return this.fault === "zone" ? node.split("-")[0] : node;
+  }
+
+  #take(pod: any, { gracePeriodSeconds }: any) {
+    this.taken.push({ uid: pod.metadata.uid, holder: this.lease.holder, gracePeriod: gracePeriodSeconds });
+    this.#replace(pod);
+  }
+
+  #replace(pod: any) {
     this.cluster.put(PODS, {
       ...pod,
       metadata: { ...pod.metadata, deletionTimestamp: kubernetesTimestamp(this.#sim().now()) },
@@ -184,7 +217,7 @@ export class World {
       this.#addPod(emptiest.metadata.name);
       this.updateBudget();
     });
-    return { status: 201 };
+    if (this.cluster.all(PODS).every(({ metadata }) => metadata.deletionTimestamp)) this.broken.push("no pod is left");
   }
 
   #observe({ resource, before, after }: Change) {
@@ -201,19 +234,24 @@ export class World {
 
   #takeVictim(node: string) {
     this.victims.add(node);
-    if (this.victims.size > 1) this.broken.push(`two victims at once: ${[...this.victims].join(", ")}`);
+    if (new Set([...this.victims].map((each) => this.#unitOf(each))).size > 1)
+      this.broken.push(`two victims at once: ${[...this.victims].join(", ")}`);
   }
 
   #removeMachine(node: string, forget = () => undefined as unknown) {
     const instance = this.instances.get(node)!;
     if (!this.cordoned.includes(node)) this.broken.push(`${node} was removed without a cordon`);
-    if (this.cluster.all(PODS, { fieldSelector: `spec.nodeName=${node}` }).length > 0)
+    const pods = () => this.cluster.all(PODS, { fieldSelector: `spec.nodeName=${node}` });
+    const isBusy = pods().some(({ metadata, spec }) => !metadata.deletionTimestamp && !spec.tolerations);
+    if (this.fault === "pods" || this.fault === "zone") this.broken.push(`${node} was removed by a ${this.fault} drill`);
+    if (this.fault === "drain" && (isBusy || (pods().some(({ spec }) => !spec.tolerations) && !this.autoscales)))
       this.broken.push(`${node} was removed with its pods`);
     this.#takeVictim(node);
     this.removed.push(node);
     instance.state = "Terminating";
     this.#later(this.takes.machineExit, () => {
       this.cluster.remove(NODES, { name: node });
+      for (const pod of pods().filter(({ metadata }) => !metadata.deletionTimestamp)) this.#replace(pod);
       this.instances.delete(node);
       forget();
       this.#later(this.takes.machineStart, () => {
