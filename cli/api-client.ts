@@ -5,6 +5,7 @@ import { dnsLabel } from "../shared/config/names.ts";
 import type { RunQuery } from "../shared/engine/ports.ts";
 import type { Placement } from "../shared/kinds/kind.ts";
 import type { Manifest } from "../shared/kinds/manifest.ts";
+import type { Report } from "../shared/kinds/report.ts";
 import { runId, type RunId } from "../shared/kinds/run.ts";
 import type { RunList, RunObject } from "../shared/kinds/run-object.ts";
 import type { RecommendationList } from "../shared/right-sizing/records.ts";
@@ -36,6 +37,8 @@ export interface ApiClient {
   listPage(query: Query): Promise<RunList>;
   /** Every page of a cluster's recommendations, as one list. */
   recommendations(cluster: string, filter: Query): Promise<RecommendationList>;
+  /** `since` is a duration. */
+  report(cluster: string, since: string): Promise<Report>;
 }
 
 export function apiClient(transport: Transport): ApiClient {
@@ -92,6 +95,14 @@ export function apiClient(transport: Transport): ApiClient {
         yield* items;
         next = metadata.continue;
       } while (next);
+    },
+
+    async report(cluster, since) {
+      const path = `/v1/clusters/${parse(dnsLabel, cluster, ["--cluster"])}/report`;
+      const body = await request({ method: "GET", path, query: { since } });
+      if (!isObject(body) || !isObject(body.drills) || !isObject(body.releases)) throw notOurs();
+      // Past that check, we trust our own API for the shape.
+      return body as unknown as Report;
     },
 
     async recommendations(cluster, filter) {

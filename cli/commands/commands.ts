@@ -15,6 +15,7 @@ export const COMMANDS: Readonly<Record<string, () => Promise<Command>>> = {
   get: async () => (await import("./get.ts")).getCommand(),
   stop: async () => (await import("./stop.ts")).stopCommand(),
   notify: async () => (await import("./notify.ts")).notifyCommand(),
+  report: async () => (await import("./report.ts")).reportCommand(),
   ui: async () => (await import("./ui.ts")).uiCommand(),
   serve: async () => (await import("./serve.ts")).serveCommand(),
   init: async () => (await import("./init.ts")).initCommand(),

@@ -4,7 +4,7 @@ import { mkdir, readFile, rename, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { Cron } from "croner";
 import { admissionEndpoints } from "../../functions/admission/index.ts";
-import { clusterEndpoints, recommendationEndpoints, runEndpoints } from "../../functions/api/index.ts";
+import { clusterEndpoints, recommendationEndpoints, reportEndpoints, runEndpoints } from "../../functions/api/index.ts";
 import { ingestEndpoints } from "../../functions/ingest/index.ts";
 import { DEFINITIONS } from "../../functions/registry.ts";
 import { InvalidInput, messageOf } from "../../shared/base/errors.ts";
@@ -105,6 +105,7 @@ export function servedEndpoints(runtime: Runtime, hookKey: HookKey): Endpoint[] 
     ...admissionEndpoints({ ...runtime, hookKey }),
     ...runEndpoints(runtime, log),
     ...recommendationEndpoints(runtime),
+    ...reportEndpoints(runtime),
     ...clusterEndpoints(
       runtime,
       hookKey,

@@ -2,6 +2,7 @@ import * as z from "zod";
 import { InvalidInput } from "../../shared/base/errors.ts";
 import { isObject } from "../../shared/base/json.ts";
 import { SECOND } from "../../shared/base/time.ts";
+import type { Report } from "../../shared/kinds/report.ts";
 import { runOfObject } from "../../shared/kinds/run-object.ts";
 import type { Run, RunId } from "../../shared/kinds/run.ts";
 import type { RecommendationList } from "../../shared/right-sizing/records.ts";
@@ -51,6 +52,10 @@ export async function readRuns(query: Query): Promise<RunPage> {
 
 export function readRecommendations(cluster: string, query: Query): Promise<RecommendationList> {
   return api.recommendations(cluster, query).catch(asRefusal);
+}
+
+export function readReport(cluster: string, since: string): Promise<Report> {
+  return api.report(cluster, since).catch(asRefusal);
 }
 
 export async function readClusters(): Promise<readonly string[]> {

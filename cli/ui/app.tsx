@@ -4,6 +4,7 @@ import { isRunId } from "../../shared/kinds/run.ts";
 import { address } from "./address.ts";
 import { readClusters, readSource } from "./api.ts";
 import { KEYS } from "./keys.ts";
+import { ReportPage } from "./pages/report.tsx";
 import { RightSizing } from "./pages/right-sizing.tsx";
 import { RunList } from "./pages/run-list.tsx";
 import { RunPage } from "./pages/run-page.tsx";
@@ -20,7 +21,7 @@ export function App(): VNode {
   const main = useRef<HTMLElement>(null);
   // A new page starts the keyboard, and a screen reader, at its content.
   useLayoutEffect(() => main.current?.focus({ preventScroll: true }), [pathname]);
-  const isSizing = pathname === "/right-sizing";
+  const [isSizing, isReport] = [pathname === "/right-sizing", pathname === "/report"];
   return (
     <>
       <header class="top">
@@ -29,8 +30,11 @@ export function App(): VNode {
           podless
         </a>
         <nav aria-label="Sections">
-          <a href="/" aria-current={!isSizing && "page"}>
+          <a href="/" aria-current={!isSizing && !isReport && "page"}>
             Runs
+          </a>
+          <a href="/report" aria-current={isReport && "page"}>
+            Report
           </a>
           <a href="/right-sizing" aria-current={isSizing && "page"}>
             Right-sizing
@@ -66,6 +70,7 @@ function Page({ path, url }: { path: string; url: string | undefined }): VNode {
   const clusters = usePolled("clusters", readClusters, () => SELDOM);
   const id = /^\/runs\/(.*?)\/?$/.exec(path)?.[1] ?? "";
   if (path === "/") return <RunList clusters={clusters.value ?? []} url={url} />;
+  if (path === "/report") return <ReportPage clusters={clusters} />;
   if (path === "/right-sizing") return <RightSizing clusters={clusters} />;
   if (isRunId(id)) return <RunPage key={id} id={id} url={url} />;
   return (

@@ -6,6 +6,7 @@ import { deployedHookKey } from "../../shared/lambda/hook-key.ts";
 import { clusterEndpoints } from "./cluster-endpoints.ts";
 import { apiDefinition } from "./definition.ts";
 import { recommendationEndpoints } from "./recommendation-endpoints.ts";
+import { reportEndpoints } from "./report-endpoints.ts";
 import { runEndpoints } from "./run-endpoints.ts";
 
 const log = lambdaLog(apiDefinition.name);
@@ -16,6 +17,7 @@ export const handler = httpHandler(
   [
     ...runEndpoints(runClient, log),
     ...recommendationEndpoints(runClient),
+    ...reportEndpoints(runClient),
     ...clusterEndpoints(runClient, deployedHookKey(process.env), kinds),
   ],
   log,

@@ -28,3 +28,5 @@ export const RECOMMENDATIONS_ROUTE: Route = {
   path: "/v1/clusters/{cluster}/recommendations",
   access: "iam",
 };
+
+export const REPORT_ROUTE: Route = { method: "GET", path: `${CLUSTER}/report`, access: "iam" };

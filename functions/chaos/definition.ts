@@ -1,6 +1,7 @@
 import { parseDrillWorkload, type ChaosConfig } from "../../shared/config/chaos.ts";
 import type { ClusterConfig } from "../../shared/config/config.ts";
 import { OWN_NAMESPACE } from "../../shared/config/names.ts";
+import { DRILL_TALLIES, WORKLOAD_LISTS } from "../../shared/controller/tallies.ts";
 import type { AwsRight, Definition, KubernetesRight } from "../../shared/engine/definition.ts";
 import { analysisRunKind } from "../../shared/kinds/analysis-run/kind.ts";
 import { drillKind } from "../../shared/kinds/drill/kind.ts";
@@ -26,7 +27,7 @@ export const chaosDefinition: Definition = {
   reconciles: drillKind,
   enabled: (cluster) => cluster.chaos !== undefined,
   starts: [analysisRunKind],
-  records: { write: [FLEET] },
+  records: { write: [FLEET, DRILL_TALLIES, WORKLOAD_LISTS] },
   kubernetes: kubernetesRights,
   clusterAws: awsRights,
 };

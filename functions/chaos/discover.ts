@@ -1,17 +1,30 @@
 import { formatDuration, MINUTE, timestamp } from "../../shared/base/time.ts";
 import type { ClusterTick } from "../../shared/engine/messages.ts";
-import type { RunRequests } from "../../shared/engine/reconciler.ts";
+import type { Context, RunRequests } from "../../shared/engine/reconciler.ts";
 import { drillKind, type DrillSpec } from "../../shared/kinds/drill/kind.ts";
 import { NONE, runId } from "../../shared/kinds/run.ts";
 import type { ChaosCluster } from "./context.ts";
+import { takesNodes } from "./definition.ts";
 import { fetchGroups } from "./groups.ts";
+import { liftAbandonedCordons } from "./lock.ts";
 import { cronTimes, isDueAt, minuteOf, scheduleSeed, windowRefusal } from "./rules/schedule.ts";
+import { isListingTime, listWorkloads } from "./tally.ts";
 
 /** After an outage, a queue of old ticks must not become a burst of drills. */
 const MAX_TICK_DELAY = 5 * MINUTE;
 
-/** Starts a drill for each group that is due. The drill makes the checks, so this reads no node or pod. */
-export async function* discover({ scheduledTime }: ClusterTick, target: ChaosCluster): RunRequests<DrillSpec> {
+/** Starts the drills that are due, lifts any cordon whose drill has died, and once a day lists the workloads. */
+export async function* discover(tick: ClusterTick, target: ChaosCluster, context: Context): RunRequests<DrillSpec> {
+  yield* dueDrills(tick, target);
+  const { cluster, chaos } = target;
+  if (!chaos.dryRun && takesNodes(chaos))
+    for (const node of await liftAbandonedCordons(cluster, context))
+      context.log.warn(`uncordoned node ${node}, whose drill is no longer running`, { cluster: cluster.name });
+  if (isListingTime(minuteOf(Date.parse(tick.scheduledTime)))) await listWorkloads(cluster.name, context);
+}
+
+/** The drill makes the checks, so this reads no node or pod. */
+async function* dueDrills({ scheduledTime }: ClusterTick, target: ChaosCluster): RunRequests<DrillSpec> {
   const { log, now, config } = target.context;
   const cluster = target.cluster.name;
   const minute = minuteOf(Date.parse(scheduledTime));

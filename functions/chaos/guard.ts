@@ -3,7 +3,6 @@ import { InvalidInput } from "../../shared/base/errors.ts";
 import { truncate } from "../../shared/base/text.ts";
 import { millisecondsOf, MINUTE, SECOND, timestamp } from "../../shared/base/time.ts";
 import type { GuardConfig } from "../../shared/config/chaos.ts";
-import type { Context } from "../../shared/engine/reconciler.ts";
 import { analysisRunKind } from "../../shared/kinds/analysis-run/kind.ts";
 import { endsByItself, planMetrics, type Analysis } from "../../shared/kinds/analysis-run/plan.ts";
 import { analysisFromTemplates, templatesIn } from "../../shared/kinds/analysis-run/templates.ts";
@@ -42,7 +41,7 @@ export async function runGuards(drill: DrillContext): Promise<Guarded> {
 
   const age = context.now() - Date.parse(startedAt);
   if (passedSince !== startedAt) {
-    const { failure, unfinished } = await readRound(runs, context);
+    const { failure, unfinished } = await readRound(runs, drill);
     if (failure) return { failure };
     if (unfinished && age < millisecondsOf(drill.chaos.guardTimeout) + GRACE) return {};
     if (unfinished) return { failure: { phase: "Inconclusive", message: `${title(unfinished)} did not end in time` } };
@@ -60,22 +59,36 @@ export async function runGuards(drill: DrillContext): Promise<Guarded> {
 }
 
 /** The failure of a guard that found harm in the latest round. It reads only the store, and starts nothing. */
-export async function harmFound({ status: { guard }, context }: DrillContext): Promise<GuardFailure | undefined> {
+export async function harmFound(drill: DrillContext): Promise<GuardFailure | undefined> {
+  const { guard } = drill.status;
   if (!guard || guard.passedSince === guard.startedAt) return undefined;
-  const { failure } = await readRound(guard.runs, context);
+  const { failure } = await readRound(guard.runs, drill);
   return failure?.phase === "Failed" ? failure : undefined;
 }
 
 async function readRound(
   ids: readonly RunId[],
-  { runs }: Context,
+  { context: { runs }, status }: DrillContext,
 ): Promise<{ failure?: GuardFailure; unfinished?: RunId }> {
   const round = await Promise.all(ids.map(async (id) => ({ id, ...(await runs.get(analysisRunKind, id))?.status })));
   const failed = round.find(({ phase }) => phase === "Failed");
+  // A guard that asks a Service with no endpoint gets an error and not a bad result, and may even outlast it. An error
+  // alone says only that we could not tell. Beside a workload that has just lost every pod, it is an outage.
+  const down = status.disruptedAt === undefined ? undefined : status.workloads?.find(({ losesAll }) => losesAll);
+  const unanswered = round.find(({ metricResults }) => metricResults?.some(({ error, dryRun }) => error && !dryRun));
+  if (!failed && down && unanswered && !isAfterRecovery(status)) {
+    const cause = `${down.kind} ${down.namespace}/${down.name} lost all of its Ready pods`;
+    return { failure: { phase: "Failed", message: `${title(unanswered.id)} got no answer after ${cause}` } };
+  }
   const bad = failed ?? round.find(({ phase }) => phase === "Error" || phase === "Inconclusive");
   if (!bad) return { unfinished: round.find(({ phase }) => !isVerdict(phase))?.id };
   const message = `${title(bad.id)} ${failed ? "failed" : "could not be measured"}: ${truncate(bad.message ?? "", 500)}`;
   return { failure: { phase: failed ? "Failed" : "Inconclusive", message } };
+}
+
+/** Whether the latest round began only once the pods were back. */
+function isAfterRecovery({ guard, timeline }: DrillStatus): boolean {
+  return timeline.some(({ event, at }) => event === "Recovered" && at <= (guard?.startedAt ?? ""));
 }
 
 async function nextRound(guard: GuardStatus, { run, context, chaos, connect }: DrillContext): Promise<Guarded> {

@@ -20,7 +20,11 @@ export async function fetchWorkloads(
     fresh.set(controller.uid, { kind: controller.kind, namespace, name: controller.name, uid: controller.uid });
   }
   const ready = await readyPods(cluster, [...fresh.values()]);
-  return [...fresh.values()].map((workload) => ({ ...workload, ready: ready.get(workload.uid) ?? 0 }));
+  return [...fresh.values()].map((workload) => {
+    const count = ready.get(workload.uid) ?? 0;
+    const taken = pods.filter((pod) => pod.controller?.uid === workload.uid && isServing(pod)).length;
+    return { ...workload, ready: count, ...(taken > 0 && taken >= count && { losesAll: true }) };
+  });
 }
 
 /**

@@ -1,6 +1,6 @@
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
-import { CLUSTER_ROUTES, RECOMMENDATIONS_ROUTE, ROUTES } from "../../../functions/api/index.ts";
+import { CLUSTER_ROUTES, RECOMMENDATIONS_ROUTE, REPORT_ROUTE, ROUTES } from "../../../functions/api/index.ts";
 import { messageOf } from "../../../shared/base/errors.ts";
 import { isObject } from "../../../shared/base/json.ts";
 import type { Route } from "../../../shared/engine/definition.ts";
@@ -51,7 +51,7 @@ export async function serveDashboard(port: number, url: string, folder: string):
 }
 
 /** All that the browser can reach with the user's signature. A cluster's hook token is a GET too, and is not here. */
-const READS = [ROUTES.list, ROUTES.listScope, ROUTES.get, CLUSTER_ROUTES.list, RECOMMENDATIONS_ROUTE];
+const READS = [ROUTES.list, ROUTES.listScope, ROUTES.get, CLUSTER_ROUTES.list, RECOMMENDATIONS_ROUTE, REPORT_ROUTE];
 
 /** The API's read routes, answered by the API at `url`, and one route that says where that is. */
 function relayEndpoints(url: string): Endpoint[] {

@@ -192,6 +192,8 @@ export interface EvictedWorkload {
   readonly name: string;
   readonly uid: string;
   readonly ready: number;
+  /** Whether all of those Ready pods are among the ones that the drill takes. */
+  readonly losesAll?: boolean;
 }
 
 export interface GuardStatus {

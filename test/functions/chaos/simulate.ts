@@ -57,7 +57,8 @@ export function simulate({
       if (run.stop) return { status: stoppedStatus(run.stop) };
       const due = run.createdAt + 4 * SECOND;
       if (now() < due) return { status: { phase: "Running" }, wakeAt: due };
-      return { status: { phase: worldOf(keyOf(run.id).cluster).health, message: "as measured" } };
+      const { health, guardErrors } = worldOf(keyOf(run.id).cluster);
+      return { status: { phase: health, message: "as measured", metricResults: [{ error: guardErrors }] } };
     },
   };
   const reconciler = chaosReconciler({ deployed: true, env: {}, secrets: [] }, (name, context) =>

@@ -575,6 +575,17 @@ describe("a guard", () => {
     expect(world.lease).toEqual({ holder: undefined, paused: expect.stringContaining("guard shop/errors failed") });
   });
 
+  it.each([
+    [true, "Failed", expect.stringMatching(/^guard shop\/errors got no answer after ReplicaSet shop\/a-\d lost all/)],
+    [false, "Successful", expect.anything()],
+  ])("that outlasts some errors, while a workload has lost every pod (%s), makes it %s", async (alone, phase, message) => {
+    const { world, cluster, reach, finish } = simulate({ chaos: { ...GUARDED, recoveryTimeout: "2m" } });
+    if (alone) for (const node of ["a-1", "a-3"]) cluster.put(PODS, podObject(node, `only-${node}`, node));
+    const id = await reach("draining");
+    world.guardErrors = 1;
+    expect(await finish(id)).toMatchObject({ phase, message });
+  });
+
   it("is not under way as the node is cordoned, or its Job might be evicted", async () => {
     const { sim, cluster, start, statusOf } = simulate({ chaos: GUARDED });
     // Long enough for another round to fall due.

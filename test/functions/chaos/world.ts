@@ -39,6 +39,8 @@ export class World {
   takes = { podExit: 2 * SECOND, podStart: 3 * SECOND, machineExit: 10 * SECOND, machineStart: 20 * SECOND };
   /** What a guard would find. */
   health: "Successful" | "Failed" | "Error" = "Successful";
+  /** How many of a guard's measurements would be errors, whatever its verdict. */
+  guardErrors = 0;
   blocksEvictions = false;
   /** Whether something else may remove a machine whose pods are still terminating. */
   autoscales = false;
