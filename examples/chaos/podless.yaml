@@ -13,4 +13,12 @@ clusters:
       guard: [shop/checkout-errors] # guard.yaml
       groups:
         - { karpenter: default, period: 6h }
-        - { eks: system, period: 24h }
+        - { eks: system, schedule: "30 10 * * Tue" }
+        - name: spot-reclaim
+          karpenter: default
+          select: { labels: { karpenter.sh/capacity-type: spot }, workload: shop/deployment/checkout }
+          fault: terminate
+          notice: 2m
+          schedule: "0 14 * * Thu"
+        - { name: checkout-pods, pods: shop/deployment/checkout, schedule: "0 12 * * Tue" }
+        - { name: zone-a, zone: eu-west-1a, hold: 10m, period: never } # For a game day: podless chaos run zone-a

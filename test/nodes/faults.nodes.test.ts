@@ -1,9 +1,9 @@
+import { createServer } from "node:http";
 import { afterAll, afterEach, beforeAll, describe, expect, it } from "vitest";
 import { CLUSTER, createWithStatus, LEASE } from "../functions/chaos/lab.ts";
 import { budgetObject, guardTemplate, nodeObject, POOL_OBJECTS } from "../functions/chaos/objects.ts";
 import { startCli } from "../lab/cli.ts";
 import { eventually } from "../lab/eventually.ts";
-import { type HttpServer, startHttpServer } from "../lab/http-server.ts";
 import { ref } from "../lab/kubernetes.ts";
 import { type Serve, startServe } from "../peers/serve.ts";
 import { BUSYBOX, type Cluster, startCluster } from "./cluster.ts";
@@ -18,19 +18,21 @@ const GROUPS = [
   { name: "pods", pods: "shop/deployment/web", count: 2, graceful: false },
   { name: "zone", zone: "b", hold: "2s" },
 ].map((group) => ({ ...group, period: "never" }));
+/** The tests have a network of their own, so any port is free. */
+const GATE_PORT = 8099;
 const DEPLOYMENT = ref("apps/v1", "Deployment", "shop/web");
 const labels = { app: "web" };
 
 let kube: Cluster;
 let serve: Serve;
 /** A pod begins to serve only once this answers, so that an outage lasts for as long as the test wants. */
-let gate: HttpServer;
+const gate = createServer((_, response) => response.writeHead(isGateOpen ? 200 : 503).end());
 let isGateOpen = true;
 let replacements = 0;
 
 beforeAll(async () => {
   kube = await startCluster({ namespaces: ["shop"], crds: CLUSTER.crds });
-  gate = await startHttpServer(() => ({ status: isGateOpen ? 200 : 503 }), { host: CONTROL_ADDRESS });
+  gate.listen(GATE_PORT, CONTROL_ADDRESS);
   await createWithStatus(kube, pool("spot", 2));
   for (const [index, { name }] of kube.nodes.entries()) await joinPool(name, index === 0 ? "a" : "b");
   const { spec } = await kube.create({
@@ -53,7 +55,8 @@ afterEach(async () => {
   await eventually(async () => (await pods()).length === 0);
 });
 afterAll(async () => {
-  await Promise.all([serve.stop(), gate.stop()]);
+  gate.close();
+  await serve.stop();
   await kube.stop();
 });
 
@@ -68,7 +71,7 @@ async function joinPool(name: string, zone: string) {
 
 /** Three replicas are spread over both nodes, under a budget. One replica goes to the second. */
 async function deploy(replicas: 1 | 3) {
-  const script = `trap exit TERM; until wget -qO- ${gate.url}; do sleep 0.2; done
+  const script = `trap exit TERM; until wget -qO- http://${CONTROL_ADDRESS}:${GATE_PORT}/; do sleep 0.2; done
     echo '{"errors": 0}' > /tmp/index.html; httpd -f -p 8080 -h /tmp & wait`;
   const spread = { topologyKey: ZONE, maxSkew: 1, labelSelector: { matchLabels: labels } };
   const preference = { matchExpressions: [{ key: ZONE, operator: "In", values: ["b"] }] };

@@ -7,7 +7,7 @@ import { start } from "../../lab/child.ts";
 import { eventually } from "../../lab/eventually.ts";
 import { ROOT, scratchFolder } from "../../lab/folders.ts";
 import { MARKUP } from "./analyses.ts";
-import { history, storedRun, storeRecommendations } from "./history.ts";
+import { history, storedRun, storeRecommendations, storeTallies } from "./history.ts";
 import { startDashboard } from "./platform.ts";
 
 describe.skipIf(lacksBrowser())("the dashboard, in Chromium", () => {
@@ -49,6 +49,20 @@ describe.skipIf(lacksBrowser())("the dashboard, in Chromium", () => {
     eventually(async () => expect(await textsOf(locator)).toEqual(parts.map((part) => expect.stringContaining(part))), {
       timeoutMs: 30_000,
     });
+
+  it("reports the drills, the releases and the workloads never drilled, for the period that is chosen", async () => {
+    await storeTallies(dashboard.runtime.records);
+    const page = await open("/");
+    await page.getByRole("link", { name: "Report" }).click();
+    const card = (name: string) => page.getByRole("region", { name, exact: true });
+    await shows(card("Drills").locator("tbody tr"), "general drain 16 0 0 0 8 0 1m47s at worst 2m20s 35% slower", "zone-a zone 0 1");
+    expect(await card("Drills").locator("svg rect").count()).toBe(8);
+    await shows(card("Why drills were refused").locator("tbody tr"), "analysis 8 a release is under way in Rollout <");
+    await shows(card("Releases").locator("tbody tr"), "checkout 7 RolledBack errors was 0.2");
+    await shows(card("Workloads never drilled").locator("li"), "shop/statefulset/orders");
+    await page.getByLabel("Period").selectOption("30d");
+    await shows(card("Drills").locator("tbody tr"), "general drain 10 ", "zone-a");
+  });
 
   describe("a run's page", () => {
     it("says on the first screen which metric failed, with its numbers and its chart", async () => {

@@ -2,7 +2,7 @@
 import { join } from "node:path";
 import { openTab, startBrowser } from "../../lab/browser.ts";
 import { buildIfChanged } from "../../lab/build.ts";
-import { history, storeRecommendations } from "./history.ts";
+import { history, storeRecommendations, storeTallies } from "./history.ts";
 import { startDashboard } from "./platform.ts";
 
 const DESK = { width: 1200, height: 500 };
@@ -20,10 +20,12 @@ await buildIfChanged("cli");
 const { ids, items } = await history();
 const dashboard = await startDashboard(items);
 await storeRecommendations(dashboard.runtime.records);
+await storeTallies(dashboard.runtime.records);
 const views = Object.entries({
   runs: "/",
   noMatch: "/?name=nothing",
   noRun: "/runs/prod/shop/AnalysisRun/checkout/gone",
+  report: "/report",
   rightSizing: "/right-sizing",
   ...Object.fromEntries(Object.entries(ids).map(([name, id]) => [name, `/runs/${id}`])),
 }).filter(([name]) => wanted.length === 0 || wanted.includes(name));

@@ -1,9 +1,10 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { EKS } from "@aws-sdk/client-eks";
 import { afterAll, afterEach, beforeAll, describe, expect, it } from "vitest";
 import { cordon, uncordon } from "../../../functions/chaos/drain.ts";
 import type { PoolKind } from "../../../shared/config/chaos.ts";
 import { runCli, startCli } from "../../lab/cli.ts";
-import { scratchFile } from "../../lab/folders.ts";
+import { scratchFile, scratchFolder } from "../../lab/folders.ts";
 import { startHttpServer, type HttpServer } from "../../lab/http-server.ts";
 import { writeKubeconfig } from "../../lab/kubeconfig.ts";
 import { ref, startKubernetes, type Kubernetes } from "../../lab/kubernetes.ts";
@@ -30,6 +31,7 @@ describe.skipIf(lacks("kubernetes", "moto"))("podless chaos, on a real API serve
   let service: HttpServer;
   let prod: object;
   let config: string;
+  let leftGroup: Awaited<ReturnType<typeof createGroup>> | undefined;
 
   const start = (args: string[], file = config) =>
     startCli(["chaos", ...args, "--config", file], { env: { ...moto.env, AWS_ENDPOINT_URL: aws.url } });
@@ -132,6 +134,54 @@ describe.skipIf(lacks("kubernetes", "moto"))("podless chaos, on a real API serve
     });
     expect(await cordoned()).toEqual([]);
     expect((await kube.get(late)).metadata.deletionTimestamp).toBeUndefined();
+  });
+
+  it.each([
+    ["SIGKILL", /^(?![^]*is unfinished)/],
+    ["a second Ctrl-C", /is unfinished, .* node left-\d is cordoned.\n.*podless chaos resume --cluster prod --unlock/],
+    ["Ctrl-C on serve", /is unfinished, .* node left-\d is cordoned.\nStart serve again .*resume --cluster prod --unlock/],
+  ])("after %s in mid-drain, doctor names the node and the lock, and resume mends both", async (way, said) => {
+    leftGroup ??= await createGroup(kube, "karpenter", "left");
+    // As the administrator, since doctor and serve read more than the function does.
+    const chaosKeys = { dryRun: false, groups: [{ karpenter: "left", period: "never" }] };
+    const own = scratchFile("podless.yaml", { clusters: { prod: { kubeconfig: { file: kube.kubeconfig.file }, chaos: chaosKeys } } });
+    const flags = ["--config", own, `--port=${await freePort()}`, `--data=${scratchFolder("data")}`];
+    const server = way.includes("serve") ? startCli(["serve", ...flags]) : undefined;
+    const url = server && (await server.printed(/Serving on (\S+)/))[1];
+    // Nothing ends the evicted pod, so the drain does not end either.
+    const drill = start(["run", "left", "--yes", "--node", "left-1", ...(url ? ["--url", url] : [])], own);
+    const pod = await drill.until(leftGroup.evictedPod);
+    let exit;
+    if (way === "a second Ctrl-C") {
+      // With the API server down, the first cannot finish its undo.
+      await kube.restartApiServer(async () => {
+        drill.signal("SIGINT");
+        await drill.printed(/Aborted/);
+        await sleep(1000);
+        exit = await drill.stop("SIGINT");
+      });
+    } else exit = await (server ?? drill).stop(server ? "SIGINT" : "SIGKILL");
+    await drill.stop();
+    expect(exit!.stderr).toMatch(said);
+
+    const doctor = await runCli(["doctor", "--config", own]);
+    expect(doctor).toMatchObject({ code: 1, stdout: expect.stringMatching(/the lock is held for node left-1 by prod/) });
+    expect((await chaos("resume", "--unlock")).stdout).toMatch(/uncordoned node left-1\n.*released the lock/);
+    expect(await cordoned()).toEqual([]);
+    await kube.delete(pod);
+    await createWithStatus(kube, podObject("left", pod.metadata.name, "left-1"));
+    await leftGroup.allows(1);
+  });
+
+  it.each([
+    ["schedule: 0 2 * *", /podless.yaml:6:\d+ .*cannot be read as a schedule/],
+    ["select: { labels: spot=yes no }", /podless.yaml:6:\d+ .*must be a label selector/],
+  ])("refuses %s with its line", async (line, message) => {
+    const text = `clusters:\n  prod:\n    chaos:\n      groups:\n        - karpenter: spot\n          ${line}\n`;
+    expect(await start(["plan"], scratchFile("podless.yaml", text)).exited).toMatchObject({
+      code: 2,
+      stderr: expect.stringMatching(message),
+    });
   });
 
   it("pauses every cluster that it can reach, refuses a drill with exit code 3, and resumes", async () => {
