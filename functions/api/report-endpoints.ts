@@ -18,6 +18,7 @@ import {
 import type { Records, RecordType } from "../../shared/engine/ports.ts";
 import {
   DRILL_RESULTS,
+  MAX_CAUGHT,
   RELEASE_RESULTS,
   REPORT_DAYS,
   type GroupReport,
@@ -27,7 +28,6 @@ import {
 import { ApiError, type Endpoint, type WebRequest } from "../../shared/server/endpoints.ts";
 import { REPORT_ROUTE } from "./routes.ts";
 
-const MAX_CAUGHT = 20;
 const MIN_DRILLS_FOR_TREND = 4;
 
 const querySchema = z.strictObject({

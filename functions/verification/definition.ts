@@ -1,6 +1,7 @@
 import type { TriggerConfig } from "../../shared/config/capabilities.ts";
 import type { ClusterConfig } from "../../shared/config/config.ts";
 import { namespacesOf } from "../../shared/config/lookup.ts";
+import { RELEASE_TALLIES } from "../../shared/controller/tallies.ts";
 import type { Definition, KubernetesRight, Watch } from "../../shared/engine/definition.ts";
 import { STORAGE } from "../../shared/helm/storage.ts";
 import { rollbackKind } from "../../shared/kinds/rollback/kind.ts";
@@ -27,7 +28,7 @@ export const verificationDefinition: Definition = {
   reconciles: verificationKind,
   enabled: (cluster) => STEP_KINDS.some(({ capability }) => capability && cluster[capability] !== undefined),
   starts: [...STEP_KINDS, rollbackKind],
-  records: { write: [LATEST, REVISION_VERDICTS] },
+  records: { write: [LATEST, REVISION_VERDICTS, RELEASE_TALLIES] },
   kubernetes: (cluster) => [
     ...templateRights(cluster),
     ...sourceRights(cluster),

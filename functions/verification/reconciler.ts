@@ -6,6 +6,7 @@ import { discover } from "./discover.ts";
 import { doctor } from "./doctor.ts";
 import { mirror } from "./on-failure.ts";
 import { step } from "./step.ts";
+import { tallyVerification } from "./tally.ts";
 import { explain } from "./verdict.ts";
 
 /** Starts each step as a run of its own kind, and gives one verdict for them all. */
@@ -15,7 +16,10 @@ export function verificationReconciler(environment: Environment): Reconciler<Ver
     step: (run, context) => step(run, context, environment),
     explain,
     discover,
-    mirror,
+    async mirror(run, context) {
+      await mirror(run, context);
+      await tallyVerification(run, context);
+    },
     doctor,
   };
 }

@@ -112,7 +112,7 @@ function endingOf(type: StepType, { status, deadline = Infinity }: Run, now: Ins
   // A step's type decides the kind that its run was read as.
   if (type === "helmTest") return emptyTest(status) ?? { phase, message };
   if (type === "chaos" && (status as DrillStatus).outcome !== "Recovered")
-    return { phase: "Inconclusive", message: `no node was removed: ${message}` };
+    return { phase: "Inconclusive", message: `nothing was taken away: ${message}` };
   return { phase, message };
 }
 

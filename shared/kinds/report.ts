@@ -6,6 +6,9 @@ import type { RunId } from "./run.ts";
 /** A year and a quarter, whatever `retentionDays` is. */
 export const REPORT_DAYS = 460;
 
+/** How many of the releases that were caught are listed. */
+export const MAX_CAUGHT = 20;
+
 export const DRILL_RESULTS = ["passed", "failed", "inconclusive", "error", "refused", "dryRun"] as const;
 export type DrillCounts = Readonly<Record<(typeof DRILL_RESULTS)[number], number>>;
 

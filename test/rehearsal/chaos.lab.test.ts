@@ -73,7 +73,7 @@ describe.skipIf(lacks(...REHEARSAL))("chaos in the synthesized stack", () => {
     const { code, stdout } = await rehearsal.runCli(["report", "--since", "7d"]);
     expect({ code, stdout }).toMatchObject({
       code: 0,
-      stdout: expect.stringMatching(/1 drill run: 1 passed[^]*1 drill refused[^]*cool-down +1 [^]*0 of 0 workloads never drilled/),
+      stdout: expect.stringMatching(/1 drill run: 1 passed[^]*1 drill refused[^]*cool-down +1 [^]*0 of 1 workload never drilled/),
     });
   });
 });

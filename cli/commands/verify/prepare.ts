@@ -1,4 +1,5 @@
 import { InvalidInput } from "../../../shared/base/errors.ts";
+import { nameOfGroup } from "../../../shared/config/chaos.ts";
 import type { FileSecret } from "../../../shared/engine/reconciler.ts";
 import { planMetrics } from "../../../shared/kinds/analysis-run/plan.ts";
 import { parseTemplateSpec, type Argument } from "../../../shared/kinds/analysis-run/spec.ts";
@@ -111,9 +112,11 @@ function noticeOf({ step, placement: { cluster, namespace } }: PlannedStep, { co
   const said = (what: string): string[] => [`Step "${step.name}" ${what} cluster "${cluster}".`];
   if (step.helmTest) return said(`runs the tests of ${step.helmTest.release} in namespace "${namespace}" of`);
   if (!step.chaos) return [];
-  return config.clusters[cluster]?.chaos?.dryRun
-    ? said("cannot pass, since chaos is a dry run in")
-    : said(`drains and destroys one node of group "${step.chaos.group}" in`);
+  const [{ group }, chaos] = [step.chaos, config.clusters[cluster]?.chaos];
+  if (chaos?.dryRun) return said("cannot pass, since chaos is a dry run in");
+  const { pods, zone, fault } = chaos?.groups.find((entry) => nameOfGroup(entry) === group) ?? {};
+  if (pods ?? zone) return said(pods ? `kills pods of ${pods} in` : `drains zone ${zone ?? ""} of`);
+  return said(`${fault === "terminate" ? "" : "drains and "}destroys one node of group "${group}" in`);
 }
 
 function remoteNotices({ spec }: WrittenVerification, cluster: string): string[] {

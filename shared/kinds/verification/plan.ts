@@ -15,6 +15,7 @@ import { ROLLBACK_TYPES, rollbackKind, type RollbackSpec } from "../rollback/kin
 import { NONE, type NewRun } from "../run.ts";
 import { DEFAULT_WAIT, stageHealthKind } from "../stage-health/kind.ts";
 import { HEALTH_TYPES, workloadHealthKind, type WorkloadHealthSpec } from "../workload-health/kind.ts";
+import { aimedAt, vouchedWorkload } from "./drill-target.ts";
 import {
   listSteps,
   sourceTitle,
@@ -75,7 +76,12 @@ export function planVerification(spec: VerificationSpec, site: TargetCluster): P
     }
   });
   planRollback(spec, plan, site);
-  return plan;
+  const workload = vouchedWorkload(plan, spec.trigger?.source);
+  return plan.map((planned) => {
+    const { step, child } = planned;
+    if (!step.chaos || !child) return planned;
+    return { ...planned, child: { ...child, spec: aimedAt(workload, step.chaos, clusterConfig(site.config, site.cluster)?.chaos) } };
+  });
 }
 
 export interface PlannedRollback extends Pick<RollbackSpec, "target" | "suspend"> {

@@ -66,7 +66,15 @@ const stepSchema = z.strictObject({
       namespace: optionalText,
     })
     .optional(),
-  chaos: z.strictObject({ group: text }).optional(),
+  chaos: z
+    .strictObject({
+      group: text,
+      select: z
+        .strictObject({ node: text, labels: z.union([text, z.record(z.string(), text)]), zone: text, workload: text })
+        .partial()
+        .optional(),
+    })
+    .optional(),
 });
 
 const parallelSchema = z.strictObject({ name: stepName.optional(), parallel: boundedList(stepSchema, MAX_STEPS, 1) });

@@ -6,7 +6,7 @@ import type { PoolKind } from "../../../shared/config/chaos.ts";
 import { eventually } from "../../lab/eventually.ts";
 import { ref, type Kubernetes, type KubernetesOptions } from "../../lab/kubernetes.ts";
 import { standInCrd, upstream } from "../../lab/upstream.ts";
-import { budgetObject, isInKubernetes, nodeObject, POOL_OBJECTS, podObject } from "./objects.ts";
+import { budgetObject, deploymentPod, isInKubernetes, nodeObject, POOL_OBJECTS } from "./objects.ts";
 
 const crd = (path: string, { apiVersion, kind, namespaced }: typeof ANALYSIS_TEMPLATES) =>
   upstream(path, standInCrd({ apiVersion, kind, scope: namespaced ? "Namespaced" : "Cluster", status: true }));
@@ -71,7 +71,7 @@ export async function createGroup(
   if (objects) await createWithStatus(kube, objects.pool(group, 2, 2));
   for (const node of nodes) {
     await addNode(node);
-    await createWithStatus(kube, podObject(group, `on-${node}`, node));
+    await createWithStatus(kube, deploymentPod(group, `on-${node}`, node));
   }
   const budget = await kube.create(budgetObject(group, 1));
   const allows = (count: number) =>
@@ -95,7 +95,7 @@ export async function createGroup(
       await kube.delete(pod);
       await createWithStatus(
         kube,
-        podObject(
+        deploymentPod(
           group,
           `${pod.metadata.name}-again`,
           nodes.find((node) => node !== pod.spec.nodeName)!,

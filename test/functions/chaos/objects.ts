@@ -45,10 +45,10 @@ export function podObject(app: string, name: string, nodeName: string) {
   );
 }
 
-/** The same, as a pod of the Deployment `app`. */
+/** The same, as a pod of the Deployment `app`, in the Helm release "checkout". */
 export function deploymentPod(app: string, name: string, nodeName: string) {
   const pod = podObject(app, name, nodeName);
-  pod.metadata.labels["pod-template-hash"] = "5d8f";
+  Object.assign(pod.metadata.labels, { "pod-template-hash": "5d8f", "app.kubernetes.io/instance": "checkout" });
   pod.metadata.ownerReferences[0].name = `${app}-5d8f`;
   return pod;
 }
