@@ -1,5 +1,13 @@
 import { Command } from "commander";
-import { fetchPlan, fetchWeaknesses, FORECAST_DAYS, formatLocalTime, HORIZON_DAYS, type GroupPlan, type Weakness } from "../../functions/chaos/index.ts";
+import {
+  fetchPlan,
+  fetchWeaknesses,
+  FORECAST_DAYS,
+  formatLocalTime,
+  HORIZON_DAYS,
+  type GroupPlan,
+  type Weakness,
+} from "../../functions/chaos/index.ts";
 import { counted } from "../../shared/base/text.ts";
 import type { ChaosConfig } from "../../shared/config/chaos.ts";
 import {
@@ -72,7 +80,12 @@ async function plan(options: RunOptions): Promise<void> {
 
   const heads = ["GROUP", "POOL", "PERIOD", "NOW", "NEXT CHANCE", "NEXT ROLL", "FAULT", `IN ${FORECAST_DAYS} DAYS`];
   const parts = [
-    items.length > 0 ? table(heads, items.map((item) => rowOf(item, chaos))) : [],
+    items.length > 0
+      ? table(
+          heads,
+          items.map((item) => rowOf(item, chaos)),
+        )
+      : [],
     reasonLines(items),
     weaknessLines(weaknesses),
   ];

@@ -19,7 +19,14 @@ export function reportCommand(): Command {
     .option("--since <duration>", "how far back to go, in whole days of UTC", duration, "90d")
     .option("--cluster <name>", "only this cluster")
     .addOption(urlOption())
-    .addOption(new Option("-o, --output <format>", "print it as data, or as a document").choices(["json", "yaml", "markdown", "csv"]))
+    .addOption(
+      new Option("-o, --output <format>", "print it as data, or as a document").choices([
+        "json",
+        "yaml",
+        "markdown",
+        "csv",
+      ]),
+    )
     .action(report);
 }
 

@@ -26,11 +26,15 @@ export function unfinishedDrillReporter({ durable }: { readonly durable: boolean
 function leftBy({ id, status: { victim, progress, outcome, timeline } }: Drill, durable: boolean): string[] {
   if (!victim || !progress) return [];
   const resume = `podless chaos resume --cluster ${keyOf(id).cluster}`;
-  const again = durable ? "Start serve again with the same data to let it finish, or" : "Nothing is left to watch it, so";
+  const again = durable
+    ? "Start serve again with the same data to let it finish, or"
+    : "Nothing is left to watch it, so";
   const has = (event: string): boolean => timeline.some((entry) => entry.event === event);
   const isCordoned = nodesOf(victim).length > 0 && !has("Uncordoned") && !has("Removed");
   const mayBe = has("Cordoned") ? "is" : "may be";
-  const state = isCordoned ? `${victimTitle(victim)} ${mayBe} cordoned` : `the loss of ${victimTitle(victim)} may not be made good`;
+  const state = isCordoned
+    ? `${victimTitle(victim)} ${mayBe} cordoned`
+    : `the loss of ${victimTitle(victim)} may not be made good`;
   return [
     `podless: drill ${id} is unfinished, in the stage "${progress.stage}". It holds the lock, and ${state}.`,
     `${again} run this${isCordoned ? "" : " once the cluster has recovered"}: ${resume}${outcome ? "" : " --unlock"}`,

@@ -16,14 +16,27 @@ interface Section {
 
 /** `foreign` makes a cluster's or a user's text safe to show. */
 function sectionsOf({ drills, workloads, releases }: Report, foreign: (text: string) => string): Section[] {
-  const time = (seconds: number | undefined): string => (seconds === undefined ? "-" : formatDuration(seconds * SECOND));
+  const time = (seconds: number | undefined): string =>
+    seconds === undefined ? "-" : formatDuration(seconds * SECOND);
   const run = drills.passed + drills.failed + drills.inconclusive + drills.error;
   const never = workloads?.neverDrilled ?? [];
   const rest = never.length - MAX_WORKLOADS_SHOWN;
   return [
     {
       summary: `${counted(run, "drill")} run: ${drills.passed} passed, ${drills.failed} failed, ${drills.inconclusive} inconclusive, ${drills.error} in error. ${counted(drills.dryRun, "dry run")}.`,
-      header: ["Group", "Fault", "Passed", "Failed", "Inconclusive", "Error", "Refused", "Dry runs", "Median recovery", "Worst", "Trend"],
+      header: [
+        "Group",
+        "Fault",
+        "Passed",
+        "Failed",
+        "Inconclusive",
+        "Error",
+        "Refused",
+        "Dry runs",
+        "Median recovery",
+        "Worst",
+        "Trend",
+      ],
       rows: drills.groups.map((group) => [
         foreign(group.group),
         group.fault ?? "-",
@@ -43,7 +56,10 @@ function sectionsOf({ drills, workloads, releases }: Report, foreign: (text: str
         ? `${never.length} of ${workloads.partial ? "the first " : ""}${counted(workloads.total, "workload")} never drilled, as listed on ${workloads.listedAt.slice(0, 10)}.`
         : "The workloads have not been listed. With chaos on, that happens after the first drill, and every night.",
       header: ["Workload"],
-      rows: [...never.slice(0, MAX_WORKLOADS_SHOWN).map(foreign), ...(rest > 0 ? [`and ${rest} more, in -o json or csv`] : [])].map((cell) => [cell]),
+      rows: [
+        ...never.slice(0, MAX_WORKLOADS_SHOWN).map(foreign),
+        ...(rest > 0 ? [`and ${rest} more, in -o json or csv`] : []),
+      ].map((cell) => [cell]),
     },
     {
       summary: `${counted(releases.verified, "release")} verified: ${releases.passed} passed, ${releases.caught} caught, ${releases.inconclusive} inconclusive, ${releases.error} in error. ${releases.rolledBack} rolled back.`,
@@ -67,7 +83,12 @@ export function reportLines(report: Report): string[] {
   const parts = sectionsOf(report, plain).flatMap(({ summary, header, rows }) => [
     "",
     summary,
-    ...(rows.length > 0 ? table(header.map((title) => title.toUpperCase()), rows) : []),
+    ...(rows.length > 0
+      ? table(
+          header.map((title) => title.toUpperCase()),
+          rows,
+        )
+      : []),
   ]);
   return [paint.bold(titleOf(report)), ...parts];
 }
@@ -90,7 +111,13 @@ export function reportCsv(reports: readonly Report[]): string {
         ...(["medianSeconds", "worstSeconds", "trendPercent"] as const).flatMap((figure) =>
           recovery?.[figure] === undefined ? [] : [["recovery", group, "", figure, recovery[figure]]],
         ),
-        ...(recovery?.weeks ?? []).map(({ week, medianSeconds }) => ["recovery", group, week, "medianSeconds", medianSeconds]),
+        ...(recovery?.weeks ?? []).map(({ week, medianSeconds }) => [
+          "recovery",
+          group,
+          week,
+          "medianSeconds",
+          medianSeconds,
+        ]),
       ]),
       ...drills.refusals.map(({ check, count }) => ["refusals", check, "", "count", count]),
       ...(workloads?.neverDrilled ?? []).map((name) => ["workloads", name, "", "neverDrilled", 1]),
@@ -99,5 +126,8 @@ export function reportCsv(reports: readonly Report[]): string {
   );
   // A trend may be negative, and must stay a number where the text of a name is guarded.
   const cast = { number: (value: number) => ({ value: String(value), escape_formulas: false }) };
-  return stringify([["cluster", "section", "name", "week", "figure", "value"], ...rows], { escape_formulas: true, cast }).trimEnd();
+  return stringify([["cluster", "section", "name", "week", "figure", "value"], ...rows], {
+    escape_formulas: true,
+    cast,
+  }).trimEnd();
 }

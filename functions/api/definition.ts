@@ -13,6 +13,8 @@ export const apiDefinition: Definition = {
   // It never calls a cluster.
   enabled: () => false,
   starts: KINDS,
-  records: { read: [PROBES, RECOMMENDATIONS, COVERAGE, NAMESPACE_CONSTRAINTS, DRILL_TALLIES, RELEASE_TALLIES, WORKLOAD_LISTS] },
+  records: {
+    read: [PROBES, RECOMMENDATIONS, COVERAGE, NAMESPACE_CONSTRAINTS, DRILL_TALLIES, RELEASE_TALLIES, WORKLOAD_LISTS],
+  },
   readsHookKey: true,
 };

@@ -33,7 +33,12 @@ const MIN_DRILLS_FOR_TREND = 4;
 const querySchema = z.strictObject({
   since: durationText
     .pipe(
-      z.string().refine((text) => millisecondsOf(text) <= REPORT_DAYS * DAY, `must be at most ${REPORT_DAYS}d, which is all that is kept`),
+      z
+        .string()
+        .refine(
+          (text) => millisecondsOf(text) <= REPORT_DAYS * DAY,
+          `must be at most ${REPORT_DAYS}d, which is all that is kept`,
+        ),
     )
     .default("90d"),
 });
@@ -43,10 +48,19 @@ interface Day<Figures> {
   readonly figures: Figures;
 }
 
-export function reportEndpoints({ config, records, now }: { config: Config; records: Records; now: () => Instant }): Endpoint[] {
+export function reportEndpoints({
+  config,
+  records,
+  now,
+}: {
+  config: Config;
+  records: Records;
+  now: () => Instant;
+}): Endpoint[] {
   async function report({ params: { cluster = "" }, query }: WebRequest): Promise<Report> {
     const hint = suggestion(cluster, Object.keys(config.clusters));
-    if (!clusterConfig(config, cluster)) throw new ApiError(404, `the configuration has no cluster "${cluster}".${hint}`);
+    if (!clusterConfig(config, cluster))
+      throw new ApiError(404, `the configuration has no cluster "${cluster}".${hint}`);
     const from = now() - millisecondsOf(parse(querySchema, Object.fromEntries(query)).since);
 
     async function daysOf<Figures>(type: RecordType<Tally<Figures>>): Promise<Day<Figures>[]> {
@@ -61,7 +75,10 @@ export function reportEndpoints({ config, records, now }: { config: Config; reco
       records.get(WORKLOAD_LISTS, workloadListKey(cluster)),
     ]);
     const releases = releaseDays.map(({ figures }) => figures);
-    const latestCaught = releases.flatMap((day) => day.latestCaught).slice(-MAX_CAUGHT).reverse();
+    const latestCaught = releases
+      .flatMap((day) => day.latestCaught)
+      .slice(-MAX_CAUGHT)
+      .reverse();
     return {
       cluster,
       from: dateOf(from),
@@ -74,7 +91,10 @@ export function reportEndpoints({ config, records, now }: { config: Config; reco
   return [{ ...REPORT_ROUTE, answer: async (request) => ({ status: 200, body: await report(request) }) }];
 }
 
-function totals<Key extends string>(keys: readonly Key[], parts: readonly Partial<Record<Key, number>>[]): Record<Key, number> {
+function totals<Key extends string>(
+  keys: readonly Key[],
+  parts: readonly Partial<Record<Key, number>>[],
+): Record<Key, number> {
   const sums = keys.map((key) => [key, parts.reduce((sum, part) => sum + (part[key] ?? 0), 0)]);
   // There is one entry for each key.
   return Object.fromEntries(sums) as Record<Key, number>;
@@ -84,12 +104,17 @@ function drillReport(days: readonly Day<DrillFigures>[]): Report["drills"] {
   const byGroup = new Map<string, Day<GroupFigures>[]>();
   const refusals = new Map<string, RefusalCount>();
   for (const { date, figures: day } of days) {
-    for (const figures of day.groups) byGroup.set(figures.group, [...(byGroup.get(figures.group) ?? []), { date, figures }]);
+    for (const figures of day.groups)
+      byGroup.set(figures.group, [...(byGroup.get(figures.group) ?? []), { date, figures }]);
     for (const each of day.refusals)
       refusals.set(each.check, { ...each, count: each.count + (refusals.get(each.check)?.count ?? 0) });
   }
   const groups = [...byGroup].sort(([a], [b]) => (a < b ? -1 : 1)).map(([group, own]) => groupReport(group, own));
-  return { ...totals(DRILL_RESULTS, groups), groups, refusals: [...refusals.values()].sort((a, b) => b.count - a.count) };
+  return {
+    ...totals(DRILL_RESULTS, groups),
+    groups,
+    refusals: [...refusals.values()].sort((a, b) => b.count - a.count),
+  };
 }
 
 function groupReport(group: string, days: readonly Day<GroupFigures>[]): GroupReport {
@@ -125,5 +150,10 @@ function median(values: readonly number[]): number {
 function workloadReport({ listedAt, partial, names, drilled }: WorkloadList): Report["workloads"] {
   if (listedAt === undefined) return undefined;
   const marks = new Set(drilled);
-  return { listedAt, partial, total: names.length, neverDrilled: names.filter((name) => !marks.has(shortDigest(name))) };
+  return {
+    listedAt,
+    partial,
+    total: names.length,
+    neverDrilled: names.filter((name) => !marks.has(shortDigest(name))),
+  };
 }

@@ -59,7 +59,8 @@ async function checkGroups(target: ChaosCluster): Promise<Finding[]> {
     ...refusedBy(plan, ["select"]),
     ...(plan.timeZone && !plan.nextRoll ? [`its schedule fires in no open window within ${HORIZON_DAYS} days`] : []),
   ]);
-  if (doubts.length > 0) return [{ outcome: "warning", message: `some groups will have no drill:${bulletList(doubts)}` }];
+  if (doubts.length > 0)
+    return [{ outcome: "warning", message: `some groups will have no drill:${bulletList(doubts)}` }];
   if (plans.length === 0)
     return [{ outcome: "warning", message: "no group has opted in", remedy: 'List one under "groups".' }];
   const mode = target.chaos.dryRun ? "dry runs" : "real drills";

@@ -31,7 +31,10 @@ export async function cordon(
     const current = nodeOf(object);
     if (nodeProblem(current) ?? current.takenBy ?? current.protection) return undefined;
     if (!(await stillWanted())) return undefined;
-    return { metadata: { annotations: { [VICTIM]: holder, ...(keep && keeping("true")) } }, spec: { unschedulable: true } };
+    return {
+      metadata: { annotations: { [VICTIM]: holder, ...(keep && keeping("true")) } },
+      spec: { unschedulable: true },
+    };
   });
   return result.outcome !== "gone" && hasCordonOf(result.object, holder);
 }
@@ -44,7 +47,12 @@ function keeping(value: "true" | null): Record<string, string | null> {
  * Lifts this drill's cordon and no other, and returns whether there was one. With `fence` it always changes the Node,
  * so that a stalled `cordon` loses its conditional write.
  */
-export async function uncordon(cluster: Cluster, node: NodeRef, holder: string, { fence = true } = {}): Promise<boolean> {
+export async function uncordon(
+  cluster: Cluster,
+  node: NodeRef,
+  holder: string,
+  { fence = true } = {},
+): Promise<boolean> {
   try {
     const result = await patchWithRetry(cluster, NODES, node, (object) => {
       const { annotations = {} } = object.metadata;

@@ -1,5 +1,12 @@
 import * as z from "zod";
-import { nameOfGroup, parseDrillWorkload, poolKindOf, type GroupConfig, type GuardConfig, type NodeSelect } from "../../shared/config/chaos.ts";
+import {
+  nameOfGroup,
+  parseDrillWorkload,
+  poolKindOf,
+  type GroupConfig,
+  type GuardConfig,
+  type NodeSelect,
+} from "../../shared/config/chaos.ts";
 import type { PoolRef, Refusal } from "../../shared/kinds/drill/status.ts";
 import { listIfServed } from "../../shared/kubernetes/errors.ts";
 import { workloadText } from "../../shared/kubernetes/workloads.ts";

@@ -55,7 +55,9 @@ export async function runGuards(drill: DrillContext): Promise<Guarded> {
   if ((hasPassed && stage === "guarding") || stage === "cordoning" || stage === "checking") return { guard };
   const isAwaited = !hasPassed && WAITING_STAGES.includes(stage);
   const isClose = context.now() - Date.parse(status.disruptedAt ?? "") < CLOSE_WATCH.lasts;
-  return isAwaited || age >= (isClose ? CLOSE_WATCH.interval : MIN_ROUND_INTERVAL) ? nextRound(guard, drill) : { guard };
+  return isAwaited || age >= (isClose ? CLOSE_WATCH.interval : MIN_ROUND_INTERVAL)
+    ? nextRound(guard, drill)
+    : { guard };
 }
 
 /** The failure of a guard that found harm in the latest round. It reads only the store, and starts nothing. */

@@ -49,7 +49,14 @@ export type Lease = Readonly<Partial<Record<Field, string>>>;
 /** `null` removes a field. */
 type LeaseChange = Readonly<Partial<Record<Field, string | null>>>;
 
-const UNLOCKED: LeaseChange = { holder: null, victim: null, victimUid: null, target: null, cordonsUntil: null, holderEnded: null };
+const UNLOCKED: LeaseChange = {
+  holder: null,
+  victim: null,
+  victimUid: null,
+  target: null,
+  cordonsUntil: null,
+  holderEnded: null,
+};
 
 const FLEET_KEY = { group: "fleet", name: "drills" };
 
@@ -240,7 +247,10 @@ export async function liftAbandonedCordons(cluster: Cluster, { runs, now, config
     run && holderOf(run, config) === holder
       ? run.endedAt !== undefined && !run.status.progress
       : now() > Date.parse(cordonsUntil);
-  return liftAll(cluster, marked.filter((node) => isDead || node.holder !== holder));
+  return liftAll(
+    cluster,
+    marked.filter((node) => isDead || node.holder !== holder),
+  );
 }
 
 interface Resumed {

@@ -111,10 +111,12 @@ export async function fetchBoundVolumes(cluster: Cluster): Promise<BoundVolume[]
   for await (const { metadata, spec } of cluster.list(PERSISTENT_VOLUMES)) {
     const { claimRef, nodeAffinity } = volumeSchema.parse(spec);
     // Before volumes had node affinity, the cloud providers said the same with a label.
-    const [key, zones] = Object.entries(metadata.labels ?? {}).find(([name]) => name.endsWith("kubernetes.io/zone")) ?? [];
+    const [key, zones] =
+      Object.entries(metadata.labels ?? {}).find(([name]) => name.endsWith("kubernetes.io/zone")) ?? [];
     const byLabel = key && zones && { matchExpressions: [{ key, operator: "In", values: zones.split("__") }] };
     const nodes = nodeAffinity?.required ?? (byLabel && nodeSelectorSchema.parse({ nodeSelectorTerms: [byLabel] }));
-    if (claimRef && nodes) volumes.push({ name: metadata.name, claim: `${claimRef.namespace}/${claimRef.name}`, nodes });
+    if (claimRef && nodes)
+      volumes.push({ name: metadata.name, claim: `${claimRef.namespace}/${claimRef.name}`, nodes });
   }
   return volumes;
 }

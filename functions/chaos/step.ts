@@ -76,7 +76,14 @@ const UNDO_TIMEOUT = 7 * DAY;
 const DEADLINE_GRACE = MINUTE;
 const CONCURRENT_NODES = 10;
 /** The entries of the timeline that are also published on the bus. */
-const PUBLISHED_EVENTS: readonly TimelineEntry["event"][] = ["Cordoned", "Killed", "Removed", "Recovered", "Aborted", "Paused"];
+const PUBLISHED_EVENTS: readonly TimelineEntry["event"][] = [
+  "Cordoned",
+  "Killed",
+  "Removed",
+  "Recovered",
+  "Aborted",
+  "Paused",
+];
 
 type StageName = DrillStage["stage"];
 
@@ -182,12 +189,19 @@ async function runStage<Name extends StageName>(drill: DrillContext<Name>): Prom
 }
 
 /** Makes every check. Returns what the drill may take, or the reasons why it may take nothing. */
-async function findVictim(drill: BaseContext, chosen?: Choice["chosen"]): Promise<(Plan & { group: Group }) | Refusal[]> {
+async function findVictim(
+  drill: BaseContext,
+  chosen?: Choice["chosen"],
+): Promise<(Plan & { group: Group }) | Refusal[]> {
   const { run, context } = drill;
   const target = await drill.connect();
   const group = await findGroup(run.spec.group, target);
   if (Array.isArray(group)) return group;
-  const refusals = await checkCluster(target, { holder: chosen && drill.holder, runs: context.runs, parent: run.parent });
+  const refusals = await checkCluster(target, {
+    holder: chosen && drill.holder,
+    runs: context.runs,
+    parent: run.parent,
+  });
   if (refusals.length > 0) return refusals;
   const found = await checkGroup(group, target, { seed: run.id, select: run.spec.select, chosen });
   return Array.isArray(found) ? found : { ...found, group };
@@ -284,7 +298,8 @@ async function cordonVictim(drill: DrillContext): Promise<DrillStatus> {
 /** Evicts the victim's pods, as many at a time as their budgets allow, until none is left. */
 function drain(drill: DrillContext): Promise<DrillStatus> {
   return takePods(drill, async (updated, found) => {
-    if (!isEmpty(found)) return evictRecorded(found.toEvict.length > 0 ? withDisruption(updated) : updated, found, drill.status.pods);
+    if (!isEmpty(found))
+      return evictRecorded(found.toEvict.length > 0 ? withDisruption(updated) : updated, found, drill.status.pods);
     const moved = updated.status.pods?.filter((pod) => pod.moved).length ?? 0;
     if (moved === 0) return abort(updated, nothingDisturbed(drill));
     const drained = withStatus(updated, { drainSeconds: secondsSince(drill.progress.since, drill) });
@@ -314,7 +329,9 @@ function giveNotice(drill: DrillContext): Promise<DrillStatus> {
     if (!updated.status.pods?.length) return abort(updated, nothingDisturbed(drill));
     const disrupted = withDisruption(updated);
     if (drill.context.now() >= Date.parse(drill.progress.since) + notice) return advance(disrupted);
-    return isEmpty(found) ? stay(disrupted, "the notice has not run out") : evictRecorded(disrupted, found, drill.status.pods);
+    return isEmpty(found)
+      ? stay(disrupted, "the notice has not run out")
+      : evictRecorded(disrupted, found, drill.status.pods);
   });
 }
 
@@ -333,7 +350,9 @@ async function remove(stored: DrillContext): Promise<DrillStatus> {
   if (victim.fault !== "terminate") return removed(drill);
 
   // Most pools drain a machine that is deleted, which is what this fault must not let happen.
-  const { toEvict, staying, terminating } = await podSorter(target)(await fetchNodePods(target.cluster, victim.node.name));
+  const { toEvict, staying, terminating } = await podSorter(target)(
+    await fetchNodePods(target.cluster, victim.node.name),
+  );
   const left = [...toEvict, ...staying, ...terminating].filter((pod) => isAmong(status.pods, pod));
   if (left.length > 0 && !(await mayAct(drill))) return stay(drill, "the machine's pods have not been killed");
   await killAll(target.cluster, left);
@@ -370,7 +389,11 @@ async function recover(drill: DrillContext): Promise<DrillStatus> {
   const recoverySeconds = secondsSince(status.disruptedAt ?? progress.since, drill);
   // With its machine gone, no pod is left on the node.
   const pods = status.pods?.map((pod) => ({ ...pod, moved: true }));
-  const recovered = withTimeline(withStatus(drill, { recoverySeconds, pods }), "Recovered", `after ${inWords(recoverySeconds)}`);
+  const recovered = withTimeline(
+    withStatus(drill, { recoverySeconds, pods }),
+    "Recovered",
+    `after ${inWords(recoverySeconds)}`,
+  );
   if (ending) return startRelease(recovered, ending);
   if (!pods?.length) return startRelease(recovered, nothingDisturbed(drill));
   if (lateness <= DEADLINE_GRACE) return advance(recovered);
@@ -425,7 +448,8 @@ async function release(drill: DrillContext<"releasing">): Promise<DrillStatus> {
   if (ending.outcome === "NotRecovered") return { ...(await concludeLocked(undone, ending)), progress: undefined };
 
   const pauseReason = pauseReasonFor(drill, ending);
-  const coolDown = status.disruptedAt !== undefined || timelineHas(undone, "Cordoned") || timelineHas(undone, "Uncordoned");
+  const coolDown =
+    status.disruptedAt !== undefined || timelineHas(undone, "Cordoned") || timelineHas(undone, "Uncordoned");
   await releaseLock(cluster, holder, context.now(), { pauseReason, coolDown });
   const paused = withPauseNoted(undone, ending);
   const unlocked = timelineHas(drill, "Locked") ? withTimeline(paused, "Unlocked", "the lock is free") : paused;
@@ -453,7 +477,10 @@ async function takePods(
     return abort(drill, abortedVerdict(`new pods keep arriving on ${victimTitle(drill.victim)}`));
   const remaining = [...present, ...found.terminating];
   const added = await fetchWorkloads((await drill.connect()).cluster, newPods, workloads);
-  const pods = [...known.map((pod) => (isAmong(remaining, pod) ? pod : { ...pod, moved: true })), ...newPods.map(podRecord)];
+  const pods = [
+    ...known.map((pod) => (isAmong(remaining, pod) ? pod : { ...pod, moved: true })),
+    ...newPods.map(podRecord),
+  ];
   return act(withStatus(drill, { pods, workloads: [...workloads, ...added] }), found);
 }
 
@@ -486,7 +513,10 @@ async function uncordonAll(drill: DrillContext, fence: boolean): Promise<DrillCo
   return lifted.includes(true) ? withTimeline(drill, "Uncordoned", victimTitle(drill.victim)) : drill;
 }
 
-async function forEachNode<Result>({ victim }: DrillContext, work: (node: NodeRef) => Promise<Result>): Promise<Result[]> {
+async function forEachNode<Result>(
+  { victim }: DrillContext,
+  work: (node: NodeRef) => Promise<Result>,
+): Promise<Result[]> {
   const results: Result[] = [];
   for (const batch of inBatches(nodesOf(victim), CONCURRENT_NODES)) results.push(...(await allOf(batch.map(work))));
   return results;
@@ -567,7 +597,10 @@ function onError(drill: DrillContext, error: unknown): DrillStatus {
 
   const isCleaningUp = ["settling", "restoring", "releasing"].includes(progress.stage);
   if (!isCleaningUp || context.now() < Date.parse(progress.since) + UNDO_TIMEOUT)
-    return stay(withStatus(drill, { progress: { ...progress, erredAt: timestamp(context.now()) } }), `trying again: ${message}`);
+    return stay(
+      withStatus(drill, { progress: { ...progress, erredAt: timestamp(context.now()) } }),
+      `trying again: ${message}`,
+    );
   const gaveUp = `gave up cleaning up, so the lock and the cordon may be left: ${message}`;
   return { ...conclude(drill, { phase: "Error", outcome: "Aborted", message: gaveUp }), progress: undefined };
 }

@@ -52,7 +52,10 @@ export async function tallyDrill(run: Drill, context: Context): Promise<void> {
   );
 }
 
-function withDrill({ spec, status }: Drill, { groups, refusals }: DrillFigures = { groups: [], refusals: [] }): DrillFigures {
+function withDrill(
+  { spec, status }: Drill,
+  { groups, refusals }: DrillFigures = { groups: [], refusals: [] },
+): DrillFigures {
   const hasRoom = groups.length < MAX_GROUPS || groups.some(({ group }) => group === spec.group);
   const name = hasRoom ? spec.group : OTHER_GROUPS;
   const before = groups.find(({ group }) => group === name) ?? { group: name, recoverySeconds: [] };

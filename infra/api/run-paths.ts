@@ -35,7 +35,8 @@ export function runPaths(scope: RunScope, config: Config, kinds: readonly string
   // This route takes its filters from the query, which IAM does not see.
   const wholeList = (scope.cluster ?? scope.namespace ?? scope.kind) === undefined ? ["GET/v1/runs"] : [];
   // A cluster's report is about all of its namespaces and kinds.
-  const report = (scope.namespace ?? scope.kind) === undefined ? [`GET/v1/clusters/${scope.cluster ?? "*"}/report`] : [];
+  const report =
+    (scope.namespace ?? scope.kind) === undefined ? [`GET/v1/clusters/${scope.cluster ?? "*"}/report`] : [];
   return {
     read: [...wholeList, ...report, ...collections.map((path) => `GET/${path}`), `GET/${run}`],
     start: collections.map((path) => `POST/${path}`),

@@ -174,8 +174,10 @@ const ONLY_FOR: readonly [keyof GroupConfig, string, (entry: GroupConfig) => boo
 ];
 
 const group = groupFields.superRefine((value, context) => {
-  if (TARGETS.filter((key) => value[key] !== undefined).length !== 1)
-    return addIssue(context, [], `needs exactly one of ${TARGETS.join(", ")}`);
+  if (TARGETS.filter((key) => value[key] !== undefined).length !== 1) {
+    addIssue(context, [], `needs exactly one of ${TARGETS.join(", ")}`);
+    return;
+  }
   for (const [key, what, fits] of ONLY_FOR)
     if (value[key] !== undefined && !fits(value)) addIssue(context, [key], `is only for ${what}`);
   if (value.name === undefined && value.autoScalingGroup && !groupName.safeParse(nameOfGroup(value)).success)

@@ -6,7 +6,13 @@ import { Conflict, retryOnConflict } from "../base/retry.ts";
 import { DAY, timestamp, type Instant } from "../base/time.ts";
 import type { Records, RecordType } from "../engine/ports.ts";
 import type { FaultName } from "../kinds/drill/status.ts";
-import { REPORT_DAYS, type CaughtRelease, type DrillCounts, type RefusalCount, type ReleaseCounts } from "../kinds/report.ts";
+import {
+  REPORT_DAYS,
+  type CaughtRelease,
+  type DrillCounts,
+  type RefusalCount,
+  type ReleaseCounts,
+} from "../kinds/report.ts";
 import { keyOf, type Run } from "../kinds/run.ts";
 
 /** A record's group is the cluster, and its name the date. */

@@ -81,7 +81,10 @@ async function deploy(replicas: 1 | 3) {
     affinity: { nodeAffinity: { preferredDuringSchedulingIgnoredDuringExecution: [{ weight: 100, preference }] } },
     topologySpreadConstraints: [{ ...spread, whenUnsatisfiable: "DoNotSchedule", nodeTaintsPolicy: "Honor" }],
   };
-  await kube.apply({ ...DEPLOYMENT, spec: { replicas, selector: { matchLabels: labels }, template: { metadata: { labels }, spec } } });
+  await kube.apply({
+    ...DEPLOYMENT,
+    spec: { replicas, selector: { matchLabels: labels }, template: { metadata: { labels }, spec } },
+  });
   await eventually(async () => (await kube.get(DEPLOYMENT)).status.readyReplicas === replicas);
   if (replicas === 1) return;
   const budget = await kube.create(budgetObject("web", 1));
@@ -91,7 +94,9 @@ async function deploy(replicas: 1 | 3) {
 /** Runs a drill to its verdict. If it removes the second node's machine, that node is switched off and replaced. */
 async function drill(group: string) {
   const victim = kube.nodes[1]!.name;
-  const command = startCli(["chaos", "run", group, "--cluster=lab", "--yes", "-o", "json"], { env: { PODLESS_URL: serve.url } });
+  const command = startCli(["chaos", "run", group, "--cluster=lab", "--yes", "-o", "json"], {
+    env: { PODLESS_URL: serve.url },
+  });
   let hasExited = false;
   const exited = command.exited.finally(() => (hasExited = true));
   const isRemoved = async () => (await kube.get(machine("spot", victim))).metadata.deletionTimestamp !== undefined;
@@ -119,7 +124,11 @@ describe("a workload with three replicas and a budget, under a guard that asks i
     await deploy(3);
     const before = (await pods()).map(({ metadata }) => metadata.uid);
     const result = await drill(group);
-    expect(result).toMatchObject({ message: expect.any(String), code: 0, events: `Chosen Locked GuardPassed ${course} Unlocked` });
+    expect(result).toMatchObject({
+      message: expect.any(String),
+      code: 0,
+      events: `Chosen Locked GuardPassed ${course} Unlocked`,
+    });
     const left = (await pods()).map(({ metadata }) => metadata.uid);
     expect(before.filter((uid) => !left.includes(uid)).sort()).toEqual(result.pods.map(({ uid }: any) => uid).sort());
     expect(result.pods).toHaveLength(2);

@@ -102,8 +102,13 @@ describe.skipIf(lacksPeers("karpenter", "kwok"))("drills beside Karpenter, with 
     await kube.apply({ ...DEPLOYMENT, spec: { replicas: 2, selector: labelSelector, template } });
     const budget = await kube.create(budgetObject("web", 1));
     await eventually(async () => {
-      expect((await kube.get(budget)).status.disruptionsAllowed, peers.map(({ output }) => output.stdout + output.stderr).join()).toBe(1);
-      const ready = (await claims()).map(({ status }) => status.conditions.find(({ type }: any) => type === "Ready").status);
+      expect(
+        (await kube.get(budget)).status.disruptionsAllowed,
+        peers.map(({ output }) => output.stdout + output.stderr).join(),
+      ).toBe(1);
+      const ready = (await claims()).map(
+        ({ status }) => status.conditions.find(({ type }: any) => type === "Ready").status,
+      );
       expect(ready).toEqual(["True", "True"]);
     }, SLOWLY);
     await kube.patch(NODE_CLASS, { spec: { nodeRegistrationDelay: registersIn } });

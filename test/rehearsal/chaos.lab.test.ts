@@ -20,7 +20,9 @@ describe.skipIf(lacks(...REHEARSAL))("chaos in the synthesized stack", () => {
     const [hour, minute] = new Date(DUE + 5.5 * HOUR).toISOString().slice(11, 16).split(":");
     const group = { autoScalingGroup: "workers", schedule: `${minute} ${hour} * * *`, timeZone: "Asia/Kolkata" };
     const chaos = { dryRun: false, groups: [{ ...group, guard: ["shop/errors"] }] };
-    const notifications = [{ name: "drills", slack: { url: slack.url }, match: { kind: ["Drill"], phase: ["Successful"] } }];
+    const notifications = [
+      { name: "drills", slack: { url: slack.url }, match: { kind: ["Drill"], phase: ["Successful"] } },
+    ];
     const prod = {
       eks: { name: "prod-1", region: "eu-west-1" },
       namespaces: ["shop"],
@@ -60,7 +62,9 @@ describe.skipIf(lacks(...REHEARSAL))("chaos in the synthesized stack", () => {
     ]);
     expect((await rehearsal.kube.get(LEASE)).spec).toEqual({});
     await rehearsal.skipUntil(() => slack.requests.length > 0);
-    expect(slack.requests).toMatchObject([{ body: expect.stringContaining(`recovered from the loss of node ${node}`) }]);
+    expect(slack.requests).toMatchObject([
+      { body: expect.stringContaining(`recovered from the loss of node ${node}`) },
+    ]);
   });
 
   it("refuses a drill from the command line during the cool-down", async () => {
@@ -73,7 +77,9 @@ describe.skipIf(lacks(...REHEARSAL))("chaos in the synthesized stack", () => {
     const { code, stdout } = await rehearsal.runCli(["report", "--since", "7d"]);
     expect({ code, stdout }).toMatchObject({
       code: 0,
-      stdout: expect.stringMatching(/1 drill run: 1 passed[^]*1 drill refused[^]*cool-down +1 [^]*0 of 1 workload never drilled/),
+      stdout: expect.stringMatching(
+        /1 drill run: 1 passed[^]*1 drill refused[^]*cool-down +1 [^]*0 of 1 workload never drilled/,
+      ),
     });
   });
 });

@@ -61,7 +61,12 @@ export async function runDrill(group: string, options: Options): Promise<void> {
       }
     }
     const { apiVersion, name: kind } = drillKind;
-    const manifest = { apiVersion, kind, metadata: { name: group }, spec: { group, select, ...(dryRun && { dryRun }) } };
+    const manifest = {
+      apiVersion,
+      kind,
+      metadata: { name: group },
+      spec: { group, select, ...(dryRun && { dryRun }) },
+    };
     const { run, exit } = await runToVerdict(
       session,
       { placement, manifest, view: drillView, timeout: options.timeout },

@@ -13,7 +13,17 @@ import { elapsed } from "../rules/words.ts";
 import { SELDOM, usePolled, type Polled } from "../use-polled.ts";
 
 const PERIODS = new Map([7, 30, 90, 365].map((days) => [`${days}d`, `Last ${days} days`]));
-const GROUP_COLUMNS = ["Group", "Passed", "Failed", "Inconclusive", "Error", "Refused", "Dry runs", "Recovery", "Trend"];
+const GROUP_COLUMNS = [
+  "Group",
+  "Passed",
+  "Failed",
+  "Inconclusive",
+  "Error",
+  "Refused",
+  "Dry runs",
+  "Recovery",
+  "Trend",
+];
 const CHART = { barWidth: 8, height: 24 };
 
 export function ReportPage({ clusters }: { clusters: Polled<readonly string[]> }): VNode {
@@ -27,7 +37,12 @@ export function ReportPage({ clusters }: { clusters: Polled<readonly string[]> }
         {cluster && (
           <search class="filters">
             <Choice name="since" label="Period" query={query} choices={PERIODS} />
-            <Choice name="cluster" label="Cluster" query={query} choices={new Map(plainChoices(clusters.value ?? []))} />
+            <Choice
+              name="cluster"
+              label="Cluster"
+              query={query}
+              choices={new Map(plainChoices(clusters.value ?? []))}
+            />
           </search>
         )}
       </div>
@@ -45,7 +60,11 @@ export function ReportPage({ clusters }: { clusters: Polled<readonly string[]> }
 }
 
 function ClusterReport({ cluster, since }: { cluster: string; since: string }): VNode {
-  const { value, refusal } = usePolled(pathWith(cluster, { since }), () => readReport(cluster, since), () => SELDOM);
+  const { value, refusal } = usePolled(
+    pathWith(cluster, { since }),
+    () => readReport(cluster, since),
+    () => SELDOM,
+  );
   if (!value) return <Unread what="the report" refusal={refusal} />;
   return (
     <div class="stack report">
@@ -118,11 +137,22 @@ function Recovery({ recovery }: Pick<GroupReport, "recovery">): VNode {
         {time(medianSeconds)} <span class="muted">at worst {time(worstSeconds)}</span>
       </td>
       <td>
-        <svg role="img" aria-label={`Median recovery, ${labels.join(", ")}`} width={weeks.length * CHART.barWidth} height={CHART.height}>
+        <svg
+          role="img"
+          aria-label={`Median recovery, ${labels.join(", ")}`}
+          width={weeks.length * CHART.barWidth}
+          height={CHART.height}
+        >
           {weeks.map((each, index) => {
             const height = Math.max(1, (CHART.height * each.medianSeconds) / tallest);
             return (
-              <rect key={each.week} x={index * CHART.barWidth} y={CHART.height - height} width={CHART.barWidth - 2} height={height}>
+              <rect
+                key={each.week}
+                x={index * CHART.barWidth}
+                y={CHART.height - height}
+                width={CHART.barWidth - 2}
+                height={height}
+              >
                 <title>{labels[index]}</title>
               </rect>
             );
@@ -136,7 +166,14 @@ function Recovery({ recovery }: Pick<GroupReport, "recovery">): VNode {
 
 function Releases({ report: { releases } }: { report: Report }): VNode {
   const { verified, passed, caught, rolledBack, inconclusive, error, latestCaught } = releases;
-  const facts = { Verified: verified, Passed: passed, Caught: caught, "Rolled back": rolledBack, Inconclusive: inconclusive, Error: error };
+  const facts = {
+    Verified: verified,
+    Passed: passed,
+    Caught: caught,
+    "Rolled back": rolledBack,
+    Inconclusive: inconclusive,
+    Error: error,
+  };
   return (
     <Card title="Releases">
       <Facts large facts={facts} />

@@ -1,7 +1,15 @@
 import type { VNode } from "preact";
 import { SECOND } from "../../../shared/base/time.ts";
 import type { Drill, DrillSpec } from "../../../shared/kinds/drill/kind.ts";
-import { isNodeVictim, podState, victimTitle, type DrillOutcome, type DrillStatus, type TimelineEntry, type Victim } from "../../../shared/kinds/drill/status.ts";
+import {
+  isNodeVictim,
+  podState,
+  victimTitle,
+  type DrillOutcome,
+  type DrillStatus,
+  type TimelineEntry,
+  type Victim,
+} from "../../../shared/kinds/drill/status.ts";
 import { keyOf, type RunId } from "../../../shared/kinds/run.ts";
 import { runPath } from "../address.ts";
 import { Badge } from "../parts/badge.tsx";
@@ -36,7 +44,9 @@ export const drillView: View<DrillSpec, DrillStatus> = {
   causes({ status: { outcome, recoverySeconds, progress, victim } }) {
     if (outcome === "Recovered") return [{ headline: `Recovered in ${seconds(recoverySeconds) ?? "time"}` }];
     if (outcome) return [{ headline: HEADLINES[outcome] }];
-    return progress && victim ? [{ headline: `${isNodeVictim(victim) ? victim.node.name : victimTitle(victim)}: ${progress.stage}` }] : [];
+    return progress && victim
+      ? [{ headline: `${isNodeVictim(victim) ? victim.node.name : victimTitle(victim)}: ${progress.stage}` }]
+      : [];
   },
 
   culprits: ({ status: { outcome, guard } }) => (outcome === "Recovered" ? [] : (guard?.runs ?? [])),
@@ -81,7 +91,9 @@ export const drillView: View<DrillSpec, DrillStatus> = {
         )}
         {pods.length > 0 && (
           <details class="card" open={moved < pods.length && pods.length <= 20}>
-            <summary>{isKill ? "Chosen pods" : victim?.fault === "zone" ? "Pods in the zone" : "Pods on the node"}</summary>
+            <summary>
+              {isKill ? "Chosen pods" : victim?.fault === "zone" ? "Pods in the zone" : "Pods on the node"}
+            </summary>
             <ul class="pods">
               {pods.map((pod) => (
                 <li key={pod.uid}>
@@ -97,9 +109,18 @@ export const drillView: View<DrillSpec, DrillStatus> = {
 
   repeat(run, url) {
     const { node, labels, zone, workload } = run.spec.select ?? {};
-    const selector = typeof labels === "object" ? Object.entries(labels).map((pair) => pair.join("=")).join() : labels;
+    const selector =
+      typeof labels === "object"
+        ? Object.entries(labels)
+            .map((pair) => pair.join("="))
+            .join()
+        : labels;
     const select = { "--node": node, "--selector": selector, "--zone": zone, "--workload": workload };
-    return command(["chaos", "run", run.spec.group], { ...select, "--dry-run": run.spec.dryRun, ...placeFlags(run, url) });
+    return command(["chaos", "run", run.spec.group], {
+      ...select,
+      "--dry-run": run.spec.dryRun,
+      ...placeFlags(run, url),
+    });
   },
 };
 

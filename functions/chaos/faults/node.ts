@@ -81,7 +81,10 @@ function groupStateRefusals({ size, members, problems, freezes, shortages = [] }
   return [
     ...refusalsFor("freeze", freezes),
     ...refusalsFor("whole", problems, "the group is not whole: "),
-    ...refusalsFor("whole", tooSmall ? [`the group has ${counted(members.length, "node")}, and needs two to spare one`] : []),
+    ...refusalsFor(
+      "whole",
+      tooSmall ? [`the group has ${counted(members.length, "node")}, and needs two to spare one`] : [],
+    ),
     ...refusalsFor("capacity", shortages, "the pool could not replace a node: "),
   ];
 }
@@ -96,7 +99,8 @@ async function* conditionsOf(
     if (labels !== undefined) {
       const labelSelector = typeof labels === "string" ? labels : selectorText({ matchLabels: labels });
       const uids = new Set<string>();
-      for await (const { metadata } of cluster.list(NODES, { labelSelector, metadataOnly: true })) uids.add(metadata.uid);
+      for await (const { metadata } of cluster.list(NODES, { labelSelector, metadataOnly: true }))
+        uids.add(metadata.uid);
       yield { wording: `matches ${labelSelector}`, test: ({ uid }) => uids.has(uid) };
     }
     if (workload !== undefined) {
@@ -131,11 +135,17 @@ async function pickNode(
       continue;
     }
     if (examined++ === MAX_NODES_EXAMINED) break;
-    const { toEvict, staying, protections } = await sort(await fetchNodePods(target.cluster, node.name), machine.drainRules);
+    const { toEvict, staying, protections } = await sort(
+      await fetchNodePods(target.cluster, node.name),
+      machine.drainRules,
+    );
     const pods = [...toEvict, ...staying];
     const budgets = await budgetsOf(pods);
     const tooMany = pods.length > MAX_PODS ? `it has more than ${MAX_PODS} pods to move` : undefined;
-    const [forbidden, unaffordable] = [protections[0] ?? tooMany ?? systemPodBlocker(pods, budgets), budgetBlocker(pods, budgets)];
+    const [forbidden, unaffordable] = [
+      protections[0] ?? tooMany ?? systemPodBlocker(pods, budgets),
+      budgetBlocker(pods, budgets),
+    ];
     if (forbidden) reasons.protected.push(`on ${node.name}, ${forbidden}`);
     else if (unaffordable) reasons.budget.push(`on ${node.name}, ${unaffordable}`);
     else if (toEvict.length === 0) reasons.empty.push(`node ${node.name} has no pod to move`);
@@ -194,13 +204,16 @@ export async function removalBlocker(drill: FaultContext<NodeVictim>): Promise<R
   const [newPod] = isSudden
     ? [...pods.toEvict, ...pods.staying].filter(isNew)
     : [...pods.toEvict, ...pods.terminating, ...pods.staying.filter(isNew)];
-  if (newPod) return { reason: `${podTitle(newPod)} has arrived on the node since the ${isSudden ? "cordon" : "drain"}` };
+  if (newPod)
+    return { reason: `${podTitle(newPod)} has arrived on the node since the ${isSudden ? "cordon" : "drain"}` };
 
   const activity = await activityRefusals(target, { holder, runs: context.runs, parent: run.parent });
   if (activity.length > 0) return { reason: joinRefusals(activity) };
 
   const { members, problems, freezes } = await fetchGroupState(victim.pool, target, holder);
-  const member = members.find(({ node, machine }) => node.uid === victim.node.uid && machine?.uid === victim.machine.uid);
+  const member = members.find(
+    ({ node, machine }) => node.uid === victim.node.uid && machine?.uid === victim.machine.uid,
+  );
   if (!member || member.machine?.leaving) return { reason: `something else is removing node ${victim.node.name}` };
   const forbidden = freezes[0] ?? protectionOf(member);
   if (forbidden) return { reason: forbidden };

@@ -66,7 +66,9 @@ function podsToKill(count: number | string, replicas: number): number {
 function workloadRefusals(workload: string, pods: readonly Pod[], wanted: number): Refusal[] {
   if (pods.length === 0) return [{ check: "select", message: `no pod belongs to ${workload}` }];
   const problems = [
-    ...pods.filter((pod) => !isServing(pod)).map((pod) => `${podTitle(pod)} is ${pod.terminating ? "terminating" : "not Ready"}`),
+    ...pods
+      .filter((pod) => !isServing(pod))
+      .map((pod) => `${podTitle(pod)} is ${pod.terminating ? "terminating" : "not Ready"}`),
     ...(new Set(pods.map(({ controller }) => controller?.uid)).size > 1 ? ["it is being rolled out"] : []),
   ];
   if (problems.length > 0) return refusalsFor("whole", problems, `${workload} is not whole: `);

@@ -53,18 +53,27 @@ async function chooseZone(
   if (nodes.length === 0)
     return [{ check: "select", message: `no worker node is in zone ${zone}.${suggestion(zone, zones)}` }];
   if (nodes.length > MAX_NODES) return [{ check: "protected", message: `the zone has more than ${MAX_NODES} nodes` }];
-  const uids = (list: readonly { uid: string }[]): string => list.map(({ uid }) => uid).sort().join();
+  const uids = (list: readonly { uid: string }[]): string =>
+    list
+      .map(({ uid }) => uid)
+      .sort()
+      .join();
   if (chosen && uids(chosen.victim.nodes) !== uids(nodes))
     return [{ check: "whole", message: "the zone's nodes have changed since they were chosen" }];
 
   const { freezes, drainRules } = await fetchPoolRules(nodes, target);
   const { inside, tenants } = await fetchTenants(nodes, hosts, target.cluster);
   const { toEvict: pods, protections } = await podSorter(target)(inside, drainRules);
-  if (pods.length > MAX_PODS) return [{ check: "protected", message: `the zone has more than ${MAX_PODS} pods to move` }];
+  if (pods.length > MAX_PODS)
+    return [{ check: "protected", message: `the zone has more than ${MAX_PODS} pods to move` }];
   const budgets = await budgetReader(target.cluster)(pods);
   const moving = pods.flatMap(({ uid }) => tenants.get(uid) ?? []);
   const refusals = [
-    ...refusalsFor("whole", nodes.flatMap((node) => nodeProblem(node) ?? []), "the zone is not whole: "),
+    ...refusalsFor(
+      "whole",
+      nodes.flatMap((node) => nodeProblem(node) ?? []),
+      "the zone is not whole: ",
+    ),
     ...refusalsFor("freeze", freezes),
     ...refusalsFor("protected", [
       ...nodes.flatMap(({ name, protection }) => (protection ? `node ${name} ${protection}` : [])),

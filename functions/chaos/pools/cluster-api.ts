@@ -96,7 +96,11 @@ export function clusterApiPool(ref: PoolRef, target: ChaosCluster): Pool {
 }
 
 /** Whether a rule applies to this Machine, and asks to skip pods, to wait for them, or to evict them in an order. */
-function restrains({ drain, machines }: MachineDrainRule, machine: KubernetesObject, owner?: KubernetesObject): boolean {
+function restrains(
+  { drain, machines }: MachineDrainRule,
+  machine: KubernetesObject,
+  owner?: KubernetesObject,
+): boolean {
   if (drain.behavior === "Drain" && drain.order === 0) return false;
   return (
     machines.length === 0 ||

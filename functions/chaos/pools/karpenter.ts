@@ -29,7 +29,12 @@ const nodePoolSchema = z.object({
 
 const claimSchema = z.object({
   status: z
-    .object({ nodeName: z.string().optional(), providerID: z.string().optional(), conditions: conditionsSchema, capacity: quantities })
+    .object({
+      nodeName: z.string().optional(),
+      providerID: z.string().optional(),
+      conditions: conditionsSchema,
+      capacity: quantities,
+    })
     .optional(),
 });
 

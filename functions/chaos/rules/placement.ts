@@ -21,7 +21,9 @@ const term = z.object({
   namespaces: listOf(z.string()),
   namespaceSelector: selectorSchema.nullish(),
 });
-const requiredTerms = z.object({ requiredDuringSchedulingIgnoredDuringExecution: z.array(term).default([]) }).prefault({});
+const requiredTerms = z
+  .object({ requiredDuringSchedulingIgnoredDuringExecution: z.array(term).default([]) })
+  .prefault({});
 const spreadConstraint = term.extend({
   maxSkew: z.number(),
   whenUnsatisfiable: z.string(),
@@ -74,7 +76,9 @@ export interface Host {
 
 const hostSchema = z.object({
   spec: z
-    .object({ taints: z.array(z.object({ key: z.string(), value: z.string().optional(), effect: z.string() })).default([]) })
+    .object({
+      taints: z.array(z.object({ key: z.string(), value: z.string().optional(), effect: z.string() })).default([]),
+    })
     .prefault({}),
   status: z.object({ allocatable: quantities }).prefault({}),
 });
@@ -101,7 +105,10 @@ export function placementBlocker(pods: readonly Tenant[], hosts: readonly Host[]
     const filters: [string, (host: Host) => boolean][] = [
       ["none takes pods", ({ open }) => open],
       ["none meets its node selector and affinity", (host) => meetsAffinity(pod, host)],
-      ["it does not tolerate their taints", ({ taints }) => taints.every((each) => tolerates(pod.spec.tolerations, each))],
+      [
+        "it does not tolerate their taints",
+        ({ taints }) => taints.every((each) => tolerates(pod.spec.tolerations, each)),
+      ],
       ["its anti-affinity rules them out", antiAffinityTest(pod, hosts)],
       ["its topology spread constraint rules them out", spreadTest(pod, hosts)],
       ...[...requests].map(([name, amount]): (typeof filters)[number] => [
@@ -164,7 +171,9 @@ function countsByDomain(
   for (const { labels, tenants } of hosts.filter((host) => topologyKey in host.labels)) {
     const selected = tenants.filter(
       (other) =>
-        labelSelector && (namespaceSelector || within.includes(other.namespace)) && selects(labelSelector, other.labels),
+        labelSelector &&
+        (namespaceSelector || within.includes(other.namespace)) &&
+        selects(labelSelector, other.labels),
     );
     counts.set(labels[topologyKey], (counts.get(labels[topologyKey]) ?? 0) + selected.length);
   }

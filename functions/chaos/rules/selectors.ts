@@ -23,7 +23,8 @@ export function meets(labels: Labels, { key, operator, values }: Requirement): b
   const among = exists && (values ?? []).some((value) => value === labels[key]);
   const excess = Number(labels[key]) - Number(values?.[0]);
   return (
-    { In: among, NotIn: !among, Exists: exists, DoesNotExist: !exists, Gt: excess > 0, Lt: excess < 0 }[operator] ?? true
+    { In: among, NotIn: !among, Exists: exists, DoesNotExist: !exists, Gt: excess > 0, Lt: excess < 0 }[operator] ??
+    true
   );
 }
 

@@ -37,10 +37,12 @@ export function weaknessesOf(
   const own = budgets.filter((budget) => covers(budget, pod));
   const spent = own.find(({ status }) => status?.disruptionsAllowed === 0);
   if (own.length === 0) add("no-budget", "it has no PodDisruptionBudget");
-  else if (own.length > 1) add("blocking-budget", `${own.map(budgetTitle).join(" and ")} select it, so none can be evicted`);
+  else if (own.length > 1)
+    add("blocking-budget", `${own.map(budgetTitle).join(" and ")} select it, so none can be evicted`);
   else if (spent) add("blocking-budget", `${budgetTitle(spent)} allows no disruption`);
 
-  if (!hasReadinessProbe) add("no-readiness-probe", "it has no readiness probe, so it gets traffic before it can serve");
+  if (!hasReadinessProbe)
+    add("no-readiness-probe", "it has no readiness probe, so it gets traffic before it can serve");
   return found;
 }
 

@@ -26,7 +26,9 @@ export function vouchedWorkload(steps: readonly PlacedStep[], source: TriggerSou
   if (source?.kind === "Workload") triggering.push(source);
   // A trigger names the namespace of a release's storage, and a step that of its pods.
   if (source?.kind === "Release")
-    triggering.push(named.find(({ type, name }) => type === "release" && name === source.name) ?? { ...source, type: "release" });
+    triggering.push(
+      named.find(({ type, name }) => type === "release" && name === source.name) ?? { ...source, type: "release" },
+    );
   const found = [...triggering, ...named].find(({ type }) => DRILL_WORKLOAD_TYPES.some((each) => each === type));
   return found && `${found.namespace}/${workloadText(found)}`;
 }

@@ -80,7 +80,10 @@ export function planVerification(spec: VerificationSpec, site: TargetCluster): P
   return plan.map((planned) => {
     const { step, child } = planned;
     if (!step.chaos || !child) return planned;
-    return { ...planned, child: { ...child, spec: aimedAt(workload, step.chaos, clusterConfig(site.config, site.cluster)?.chaos) } };
+    return {
+      ...planned,
+      child: { ...child, spec: aimedAt(workload, step.chaos, clusterConfig(site.config, site.cluster)?.chaos) },
+    };
   });
 }
 

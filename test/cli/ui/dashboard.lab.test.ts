@@ -55,7 +55,11 @@ describe.skipIf(lacksBrowser())("the dashboard, in Chromium", () => {
     const page = await open("/");
     await page.getByRole("link", { name: "Report" }).click();
     const card = (name: string) => page.getByRole("region", { name, exact: true });
-    await shows(card("Drills").locator("tbody tr"), "general drain 16 0 0 0 8 0 1m47s at worst 2m20s 35% slower", "zone-a zone 0 1");
+    await shows(
+      card("Drills").locator("tbody tr"),
+      "general drain 16 0 0 0 8 0 1m47s at worst 2m20s 35% slower",
+      "zone-a zone 0 1",
+    );
     expect(await card("Drills").locator("svg rect").count()).toBe(8);
     await shows(card("Why drills were refused").locator("tbody tr"), "analysis 8 a release is under way in Rollout <");
     await shows(card("Releases").locator("tbody tr"), "checkout 7 RolledBack errors was 0.2");

@@ -1,6 +1,13 @@
 import { RECONCILERS } from "../../../functions/registry.ts";
 import { DAY, HOUR, MINUTE, SECOND, timestamp } from "../../../shared/base/time.ts";
-import { dateOf, DRILL_TALLIES, RELEASE_TALLIES, shortDigest, WORKLOAD_LISTS, workloadListKey } from "../../../shared/controller/tallies.ts";
+import {
+  dateOf,
+  DRILL_TALLIES,
+  RELEASE_TALLIES,
+  shortDigest,
+  WORKLOAD_LISTS,
+  workloadListKey,
+} from "../../../shared/controller/tallies.ts";
 import type { Item } from "../../../shared/engine/item.ts";
 import type { Records } from "../../../shared/engine/ports.ts";
 import { kindNamed } from "../../../shared/kinds/kinds.ts";
@@ -165,7 +172,13 @@ export async function storeTallies(records: Records) {
   const today = Date.now();
   for (let week = 0; week < 8; week++) {
     const groups = [
-      { group: "general", fault: "drain" as const, passed: 2, refused: 1, recoverySeconds: [130 - 8 * week, 140 - 8 * week] },
+      {
+        group: "general",
+        fault: "drain" as const,
+        passed: 2,
+        refused: 1,
+        recoverySeconds: [130 - 8 * week, 140 - 8 * week],
+      },
       { group: "zone-a", fault: "zone" as const, failed: Number(week === 3), dryRun: 1, recoverySeconds: [] },
     ];
     const refusals = [{ check: "analysis" as const, count: 1, latest: `a release is under way in Rollout ${MARKUP}` }];
@@ -173,9 +186,21 @@ export async function storeTallies(records: Records) {
     await records.put(DRILL_TALLIES, key, { counted: [], figures: { groups, refusals } }, { expected: undefined });
   }
   const id = runId({ cluster: "prod", namespace: "-", kind: "Verification", name: "checkout", occasion: "1" });
-  const caught = { id, at: timestamp(today), name: "checkout", revision: "7", reason: "errors was 0.2", rollback: "RolledBack" };
+  const caught = {
+    id,
+    at: timestamp(today),
+    name: "checkout",
+    revision: "7",
+    reason: "errors was 0.2",
+    rollback: "RolledBack",
+  };
   const figures = { verified: 12, passed: 11, caught: 1, rolledBack: 1, latestCaught: [caught] };
-  await records.put(RELEASE_TALLIES, { group: "prod", name: dateOf(today) }, { counted: [], figures }, { expected: undefined });
+  await records.put(
+    RELEASE_TALLIES,
+    { group: "prod", name: dateOf(today) },
+    { counted: [], figures },
+    { expected: undefined },
+  );
   const names = ["shop/deployment/checkout", "shop/statefulset/orders"];
   const list = { listedAt: timestamp(today), names, drilled: [shortDigest(names[0]!)] };
   await records.put(WORKLOAD_LISTS, workloadListKey("prod"), list, { expected: undefined });

@@ -103,7 +103,10 @@ describe("the report", () => {
     simulation.cluster.put(PODS, deploymentPod("cart", "cart-1", "a-1"));
     expect((await get(simulation)).body.workloads.neverDrilled).toEqual(["shop/deployment/web"]);
     await simulation.sim.runFor(10 * MINUTE);
-    expect((await get(simulation)).body.workloads.neverDrilled).toEqual(["shop/deployment/cart", "shop/deployment/web"]);
+    expect((await get(simulation)).body.workloads.neverDrilled).toEqual([
+      "shop/deployment/cart",
+      "shop/deployment/web",
+    ]);
   });
 
   it.each([
@@ -111,7 +114,10 @@ describe("the report", () => {
     ["since=461d", "prod", 400, "must be at most 460d"],
     ["", "prd", 404, 'Did you mean "prod"?'],
   ])("refuses %s for the cluster %s", async (query, cluster, status, message) =>
-    expect(await get(simulate(), query, cluster)).toMatchObject({ status, body: { message: expect.stringContaining(message) } }),
+    expect(await get(simulate(), query, cluster)).toMatchObject({
+      status,
+      body: { message: expect.stringContaining(message) },
+    }),
   );
 
   it("reads as text, Markdown and CSV, in which a cluster's text stays text", async () => {

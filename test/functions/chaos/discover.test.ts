@@ -44,7 +44,13 @@ describe("a tick", () => {
     ["repeat", "2030-10-27T00:00:00Z", "20301027T0030Z"],
   ])("starts one drill for a time that the clocks %s", async (_, start, occasion) => {
     const chaos = { timeZone: "Europe/Berlin" };
-    const { sim } = ticking({ groups: ["a"], entry: { schedule: "30 2 * * *" }, chaos, ticks: true, start: Date.parse(start) });
+    const { sim } = ticking({
+      groups: ["a"],
+      entry: { schedule: "30 2 * * *" },
+      chaos,
+      ticks: true,
+      start: Date.parse(start),
+    });
     await sim.runFor(180 * MINUTE);
     expect(sim.runs("Drill").map(({ id }) => keyOf(id).occasion)).toEqual([occasion]);
   });

@@ -139,19 +139,24 @@ describe.skipIf(lacks("kubernetes", "moto"))("podless chaos, on a real API serve
   it.each([
     ["SIGKILL", /^(?![^]*is unfinished)/],
     ["a second Ctrl-C", /is unfinished, .* node left-\d is cordoned.\n.*podless chaos resume --cluster prod --unlock/],
-    ["Ctrl-C on serve", /is unfinished, .* node left-\d is cordoned.\nStart serve again .*resume --cluster prod --unlock/],
+    [
+      "Ctrl-C on serve",
+      /is unfinished, .* node left-\d is cordoned.\nStart serve again .*resume --cluster prod --unlock/,
+    ],
   ])("after %s in mid-drain, doctor names the node and the lock, and resume mends both", async (way, said) => {
     leftGroup ??= await createGroup(kube, "karpenter", "left");
     // As the administrator, since doctor and serve read more than the function does.
     const chaosKeys = { dryRun: false, groups: [{ karpenter: "left", period: "never" }] };
-    const own = scratchFile("podless.yaml", { clusters: { prod: { kubeconfig: { file: kube.kubeconfig.file }, chaos: chaosKeys } } });
+    const own = scratchFile("podless.yaml", {
+      clusters: { prod: { kubeconfig: { file: kube.kubeconfig.file }, chaos: chaosKeys } },
+    });
     const flags = ["--config", own, `--port=${await freePort()}`, `--data=${scratchFolder("data")}`];
     const server = way.includes("serve") ? startCli(["serve", ...flags]) : undefined;
     const url = server && (await server.printed(/Serving on (\S+)/))[1];
     // Nothing ends the evicted pod, so the drain does not end either.
     const drill = start(["run", "left", "--yes", "--node", "left-1", ...(url ? ["--url", url] : [])], own);
     const pod = await drill.until(leftGroup.evictedPod);
-    let exit;
+    let exit: any;
     if (way === "a second Ctrl-C") {
       // With the API server down, the first cannot finish its undo.
       await kube.restartApiServer(async () => {
@@ -162,10 +167,13 @@ describe.skipIf(lacks("kubernetes", "moto"))("podless chaos, on a real API serve
       });
     } else exit = await (server ?? drill).stop(server ? "SIGINT" : "SIGKILL");
     await drill.stop();
-    expect(exit!.stderr).toMatch(said);
+    expect(exit.stderr).toMatch(said);
 
     const doctor = await runCli(["doctor", "--config", own]);
-    expect(doctor).toMatchObject({ code: 1, stdout: expect.stringMatching(/the lock is held for node left-1 by prod/) });
+    expect(doctor).toMatchObject({
+      code: 1,
+      stdout: expect.stringMatching(/the lock is held for node left-1 by prod/),
+    });
     expect((await chaos("resume", "--unlock")).stdout).toMatch(/uncordoned node left-1\n.*released the lock/);
     expect(await cordoned()).toEqual([]);
     await kube.delete(pod);

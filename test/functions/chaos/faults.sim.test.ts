@@ -10,7 +10,10 @@ import { simulate } from "./simulate.ts";
 /** The keys of a group that the seeds take in turn, and the stages in which trouble may come. */
 const VARIANTS: Record<FaultName, { entries: object[]; stages: string[] }> = {
   drain: { entries: [{}], stages: ["cordoning", "draining", "drained", "removing", "recovering"] },
-  terminate: { entries: [{}, { notice: "5s" }], stages: ["cordoning", "reclaiming", "removing", "removing", "recovering"] },
+  terminate: {
+    entries: [{}, { notice: "5s" }],
+    stages: ["cordoning", "reclaiming", "removing", "removing", "recovering"],
+  },
   pods: {
     entries: [{}, { count: "50%", graceful: false }],
     stages: ["checking", "checking", "killing", "killing", "recovering"],
@@ -119,16 +122,28 @@ async function mayhem(fault: FaultName, seed: number) {
     const takenBy = ({ id }: (typeof own)[number]) =>
       each.taken.filter(({ uid }) => sim.run(id)!.status.pods?.some((pod: any) => pod.uid === uid));
     const planned = own.filter(({ status }) => status.outcome !== "Refused");
-    expect(each.taken.filter((pod) => !planned.flatMap(takenBy).includes(pod)), "unplanned").toEqual([]);
+    expect(
+      each.taken.filter((pod) => !planned.flatMap(takenBy).includes(pod)),
+      "unplanned",
+    ).toEqual([]);
     // A step that stalls may still evict a planned pod just after an abort, but never under another drill's lock.
     for (const { uid, holder } of each.taken.filter((pod) => pod.holder !== undefined))
-      expect(takenBy(own.find(({ id }) => holder!.startsWith(`${id}#`))!).map((pod) => pod.uid), "overlap").toContain(uid);
-    if (fault === "pods") for (const drill of own) expect(takenBy(drill).length).toBeLessThanOrEqual((seed >> 3) % 2 ? 2 : 1);
-    const spans = own.filter(({ status }) => status.disruptedAt).map(({ status }) => ({
-      from: status.disruptedAt,
-      to: status.timeline.findLast(({ event }: any) => event === "Recovered" || event === "Aborted")?.at ?? "9",
-    }));
-    expect(spans.filter((a) => spans.some((b) => a !== b && a.from <= b.from && b.from < a.to)), "overlaps").toEqual([]);
+      expect(
+        takenBy(own.find(({ id }) => holder!.startsWith(`${id}#`))!).map((pod) => pod.uid),
+        "overlap",
+      ).toContain(uid);
+    if (fault === "pods")
+      for (const drill of own) expect(takenBy(drill).length).toBeLessThanOrEqual((seed >> 3) % 2 ? 2 : 1);
+    const spans = own
+      .filter(({ status }) => status.disruptedAt)
+      .map(({ status }) => ({
+        from: status.disruptedAt,
+        to: status.timeline.findLast(({ event }: any) => event === "Recovered" || event === "Aborted")?.at ?? "9",
+      }));
+    expect(
+      spans.filter((a) => spans.some((b) => a !== b && a.from <= b.from && b.from < a.to)),
+      "overlaps",
+    ).toEqual([]);
     for (const drill of own.filter(({ status }) => status.phase === "Successful")) {
       if (fault === "drain" || fault === "terminate") expect(recorded).toContain(drill);
       if (fault !== "terminate") expect(takenBy(drill)).not.toEqual([]);

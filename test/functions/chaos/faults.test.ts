@@ -21,10 +21,15 @@ type Edit = (world: World) => unknown;
 const every =
   (resource: any, patch: object, prefix = ""): Edit =>
   ({ cluster }) =>
-    cluster.all(resource).map(({ metadata }) => metadata.name.startsWith(prefix) && cluster.edit(resource, metadata, patch));
+    cluster
+      .all(resource)
+      .map(({ metadata }) => metadata.name.startsWith(prefix) && cluster.edit(resource, metadata, patch));
 const budget =
   (minAvailable: number): Edit =>
-  (world) => [every(POD_DISRUPTION_BUDGETS, { spec: { minAvailable } })(world), world.updateBudget()];
+  (world) => {
+    every(POD_DISRUPTION_BUDGETS, { spec: { minAvailable } })(world);
+    world.updateBudget();
+  };
 
 /** Why a real drill is refused after these edits, having written nothing. */
 async function refusalOf(scenario: Scenario, ...edits: Edit[]) {
@@ -54,7 +59,10 @@ describe.each(["terminate", "pods", "zone"] as const)("the fault %s", (fault) =>
     await sim.runUntil(() => world.taken.length > 0);
     world.health = "Failed";
     expect((await finish(id)).phase).toBe("Failed");
-    expect(world).toMatchObject({ cordoned: [], lease: { holder: undefined, paused: expect.stringContaining("guard") } });
+    expect(world).toMatchObject({
+      cordoned: [],
+      lease: { holder: undefined, paused: expect.stringContaining("guard") },
+    });
   });
 
   it("fails, pauses chaos and keeps the lock when a pod is not replaced", async () => {
@@ -62,7 +70,11 @@ describe.each(["terminate", "pods", "zone"] as const)("the fault %s", (fault) =>
     budget(1)(world);
     world.takes.podStart = Infinity;
     expect(await finish()).toMatchObject({ phase: "Failed", outcome: "NotRecovered" });
-    expect(world).toMatchObject({ cordoned: [], marked: [], lease: { holder: expect.any(String), paused: expect.any(String) } });
+    expect(world).toMatchObject({
+      cordoned: [],
+      marked: [],
+      lease: { holder: expect.any(String), paused: expect.any(String) },
+    });
   });
 
   it("starts the cool-down", async () => {
@@ -82,7 +94,9 @@ describe("the fault pods", () => {
     const { sim, world, cluster, finish } = simulate({ fault: "pods", entry });
     budget(1)(world);
     const status = await finish();
-    expect(status.message).toMatch(new RegExp(`^recovered from the loss of ${count} pods? of shop/deployment/web in \\ds`));
+    expect(status.message).toMatch(
+      new RegExp(`^recovered from the loss of ${count} pods? of shop/deployment/web in \\ds`),
+    );
     expect(eventsOf(status)).toBe("Chosen Locked Killed Recovered Unlocked");
     expect(world.taken).toMatchObject(Array(count).fill({ gracePeriod }));
     expect(cluster.writes.filter(({ what }) => what === "Node")).toEqual([]);
@@ -122,7 +136,9 @@ describe("the fault pods", () => {
 
   it("cannot be given a node", async () => {
     const { start, finish } = simulate({ fault: "pods" });
-    expect((await finish(await start("a", "prod", { select: { node: "a-1" } }))).refusals).toMatchObject([{ check: "select" }]);
+    expect((await finish(await start("a", "prod", { select: { node: "a-1" } }))).refusals).toMatchObject([
+      { check: "select" },
+    ]);
   });
 });
 
@@ -140,7 +156,9 @@ describe("the fault terminate", () => {
     world.blocksEvictions = blocked;
     const status = await finish();
     expect(status.phase).toBe("Successful");
-    expect(secondsBetween(status, "Cordoned", "Removed")).toSatisfy((seconds: number) => seconds >= 120 && seconds < 130);
+    expect(secondsBetween(status, "Cordoned", "Removed")).toSatisfy(
+      (seconds: number) => seconds >= 120 && seconds < 130,
+    );
     expect(world).toMatchObject({ taken: [{ gracePeriod: blocked ? 1 : undefined }], broken: [] });
   });
 
@@ -185,14 +203,22 @@ describe("the fault zone", () => {
   it.each<[string, Edit, RegExp]>([
     ["too little CPU", pods({ containers: [requests("2100m")] }), /^capacity: .*web-2: none has enough cpu free/],
     ["a large init container", pods({ initContainers: [requests("3")] }), /enough cpu/],
-    ["a sidecar", pods({ containers: [requests("2")], initContainers: [{ ...requests("1m"), restartPolicy: "Always" }] }), /enough cpu/],
+    [
+      "a sidecar",
+      pods({ containers: [requests("2")], initContainers: [{ ...requests("1m"), restartPolicy: "Always" }] }),
+      /enough cpu/,
+    ],
     ["room for one pod of two", every(NODES, { status: { allocatable: { pods: "1" } } }), /as many pods as it may/],
     ["a node selector", pods({ nodeSelector: { [ZONE]: "a" } }), /^capacity: .*node selector/],
     ["taints", every(NODES, { spec: { taints: [{ key: "gpu", effect: "NoSchedule" }] } }, "b"), /taints/],
     ["cordons in the other zone", every(NODES, { spec: { unschedulable: true } }, "b"), /none takes pods/],
     [
       "anti-affinity",
-      pods({ affinity: { podAntiAffinity: { requiredDuringSchedulingIgnoredDuringExecution: [{ topologyKey: ZONE, labelSelector }] } } }),
+      pods({
+        affinity: {
+          podAntiAffinity: { requiredDuringSchedulingIgnoredDuringExecution: [{ topologyKey: ZONE, labelSelector }] },
+        },
+      }),
       /anti-affinity/,
     ],
     ["a hard spread over zones", pods({ topologySpreadConstraints: [spread] }), /topology spread/],
@@ -202,7 +228,9 @@ describe("the fault zone", () => {
     ["a node that is not Ready", every(NODES, UNREADY, "a-1"), /^whole: the zone is not whole/],
     ["no pods", every(PODS, { status: { phase: "Succeeded" } }), /^empty/],
     ["no such zone", every(NODES, { metadata: { labels: { [ZONE]: null } } }), /^select: no worker node is in zone a/],
-  ])("is refused for %s", async (_, edit, expected) => expect(await refusalOf({ fault: "zone" }, edit)).toMatch(expected));
+  ])("is refused for %s", async (_, edit, expected) =>
+    expect(await refusalOf({ fault: "zone" }, edit)).toMatch(expected),
+  );
 
   it("is refused while a configured pool in the zone is frozen", async () => {
     const chaos = { groups: [{ zone: "a" }, { karpenter: "a", name: "pool" }] };
@@ -220,13 +248,20 @@ describe("the fault zone", () => {
     expect((await simulation.plan())[0]!.refusals).toEqual([]);
   });
 
-  it.each(["draining", "rescheduling", "holding", "confirming"])("gives the zone back within seconds of a pause while %s", async (stage) => {
-    const { sim, world, cluster, reach } = simulate({ fault: "zone", entry: { hold: "1m" }, chaos: { guard: ["shop/errors"] } });
-    await reach(stage);
-    await pause(cluster, "an incident", sim.now());
-    await sim.runFor(7 * SECOND);
-    expect(world).toMatchObject({ cordoned: [], marked: [], lease: { holder: undefined } });
-  });
+  it.each(["draining", "rescheduling", "holding", "confirming"])(
+    "gives the zone back within seconds of a pause while %s",
+    async (stage) => {
+      const { sim, world, cluster, reach } = simulate({
+        fault: "zone",
+        entry: { hold: "1m" },
+        chaos: { guard: ["shop/errors"] },
+      });
+      await reach(stage);
+      await pause(cluster, "an incident", sim.now());
+      await sim.runFor(7 * SECOND);
+      expect(world).toMatchObject({ cordoned: [], marked: [], lease: { holder: undefined } });
+    },
+  );
 
   it("does not pass if a new node takes the pods back into the zone, and leaves that node alone", async () => {
     const { sim, world, cluster, reach, finish } = simulate({ fault: "zone" });
@@ -237,7 +272,10 @@ describe("the fault zone", () => {
     await sim.runFor(MINUTE);
     expect(world.cordoned).toEqual(["a-1", "a-3"]);
     cluster.put(PODS, deploymentPod("web", "back", "a-new"));
-    expect(await finish(id)).toMatchObject({ phase: "Inconclusive", message: expect.stringContaining("new node a-new") });
+    expect(await finish(id)).toMatchObject({
+      phase: "Inconclusive",
+      message: expect.stringContaining("new node a-new"),
+    });
     expect(world.cordoned).toEqual([]);
   });
 

@@ -43,7 +43,11 @@ const analysis =
   (instance: string, phase?: string, metric: object = {}, ownerReferences?: object[]): Edit =>
   (cluster) => {
     const labels = { "argo-rollouts.argoproj.io/controller-instance-id": instance };
-    cluster.put(ANALYSIS_RUNS, { metadata: { namespace: "shop", name: "canary", labels, ownerReferences }, spec: { metrics: [metric] }, status: { phase } });
+    cluster.put(ANALYSIS_RUNS, {
+      metadata: { namespace: "shop", name: "canary", labels, ownerReferences },
+      spec: { metrics: [metric] },
+      status: { phase },
+    });
   };
 const ownedBy = (apiVersion: string, kind: string) => ({
   metadata: { ownerReferences: [{ apiVersion, kind, name: "agent", uid: "uid-agent", controller: true }] },
@@ -56,7 +60,8 @@ const both =
   (cluster) =>
     edits.map((edit) => edit(cluster));
 /** Gives each node one more pod, which nothing protects. */
-const MORE_PODS: Edit = (cluster) => NODE_NAMES.map((node) => cluster.put(PODS, podObject("cart", `cart-${node}`, node)));
+const MORE_PODS: Edit = (cluster) =>
+  NODE_NAMES.map((node) => cluster.put(PODS, podObject("cart", `cart-${node}`, node)));
 const ofJob = (spec: object, status = {}): Edit =>
   both(each(PODS, ownedBy("batch/v1", "Job")), (cluster) =>
     cluster.put(JOBS, { metadata: { namespace: "shop", name: "agent", uid: "uid-agent" }, spec, status }),
@@ -167,7 +172,11 @@ describe("the checks refuse", () => {
       /^protected: .*Workflow agent, which might not replace it/,
     ],
     ["system pods with no budget", inKubeSystem, /^protected: .*kube-system\/dns-a-\d is a system pod/],
-    ["nodes with no pod to move", each(PODS, { status: { phase: "Succeeded" } }), /^empty: node a-\d has no pod to move/],
+    [
+      "nodes with no pod to move",
+      each(PODS, { status: { phase: "Succeeded" } }),
+      /^empty: node a-\d has no pod to move/,
+    ],
     ["another controller's AnalysisRun", analysis("argo", "Running"), /^analysis: .*shop\/canary/],
     [
       "a Rollout's endless background analysis",
@@ -180,11 +189,20 @@ describe("the checks refuse", () => {
     [
       "a NodePool whose nodes do not register",
       first(types.NODE_POOLS, {
-        status: { conditions: [{ type: "Ready", status: "True" }, { type: "NodeRegistrationHealthy", status: "False" }] },
+        status: {
+          conditions: [
+            { type: "Ready", status: "True" },
+            { type: "NodeRegistrationHealthy", status: "False" },
+          ],
+        },
       }),
       /^capacity: the pool could not replace a node: .*NodeRegistrationHealthy=False/,
     ],
-    ["a Karpenter freeze from minute 5 on", budgets({ nodes: "0", schedule: "5/15 * * * *", duration: "11m" }), /^freeze/],
+    [
+      "a Karpenter freeze from minute 5 on",
+      budgets({ nodes: "0", schedule: "5/15 * * * *", duration: "11m" }),
+      /^freeze/,
+    ],
     ["pods with no controller", each(PODS, { metadata: { ownerReferences: null } }), /has no controller/],
     ["pods whose DaemonSet has gone", each(PODS, ownedBy("apps/v1", "DaemonSet")), /has lost its DaemonSet/],
     ["pods with an emptyDir", each(PODS, { spec: { volumes: [{ emptyDir: {} }] } }), /"evictEmptyDir" is not set/],
@@ -430,11 +448,17 @@ describe("the checks allow", () => {
     ["a mark that Karpenter would not honour", each(PODS, started("yes"))],
     [
       "finished pods, marked or not",
-      both(each(PODS, { ...annotated("karpenter.sh/do-not-disrupt", "true"), status: { phase: "Succeeded" } }), MORE_PODS),
+      both(
+        each(PODS, { ...annotated("karpenter.sh/do-not-disrupt", "true"), status: { phase: "Succeeded" } }),
+        MORE_PODS,
+      ),
     ],
     [
       "mirror pods",
-      both(each(PODS, { metadata: { ownerReferences: null, annotations: { "kubernetes.io/config.mirror": "x" } } }), MORE_PODS),
+      both(
+        each(PODS, { metadata: { ownerReferences: null, annotations: { "kubernetes.io/config.mirror": "x" } } }),
+        MORE_PODS,
+      ),
     ],
     [
       "a DaemonSet's pods",
@@ -466,18 +490,27 @@ describe("the checks allow", () => {
     ["a Rollout that is promoted", rollout({ stableRS: "a", currentPodHash: "a" })],
     ["a Rollout that is aborted", rollout({ stableRS: "a", currentPodHash: "b", abort: true })],
     ["an emptyDir in memory", each(PODS, { spec: { volumes: [{ emptyDir: { medium: "Memory" } }] } })],
-    ["local volumes that are listed as safe", each(PODS, { ...annotated(`${SAFE}-local-volumes`, "a, db"), ...HOST_PATH })],
+    [
+      "local volumes that are listed as safe",
+      each(PODS, { ...annotated(`${SAFE}-local-volumes`, "a, db"), ...HOST_PATH }),
+    ],
     ["a Job with attempts left", ofJob({ backoffLimit: 2 }, { failed: 1, active: 1 })],
     [
       "a Job that ignores disruptions",
-      ofJob({ backoffLimit: 0, podFailurePolicy: { rules: [{ action: "Ignore", onPodConditions: [{ type: "DisruptionTarget" }] }] } }),
+      ofJob({
+        backoffLimit: 0,
+        podFailurePolicy: { rules: [{ action: "Ignore", onPodConditions: [{ type: "DisruptionTarget" }] }] },
+      }),
     ],
     [
       "an unknown controller's pods that say they are safe",
       both(each(PODS, ownedBy("argoproj.io/v1alpha1", "Workflow")), each(PODS, annotated(SAFE, "true"))),
     ],
     ["a NodePool with room for a node", limited("12")],
-    ["a Karpenter freeze from minute 5 on, between its times", budgets({ nodes: "0", schedule: "5/15 * * * ?", duration: "10m" })],
+    [
+      "a Karpenter freeze from minute 5 on, between its times",
+      budgets({ nodes: "0", schedule: "5/15 * * * ?", duration: "10m" }),
+    ],
     ["a Karpenter freeze that is over", budgets({ nodes: "0", schedule: "0 22 * * mon", duration: "2h" })],
     ["a Karpenter budget that only stops consolidation", budgets({ nodes: "0", reasons: ["Empty", "Underutilized"] })],
   ])("%s", async (_, edit) => expect(await refusalsOf(edit)).toBe(""));
@@ -572,11 +605,16 @@ describe("the plan", () => {
   });
 
   it("warns doctor of a selector that matches nothing, and of a schedule outside the windows", async () => {
-    const groups = [{ karpenter: "a", select: { zone: "b" } }, { karpenter: "b", schedule: "0 12 * * *" }];
+    const groups = [
+      { karpenter: "a", select: { zone: "b" } },
+      { karpenter: "b", schedule: "0 12 * * *" },
+    ];
     const [finding] = await doctor(await simulate({ chaos: { groups, windows: [{ to: "04:00" }] } }).target());
     expect(finding).toMatchObject({
       outcome: "warning",
-      message: expect.stringMatching(/- a: no node of the group is in zone b\n- b: its schedule fires in no open window/),
+      message: expect.stringMatching(
+        /- a: no node of the group is in zone b\n- b: its schedule fires in no open window/,
+      ),
     });
   });
 

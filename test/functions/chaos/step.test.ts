@@ -156,7 +156,10 @@ describe("a drill", () => {
     const id = await reach("draining");
     for (const { metadata } of cluster.all(PODS, { fieldSelector: `spec.nodeName=${world.cordoned[0]}` }))
       cluster.remove(PODS, metadata);
-    expect(await finish(id)).toMatchObject({ phase: "Inconclusive", message: expect.stringContaining("nothing was tested") });
+    expect(await finish(id)).toMatchObject({
+      phase: "Inconclusive",
+      message: expect.stringContaining("nothing was tested"),
+    });
     expectUndone(world);
   });
 
@@ -195,7 +198,11 @@ describe("a cordon of ours that no live drill has", () => {
   });
 
   const leave = (cluster: World["cluster"], name: string, holder: string) =>
-    cluster.edit(NODES, { name }, { metadata: { annotations: { "podless.dev/chaos-victim": holder } }, spec: { unschedulable: true } });
+    cluster.edit(
+      NODES,
+      { name },
+      { metadata: { annotations: { "podless.dev/chaos-victim": holder } }, spec: { unschedulable: true } },
+    );
 
   it.each(["resume", "a tick"])("is lifted by %s, which leaves a person's cordon and a live drill's", async (way) => {
     const { sim, world, cluster, reach, tick } = simulate({ period: "never" });
@@ -214,7 +221,10 @@ describe("a cordon of ours that no live drill has", () => {
     const { sim, world, reach, tick } = simulate({ period: "never" });
     const id = await reach("draining");
     sim.store.items.delete(id);
-    for (const [wait, cordons] of [[30 * MINUTE, 1], [HOUR, 0]] as const) {
+    for (const [wait, cordons] of [
+      [30 * MINUTE, 1],
+      [HOUR, 0],
+    ] as const) {
       await sim.runFor(wait);
       tick();
       await sim.runFor(5 * SECOND);
@@ -262,7 +272,11 @@ describe("a drill that is called off", () => {
     const { sim, reach, finish } = simulate();
     const id = await reach("releasing");
     await sim.stop(id);
-    expect(await finish(id)).toMatchObject({ phase: "Inconclusive", outcome: "Aborted", message: "stopped by the test" });
+    expect(await finish(id)).toMatchObject({
+      phase: "Inconclusive",
+      outcome: "Aborted",
+      message: "stopped by the test",
+    });
   });
 
   it("by a stop just as a guard has failed is Failed, and pauses chaos", async () => {
@@ -483,7 +497,11 @@ describe("a recovery", () => {
 
   it.each([
     [30 * SECOND, { phase: "Successful", recoverySeconds: expect.toSatisfy((seconds) => seconds >= 60) }, 1],
-    [30 * MINUTE, { phase: "Failed", outcome: "NotRecovered", message: expect.stringContaining("m-late is not Launched") }, 0],
+    [
+      30 * MINUTE,
+      { phase: "Failed", outcome: "NotRecovered", message: expect.stringContaining("m-late is not Launched") },
+      0,
+    ],
   ])("counts the %d ms that a pool takes to add a node for the evicted pods", async (wait, expected, removals) => {
     const { sim, world, cluster, reach, finish } = simulate({ chaos: { recoveryTimeout: "60s" } });
     const id = await reach("draining");
@@ -578,13 +596,16 @@ describe("a guard", () => {
   it.each([
     [true, "Failed", expect.stringMatching(/^guard shop\/errors got no answer after ReplicaSet shop\/a-\d lost all/)],
     [false, "Successful", expect.anything()],
-  ])("that outlasts some errors, while a workload has lost every pod (%s), makes it %s", async (alone, phase, message) => {
-    const { world, cluster, reach, finish } = simulate({ chaos: { ...GUARDED, recoveryTimeout: "2m" } });
-    if (alone) for (const node of ["a-1", "a-3"]) cluster.put(PODS, podObject(node, `only-${node}`, node));
-    const id = await reach("draining");
-    world.guardErrors = 1;
-    expect(await finish(id)).toMatchObject({ phase, message });
-  });
+  ])(
+    "that outlasts some errors, while a workload has lost every pod (%s), makes it %s",
+    async (alone, phase, message) => {
+      const { world, cluster, reach, finish } = simulate({ chaos: { ...GUARDED, recoveryTimeout: "2m" } });
+      if (alone) for (const node of ["a-1", "a-3"]) cluster.put(PODS, podObject(node, `only-${node}`, node));
+      const id = await reach("draining");
+      world.guardErrors = 1;
+      expect(await finish(id)).toMatchObject({ phase, message });
+    },
+  );
 
   it("is not under way as the node is cordoned, or its Job might be evicted", async () => {
     const { sim, cluster, start, statusOf } = simulate({ chaos: GUARDED });

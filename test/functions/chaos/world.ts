@@ -245,7 +245,8 @@ export class World {
     if (!this.cordoned.includes(node)) this.broken.push(`${node} was removed without a cordon`);
     const pods = () => this.cluster.all(PODS, { fieldSelector: `spec.nodeName=${node}` });
     const isBusy = pods().some(({ metadata, spec }) => !metadata.deletionTimestamp && !spec.tolerations);
-    if (this.fault === "pods" || this.fault === "zone") this.broken.push(`${node} was removed by a ${this.fault} drill`);
+    if (this.fault === "pods" || this.fault === "zone")
+      this.broken.push(`${node} was removed by a ${this.fault} drill`);
     if (this.fault === "drain" && (isBusy || (pods().some(({ spec }) => !spec.tolerations) && !this.autoscales)))
       this.broken.push(`${node} was removed with its pods`);
     this.#takeVictim(node);

@@ -39,11 +39,17 @@ describe("a Verification's drill", () => {
   it("with a selector that is wrong is refused before any step", async () => {
     const chaos = { group: "default", select: { labels: "a b" } };
     const { start, finish } = world();
-    expect(await finish(start({ steps: [{ ...SURVIVES, chaos }] })).then(({ message }) => message, String)).toMatch(/select.labels: must be a label selector/);
+    expect(await finish(start({ steps: [{ ...SURVIVES, chaos }] })).then(({ message }) => message, String)).toMatch(
+      /select.labels: must be a label selector/,
+    );
   });
 
   const placed = (step: object) => ({ step: { name: "x", ...step }, placement: { namespace: "shop" } });
-  const steps = [{ helmTest: { release: "store" } }, { health: { workload: "hr/store" } }, { health: { workload: "sts/db" } }];
+  const steps = [
+    { helmTest: { release: "store" } },
+    { health: { workload: "hr/store" } },
+    { health: { workload: "sts/db" } },
+  ];
   it.each<[object[], any, string | undefined]>([
     [steps, undefined, "shop/statefulset/db"],
     [steps, { kind: "Workload", type: "rollout", namespace: "pay", name: "api" }, "pay/rollout/api"],

@@ -37,10 +37,16 @@ describe("the chaos configuration", () => {
     [{ windows: [{ timeZone: "Europe/Berlim" }] }, "must be a time zone"],
     [{ timeZone: "BST" }, "not an abbreviation"],
     [{ windows: [{ timeZone: "est" }] }, "not an abbreviation"],
-    [{ groups: [{ karpenter: "a", schedule: "0 2 * * *", timeZone: "IST" }] }, "groups[0].timeZone: must be a time zone"],
+    [
+      { groups: [{ karpenter: "a", schedule: "0 2 * * *", timeZone: "IST" }] },
+      "groups[0].timeZone: must be a time zone",
+    ],
     [{ groups: [{ karpenter: "a", schedule: "0 2 * *" }] }, "groups[0].schedule: cannot be read as a schedule"],
     [{ groups: [{ karpenter: "a", schedule: "0 2 30 2 *" }] }, "its time never comes"],
-    [{ groups: [{ karpenter: "a", schedule: "0 2 * * *", period: "1h" }] }, "period: is only for a group without a schedule"],
+    [
+      { groups: [{ karpenter: "a", schedule: "0 2 * * *", period: "1h" }] },
+      "period: is only for a group without a schedule",
+    ],
     [{ groups: [{ karpenter: "a", timeZone: "UTC" }] }, "is only for a group with a schedule"],
     [{ groups: [{ karpenter: "a", select: { labels: "spot=yes no" } }] }, "select.labels: must be a label selector"],
     [{ groups: [{ karpenter: "a", select: { labels: "" } }] }, "must be a label selector"],
