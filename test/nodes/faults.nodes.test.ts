@@ -22,6 +22,8 @@ const GROUPS = [
 const GATE_PORT = 8099;
 const DEPLOYMENT = ref("apps/v1", "Deployment", "shop/web");
 const labels = { app: "web" };
+/** The cases that differ least from the others run only in the long suite, with the peers. */
+const IS_LONG_SUITE = process.env.PODLESS_PEERS !== undefined;
 
 let kube: Cluster;
 let serve: Serve;
@@ -116,7 +118,7 @@ async function drill(group: string) {
 
 describe("a workload with three replicas and a budget, under a guard that asks its Service", () => {
   it.each([
-    ["drain", "Cordoned Drained GuardPassed Removed Recovered GuardPassed"],
+    ...(IS_LONG_SUITE ? [["drain", "Cordoned Drained GuardPassed Removed Recovered GuardPassed"]] : []),
     ["terminate", "Cordoned Removed Recovered GuardPassed"],
     ["pods", "Killed Recovered GuardPassed"],
     ["zone", "Cordoned Drained Recovered Held GuardPassed Uncordoned"],
@@ -136,15 +138,18 @@ describe("a workload with three replicas and a budget, under a guard that asks i
 });
 
 describe("a workload with one replica", () => {
-  it.each(["drain", "terminate", "zone"])("fails the drill %s, which pauses chaos", async (group) => {
-    await deploy(1);
-    isGateOpen = false;
-    expect(await drill(group)).toMatchObject({
-      code: 1,
-      message: expect.stringMatching(/^guard shop\/errors got no answer after ReplicaSet shop\/web-\w+ lost all/),
-    });
-    expect((await kube.get(LEASE)).metadata.annotations["podless.dev/paused"]).toContain("guard shop/errors");
-  });
+  it.each(IS_LONG_SUITE ? ["drain", "terminate", "zone"] : ["drain"])(
+    "fails the drill %s, which pauses chaos",
+    async (group) => {
+      await deploy(1);
+      isGateOpen = false;
+      expect(await drill(group)).toMatchObject({
+        code: 1,
+        message: expect.stringMatching(/^guard shop\/errors got no answer after ReplicaSet shop\/web-\w+ lost all/),
+      });
+      expect((await kube.get(LEASE)).metadata.annotations["podless.dev/paused"]).toContain("guard shop/errors");
+    },
+  );
 
   it("is refused the drill pods, which never takes them all", async () => {
     await deploy(1);
