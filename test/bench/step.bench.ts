@@ -12,7 +12,8 @@ import { analysisRunKind } from "../../shared/kinds/analysis-run/kind.ts";
 import { startHttpServer } from "../lab/http-server.ts";
 import { programPath } from "../lab/programs.ts";
 import { itemFor } from "../shared/lambda/store-contract.ts";
-import { median, type Figure } from "./figure.ts";
+import { holds, judge } from "../../shared/expr/condition.ts";
+import { compare, median, type Figure } from "./figure.ts";
 import { bundleOf, lambdaEnvironment, lambdaHeap } from "./lambda-environment.ts";
 import { startTable } from "./table.ts";
 
@@ -27,6 +28,7 @@ export async function measure(): Promise<Figure[]> {
     await stepper(small, "bare"),
     await stepper(large, bundleOf("analysis")),
     await stepper(small, bundleOf("analysis"), SMALLEST_LAMBDA_MB),
+    await stepper(small, bundleOf("analysis"), undefined, { successCondition: "result[0] >= 0.999", failureLimit: 1e6 }),
   ];
   const samples = subjects.map(() => [] as { milliseconds: number; rss: number }[]);
   for (let round = 0; round < WARM_UP + ROUNDS; round++) {
@@ -39,11 +41,31 @@ export async function measure(): Promise<Figure[]> {
   }
   for (const subject of subjects) await subject.finish();
 
-  const [ours = 0, bare = 0, crowded = 0] = samples.map((taken) =>
+  const [ours = 0, bare = 0, crowded = 0, , failing = 0] = samples.map((taken) =>
     median(taken.slice(WARM_UP).map(({ milliseconds }) => milliseconds)),
   );
   const peak = (subject: number) => Math.max(...samples[subject]!.map(({ rss }) => rss)) / 2 ** 20;
+  const successCondition = "len(result) > 0 && result[0] >= 0.95";
+  const judging = await compare(
+    5000,
+    () => judge([0.99], { successCondition }, 0, "floats"),
+    () => holds(successCondition, [0.99], 0, "floats"),
+  );
   return [
+    {
+      name: "A step that fails, and works out and stores its reason",
+      value: failing,
+      unit: "ms",
+      baseline: { name: "one that passes", value: ours },
+      target: 1.05,
+    },
+    {
+      name: "Keeping what was compared, which every step does",
+      value: judging.ours - judging.baseline,
+      unit: "ms",
+      baseline: { name: "the step", value: ours },
+      target: 0.05,
+    },
     {
       name: "A warm analysis step",
       value: ours,
@@ -75,6 +97,7 @@ async function stepper(
   { endpoint, store }: Awaited<ReturnType<typeof tableOf>>,
   bundle: string,
   memoryMb = analysisDefinition.memoryMb,
+  fields = {},
 ) {
   const vector = { status: "success", data: { resultType: "vector", result: [{ metric: {}, value: [0, "0.99"] }] } };
   const prometheus = await startHttpServer(() => ({ json: vector }));
@@ -84,6 +107,7 @@ async function stepper(
       interval: "1ms",
       successCondition: "result[0] >= 0.95",
       provider: { prometheus: { address: prometheus.url, query: "up" } },
+      ...fields,
     },
   ];
   const run = { spec: analysisRunKind.accept!({ metrics }).spec, status: analysisRunKind.pending };

@@ -43,7 +43,7 @@ export function RunList({ clusters, url }: { clusters: readonly string[]; url: s
       <div class="heading">
         <h1>Runs</h1>
         <search class="filters">
-          <Field name="search" label="Search" hint="Name, service, revision" query={query} />
+          <Field name="search" label="Search" hint="Name, revision…" query={query} />
           {query.name && <Field name="name" label="Name" hint="All" query={query} />}
           {query.service && <Field name="service" label="Service" hint="All" query={query} />}
           <Field name="namespace" label="Namespace" hint="All" query={query} />

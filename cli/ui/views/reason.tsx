@@ -39,10 +39,11 @@ function Causes({ run, quoted = "" }: ReasonProps): VNode {
         </div>
       ))}
       {causes.length > MAX_CAUSES && <p>And {causes.length - MAX_CAUSES} more.</p>}
-      {message}
+      {causes.length === 0 && message}
       {view.culprits?.(run).map((id) => (
         <Culprit key={id} id={id} quoted={text} />
       ))}
+      {causes.length > 0 && message}
     </>
   );
 }

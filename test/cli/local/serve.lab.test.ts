@@ -75,7 +75,7 @@ describe("against podless serve", () => {
     expect((await podless("analyze", scratchFile("run.json", manifest("bad", {}, "/bad")))).code).toBe(1);
     expect(await podless("get", "bad")).toMatchObject({
       code: 1,
-      stdout: expect.stringContaining('Failed: Metric "m" assessed Failed'),
+      stdout: expect.stringContaining("Failed: m was 0, and needs"),
     });
     await served.child.printed(/"detail-type":"AnalysisRun Failed"/);
   });

@@ -27,7 +27,7 @@ export function MetricCard({ metric: shown, isLive }: { metric: ShownMetric; isL
           <Badge state={state} />
           {plan.dryRun && <span class="tag">Dry run: does not count</span>}
         </div>
-        {telling && <span class={`reading ${toneOf(telling.phase)}`}>{briefOf(plan.metric, telling)}</span>}
+        {telling && <span class={`reading ${telling.noData ? "unsure" : toneOf(telling.phase)}`}>{telling.noData ? "no data" : briefOf(plan.metric, telling)}</span>}
       </header>
       {plots.map((plot) => (
         <Chart
@@ -83,7 +83,7 @@ export function Conditions({ metric: { successCondition, failureCondition } }: {
 function Measurements({ measurements }: { measurements: readonly Measurement[] }): VNode {
   return (
     <Table name="measurements" columns={["Time", "Phase", "Result"]}>
-      {measurements.toReversed().map(({ startedAt, phase, value, message, metadata = {} }) => (
+      {measurements.toReversed().map(({ startedAt, phase, value, message, reason, metadata = {} }) => (
         <tr key={startedAt}>
           <td>
             <Time at={startedAt} as="clock" />
@@ -98,6 +98,11 @@ function Measurements({ measurements }: { measurements: readonly Measurement[] }
               </div>
             )}
             {message && <LongText text={message} most={120} />}
+            {reason && (
+<small>
+<LongText text={reason} most={120} />
+</small>
+)}
             {Object.entries(metadata).map(([name, text]) => (
               <small key={name}>
                 <LongText text={`${name}: ${text}`} most={120} />
