@@ -36,7 +36,8 @@ export function useRun(id: RunId): Polled<Run> {
   return usePolled(
     id,
     () => readRun(id),
-    ({ status }) => (isVerdict(status.phase) ? SELDOM : OFTEN),
+    // A run may have work left after its verdict, as a drill does that watches its cluster recover.
+    ({ status }) => (isVerdict(status.phase) && !("progress" in status) ? SELDOM : OFTEN),
   );
 }
 

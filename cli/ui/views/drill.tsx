@@ -20,7 +20,7 @@ import { command, placeFlags } from "../rules/command.ts";
 import type { Tone } from "../rules/tone.ts";
 import { elapsed } from "../rules/words.ts";
 import { useRun } from "../use-polled.ts";
-import type { View } from "./view.ts";
+import type { Cause, View } from "./view.ts";
 
 const HEADLINES: Readonly<Record<DrillOutcome, string>> = {
   Recovered: "Recovered",
@@ -41,7 +41,10 @@ const TONES: Partial<Record<TimelineEntry["event"], Tone>> = {
 export const drillView: View<DrillSpec, DrillStatus> = {
   title: "Drill",
 
-  causes({ status: { outcome, recoverySeconds, progress, victim } }) {
+  causes(run) {
+    const { phase, outcome, recoverySeconds, progress, victim, timeline } = run.status;
+    if (outcome === "Refused" && phase === "Error") return [{ headline: "The drill could not make its checks" }];
+    if (outcome === "Aborted" && timeline.some(({ event }) => event === "Removed")) return [afterRemoval(run)];
     if (outcome === "Recovered") return [{ headline: `Recovered in ${seconds(recoverySeconds) ?? "time"}` }];
     if (outcome) return [{ headline: HEADLINES[outcome] }];
     return progress && victim
@@ -186,4 +189,22 @@ function ChildRow({ id }: { id: RunId }): VNode {
       {message && <LongText text={message} />}
     </li>
   );
+}
+
+/** Calling a drill off does not bring its machine back, and the drill goes on watching after its verdict. */
+function afterRemoval({ id, status: { timeline, progress } }: Drill): Cause {
+  const has = (wanted: TimelineEntry["event"]): boolean => timeline.some(({ event }) => event === wanted);
+  const health = has("Recovered") ? "has healed since" : progress ? "has not healed yet" : "was not seen to heal";
+  const detail = (
+    <>
+      The cluster {health}.{" "}
+      {!has("Unlocked") && (
+        <>
+          The drill holds the lock, so no other can start. To release it:{" "}
+          <code>{command(["chaos", "resume"], { "--cluster": keyOf(id).cluster })}</code>
+        </>
+      )}
+    </>
+  );
+  return { headline: "The drill was called off after the machine was removed", detail };
 }

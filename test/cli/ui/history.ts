@@ -147,7 +147,12 @@ async function drills() {
   const aborted = await reach("draining", "batch");
   world.health = "Failed";
   await finish(aborted);
-  return { ids: { recovered, refused, aborted }, items: [...sim.store.items.values()] };
+  const later = simulate({ groups: ["spot"], start: Date.now() - 3 * HOUR });
+  const stopped = await later.reach("recovering", "spot");
+  await later.sim.stop(stopped);
+  await later.sim.runUntil(() => later.sim.run(stopped)!.status.outcome !== undefined);
+  const items = [...sim.store.items.values(), later.sim.store.items.get(stopped)!];
+  return { ids: { recovered, refused, aborted, stopped }, items };
 }
 
 /** A run that has ended, for where no reconciler need play it. */
