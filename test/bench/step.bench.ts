@@ -28,7 +28,10 @@ export async function measure(): Promise<Figure[]> {
     await stepper(small, "bare"),
     await stepper(large, bundleOf("analysis")),
     await stepper(small, bundleOf("analysis"), SMALLEST_LAMBDA_MB),
-    await stepper(small, bundleOf("analysis"), undefined, { successCondition: "result[0] >= 0.999", failureLimit: 1e6 }),
+    await stepper(small, bundleOf("analysis"), undefined, {
+      successCondition: "result[0] >= 0.999",
+      failureLimit: 1e6,
+    }),
   ];
   const samples = subjects.map(() => [] as { milliseconds: number; rss: number }[]);
   for (let round = 0; round < WARM_UP + ROUNDS; round++) {

@@ -43,7 +43,9 @@ describe.concurrent("podless analyze", () => {
     it("fails the bad one, with progress on one stream and the reason on the other", async () => {
       const { code, stdout, stderr } = await analyze(BAD.version);
       expect(code).toBe(1);
-      expect(stdout).toMatch(/Failed: success-rate was 0\.\d+, and needs .* \(2 of 2 measurements failed; 1 is allowed\)/);
+      expect(stdout).toMatch(
+        /Failed: success-rate was 0\.\d+, and needs .* \(2 of 2 measurements failed; 1 is allowed\)/,
+      );
       expect(stderr.match(/success-rate {2}Failed {2}\[0\.\d+\]/g)).toHaveLength(2);
     });
 

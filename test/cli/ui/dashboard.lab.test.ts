@@ -138,7 +138,10 @@ describe.skipIf(lacksBrowser())("the dashboard, in Chromium", () => {
 
       await visit(ids.refused, "Inconclusive The drill was refused");
       await shows(rows("Checks that refused it"), "cool-down");
-      await visit(ids.stopped, "after the machine was removed The cluster has not healed yet. The drill holds the lock");
+      await visit(
+        ids.stopped,
+        "after the machine was removed The cluster has not healed yet. The drill holds the lock",
+      );
       await visit(ids.aborted, "Failed The drill was called off Analysis");
       const { recoverySeconds } = (await dashboard.runtime.store.read(ids.recovered))!.run.status as any;
       await visit(ids.recovered, `Successful Recovered in ${Math.round(recoverySeconds)}s`);

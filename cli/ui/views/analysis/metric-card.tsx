@@ -27,7 +27,11 @@ export function MetricCard({ metric: shown, isLive }: { metric: ShownMetric; isL
           <Badge state={state} />
           {plan.dryRun && <span class="tag">Dry run: does not count</span>}
         </div>
-        {telling && <span class={`reading ${telling.noData ? "unsure" : toneOf(telling.phase)}`}>{telling.noData ? "no data" : briefOf(plan.metric, telling)}</span>}
+        {telling && (
+          <span class={`reading ${telling.noData ? "unsure" : toneOf(telling.phase)}`}>
+            {telling.noData ? "no data" : briefOf(plan.metric, telling)}
+          </span>
+        )}
       </header>
       {plots.map((plot) => (
         <Chart
@@ -99,10 +103,10 @@ function Measurements({ measurements }: { measurements: readonly Measurement[] }
             )}
             {message && <LongText text={message} most={120} />}
             {reason && (
-<small>
-<LongText text={reason} most={120} />
-</small>
-)}
+              <small>
+                <LongText text={reason} most={120} />
+              </small>
+            )}
             {Object.entries(metadata).map(([name, text]) => (
               <small key={name}>
                 <LongText text={`${name}: ${text}`} most={120} />
