@@ -5,6 +5,7 @@ export const COMMANDS: Readonly<Record<string, () => Promise<Command>>> = {
   analyze: async () => (await import("./analyze.ts")).analyzeCommand(),
   eval: async () => (await import("./eval.ts")).evalCommand(),
   lint: async () => (await import("./lint.ts")).lintCommand(),
+  suggest: async () => (await import("./suggest.ts")).suggestCommand(),
   health: async () => (await import("./health.ts")).healthCommand(),
   test: async () => (await import("./test.ts")).testCommand(),
   chaos: async () => (await import("./chaos.ts")).chaosCommand(),

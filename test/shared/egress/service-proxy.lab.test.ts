@@ -1,8 +1,3 @@
-import { once } from "node:events";
-import { createServer } from "node:http";
-import { connect } from "node:net";
-import { join } from "node:path";
-import { pipeline } from "node:stream";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
 import { connectLocal } from "../../../cli/cluster/connect.ts";
 import { configSchema } from "../../../shared/config/config.ts";
@@ -10,34 +5,14 @@ import { EgressClient } from "../../../shared/egress/client.ts";
 import { egressKubernetesRights } from "../../../shared/egress/rights.ts";
 import { queryInstant } from "../../../shared/egress/prometheus.ts";
 import { eventually } from "../../lab/eventually.ts";
-import { scratchFile, scratchFolder } from "../../lab/folders.ts";
 import { startHttpServer, type HttpServer } from "../../lab/http-server.ts";
 import { startKubernetes, type Kubernetes } from "../../lab/kubernetes.ts";
+import { createServiceWithPod, podNetwork } from "../../lab/pod-network.ts";
 import { lacks } from "../../lab/programs.ts";
 import { failureOf } from "./caller.ts";
 
 const LISTED = "http://prometheus.monitoring:9090";
 const config = (egress: string[]) => configSchema.parse({ clusters: { prod: { namespaces: ["shop"], egress } } });
-
-/**
- * A Pod may not have a loopback address. So the API server is told to reach Pods through a tunnel, as it does on a
- * managed control plane, and the tunnel leads to `port` on loopback whatever it is asked for.
- */
-async function podNetwork(port: number) {
-  const udsName = join(scratchFolder("tunnel"), "socket");
-  const tunnel = createServer().on("connect", (_, socket) => {
-    socket.write("HTTP/1.1 200 OK\r\n\r\n");
-    pipeline(socket, connect(port, "127.0.0.1"), socket, () => undefined);
-  });
-  await once(tunnel.listen(udsName), "listening");
-  const selection = { name: "cluster", connection: { proxyProtocol: "HTTPConnect", transport: { uds: { udsName } } } };
-  const file = scratchFile("egress.json", {
-    apiVersion: "apiserver.k8s.io/v1beta1",
-    kind: "EgressSelectorConfiguration",
-    egressSelections: [selection],
-  });
-  return { flag: `--egress-selector-config-file=${file}`, stop: () => tunnel.close() };
-}
 
 describe.skipIf(lacks("kubernetes"))("a Service behind a real API server", () => {
   let kube: Kubernetes;
@@ -64,24 +39,10 @@ describe.skipIf(lacks("kubernetes"))("a Service behind a real API server", () =>
     pods = await podNetwork(pod.port);
     kube = await startKubernetes({ namespaces: ["monitoring"], apiServerFlags: [pods.flag] });
 
+    await createServiceWithPod(kube, "monitoring", "prometheus");
     const metadata = { name: "prometheus", namespace: "monitoring" };
-    const [ip, ports] = ["192.0.2.1", [{ port: 9090 }]];
-    const object = (kind: string, rest: object) => ({ apiVersion: "v1", kind, metadata, ...rest });
-    const created = await kube.create(object("Pod", { spec: { containers: [{ name: "main", image: "none" }] } }));
-    await kube.patchStatus(created, { podIP: ip, podIPs: [{ ip }] });
-    await kube.create(object("Service", { spec: { ports } }));
-    await kube.create(object("Service", { metadata: { ...metadata, name: "idle" }, spec: { ports } }));
-    // Older API servers read the first of these, and newer ones the second.
-    const targetRef = { kind: "Pod", ...metadata };
-    await kube.create(object("Endpoints", { subsets: [{ addresses: [{ ip, targetRef }], ports }] }));
-    await kube.create({
-      apiVersion: "discovery.k8s.io/v1",
-      kind: "EndpointSlice",
-      metadata: { ...metadata, labels: { "kubernetes.io/service-name": metadata.name } },
-      addressType: "IPv4",
-      endpoints: [{ addresses: [ip], targetRef, conditions: { ready: true } }],
-      ports,
-    });
+    const idle = { metadata: { ...metadata, name: "idle" }, spec: { ports: [{ port: 9090 }] } };
+    await kube.create({ apiVersion: "v1", kind: "Service", ...idle });
 
     const rules = egressKubernetesRights(config([LISTED]).clusters.prod!).map(
       ({ resource, subresource, verbs, names }) => ({
