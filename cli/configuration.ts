@@ -16,7 +16,7 @@ import type { ConfigOptions, SessionOptions } from "./options.ts";
 /** With no file, this is the name of the current kubeconfig context. */
 export const DEFAULT_CLUSTER = "default";
 /** What is on for it: all that destroys nothing and changes no pod. */
-const DEFAULT_CAPABILITIES = { analysis: {}, helmTest: {}, stageHealth: {}, workloadHealth: {} };
+export const DEFAULT_CAPABILITIES = { analysis: {}, helmTest: {}, stageHealth: {}, workloadHealth: {} };
 
 export interface Configuration {
   readonly config: Config;

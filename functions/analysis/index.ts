@@ -1,4 +1,6 @@
 // All that cli/ may import from this function.
+export { callsIn, callsInVerification, lintCall, lintCaller, type TemplatesInSight } from "./lint/callers.ts";
+export { lintAgainstCrd } from "./lint/crd.ts";
 export { lintExperiments } from "./lint/experiments.ts";
 export { RULES, type Finding } from "./lint/findings.ts";
 export { lint, lintRun, lintTemplate, problemFinding } from "./lint/lint.ts";

@@ -16,7 +16,7 @@ import { asksForSigv4, headersOf, type ProviderContext, type Reading } from "./p
 import { providerOf, type ConfiguredProvider } from "./providers/providers.ts";
 import { plainFloat, reading } from "./providers/results.ts";
 import { assess, hasUnsuccessfulMetric } from "./rules/assess.ts";
-import { assessProviderResult, metricDueAt, withMeasurements, type NewMeasurement } from "./rules/measurement.ts";
+import { assessProviderResult, metricDueAt, withMeasurements, type MeasurementResult, type NewMeasurement } from "./rules/measurement.ts";
 import { MASK, redacted } from "./rules/redact.ts";
 import { trim } from "./rules/trim.ts";
 import { readSecrets } from "./secrets.ts";
@@ -85,16 +85,28 @@ async function measuresOf(
     const contextAt = (time: Instant): ProviderContext =>
       newProviderContext({ run, metric, taken: 0, via, secrets, context: { ...context, now: () => time } });
     const readingAt = readingsOf({ metric, provider, contextAt, span, step: plan.interval || span.every });
-    const judged = { plan, metric, query: provider.query, shape: provider.shape };
+    const judge = judgeOf({ plan, metric, query: provider.query, shape: provider.shape });
     measures.set(plan, async (at, status) => {
       const found = await readingAt(at);
       if (!found) return undefined;
       const startedAt = inFlight(resultOf(status, plan.name))?.startedAt ?? timestamp(at);
-      const measurement = { ...assessProviderResult(found, judged, at), startedAt };
+      const measurement = { ...judge(found, at), startedAt };
       return { metric: plan.name, measurement: redacted(measurement, secrets), metadata };
     });
   }
   return measures;
+}
+
+/** Judging is most of a backtest's work, and a counter of errors or restarts gives the same value for hours on end. */
+function judgeOf(query: Parameters<typeof assessProviderResult>[1]): (found: Reading, at: Instant) => MeasurementResult {
+  const readsClock = /\bnow\b/.test(`${query.metric.successCondition} ${query.metric.failureCondition}`);
+  let last: { found: Reading; result: MeasurementResult } | undefined;
+  return (found, at) => {
+    const isSame = !readsClock && last?.found.value === found.value && last.found.metadata === found.metadata;
+    if (isSame && last?.result.finishedAt) return { ...last.result, finishedAt: timestamp(at) };
+    last = { found, result: assessProviderResult(found, query, at) };
+    return last.result;
+  };
 }
 
 interface RangeSource {

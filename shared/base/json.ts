@@ -3,6 +3,13 @@ export function isObject(value: unknown): value is Readonly<Record<string, unkno
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
+/** What these keys and indexes lead to, or `undefined` if they lead nowhere. */
+export function valueAt(root: unknown, path: readonly (string | number)[]): unknown {
+  const memberOf = (value: unknown, key: string | number): unknown =>
+    typeof value === "object" && value !== null && Object.hasOwn(value, key) ? Reflect.get(value, key) : undefined;
+  return path.reduce(memberOf, root);
+}
+
 /** `undefined` if the text is not JSON. */
 export function tryParseJson(text: string): unknown {
   try {

@@ -15,6 +15,11 @@ export function noteSpellings(container: object, written: ReadonlyMap<Key, strin
   if (written.size > 0) spellings.set(container, written);
 }
 
+/** Whether a file had this member as a number or a boolean, whatever it has been made since. */
+export function wasUnquoted(container: object, key: Key): boolean {
+  return spellings.get(container)?.has(key) ?? false;
+}
+
 /** For a schema that passes its value on unchecked: `shape` says where that value holds text, and checks nothing. */
 export function withTextShape<Given extends Schema>(schema: Given, shape: Schema): Given {
   textShapes.set(schema, shape);

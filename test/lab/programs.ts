@@ -50,6 +50,13 @@ export function lacks(...needs: Need[]): boolean {
   return true;
 }
 
+/** For a server that conda-forge does not have, so that the lab cannot install it. */
+export function lacksDebian(name: string, program: string): boolean {
+  if (existsSync(program)) return false;
+  process.stderr.write(`A suite is skipped: it needs Debian's package ${name}.\n`);
+  return true;
+}
+
 /** Installs ahead of the tests, whose deadlines are not meant for downloads. */
 export async function installPrograms(): Promise<void> {
   if (installer()) for (const program of Object.values(PROGRAMS)) await programPath(program);

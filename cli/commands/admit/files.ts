@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { BUILDS, readPod, type IncomingPod, type Recommended } from "../../../functions/admission/index.ts";
 import { InvalidInput } from "../../../shared/base/errors.ts";
-import { isObject } from "../../../shared/base/json.ts";
+import { isObject, valueAt } from "../../../shared/base/json.ts";
 import { quantityAmount } from "../../../shared/base/quantity.ts";
 import { parse } from "../../../shared/base/validation.ts";
 import type { Document } from "../../../shared/manifests/documents.ts";
@@ -59,12 +59,12 @@ interface PodTemplate extends Controller {
 
 function templateIn({ value, kind = "" }: Document): PodTemplate | undefined {
   const name = textAt(value, "metadata", "name") ?? textAt(value, "metadata", "generateName") ?? "";
-  const at = kind === "Pod" ? [] : TEMPLATES.find((path) => valueAt(value, ...path, "spec") !== undefined);
-  const found = at && valueAt(value, ...at);
+  const at = kind === "Pod" ? [] : TEMPLATES.find((path) => valueAt(value, [...path, "spec"]) !== undefined);
+  const found = at && valueAt(value, at);
   // Another kind's template may be for anything, but one of these without containers is a mistake.
   const makesPods = kind === "Pod" || ownerBehind({ kind, name }) !== undefined;
   if (!at || !isObject(found)) return undefined;
-  return makesPods || valueAt(found, "spec", "containers") !== undefined ? { kind, name, at, found } : undefined;
+  return makesPods || valueAt(found, ["spec", "containers"]) !== undefined ? { kind, name, at, found } : undefined;
 }
 
 export function namespaceIn({ value }: Document): string | undefined {
@@ -72,12 +72,8 @@ export function namespaceIn({ value }: Document): string | undefined {
 }
 
 function textAt(value: unknown, ...path: readonly string[]): string | undefined {
-  const found = valueAt(value, ...path);
+  const found = valueAt(value, path);
   return typeof found === "string" ? found : undefined;
-}
-
-function valueAt(value: unknown, ...path: readonly string[]): unknown {
-  return path.reduce((parent, key) => (isObject(parent) ? parent[key] : undefined), value);
 }
 
 const amount = quantityAmount.optional();

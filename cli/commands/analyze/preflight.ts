@@ -14,9 +14,9 @@ export async function preflight(
   secrets: readonly FileSecret[],
 ): Promise<void> {
   const findings = await lint(analysis);
-  // Only a broken condition is fatal. The other errors are predictions about a provider or a cluster, so the run is
-  // allowed to try.
-  const errors = findings.filter(({ rule }) => rule === "broken-condition");
+  // Only a broken condition or query is fatal. The other errors are predictions about a provider or a cluster, so the
+  // run is allowed to try.
+  const errors = findings.filter(({ rule }) => rule === "broken-condition" || rule === "broken-query");
   if (errors.length > 0) throw locatedError(errors, analysis.whereIs);
   // Behind a URL the function reads the Secrets, with permissions that the user need not have.
   if (!session.url) await checkSecrets(analysis, session, secrets);

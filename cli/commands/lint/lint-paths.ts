@@ -1,24 +1,15 @@
-import { readdirSync, readFileSync, statSync } from "node:fs";
-import { dirname, join } from "node:path";
-import {
-  lintExperiments,
-  lintRun,
-  lintTemplate,
-  problemFinding,
-  RULES,
-  type Finding,
-} from "../../../functions/analysis/index.ts";
-import { InvalidInput, pathText } from "../../../shared/base/errors.ts";
-import { INSTANCE_LABEL, parseRunSpec, parseTemplateSpec } from "../../../shared/kinds/analysis-run/spec.ts";
-import { templateTitle, type Template, type TemplateLookup } from "../../../shared/kinds/analysis-run/templates.ts";
-import { MAX_FILE_BYTES, type Document } from "../../../shared/manifests/documents.ts";
-import { InvalidFile, type Position } from "../../../shared/manifests/located.ts";
-import type { Wanted } from "../../../shared/manifests/named-files.ts";
-import { readDocuments } from "../../read-documents.ts";
-import { note } from "../../terminal/output.ts";
-import { refOf } from "../analyze/choose.ts";
-import { ANALYSES, sortDocuments, type AnalysisFile } from "../analyze/files.ts";
+import { problemFinding, RULES, type Finding } from "../../../functions/analysis/index.ts";
+import { InvalidInput, pathText, type Problem } from "../../../shared/base/errors.ts";
+import { valueAt } from "../../../shared/base/json.ts";
+import { configSchema } from "../../../shared/config/config.ts";
+import { loadConfig } from "../../../shared/manifests/config-file.ts";
+import { InvalidFile, positionText, type Position } from "../../../shared/manifests/located.ts";
+import { ANALYSES } from "../analyze/files.ts";
 import { withField } from "../analyze/prepared.ts";
+import { lintObject, templateAt, type PlacedObject, type Surroundings } from "./objects.ts";
+import { mayHideTemplates, readRepository, type ReadOptions } from "./repository.ts";
+import { roughText } from "./search.ts";
+import { silencesIn } from "./silencing.ts";
 
 export interface PlacedFinding extends Omit<Finding, "path">, Position {
   readonly severity: "error" | "warning";
@@ -26,122 +17,107 @@ export interface PlacedFinding extends Omit<Finding, "path">, Position {
   readonly field: string;
 }
 
-const LINTED: Wanted = {
-  ...ANALYSES,
-  uses: (document) => ANALYSES.uses(document) || lintExperiments(document.value).length > 0,
-  amongOthers: true,
-};
+export interface LintResult {
+  readonly findings: PlacedFinding[];
+  /** How many templates and runs were judged, and how many objects of other kinds. */
+  readonly analyses: number;
+  readonly others: number;
+  readonly passedOver: number;
+  readonly silenced: number;
+}
+
+interface Located extends Finding {
+  readonly position: Position;
+  /** The rendering that it was found in. */
+  readonly variant?: string;
+}
 
 /** Every finding in these files and folders, in order of place. One bad file or document does not hide the others. */
-export async function lintPaths(paths: readonly string[]): Promise<{ findings: PlacedFinding[]; analyses: number }> {
-  const findings: PlacedFinding[] = [];
-  const add = (position: Position, { path, rule, message, remedy }: Finding): number =>
-    findings.push({
-      ...position,
-      severity: RULES[rule].severity,
-      rule,
-      field: pathText(path),
-      message: withField(path, message),
-      remedy,
-    });
+export async function lintPaths(paths: readonly string[], options: ReadOptions): Promise<LintResult> {
+  const repository = await readRepository(paths, options);
+  const found: Located[] = repository.unreadable.flatMap(({ problems }) => problems.map(unreadable));
 
-  /** What `work` gives, unless it finds the input wrong, which is then reported. */
-  async function reporting<Result>(
-    document: Document | undefined,
-    work: () => Result | Promise<Result>,
-  ): Promise<Result[]> {
+  const instanceIds = [configSchema.parse({}).instanceId];
+  for (const file of repository.configs) {
     try {
-      return [await work()];
+      instanceIds.push(loadConfig(file).config.instanceId);
     } catch (error) {
-      const as = document ? problemFinding : unreadable;
-      if (error instanceof InvalidFile) for (const problem of error.problems) add(problem.position, as(problem));
-      else if (error instanceof InvalidInput && document)
-        for (const problem of error.problems) add(document.locate(problem.path), as(problem));
-      else throw error;
-      return [];
+      if (!(error instanceof InvalidFile)) throw error;
+      found.push(...error.problems.map(invalidConfig));
     }
   }
 
-  const runs: AnalysisFile[] = [];
-  const templates: (Template & { document: Document })[] = [];
-  let analyses = 0;
-  for (const file of new Set(paths.flatMap(filesNamedBy))) {
-    const documents = (await reporting(undefined, () => readDocuments([file], LINTED))).flat();
-    // A Secret in a repository is usually encrypted, and no rule needs its value.
-    for (const document of documents.filter(({ kind }) => kind !== "Secret")) {
-      await reporting(document, () => {
-        const ofExperiments = lintExperiments(document.value);
-        for (const finding of ofExperiments) add(document.locate(finding.path), finding);
-        if (ofExperiments.length > 0) analyses++;
-        const sorted = sortDocuments([document]);
-        analyses += sorted.runs.length + sorted.templates.length;
-        runs.push(...sorted.runs);
-        for (const found of sorted.templates) {
-          templates.push({
-            ...refOf(found),
-            spec: parseTemplateSpec(found.spec),
-            annotations: found.metadata.annotations ?? undefined,
-            document,
-          });
-        }
-      });
-    }
+  // A Secret in a repository is usually encrypted, and no rule needs its value.
+  const objects = repository.bundles.flatMap((bundle) =>
+    bundle.documents.filter(({ kind }) => kind !== "Secret").map((document) => ({ document, bundle })),
+  );
+  const surroundings = { templates: objects.flatMap(templateAt), hasUnseen: mayHideTemplates(repository), instanceIds };
+  const counts = { analyses: 0, others: repository.configs.length, passedOver: repository.passedOver.length };
+  for (const object of objects) {
+    const findings = await findingsOf(object, surroundings);
+    if (findings) counts[ANALYSES.uses(object.document) ? "analyses" : "others"]++;
+    found.push(...(findings ?? []));
   }
 
-  const check = async (document: Document, work: () => Promise<Finding[]>): Promise<void> => {
-    for (const finding of (await reporting(document, work)).flat()) add(document.locate(finding.path), finding);
-  };
-  for (const { document, spec, metadata } of runs) {
-    await check(document, () => lintRun({ spec: parseRunSpec(spec), annotations: metadata.annotations ?? undefined }));
-  }
-  for (const template of templates)
-    await check(template.document, () => lintTemplate(template, beside(template.document, templates)));
-
+  const files = [...repository.configs, ...objects.map(({ document }) => document.locate([]).file)];
+  const { kept, silenced } = withoutSilenced(merged(found), files);
+  const findings = kept.filter(({ position }) => !options.isExcluded(position.file)).map(placed);
   findings.sort((a, b) => (a.file === b.file ? a.line - b.line || a.column - b.column : a.file < b.file ? -1 : 1));
-  return { findings, analyses };
+  return { ...counts, findings, silenced };
 }
 
-function unreadable({ path, message }: Pick<Finding, "path" | "message">): Finding {
-  return {
-    rule: "unreadable",
-    path,
-    message,
-    remedy: "Mend the file. If it is a chart's template, lint what helm template prints.",
+/** What Flux, envsubst or Kustomize fills in before the cluster sees it. */
+const VARIABLE = /\$\{[^}]*\}|^\$\(\w+\)$/;
+
+async function findingsOf(object: PlacedObject, surroundings: Surroundings): Promise<Located[] | undefined> {
+  const { document, bundle } = object;
+  const findings = await lintObject(object, surroundings).catch((error: unknown): (Finding | Located)[] => {
+    if (error instanceof InvalidFile) return error.problems.map((problem) => ({ ...problem, ...problemFinding(problem) }));
+    if (error instanceof InvalidInput) return error.problems.map(problemFinding);
+    throw error;
+  });
+  const awaitsValue = ({ path, rule }: Finding): boolean => {
+    const value = valueAt(document.value, rule === "always-errors" ? [...path, "prometheus", "address"] : path);
+    // A query's own rules allow for variables.
+    return typeof value === "string" && VARIABLE.test(value) && path.at(-1) !== "query" && rule !== "unknown-field";
   };
+  return findings
+    ?.filter((finding) => !awaitsValue(finding))
+    .map((finding) => ({ position: document.locate(finding.path), ...finding, variant: bundle.variant }));
 }
 
-/** Only within a folder: a template of the same name elsewhere is most likely another team's, or another environment's. */
-function beside(document: Document, templates: readonly (Template & { document: Document })[]): TemplateLookup {
-  const folderOf = (other: Document): string => dirname(other.locate([]).file);
-  return (ref) =>
-    Promise.resolve(
-      templates.find(
-        (other) => templateTitle(other) === templateTitle(ref) && folderOf(other.document) === folderOf(document),
-      ),
-    );
+function unreadable(problem: Problem & { position: Position }): Located {
+  return { ...problem, rule: "unreadable", remedy: "Mend the file, or leave it out with --exclude." };
 }
 
-function filesNamedBy(path: string): string[] {
-  const files = filesAt(path);
-  if (files.length === 0) note(`${path}  warning: there is no ${ANALYSES.what} in this folder`);
-  return files;
+function invalidConfig(problem: Problem & { position: Position }): Located {
+  return { ...problem, rule: "invalid-config", remedy: "Correct it: podless does not start with this file." };
 }
 
-function filesAt(path: string): string[] {
-  if (path === "-" || !statSync(path, { throwIfNoEntry: false })?.isDirectory()) return [path];
-  return readdirSync(path, { withFileTypes: true }).flatMap((entry) => {
-    const inner = join(path, entry.name);
-    if (entry.isDirectory()) return entry.name === ".git" || entry.name === "node_modules" ? [] : filesAt(inner);
-    return /\.(?:ya?ml|json)$/i.test(entry.name) && mayHoldAnalysis(inner) ? [inner] : [];
+/** A fault in a base is found again in every overlay. It is reported once, with the renderings that have it. */
+function merged(findings: readonly Located[]): Located[] {
+  const alike = new Map<string, Located[]>();
+  for (const finding of findings) {
+    const key = `${positionText(finding.position)} ${finding.rule} ${pathText(finding.path)} ${finding.message}`;
+    alike.set(key, [...(alike.get(key) ?? []), finding]);
+  }
+  return [...alike.values()].flatMap(([first, ...rest]) => {
+    if (!first?.variant) return first ?? [];
+    const more = rest.length > 0 ? ` and ${rest.length} more` : "";
+    return { ...first, remedy: `${first.remedy} This was found with ${first.variant}${more}.` };
   });
 }
 
-/** A folder also has charts and other files that are no YAML of ours, and that nobody asked about. */
-function mayHoldAnalysis(file: string): boolean {
-  const stats = statSync(file, { throwIfNoEntry: false });
-  if (!stats?.isFile() || stats.size > 16 * MAX_FILE_BYTES) return false;
-  // Without its zeros, UTF-16 reads as ASCII.
-  const text = readFileSync(file, "latin1").replaceAll("\0", "");
-  if (text.includes(INSTANCE_LABEL) && /experiment/i.test(text)) return true;
-  return /kind["']?\s{0,40}:\s{0,40}["']?(?:cluster)?ana?l[yi]/i.test(text);
+function withoutSilenced(findings: readonly Located[], linted: readonly string[]): { kept: Located[]; silenced: number } {
+  const files = new Set([...linted, ...findings.map(({ position }) => position.file)]);
+  const comments = new Map([...files].map((file) => [file, silencesIn(roughText(file), file)]));
+  const isSilenced = ({ rule, position: { file, line } }: Located): boolean =>
+    comments.get(file)?.silences.some(({ rules, from, to }) => rules.includes(rule) && line >= from && line <= to) ?? false;
+  const kept = findings.filter((finding) => !isSilenced(finding));
+  return { kept: [...kept, ...[...comments.values()].flatMap(({ faults }) => faults)], silenced: findings.length - kept.length };
+}
+
+function placed({ position, path, rule, message, remedy }: Located): PlacedFinding {
+  const { severity } = RULES[rule];
+  return { ...position, severity, rule, field: pathText(path), message: withField(path, message), remedy };
 }

@@ -14,8 +14,9 @@ import type { MetricPlan } from "../../../shared/kinds/analysis-run/plan.ts";
 import type { ProviderSpec } from "../../../shared/kinds/analysis-run/providers.ts";
 import type { Metric } from "../../../shared/kinds/analysis-run/spec.ts";
 import type { ProviderDescription, ResultType } from "../providers/provider.ts";
-import type { ConfiguredProvider } from "../providers/providers.ts";
-import type { Finding } from "./findings.ts";
+import type { Finding, LintedProvider } from "./findings.ts";
+import { shapeOf } from "./queries.ts";
+import { representativeValues } from "./tautology.ts";
 
 /** What an unquoted `all(result, # < 1)` leaves in YAML: a loop, and no `#`. */
 const CUT_AT_COMMENT = new RegExp(`\\b(?:${Object.keys(LOOPS).join("|")})\\([^#]*$`);
@@ -87,6 +88,8 @@ export function neverFails(
     if (constantOf(parseExpression(deciding)) === harmless) {
       return warning(field, `its ${field} is ${String(harmless)} whatever the result`, "Make it depend on result.");
     }
+    if (acceptsEveryNumber(conditions, provider))
+      return warning(field, `its ${field} is ${String(harmless)} for every number`, "Check its && and ||.");
   }
   if (failureLimit === Infinity) {
     return count === Infinity ? warning("failureLimit", "failureLimit is -1 and it has no count", "Add a count.") : [];
@@ -96,6 +99,14 @@ export function neverFails(
     return warning("failureLimit", cause, `Lower failureLimit to ${count - 1}, or raise count.`);
   }
   return [];
+}
+
+function acceptsEveryNumber(conditions: Conditions, { shape }: ProviderDescription): boolean {
+  const deciding = conditions.failureCondition || conditions.successCondition;
+  const values = representativeValues([parseExpression(deciding ?? "")]);
+  const isHarmless = (result: unknown): boolean =>
+    !["Failed", "Error"].includes(evaluateConditions(result, conditions, 0, shape).phase);
+  return values.length > 0 && (values.every(isHarmless) || values.every((value) => isHarmless([value])));
 }
 
 interface EmptyResult {
@@ -130,13 +141,27 @@ const EMPTY_RESULTS: Readonly<Partial<Record<string, readonly EmptyResult[]>>> =
 } satisfies Record<keyof ProviderSpec, readonly EmptyResult[]>;
 
 /** Tries the conditions on a canary that has no traffic, unless a no-data policy decides that case. */
-export function withoutData({ metric, noData }: MetricPlan, provider: ConfiguredProvider): Finding[] {
+export function withoutData({ metric, noData }: MetricPlan, provider: LintedProvider): Finding[] {
   const conditions = analysable(metric);
   const fields = CONDITION_FIELDS.filter((field) => conditions?.[field]);
   const [field] = fields;
-  if (!conditions || !field || noData) return [];
+  if (!conditions || !field) return [];
 
-  const nothings = (EMPTY_RESULTS[provider.name] ?? []).filter(({ type }) => provider.results.includes(type));
+  // A query that makes up a number hides the lack of data from the conditions, and from any policy too.
+  const { blank, selects, isScalar, isNeverEmpty } = shapeOf(provider) ?? {};
+  if (selects && typeof blank === "number" && !Number.isNaN(blank)) {
+    const result = provider.results.includes("number") && isScalar ? blank : [blank];
+    if (evaluateConditions(result, conditions, 0, provider.shape).phase === "Successful") {
+      const message = `passes when no series matches its query, which then gives ${blank}`;
+      const remedy = "Drop the fallback, or tie it to a series that must be there, as in or 0 * sum(up{…}).";
+      return [{ rule: "passes-without-data", path: ["provider", "prometheus", "query"], message, remedy }];
+    }
+  }
+  if (noData || selects === false) return [];
+
+  const nothings = (EMPTY_RESULTS[provider.name] ?? []).filter(
+    (nothing) => provider.results.includes(nothing.type) && !(isNeverEmpty && nothing === NO_SERIES),
+  );
   const first = (phase: string, among = nothings): EmptyResult | undefined =>
     among.find(({ result }) => evaluateConditions(result, conditions, 0, provider.shape).phase === phase);
   const policy = `say what no data means with the annotation ${NO_DATA_ANNOTATION}`;

@@ -1,6 +1,7 @@
-import type { Problem } from "../../../shared/base/errors.ts";
+import type { Path, Problem } from "../../../shared/base/errors.ts";
 import type { MetricPlan } from "../../../shared/kinds/analysis-run/plan.ts";
 import type { ConfiguredProvider } from "../providers/providers.ts";
+import type { QueryReading } from "./promql.ts";
 
 /** An error cannot give a useful verdict. A warning runs as it would in Argo. */
 export const RULES = {
@@ -11,9 +12,21 @@ export const RULES = {
   "invalid-job": { severity: "error", summary: "A Job whose resources are not quantities" },
   "broken-condition": { severity: "error", summary: "A condition that cannot be evaluated on any result" },
   "condition-type": { severity: "error", summary: "A condition that does not fit its provider's result" },
+  "broken-query": { severity: "error", summary: "A query that no dialect of PromQL can parse" },
+  "refused-by-cluster": { severity: "error", summary: "An object that the API server would refuse" },
+  "missing-argument": { severity: "error", summary: "A template's argument that its caller does not give" },
+  "endless-step": { severity: "error", summary: "A step that waits for a metric that never ends" },
+  "misplaced-label": { severity: "error", summary: "The instance label on an object that Argo then ignores" },
+  "invalid-config": { severity: "error", summary: "A podless.yaml that podless would refuse" },
+  "invalid-ignore": { severity: "error", summary: "A podless-ignore comment without a rule or a reason" },
   "never-fails": { severity: "warning", summary: "A metric that can never fail" },
   "passes-without-data": { severity: "warning", summary: "A metric that passes on no data or NaN" },
   "unguarded-index": { severity: "warning", summary: "An index into a result that may be empty" },
+  "first-of-many": { severity: "warning", summary: "A condition that judges only the first of several values" },
+  "query-syntax": { severity: "warning", summary: "A query that Prometheus' grammar refuses" },
+  "missing-template": { severity: "warning", summary: "A template that is named, and is not in the files" },
+  "background-only": { severity: "warning", summary: "A Rollout that no analysis holds back" },
+  "lost-policy": { severity: "warning", summary: "A no-data policy that does not reach the run" },
   "ignored-condition": { severity: "warning", summary: "A condition that its provider ignores" },
   "literal-path": { severity: "warning", summary: "A jsonPath that selects nothing from the reply" },
   "reads-as-zero": { severity: "warning", summary: "A count or a limit that is silently taken for 0" },
@@ -29,5 +42,10 @@ export interface Finding extends Problem {
   readonly remedy: string;
 }
 
+/** A metric's provider, with what the grammar made of its PromQL. */
+export interface LintedProvider extends ConfiguredProvider {
+  readonly queries: readonly (QueryReading & { readonly path: Path })[];
+}
+
 /** A lint rule for one metric. The paths of its findings are relative to that metric. */
-export type MetricRule = (plan: MetricPlan, provider: ConfiguredProvider) => Finding[];
+export type MetricRule = (plan: MetricPlan, provider: LintedProvider) => Finding[];

@@ -13,14 +13,17 @@ import {
 import { providerOf } from "../providers/providers.ts";
 import { brokenCondition, conditionType, neverFails, withoutData } from "./conditions.ts";
 import type { Finding, MetricRule } from "./findings.ts";
-import { alwaysErrors, dryRuns, ignoredCondition, jobQuantities, literalPath, readsAsZero } from "./settings.ts";
+import { firstOfMany, querySyntax, readQueries } from "./queries.ts";
+import { alwaysErrors, dryRuns, foreignPlugin, ignoredCondition, jobQuantities, literalPath, readsAsZero } from "./settings.ts";
 
 const METRIC_RULES: readonly MetricRule[] = [
   brokenCondition,
   conditionType,
+  querySyntax,
   jobQuantities,
   neverFails,
   withoutData,
+  firstOfMany,
   ignoredCondition,
   literalPath,
   readsAsZero,
@@ -47,8 +50,11 @@ export async function lint(analysis: Analysis): Promise<Finding[]> {
     ]),
   );
   for (const plan of plans) {
-    const provider = await providerOf(substituteIn(spec.metrics[plan.index]?.provider ?? {}, known, []));
-    for (const finding of METRIC_RULES.flatMap((rule) => rule(plan, provider))) {
+    const configured = await providerOf(substituteIn(spec.metrics[plan.index]?.provider ?? {}, known, []));
+    const provider = { ...configured, queries: await readQueries(plan.metric) };
+    // A plugin judges by itself, in ways that we cannot know.
+    const rules = provider.name === "plugin" ? [foreignPlugin] : METRIC_RULES;
+    for (const finding of rules.flatMap((rule) => rule(plan, provider))) {
       const path = ["spec", "metrics", plan.index, ...finding.path];
       findings.push({ ...finding, path, message: `metric ${JSON.stringify(plan.name)} ${finding.message}` });
     }

@@ -1,10 +1,12 @@
 import type { Path } from "../../../shared/base/errors.ts";
-import { isObject } from "../../../shared/base/json.ts";
+import { isObject, valueAt } from "../../../shared/base/json.ts";
 import { InvalidQuantity, parseQuantity } from "../../../shared/base/quantity.ts";
 import { quoted } from "../../../shared/base/text.ts";
+import { suggestion } from "../../../shared/base/validation.ts";
 import { SECRET_PLACEHOLDER } from "../../../shared/kinds/analysis-run/arguments.ts";
 import { CONDITION_FIELDS } from "../../../shared/kinds/analysis-run/conditions.ts";
 import { isInteger, type MetricPlan } from "../../../shared/kinds/analysis-run/plan.ts";
+import { COMPARE_PLUGIN, providerNames } from "../../../shared/kinds/analysis-run/providers.ts";
 import type { AnalysisSpec } from "../../../shared/kinds/analysis-run/spec.ts";
 import type { ConfiguredProvider } from "../providers/providers.ts";
 import type { Finding } from "./findings.ts";
@@ -42,6 +44,18 @@ export function alwaysErrors(_: MetricPlan, { name, problems = [] }: ConfiguredP
   }));
 }
 
+export function foreignPlugin({ metric }: MetricPlan): Finding[] {
+  const [name = ""] = providerNames(metric.provider);
+  return [
+    {
+      rule: "always-errors",
+      path: ["provider", "plugin"],
+      message: `uses the plugin ${quoted(name)}, which podless cannot run.${suggestion(name, [COMPARE_PLUGIN])}`,
+      remedy: "Leave this analysis to Argo's controller.",
+    },
+  ];
+}
+
 /** The CRD lets any text be a Job's quantity, and Argo's controller then cannot read the object at all. */
 export function jobQuantities({ metric }: MetricPlan): Finding[] {
   const at = ["provider", "job", "spec", "template", "spec"];
@@ -59,10 +73,9 @@ export function jobQuantities({ metric }: MetricPlan): Finding[] {
 
 /** The elements or fields of whatever is at `path`. A Job's spec has no schema of ours, so it may be anything. */
 function entriesAt(root: unknown, path: Path): { path: Path; value: unknown }[] {
-  const entriesOf = (value: unknown): [string | number, unknown][] =>
-    Array.isArray(value) ? [...value.entries()] : isObject(value) ? Object.entries(value) : [];
-  const holder = path.reduce((value, part) => entriesOf(value).find(([key]) => key === part)?.[1], root);
-  return entriesOf(holder).map(([key, value]) => ({ path: [...path, key], value }));
+  const holder = valueAt(root, path);
+  const entries: [string | number, unknown][] = Array.isArray(holder) ? [...holder.entries()] : isObject(holder) ? Object.entries(holder) : [];
+  return entries.map(([key, value]) => ({ path: [...path, key], value }));
 }
 
 function isQuantity(text: string): boolean {

@@ -68,6 +68,7 @@ describe.skipIf(lacks("prometheus"))("a backtest against a real Prometheus", () 
     ["gaps", GAPPED, { initialDelay: "90s" }],
     ["gaps that are Errors", GAPPED, { successCondition: "result[0] > 0" }],
     ["gaps that are waited for", GAPPED, {}, "wait"],
+    ["a condition that reads the clock", "vector(1)", { successCondition: "now().Minute() < 30" }],
     ["a single measurement", QUERY, { count: null, interval: null, failureLimit: 0 }],
     ["a condition that holds a secret", QUERY, { successCondition: "result[0] > 0.9 || int('{{args.token}}') > 0" }],
   ])("gives the runs that single points give, from a few requests, for %s", async (_, query, fields, policy) => {

@@ -53,6 +53,25 @@ describe("lint", () => {
     [job(), "result > 0", null, ["ignored-condition"]],
     [job("1 GB"), null, null, ["invalid-job"]],
     [{ plugin: { "acme/x": {} } }, "result > 0", null, ["always-errors"]],
+    [{ plugin: { "acme/x": {} } }, null, null, ["always-errors"]],
+    [prometheus("sum(up) or vector(1)"), "len(result) > 0 && result[0] > 0.9", null, ["passes-without-data"]],
+    [prometheus("sum(up) or vector(0)"), "result[0] > 0.9", null, []],
+    [prometheus("sum(errors) or vector(0)"), "result[0] == 0", null, ["passes-without-data"]],
+    [prometheus("(sum(errors) or vector(0)) / sum(all)"), "result[0] == 0", null, ["unguarded-index"]],
+    [prometheus("scalar(sum(errors) or vector(0))"), "result < 1", null, ["passes-without-data"]],
+    [prometheus("up"), "len(result) > 0 && result[0] == 1", null, ["first-of-many"]],
+    [prometheus("up"), "len(result) > 0 && all(result, # == 1)", null, []],
+    [prometheus("sum(up"), "len(result) > 0 && result[0] == 1", null, ["broken-query"]],
+    [prometheus("summ(up)"), "len(result) > 0 && result[0] == 1", null, ["query-syntax"]],
+    [prometheus("sum(up) default 0"), "len(result) > 0 && result[0] == 1", null, []],
+    [{ plugin: { "podless/compare": { canary: prometheus(), baseline: prometheus("a{"), direction: "either" } } }, null, null, ["broken-query"]],
+    [prometheus(), "len(result) > 0 && (result[0] >= 0.9 || result[0] < 0.9)", null, ["never-fails"]],
+    [prometheus(), "len(result) > 0 && (result[0] > 0.9 || result[0] < 0.9)", null, []],
+    [prometheus(), "len(result) > 0 && (result[0] > -5 || 10 > result[0])", null, ["never-fails"]],
+    [prometheus(), "len(result) > 0 && (result[0] < 1 || result[0] > 1.0001)", null, []],
+    [prometheus(), "len(result) > 0 && (result[0] < 1 || result[0] * 2 > 9)", null, []],
+    [prometheus(), "len(result) > 0 && result[0] > 0", "len(result) > 0 && result[0] < 0.1 && result[0] > 0.9", ["never-fails"]],
+    [prometheus(), "len(result) > 0", null, []],
   ])("finds for %j with %j and %j: %j", async (provider, successCondition, failureCondition, rules) => {
     const found = await findings({ provider, successCondition, failureCondition });
     expect(found.map(({ rule }) => rule)).toEqual(rules);
@@ -81,6 +100,12 @@ describe("lint", () => {
   it("leaves no data to the policy, where there is one", async () => {
     const spec = parseRunSpec({ metrics: [{ ...metric, provider: prometheus(), successCondition: "result[0] > 1" }] });
     expect(await lint({ spec, annotations: { "podless.dev/no-data": "fail" } })).toEqual([]);
+  });
+
+  it("finds a fallback that keeps a no-data policy from ever applying", async () => {
+    const blind = { ...metric, provider: prometheus("sum(up) or vector(1)"), successCondition: "result[0] > 0" };
+    const found = await lint({ spec: parseRunSpec({ metrics: [blind] }), annotations: { "podless.dev/no-data": "fail" } });
+    expect(found).toMatchObject([{ rule: "passes-without-data", message: expect.stringContaining("then gives 1") }]);
   });
 
   it("names the metric and the field", async () => {

@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { CloudWatchClient, PutMetricDataCommand } from "@aws-sdk/client-cloudwatch";
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from "vitest";
@@ -9,20 +9,13 @@ import { eventually } from "../../../lab/eventually.ts";
 import { scratchFolder } from "../../../lab/folders.ts";
 import { startMoto } from "../../../lab/moto.ts";
 import { freePort } from "../../../lab/ports.ts";
-import { lacks } from "../../../lab/programs.ts";
+import { lacks, lacksDebian } from "../../../lab/programs.ts";
 import { startPrometheus, type Prometheus } from "../../../lab/prometheus.ts";
 import { useAws } from "../../../shared/egress/aws.ts";
 import { providerContextFor, measure, phaseOf } from "./measuring.ts";
 
 const MINUTE = 60_000;
 const now = Math.floor(Date.now() / MINUTE) * MINUTE;
-
-/** For a server that conda-forge does not have, so that the lab cannot install it. */
-function lacksDebian(name: string, program: string): boolean {
-  if (existsSync(program)) return false;
-  process.stderr.write(`A suite is skipped: it needs Debian's package ${name}.\n`);
-  return true;
-}
 
 describe.skipIf(lacks("prometheus"))("a real Prometheus", () => {
   let server: Prometheus;
