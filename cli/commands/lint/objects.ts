@@ -1,5 +1,6 @@
 // Gives each object of a repository to the rules for its kind.
 
+import { isDeepStrictEqual } from "node:util";
 import {
   callsIn,
   callsInVerification,
@@ -9,10 +10,10 @@ import {
   lintExperiments,
   lintRun,
   lintTemplate,
+  problemFinding,
   type Finding,
   type TemplatesInSight,
 } from "../../../functions/analysis/index.ts";
-import { isDeepStrictEqual } from "node:util";
 import { InvalidInput, type Problem } from "../../../shared/base/errors.ts";
 import { valueAt } from "../../../shared/base/json.ts";
 import { configSchema } from "../../../shared/config/config.ts";
@@ -132,10 +133,11 @@ async function lintVerification(spec: VerificationSpec, inFiles: TemplatesInSigh
     for (const finding of await lintTemplate(template, (ref) => Promise.resolve(ownOf(ref))))
       findings.push({ ...finding, path: ["spec", "templates", index, ...finding.path] });
   }
-  // A field that holds an argument was checked with a made-up value.
-  const isReal = ({ path, code }: Problem): boolean => code !== undefined || !JSON.stringify(valueAt(value, path) ?? "").includes("{{");
-  const problems = stepProblems(spec).filter(isReal);
-  return [...findings, ...problems.map((problem) => ({ ...problem, rule: problem.code ?? "invalid-spec", remedy: "Correct it: no run can start like this." }) as const)];
+  // A field that holds an argument without a value was checked with a made-up one.
+  const unknown = (spec.args ?? []).filter((argument) => argument.value === undefined);
+  const isReal = ({ path }: Problem): boolean =>
+    !unknown.some(({ name }) => JSON.stringify(valueAt(value, path) ?? "").includes(`args.${name}`));
+  return [...findings, ...stepProblems(spec).filter(isReal).map(problemFinding)];
 }
 
 /** What `verify` would refuse in each step, on a cluster that allows it. A drill's group is known only to a cluster. */

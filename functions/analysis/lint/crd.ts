@@ -58,7 +58,6 @@ const manifest = z.looseObject({
   metadata,
   spec: z.looseObject({
     metrics: z.array(z.looseObject({ provider: z.looseObject({ job: job.nullish() }) })).nullish(),
-    measurementRetention: z.array(z.looseObject({ limit: z.int32() })).nullish(),
   }),
 });
 

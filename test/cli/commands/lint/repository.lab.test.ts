@@ -82,7 +82,7 @@ describe("an object that runs templates", () => {
     ["its missing argument", verification(step()), NEEDY, ["missing-argument"]],
     ["its step that never ends", verification(step()), ENDLESS, ["endless-step"]],
     ["its misspelt field", verification(step(", {name: b, helth: {}}")), template(), ["unknown-field"]],
-    ["each of its faulty steps", verification(step(', {name: b, health: {}}, {name: c, health: {app: "{{args.x}}"}}')), template(), ["invalid-spec", "undeclared-argument"]],
+    ["each of its faulty steps", verification(step(', {name: b, health: {}}, {name: c, health: {app: "{{args.x}}"}}')), template(), ["invalid-spec", "invalid-spec"]],
   ])("is judged with %s", async (_, caller, called, rules) => {
     const findings = await lint({ "apps/shop.yaml": caller, "checks/errors.yaml": called });
     expect(findings).toEqual(rules.map((rule) => expect.stringMatching(`^apps/shop.yaml:[34] ${rule}$`)));

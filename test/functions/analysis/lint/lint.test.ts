@@ -71,7 +71,7 @@ describe("lint", () => {
     [prometheus(), "len(result) > 0 && (result[0] < 1 || result[0] > 1.0001)", null, []],
     [prometheus(), "len(result) > 0 && (result[0] < 1 || result[0] * 2 > 9)", null, []],
     [prometheus(), "len(result) > 0 && result[0] > 0", "len(result) > 0 && result[0] < 0.1 && result[0] > 0.9", ["never-fails"]],
-    [prometheus(), "len(result) > 0", null, []],
+    [prometheus(), "len(result) > 0", null, ["passes-without-data"]],
   ])("finds for %j with %j and %j: %j", async (provider, successCondition, failureCondition, rules) => {
     const found = await findings({ provider, successCondition, failureCondition });
     expect(found.map(({ rule }) => rule)).toEqual(rules);

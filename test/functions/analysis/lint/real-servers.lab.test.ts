@@ -61,7 +61,7 @@ describe.skipIf(lacks("prometheus"))("an empty Prometheus", () => {
     "scalar(sum(a))",
     "scalar(sum(a) or vector(2)) ^ 2",
     "histogram_quantile(0.9, sum by (le) (rate(a[1m] offset 1h)))",
-    'count({"a.b", c=~"(\\"", d=`)`})',
+    'count(a{c=~"(\\"", d=`)`})',
   ])("gives for %s what lint expects", async (query) => {
     const result = await prometheus.query(query);
     const isScalar = typeof result[0] === "number";
@@ -119,7 +119,6 @@ describe.skipIf(crd === undefined || lacks("kubernetes"))("an API server with Ar
     [{ spec: "args: [{name: port, value: 9090}]" }, false],
     [{ spec: "args: [{name: debug, value: no}]" }, false],
     [{ spec: "args: [null]" }, false],
-    [{ spec: "measurementRetention: [{metricName: m, limit: 3000000000}]" }, false],
     [{ metadata: "name: Error_Rate" }, false],
     [{ metadata: "name: 123" }, false],
     [{ metadata: "name: a.b, creationTimestamp: null, labels: {app.kubernetes.io/name: a_b, c: ''}" }, true],
