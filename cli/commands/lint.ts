@@ -20,7 +20,9 @@ interface Options {
 
 export function lintCommand(): Command {
   return new Command("lint")
-    .description("Find faults in analyses, in the Rollouts, Stages and Verifications that run them, and in podless.yaml")
+    .description(
+      "Find faults in analyses, in the Rollouts, Stages and Verifications that run them, and in podless.yaml",
+    )
     .argument("<paths...>", 'files, or folders to search, with their charts and overlays; "-" is standard input')
     .option("--strict", "fail on warnings too")
     .option("--exclude <pattern>", "leave out these paths, as in test or '**/*.draft.yaml'; may be repeated", repeated)
@@ -53,7 +55,8 @@ async function lint(paths: readonly string[], { strict, output, exclude = [], re
 
 function summaryOf({ findings, analyses, others, passedOver, silenced }: LintResult): string {
   const errors = findings.filter(({ severity }) => severity === "error").length;
-  const judged = counted(analyses, "analysis", "analyses") + (others > 0 ? ` and ${counted(others, "other object")}` : "");
+  const judged =
+    counted(analyses, "analysis", "analyses") + (others > 0 ? ` and ${counted(others, "other object")}` : "");
   const counts = [
     counted(errors, "error"),
     counted(findings.length - errors, "warning"),

@@ -10,7 +10,7 @@ import type { Placement } from "../../shared/kinds/kind.ts";
 import { NONE } from "../../shared/kinds/run.ts";
 import { parseWorkload, POD_CONTROLLER_TYPES, workloadText } from "../../shared/kubernetes/workloads.ts";
 import { checkContext, readConfiguration } from "../configuration.ts";
-import { EXIT, exitWith } from "../exit.ts";
+import { EXIT, exitWith, type ExitCode } from "../exit.ts";
 import { duration, pastTime, single, withConfigOptions, type SessionOptions } from "../options.ts";
 import { localAccess, type LocalAccess } from "../session.ts";
 import { note, print } from "../terminal/output.ts";
@@ -74,12 +74,23 @@ async function suggest(target: string, options: Options): Promise<void> {
     service: parse(dnsName, options.service ?? name, ["--service"]),
   };
   const request = requestOf(workload, options);
-  if (options.print === "workflow") return print(...workflowText(workload, options.cluster).split("\n"));
+  if (options.print === "workflow") print(...workflowText(workload, options.cluster).split("\n"));
+  else exitWith(await writeGate(request, access, placement, options));
+}
 
+type Access = ReturnType<typeof localAccess>;
+
+async function writeGate(
+  request: GateRequest,
+  access: Access,
+  placement: Placement,
+  options: Options,
+): Promise<ExitCode> {
+  const { workload } = request;
   const content = await learn(request, access, placement, options);
-  if (!content) return exitWith(EXIT.inconclusive);
+  if (!content) return EXIT.inconclusive;
   const { lines, interrupted } = await tryGate(content, access, placement);
-  if (interrupted) return exitWith(EXIT.interrupted);
+  if (interrupted) return EXIT.interrupted;
   note("", ...lines);
   for (const { name, data } of secretsOf(content.server))
     note(
@@ -88,6 +99,7 @@ async function suggest(target: string, options: Options): Promise<void> {
 
   const around = options.print === "verification" ? [verificationText(workload), "---"] : [];
   print(...[...around, templateText(content)].flatMap((text) => text.split("\n")));
+  return EXIT.ok;
 }
 
 function requestOf(workload: Workload, { source, label = {}, canary = false, print }: Options): GateRequest {
@@ -112,7 +124,7 @@ function requestOf(workload: Workload, { source, label = {}, canary = false, pri
 /** The gate from the first Prometheus that has enough of the workload's history, if any has. */
 async function learn(
   request: GateRequest,
-  access: ReturnType<typeof localAccess>,
+  access: Access,
   placement: Placement,
   options: Options,
 ): Promise<TemplateContent | undefined> {

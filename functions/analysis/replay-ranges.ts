@@ -16,7 +16,13 @@ import { asksForSigv4, headersOf, type ProviderContext, type Reading } from "./p
 import { providerOf, type ConfiguredProvider } from "./providers/providers.ts";
 import { plainFloat, reading } from "./providers/results.ts";
 import { assess, hasUnsuccessfulMetric } from "./rules/assess.ts";
-import { assessProviderResult, metricDueAt, withMeasurements, type MeasurementResult, type NewMeasurement } from "./rules/measurement.ts";
+import {
+  assessProviderResult,
+  metricDueAt,
+  withMeasurements,
+  type MeasurementResult,
+  type NewMeasurement,
+} from "./rules/measurement.ts";
 import { MASK, redacted } from "./rules/redact.ts";
 import { trim } from "./rules/trim.ts";
 import { readSecrets } from "./secrets.ts";
@@ -98,7 +104,9 @@ async function measuresOf(
 }
 
 /** Judging is most of a backtest's work, and a counter of errors or restarts gives the same value for hours on end. */
-function judgeOf(query: Parameters<typeof assessProviderResult>[1]): (found: Reading, at: Instant) => MeasurementResult {
+function judgeOf(
+  query: Parameters<typeof assessProviderResult>[1],
+): (found: Reading, at: Instant) => MeasurementResult {
   const readsClock = /\bnow\b/.test(`${query.metric.successCondition} ${query.metric.failureCondition}`);
   let last: { found: Reading; result: MeasurementResult } | undefined;
   return (found, at) => {

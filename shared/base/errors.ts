@@ -37,6 +37,17 @@ export function within(at: Path, check: () => unknown): void {
   }
 }
 
+/** What `check` finds wrong with its input. */
+export function problemsOf(check: () => unknown): readonly Problem[] {
+  try {
+    check();
+    return [];
+  } catch (error) {
+    if (error instanceof InvalidInput) return error.problems;
+    throw error;
+  }
+}
+
 export function refuse(path: Path, message: string): never {
   throw new InvalidInput([{ path, message }]);
 }

@@ -28,7 +28,7 @@ export interface Replayable {
   readonly timeout?: number;
 }
 
-interface Schedule {
+export interface Schedule {
   readonly starts: readonly Instant[];
   /** The time between starts. */
   readonly every: number;
@@ -59,7 +59,7 @@ function watchedBy({ count, consecutiveSuccessLimit, interval, initialDelay }: M
   return Math.min(count, consecutiveSuccessLimit, inTime) * interval;
 }
 
-interface Replayed {
+export interface Replayed {
   readonly runs: AnalysisRun[];
   readonly interrupted: boolean;
 }

@@ -52,9 +52,10 @@ export async function replayHistory(
   if (left > 0 && !interrupted) note(`Left out: ${left} of the starts, whose schedules run past the present.`);
   exitByWorst(runs, interrupted);
   if (!interrupted) writeReports({ junit, markdown }, runs);
-  if (!output) return print(...backtestLines(runs, schedule));
-  const items = runs.map((run) => runObject(run, analysisRunKind.apiVersion));
-  await printData({ summary: backtestSummary(runs), coverage, items }, output);
+  if (output) {
+    const items = runs.map((run) => runObject(run, analysisRunKind.apiVersion));
+    await printData({ summary: backtestSummary(runs), coverage, items }, output);
+  } else print(...backtestLines(runs, schedule));
 }
 
 async function replayOne(subject: Replayable, at: Instant, options: ReplayOptions): Promise<void> {

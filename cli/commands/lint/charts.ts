@@ -11,13 +11,19 @@ import { roughText } from "./search.ts";
  */
 export function valuesFilesOf(chart: string): (string | undefined)[] {
   const matching = (folder: string, pattern: RegExp): string[] =>
-    (existsSync(folder) ? readdirSync(folder) : []).filter((name) => pattern.test(name)).map((name) => join(folder, name));
+    (existsSync(folder) ? readdirSync(folder) : [])
+      .filter((name) => pattern.test(name))
+      .map((name) => join(folder, name));
   const files = [...matching(chart, /^values[.-].+\.ya?ml$/), ...matching(join(chart, "ci"), /-values\.ya?ml$/)];
   return files.length > 0 ? files : [undefined];
 }
 
 /** Throws `NotRendered`, or `InvalidFile` if what Helm printed cannot be read. */
-export async function renderChart(chart: string, values: string | undefined, uses: (document: Document) => boolean): Promise<Bundle> {
+export async function renderChart(
+  chart: string,
+  values: string | undefined,
+  uses: (document: Document) => boolean,
+): Promise<Bundle> {
   const output = await render(["helm", "template", resolve(chart), ...(values ? ["--values", resolve(values)] : [])]);
   const documents = ourDocuments(output).flatMap((text) => {
     const file = join(chart, /^# Source: [^/]+\/(.+)/m.exec(text)?.[1] ?? "Chart.yaml");
@@ -42,7 +48,8 @@ export async function renderChart(chart: string, values: string | undefined, use
  * same indentation, counting from the top of both. One that has none, as from `toYaml`, gets the nearest above it.
  */
 function positionsIn(template: string, rendered: string): (position: Position) => Position {
-  const keysOf = (text: string): (string | undefined)[] => text.split("\n").map((line) => /^[ -]*[\w./-]+:/.exec(line)?.[0]);
+  const keysOf = (text: string): (string | undefined)[] =>
+    text.split("\n").map((line) => /^[ -]*[\w./-]+:/.exec(line)?.[0]);
   const [written, printed] = [keysOf(template), keysOf(rendered)];
   const kind = /^kind:.*/m.exec(rendered)?.[0];
   // A template may hold several objects.

@@ -72,7 +72,8 @@ const VARIABLE = /\$\{[^}]*\}|^\$\(\w+\)$/;
 async function findingsOf(object: PlacedObject, surroundings: Surroundings): Promise<Located[] | undefined> {
   const { document, bundle } = object;
   const findings = await lintObject(object, surroundings).catch((error: unknown): (Finding | Located)[] => {
-    if (error instanceof InvalidFile) return error.problems.map((problem) => ({ ...problem, ...problemFinding(problem) }));
+    if (error instanceof InvalidFile)
+      return error.problems.map((problem) => ({ ...problem, ...problemFinding(problem) }));
     if (error instanceof InvalidInput) return error.problems.map(problemFinding);
     throw error;
   });
@@ -108,13 +109,20 @@ function merged(findings: readonly Located[]): Located[] {
   });
 }
 
-function withoutSilenced(findings: readonly Located[], linted: readonly string[]): { kept: Located[]; silenced: number } {
+function withoutSilenced(
+  findings: readonly Located[],
+  linted: readonly string[],
+): { kept: Located[]; silenced: number } {
   const files = new Set([...linted, ...findings.map(({ position }) => position.file)]);
   const comments = new Map([...files].map((file) => [file, silencesIn(roughText(file), file)]));
   const isSilenced = ({ rule, position: { file, line } }: Located): boolean =>
-    comments.get(file)?.silences.some(({ rules, from, to }) => rules.includes(rule) && line >= from && line <= to) ?? false;
+    comments.get(file)?.silences.some(({ rules, from, to }) => rules.includes(rule) && line >= from && line <= to) ??
+    false;
   const kept = findings.filter((finding) => !isSilenced(finding));
-  return { kept: [...kept, ...[...comments.values()].flatMap(({ faults }) => faults)], silenced: findings.length - kept.length };
+  return {
+    kept: [...kept, ...[...comments.values()].flatMap(({ faults }) => faults)],
+    silenced: findings.length - kept.length,
+  };
 }
 
 function placed({ position, path, rule, message, remedy }: Located): PlacedFinding {

@@ -14,14 +14,14 @@ import {
   type Finding,
   type TemplatesInSight,
 } from "../../../functions/analysis/index.ts";
-import { InvalidInput, type Problem } from "../../../shared/base/errors.ts";
+import { problemsOf, type Problem } from "../../../shared/base/errors.ts";
 import { valueAt } from "../../../shared/base/json.ts";
 import { configSchema } from "../../../shared/config/config.ts";
 import { parseRunSpec, parseTemplateSpec, type TemplateRef } from "../../../shared/kinds/analysis-run/spec.ts";
-import { templateTitle, type Template } from "../../../shared/kinds/analysis-run/templates.ts";
+import { templateTitle, type Template, type TemplateLookup } from "../../../shared/kinds/analysis-run/templates.ts";
 import { refOf as refOfGiven } from "../../../shared/kinds/verification/analysis.ts";
 import { verificationKind } from "../../../shared/kinds/verification/kind.ts";
-import { planVerification } from "../../../shared/kinds/verification/plan.ts";
+import { planRollback, planVerification } from "../../../shared/kinds/verification/plan.ts";
 import { listSteps, type VerificationSpec } from "../../../shared/kinds/verification/spec.ts";
 import type { Document } from "../../../shared/manifests/documents.ts";
 import { verificationIn } from "../../../shared/manifests/verification.ts";
@@ -64,7 +64,9 @@ export function templateAt(object: PlacedObject): PlacedTemplate[] {
 
 function parseTemplate(document: Document): Template | undefined {
   const [file] = sortDocuments([document]).templates;
-  return file && { ...refOf(file), spec: parseTemplateSpec(file.spec), annotations: file.metadata.annotations ?? undefined };
+  return (
+    file && { ...refOf(file), spec: parseTemplateSpec(file.spec), annotations: file.metadata.annotations ?? undefined }
+  );
 }
 
 /** `undefined` for an object that has nothing to do with us. Throws `InvalidInput` or `InvalidFile` for a faulty one. */
@@ -77,14 +79,17 @@ export async function lintObject(object: PlacedObject, surroundings: Surrounding
 
   const [run] = sortDocuments([document]).runs;
   if (run) {
-    const findings = await lintRun({ spec: parseRunSpec(run.spec), annotations: run.metadata.annotations ?? undefined });
+    const findings = await lintRun({
+      spec: parseRunSpec(run.spec),
+      annotations: run.metadata.annotations ?? undefined,
+    });
     return [...findings, ...lintAgainstCrd(value)];
   }
   const own = lintCaller(value, surroundings.instanceIds);
   const template = parseTemplate(document);
   if (template) {
     // A template of the same name further away is most likely another team's, or another environment's.
-    const beside = (ref: TemplateRef) => Promise.resolve(nearest(ref, object, surroundings).beside[0]?.template);
+    const beside: TemplateLookup = (ref) => Promise.resolve(nearest(ref, object, surroundings).beside[0]?.template);
     return [...own, ...(await lintTemplate(template, beside)), ...lintAgainstCrd(value)];
   }
 
@@ -95,11 +100,16 @@ export async function lintObject(object: PlacedObject, surroundings: Surrounding
 }
 
 /** The templates that an object could mean: those in its own bundle or else its folder, and all of them. */
-function nearest(ref: TemplateRef, from: PlacedObject, { templates }: Surroundings): Record<"beside" | "all", PlacedTemplate[]> {
+function nearest(
+  ref: TemplateRef,
+  from: PlacedObject,
+  { templates }: Surroundings,
+): Record<"beside" | "all", PlacedTemplate[]> {
   const namespaceOf = ({ document }: PlacedObject): unknown => valueAt(document.value, ["metadata", "namespace"]);
   const home = ref.clusterScope ? undefined : namespaceOf(from);
   const all = templates.filter(
-    (each) => templateTitle(each.ref) === templateTitle(ref) && (home === undefined || (namespaceOf(each) ?? home) === home),
+    (each) =>
+      templateTitle(each.ref) === templateTitle(ref) && (home === undefined || (namespaceOf(each) ?? home) === home),
   );
   const together = all.filter(({ bundle }) => bundle === from.bundle);
   const inFolder = all.filter(({ bundle }) => bundle.folder !== undefined && bundle.folder === from.bundle.folder);
@@ -113,19 +123,25 @@ function templatesInSight(from: PlacedObject, surroundings: Surroundings): Templ
       const { beside, all } = nearest(ref, from, surroundings);
       const [first, ...others] = beside.length > 0 ? beside : all;
       if (!first) return surroundings.hasUnseen ? "unknown" : undefined;
-      const isSure = !first.bundle.isPatched && others.every(({ template }) => isDeepStrictEqual(template, first.template));
+      const isSure =
+        !first.bundle.isPatched && others.every(({ template }) => isDeepStrictEqual(template, first.template));
       return (isSure && first.template) || "unknown";
     },
   };
 }
 
-async function lintVerification(spec: VerificationSpec, inFiles: TemplatesInSight, { value }: Document): Promise<Finding[]> {
+async function lintVerification(
+  spec: VerificationSpec,
+  inFiles: TemplatesInSight,
+  { value }: Document,
+): Promise<Finding[]> {
   const own = (spec.templates ?? []).map((given) => ({
     ...refOfGiven(given),
     spec: parseTemplateSpec(given.spec),
     annotations: given.metadata.annotations ?? undefined,
   }));
-  const ownOf = (ref: TemplateRef): Template | undefined => own.find((each) => templateTitle(each) === templateTitle(ref));
+  const ownOf = (ref: TemplateRef): Template | undefined =>
+    own.find((each) => templateTitle(each) === templateTitle(ref));
   const inSight = { names: inFiles.names, find: (ref: TemplateRef) => ownOf(ref) ?? inFiles.find(ref) };
 
   const findings = callsInVerification(spec).flatMap((call) => lintCall(call, inSight));
@@ -137,22 +153,21 @@ async function lintVerification(spec: VerificationSpec, inFiles: TemplatesInSigh
   const unknown = (spec.args ?? []).filter((argument) => argument.value === undefined);
   const isReal = ({ path }: Problem): boolean =>
     !unknown.some(({ name }) => JSON.stringify(valueAt(value, path) ?? "").includes(`args.${name}`));
-  return [...findings, ...stepProblems(spec).filter(isReal).map(problemFinding)];
+  return [...findings, ...planProblems(spec).filter(isReal).map(problemFinding)];
 }
 
-/** What `verify` would refuse in each step, on a cluster that allows it. A drill's group is known only to a cluster. */
-function stepProblems(spec: VerificationSpec): Problem[] {
-  const site = { config: configSchema.parse({ clusters: { [DEFAULT_CLUSTER]: DEFAULT_CAPABILITIES } }), cluster: DEFAULT_CLUSTER };
-  const args = spec.args?.map(({ name, value = "unknown" }) => ({ name, value }));
-  return listSteps(spec).flatMap(({ step, type, path }) => {
-    try {
-      if (type !== "chaos") planVerification({ ...spec, args, steps: [step] }, site);
-      return [];
-    } catch (error) {
-      if (!(error instanceof InvalidInput)) throw error;
-      return error.problems.map((problem) =>
+/** What `verify` would refuse in each step and in the rollback. A drill's group is known only to a cluster. */
+function planProblems(written: VerificationSpec): Problem[] {
+  const config = configSchema.parse({ clusters: { [DEFAULT_CLUSTER]: { ...DEFAULT_CAPABILITIES, rollback: {} } } });
+  const site = { config, cluster: DEFAULT_CLUSTER };
+  const spec = { ...written, args: written.args?.map(({ name, value = "unknown" }) => ({ name, value })) };
+  // Planning stops at the first fault, so each step is planned alone.
+  const ofSteps = listSteps(spec)
+    .filter(({ type }) => type !== "chaos")
+    .flatMap(({ step, path }) =>
+      problemsOf(() => planVerification({ ...spec, steps: [step], onFailure: undefined }, site)).map((problem) =>
         problem.path[1] === "steps" ? { ...problem, path: [...path, ...problem.path.slice(3)] } : problem,
-      );
-    }
-  });
+      ),
+    );
+  return [...ofSteps, ...problemsOf(() => planRollback(spec, [], site))];
 }

@@ -27,7 +27,9 @@ export interface Overlay {
 }
 
 const paths = listOf(z.string());
-const patchList = listOf(z.union([z.string(), z.object({ path: z.string().optional() }).transform(({ path }) => path)]));
+const patchList = listOf(
+  z.union([z.string(), z.object({ path: z.string().optional() }).transform(({ path }) => path)]),
+);
 
 const kustomization = z.object({
   kind: z.string().optional(),
@@ -50,7 +52,8 @@ export function readOverlay(folder: string, around: readonly string[] = []): Ove
   if (!file || !data || around.includes(resolve(folder))) return undefined;
 
   const included = [...data.resources, ...data.bases, ...data.components].map((path) => join(folder, path));
-  const isFile = (path: string): boolean => path.length < 4096 && statSync(path, { throwIfNoEntry: false })?.isFile() === true;
+  const isFile = (path: string): boolean =>
+    path.length < 4096 && statSync(path, { throwIfNoEntry: false })?.isFile() === true;
   const inner = included.filter((path) => !isFile(path)).map((path) => readOverlay(path, [...around, resolve(folder)]));
   const bases = inner.filter((base) => base !== undefined);
   const patches = [...data.patches, ...data.patchesStrategicMerge, ...data.patchesJson6902];
@@ -99,7 +102,8 @@ function originsOf(built: Document, written: readonly Document[]): Document[] {
 function writerOf(built: Document, path: Path, sources: readonly Document[]): Document | undefined {
   const value = valueAt(built.value, path);
   // Checking has given an unquoted number its spelling, in the built object only.
-  const isSame = (other: unknown): boolean => isDeepStrictEqual(other, value) || (typeof other !== "object" && JSON.stringify(other) === value);
+  const isSame = (other: unknown): boolean =>
+    isDeepStrictEqual(other, value) || (typeof other !== "object" && JSON.stringify(other) === value);
   return sources.find((source) => isSame(valueAt(source.value, path))) ?? sources[0];
 }
 

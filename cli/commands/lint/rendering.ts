@@ -33,7 +33,8 @@ export async function render(...commands: readonly (readonly [string, ...string[
       return (await promisify(execFile)(program, args, options)).stdout;
     } catch (error) {
       if (errorCode(error) === "ENOENT") continue;
-      const said = isObject(error) && typeof error.stderr === "string" ? /^error: (.*)/im.exec(error.stderr)?.[1] : undefined;
+      const said =
+        isObject(error) && typeof error.stderr === "string" ? /^error: (.*)/im.exec(error.stderr)?.[1] : undefined;
       throw new NotRendered(`${program} failed: ${truncate(said ?? messageOf(error), 200)}`, { cause: error });
     }
   }

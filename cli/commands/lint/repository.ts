@@ -15,7 +15,16 @@ import { ANALYSES } from "../analyze/files.ts";
 import { renderChart, valuesFilesOf } from "./charts.ts";
 import { buildOverlay, readOverlay } from "./overlays.ts";
 import { NotRendered, type Bundle } from "./rendering.ts";
-import { ANALYSIS_KIND, CONFIG_NAME, foldersAround, mentionsOurs, roughText, search, type Found, type IsExcluded } from "./search.ts";
+import {
+  ANALYSIS_KIND,
+  CONFIG_NAME,
+  foldersAround,
+  mentionsOurs,
+  roughText,
+  search,
+  type Found,
+  type IsExcluded,
+} from "./search.ts";
 
 export const LINTED: Wanted = {
   what: "analysis, Rollout, Stage, Verification or podless.yaml",
@@ -92,13 +101,17 @@ function passOver(file: string, why: string, { passedOver }: Repository): void {
 async function readCharts({ charts }: Found, rendered: Rendered, repository: Repository): Promise<string[]> {
   const results = await Promise.all(
     [...charts].map(async ([chart, files]) => {
-      const renderings = valuesFilesOf(chart).map((values) => rendered(values ?? chart, () => renderChart(chart, values, LINTED.uses)));
+      const renderings = valuesFilesOf(chart).map((values) =>
+        rendered(values ?? chart, () => renderChart(chart, values, LINTED.uses)),
+      );
       return { files, bundles: (await Promise.all(renderings)).filter((bundle) => bundle !== undefined) };
     }),
   );
   return results.flatMap(({ files, bundles }) => {
     repository.bundles.push(...bundles);
-    const printed = new Set(bundles.flatMap(({ documents }) => documents.map((document) => resolve(document.locate([]).file))));
+    const printed = new Set(
+      bundles.flatMap(({ documents }) => documents.map((document) => resolve(document.locate([]).file))),
+    );
     return files.filter((file) => {
       if (printed.has(resolve(file)) || (bundles.length > 0 && file.endsWith(".tpl"))) return false;
       if (bundles.length === 0 && !roughText(file).includes("{{")) return true;
@@ -130,14 +143,26 @@ async function readOverlays(
   // A file may be named without its overlay, as by a pre-commit hook.
   const around = [...new Set(given.flatMap(foldersAround))].flatMap((folder) => readOverlay(folder) ?? []);
   const unbuilt = outermost.filter((_, index) => !bundles[index]);
-  const withRole = (role: Role, files: readonly string[]) => files.map((file) => [resolve(file), role] as const);
+  const withRole = (role: Role, files: readonly string[]): [string, Role][] =>
+    files.map((file) => [resolve(file), role]);
   const byFile = new Map([
-    ...withRole("patched", unbuilt.flatMap(({ hasPatches, resources }) => (hasPatches ? resources : []))),
-    ...withRole("patch", [...overlays, ...around].flatMap(({ patches }) => patches)),
-    ...withRole("built", outermost.flatMap(({ resources, patches }, index) => (bundles[index] ? [...resources, ...patches] : []))),
+    ...withRole(
+      "patched",
+      unbuilt.flatMap(({ hasPatches, resources }) => (hasPatches ? resources : [])),
+    ),
+    ...withRole(
+      "patch",
+      [...overlays, ...around].flatMap(({ patches }) => patches),
+    ),
+    ...withRole(
+      "built",
+      outermost.flatMap(({ resources, patches }, index) => (bundles[index] ? [...resources, ...patches] : [])),
+    ),
   ]);
   const known = new Set(given.map((file) => resolve(file)));
-  const outside = unbuilt.flatMap(({ resources }) => resources).filter((file) => !known.has(resolve(file)) && mentionsOurs(file));
+  const outside = unbuilt
+    .flatMap(({ resources }) => resources)
+    .filter((file) => !known.has(resolve(file)) && mentionsOurs(file));
   return { byFile, outside: [...new Set(outside)] };
 }
 
@@ -147,10 +172,16 @@ async function readFile(file: string, isNamed: boolean, isPatched: boolean, repo
     const isOurs = file !== "-" && (isNamed || CONFIG_NAME.test(basename(file)));
     if (isOurs && documents.some(isConfig)) repository.configs.push(file);
     // In a folder, what has no kind is as likely a chart's values or a test's expectations.
-    else repository.bundles.push({ documents: documents.filter(({ kind }) => isNamed || kind), folder: dirname(file), isPatched });
+    else
+      repository.bundles.push({
+        documents: documents.filter(({ kind }) => isNamed || kind),
+        folder: dirname(file),
+        isPatched,
+      });
   } catch (error) {
     if (!(error instanceof InvalidFile)) throw error;
-    if (!isNamed && TEMPLATE_ACTION.test(roughText(file))) passOver(file, "it is a template, and not yet YAML", repository);
+    if (!isNamed && TEMPLATE_ACTION.test(roughText(file)))
+      passOver(file, "it is a template, and not yet YAML", repository);
     else repository.unreadable.push(error);
   }
 }

@@ -58,14 +58,15 @@ function filesUnder(folder: string, isExcluded: IsExcluded): string[] {
 /** The folders around a file, the nearest first, spelled as the file is. They end at the repository's root. */
 export function foldersAround(file: string): string[] {
   const folders = [dirname(file)];
-  for (let folder = dirname(file); !existsSync(join(folder, ".git")) && resolve(folder) !== resolve(folder, ".."); )
+  for (let folder = dirname(file); !existsSync(join(folder, ".git")) && resolve(folder) !== resolve(folder, "..");)
     folders.push((folder = join(folder, "..")));
   return folders;
 }
 
 /** The outermost chart that has this file among its templates, or among those of a chart that it holds. */
 function chartOf(file: string): string | undefined {
-  const isTemplateOf = (folder: string): boolean => /^(charts\/[^/]+\/)*templates\//.test(slashed(relative(folder, file)));
+  const isTemplateOf = (folder: string): boolean =>
+    /^(charts\/[^/]+\/)*templates\//.test(slashed(relative(folder, file)));
   if (file === "-" || !existsSync(file)) return undefined;
   return foldersAround(file).findLast((folder) => isTemplateOf(folder) && existsSync(join(folder, "Chart.yaml")));
 }
@@ -88,7 +89,9 @@ export function mentionsOurs(file: string): boolean {
   const text = roughText(file);
   if (ANALYSIS_KIND.test(text) || text.includes("podless.dev/v1")) return true;
   // A chart's template may take the whole of a Rollout's strategy from its values.
-  return CALLER_KIND.test(text) && (NAMES_A_TEMPLATE.test(text) || text.includes(INSTANCE_LABEL) || text.includes(".Values"));
+  return (
+    CALLER_KIND.test(text) && (NAMES_A_TEMPLATE.test(text) || text.includes(INSTANCE_LABEL) || text.includes(".Values"))
+  );
 }
 
 function slashed(path: string): string {

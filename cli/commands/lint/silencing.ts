@@ -56,7 +56,8 @@ function extentOf(lines: readonly string[], comment: number): Pick<Silence, "fro
   const isInside = (line: string): boolean =>
     indentOf(line) > indentOf(first) || (indentOf(line) === indentOf(first) && isItem(line) && !isItem(first));
   const end = lines.findIndex(
-    (line, index) => index > start && (line.startsWith("---") || (!isWholeObject && isContent(line) && !isInside(line))),
+    (line, index) =>
+      index > start && (line.startsWith("---") || (!isWholeObject && isContent(line) && !isInside(line))),
   );
   return { from: start + 1, to: end < 0 ? lines.length : end };
 }

@@ -9,7 +9,7 @@ import { parseDocuments } from "../../../shared/manifests/documents.ts";
 import type { LocalAccess } from "../../session.ts";
 import { table } from "../../terminal/text.ts";
 import { backtestLines } from "../../views/backtest.ts";
-import { backtest, scheduleOf } from "../analyze/backtest.ts";
+import { backtest, scheduleOf, type Replayed, type Schedule } from "../analyze/backtest.ts";
 import { secretsOf, templateText, type TemplateContent } from "./documents.ts";
 import { valueText, type Check } from "./gate.ts";
 import { MEASUREMENTS } from "./signals.ts";
@@ -23,7 +23,7 @@ interface Trial {
 /** Backtests the very text that will be printed, over the history that it was learned from. */
 export async function tryGate(content: TemplateContent, access: LocalAccess, placement: Placement): Promise<Trial> {
   const { checks, from, to, server, workload } = content;
-  const replay = async (some: readonly Check[]) => {
+  const replay = async (some: readonly Check[]): Promise<Replayed & { schedule: Schedule }> => {
     const [document] = parseDocuments(Buffer.from(templateText({ ...content, checks: some })), "the suggested gate");
     const spec = parseRunSpec(manifestSchema.parse(document?.value).spec);
     const subject = { analysis: { name: workload.name, placement, spec }, access, secrets: secretsOf(server) };

@@ -6,9 +6,20 @@ import { listOf, suggestion } from "../../../shared/base/validation.ts";
 import { isSupplied } from "../../../shared/kinds/analysis-run/arguments.ts";
 import { NO_DATA_ANNOTATION } from "../../../shared/kinds/analysis-run/no-data.ts";
 import { INSTANCE_LABEL, type Metric, type TemplateRef } from "../../../shared/kinds/analysis-run/spec.ts";
-import { InvalidTemplate, joinedLists, templateTitle, type Template } from "../../../shared/kinds/analysis-run/templates.ts";
+import {
+  InvalidTemplate,
+  joinedLists,
+  templateTitle,
+  type Template,
+} from "../../../shared/kinds/analysis-run/templates.ts";
 import { listSteps, type VerificationSpec } from "../../../shared/kinds/verification/spec.ts";
-import { ANALYSIS_TEMPLATES, CLUSTER_ANALYSIS_TEMPLATES, EXPERIMENTS, ROLLOUTS, STAGES } from "../../../shared/kubernetes/resources.ts";
+import {
+  ANALYSIS_TEMPLATES,
+  CLUSTER_ANALYSIS_TEMPLATES,
+  EXPERIMENTS,
+  ROLLOUTS,
+  STAGES,
+} from "../../../shared/kubernetes/resources.ts";
 import type { Finding } from "./findings.ts";
 
 /** A place where an object has templates run together. */
@@ -24,7 +35,8 @@ export interface Call {
 }
 
 /** These objects have CRDs of their own, so what does not fit here is passed over. */
-const lenient = <Schema extends z.ZodType>(schema: Schema) => schema.optional().catch(undefined);
+const lenient = <Schema extends z.ZodType>(schema: Schema): z.ZodCatch<z.ZodOptional<Schema>> =>
+  schema.optional().catch(undefined);
 const map = lenient(z.record(z.string(), z.unknown()));
 const args = listOf(z.object({ name: z.string() }));
 const ref = z.object({ templateName: z.string(), clusterScope: z.boolean().optional() });
@@ -65,7 +77,12 @@ export function callsIn(object: unknown, instanceIds: readonly unknown[] = []): 
   const dropsPolicy = (metadata: z.output<typeof analysisRunMetadata>): boolean =>
     instanceIds.includes(metadata?.labels?.[INSTANCE_LABEL]) && !metadata?.annotations?.[NO_DATA_ANNOTATION];
 
-  const ofAnalysis = (path: Path, block: z.output<typeof analysis>, endsBy?: Call["endsBy"], list = "templates"): Call[] => {
+  const ofAnalysis = (
+    path: Path,
+    block: z.output<typeof analysis>,
+    endsBy?: Call["endsBy"],
+    list = "templates",
+  ): Call[] => {
     if (!block) return [];
     const templates = block.templates.map((each, index) => ({ ...each, path: [...path, list, index] }));
     const names = block.args.map(({ name }) => name);
@@ -86,7 +103,12 @@ export function callsIn(object: unknown, instanceIds: readonly unknown[] = []): 
       templateName: name,
       clusterScope: kind === CLUSTER_ANALYSIS_TEMPLATES.kind,
     }));
-    return ofAnalysis(["spec", "verification"], block && { ...block, templates }, "count or successes", "analysisTemplates");
+    return ofAnalysis(
+      ["spec", "verification"],
+      block && { ...block, templates },
+      "count or successes",
+      "analysisTemplates",
+    );
   }
   const { canary, blueGreen } = (isA(object, ROLLOUTS) && rollout.safeParse(spec).data?.strategy) || {};
   const at = ["spec", "strategy"];
@@ -140,9 +162,13 @@ export function lintCall(call: Call, inSight: TemplatesInSight): Finding[] {
   }
 
   const templates = [...found.values()].map(({ template }) => template);
-  const filled = [...call.args, ...templates.flatMap(({ spec }) => spec.args?.filter(isSupplied).map(({ name }) => name) ?? [])];
+  const filled = [
+    ...call.args,
+    ...templates.flatMap(({ spec }) => spec.args?.filter(isSupplied).map(({ name }) => name) ?? []),
+  ];
   for (const [title, { template, path }] of found) {
-    const add = (rule: Finding["rule"], message: string, remedy: string): number => findings.push({ rule, path, message, remedy });
+    const add = (rule: Finding["rule"], message: string, remedy: string): number =>
+      findings.push({ rule, path, message, remedy });
     // A template that is out of sight may have the value.
     for (const { name } of found.size === titles.size ? (template.spec.args ?? []) : []) {
       if (filled.includes(name)) continue;
@@ -165,7 +191,10 @@ function missingTemplate(wanted: TemplateRef, path: Path, inSight: TemplatesInSi
   const otherScope = { ...wanted, clusterScope: !wanted.clusterScope };
   const hint = inSight.find(otherScope)
     ? ` Did you mean the ${templateTitle(otherScope)}?`
-    : suggestion(wanted.templateName, inSight.names.filter((name) => name !== wanted.templateName));
+    : suggestion(
+        wanted.templateName,
+        inSight.names.filter((name) => name !== wanted.templateName),
+      );
   const message = `${templateTitle(wanted)} is not in these files.${hint}`;
   return { rule: "missing-template", path, message, remedy: "Add it, or silence this if it is kept elsewhere." };
 }
@@ -183,7 +212,12 @@ function clashesIn(templates: readonly Template[], path: Path): Finding[] {
   } catch (error) {
     if (!(error instanceof InvalidTemplate)) throw error;
     const remedy = "Correct it: no run can start like this.";
-    return error.problems.map(({ message }) => ({ rule: "invalid-spec", path, message: `these templates cannot be merged: ${message}`, remedy }));
+    return error.problems.map(({ message }) => ({
+      rule: "invalid-spec",
+      path,
+      message: `these templates cannot be merged: ${message}`,
+      remedy,
+    }));
   }
 }
 
@@ -205,7 +239,8 @@ export function lintCaller(object: unknown, instanceIds: readonly unknown[]): Fi
     findings.push({
       rule: "background-only",
       path: only.path,
-      message: "the only analysis runs in the background, so the Rollout is promoted when its steps end, measured or not",
+      message:
+        "the only analysis runs in the background, so the Rollout is promoted when its steps end, measured or not",
       remedy: "End the steps with an inline analysis.",
     });
   }

@@ -2,7 +2,7 @@
 // applied to a cluster must not have them.
 
 import * as z from "zod";
-import { InvalidInput, type Path, type Problem } from "../../../shared/base/errors.ts";
+import { problemsOf, type Path, type Problem } from "../../../shared/base/errors.ts";
 import { isObject } from "../../../shared/base/json.ts";
 import { wasUnquoted } from "../../../shared/base/spellings.ts";
 import { parse } from "../../../shared/base/validation.ts";
@@ -12,7 +12,12 @@ import type { Finding } from "./findings.ts";
 const NAME_PART = "[A-Za-z0-9](?:[\\w.-]{0,61}[A-Za-z0-9])?";
 const NAME_RULE = 'up to 63 letters, digits, ".", "_" and "-", with a letter or digit at each end';
 const keyOf = (flags = ""): z.ZodString =>
-  z.string().regex(new RegExp(`^(?:[a-z0-9][a-z0-9.-]{0,252}/)?${NAME_PART}$`, flags), `must be a name of ${NAME_RULE}, after any prefix`);
+  z
+    .string()
+    .regex(
+      new RegExp(`^(?:[a-z0-9][a-z0-9.-]{0,252}/)?${NAME_PART}$`, flags),
+      `must be a name of ${NAME_RULE}, after any prefix`,
+    );
 const labelValue = z.string().regex(new RegExp(`^(?:${NAME_PART})?$`), `must be ${NAME_RULE}`);
 
 /** An object that has only these fields. Those in `unchecked` may hold anything. */
@@ -63,21 +68,13 @@ const manifest = z.looseObject({
 
 /** For an AnalysisRun or a template whose spec has been parsed, which is when unquoted text gets its spelling back. */
 export function lintAgainstCrd(object: unknown): Finding[] {
-  const refused = (remedy: string) => (problem: Problem): Finding => ({ ...problem, rule: "refused-by-cluster", remedy });
+  const refused =
+    (remedy: string) =>
+    (problem: Problem): Finding => ({ ...problem, rule: "refused-by-cluster", remedy });
   return [
-    ...problemsOf(object).map(refused("Correct it: the API server refuses the object.")),
+    ...problemsOf(() => parse(manifest, object)).map(refused("Correct it: the API server refuses the object.")),
     ...unquotedIn(object, []).map(refused("Put it in quotes: the API server refuses the object.")),
   ];
-}
-
-function problemsOf(object: unknown): readonly Problem[] {
-  try {
-    parse(manifest, object);
-    return [];
-  } catch (error) {
-    if (error instanceof InvalidInput) return error.problems;
-    throw error;
-  }
 }
 
 function unquotedIn(value: unknown, path: Path): Problem[] {

@@ -14,7 +14,15 @@ import { providerOf } from "../providers/providers.ts";
 import { brokenCondition, conditionType, neverFails, withoutData } from "./conditions.ts";
 import type { Finding, MetricRule } from "./findings.ts";
 import { firstOfMany, querySyntax, readQueries } from "./queries.ts";
-import { alwaysErrors, dryRuns, foreignPlugin, ignoredCondition, jobQuantities, literalPath, readsAsZero } from "./settings.ts";
+import {
+  alwaysErrors,
+  dryRuns,
+  foreignPlugin,
+  ignoredCondition,
+  jobQuantities,
+  literalPath,
+  readsAsZero,
+} from "./settings.ts";
 
 const METRIC_RULES: readonly MetricRule[] = [
   brokenCondition,

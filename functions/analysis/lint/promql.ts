@@ -117,7 +117,12 @@ function shapeOf(node: SyntaxNode | undefined, query: string, depth: number): Sh
       const equal = matchers.filter((matcher) => text(matcher.getChild("MatchOp")) === "=");
       const fixed = Object.fromEntries(equal.map((one) => [text(one.getChild("LabelName")), text(one.lastChild)]));
       // A name with a colon is a recording rule's, which has most likely aggregated already.
-      return { ...OPAQUE, blank: "empty", fixed, varying: text(node.getChild("Identifier")).includes(":") ? [] : "any" };
+      return {
+        ...OPAQUE,
+        blank: "empty",
+        fixed,
+        varying: text(node.getChild("Identifier")).includes(":") ? [] : "any",
+      };
     }
     case "UnaryExpr":
       return binary(text(node.firstChild), scalar(0), first);
@@ -201,7 +206,9 @@ function blankOf(operator: string, left: Shape, { blank: b }: Shape): Shape["bla
 }
 
 function union(left: Shape, right: Shape): Shape {
-  const differing = Object.keys(left.fixed).filter((label) => (right.fixed[label] ?? left.fixed[label]) !== left.fixed[label]);
+  const differing = Object.keys(left.fixed).filter(
+    (label) => (right.fixed[label] ?? left.fixed[label]) !== left.fixed[label],
+  );
   const [ours, theirs] = [left.varying, right.varying];
   return {
     isScalar: false,

@@ -31,7 +31,9 @@ export function querySyntax(_: MetricPlan, { queries }: LintedProvider): Finding
   return queries.flatMap((query): Finding[] => {
     const { path } = query;
     if (query.is === "broken")
-      return [{ rule: "broken-query", path, message: `has a query that does not parse: ${query.cause}`, remedy: "Mend it." }];
+      return [
+        { rule: "broken-query", path, message: `has a query that does not parse: ${query.cause}`, remedy: "Mend it." },
+      ];
     if (query.is !== "doubtful") return [];
     const remedy = "Mend it, or silence this if your server speaks a dialect that has it.";
     return [{ rule: "query-syntax", path, message: `has a query that Prometheus refuses: ${query.cause}`, remedy }];
@@ -42,12 +44,17 @@ export function querySyntax(_: MetricPlan, { queries }: LintedProvider): Finding
 export function firstOfMany({ metric }: MetricPlan, provider: LintedProvider): Finding[] {
   const field = CONDITION_FIELDS.find((name) => metric[name]);
   if (!field || !readsOnlyFirst([metric.successCondition, metric.failureCondition])) return [];
-  const finding = (message: string, remedy: string): Finding[] => [{ rule: "first-of-many", path: [field], message, remedy }];
+  const finding = (message: string, remedy: string): Finding[] => [
+    { rule: "first-of-many", path: [field], message, remedy },
+  ];
   const everyValue = "judge every value, as in len(result) > 0 && all(result, {# < 1}).";
   if (metric.provider.prometheus?.rangeQuery)
     return finding("judges only the oldest value of its range", `Drop rangeQuery, or ${everyValue}`);
   const varying = shapeOf(provider)?.varying ?? [];
   if (varying.length === 0) return [];
   const many = varying === "any" ? "does not aggregate its series" : `gives one for each ${varying.join(" and ")}`;
-  return finding(`judges only the first series, and its query ${many}`, `Aggregate them, as with max(), or ${everyValue}`);
+  return finding(
+    `judges only the first series, and its query ${many}`,
+    `Aggregate them, as with max(), or ${everyValue}`,
+  );
 }

@@ -74,7 +74,11 @@ export function jobQuantities({ metric }: MetricPlan): Finding[] {
 /** The elements or fields of whatever is at `path`. A Job's spec has no schema of ours, so it may be anything. */
 function entriesAt(root: unknown, path: Path): { path: Path; value: unknown }[] {
   const holder = valueAt(root, path);
-  const entries: [string | number, unknown][] = Array.isArray(holder) ? [...holder.entries()] : isObject(holder) ? Object.entries(holder) : [];
+  const entries: [string | number, unknown][] = Array.isArray(holder)
+    ? [...holder.entries()]
+    : isObject(holder)
+      ? Object.entries(holder)
+      : [];
   return entries.map(([key, value]) => ({ path: [...path, key], value }));
 }
 

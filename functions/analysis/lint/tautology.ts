@@ -21,10 +21,13 @@ export function representativeValues(conditions: readonly ExprNode[]): number[] 
 /** The constants that the value is compared with, and NaN for anything that is not such a comparison or a guard. */
 function boundsIn(node: ExprNode): number[] {
   if (node.kind === "literal" || (node.kind === "call" && /^is(NaN|Inf)$/.test(node.name))) return [];
-  const isLogic = node.kind === "unary" ? node.operator === "!" : node.kind === "binary" && LOGIC.includes(node.operator);
+  const isLogic =
+    node.kind === "unary" ? node.operator === "!" : node.kind === "binary" && LOGIC.includes(node.operator);
   if (isLogic) return childrenOf(node).flatMap(boundsIn);
   if (node.kind !== "binary" || !COMPARISONS.includes(node.operator)) return [NaN];
-  const [subject, bound] = Number.isNaN(numberOf(node.left)) ? [node.left, numberOf(node.right)] : [node.right, numberOf(node.left)];
+  const [subject, bound] = Number.isNaN(numberOf(node.left))
+    ? [node.left, numberOf(node.right)]
+    : [node.right, numberOf(node.left)];
   if (subject.kind === "call" && subject.name === "len" && bound === 0) return [];
   const list = subject.kind === "member" && numberOf(subject.key) === 0 ? subject.base : subject;
   return [list.kind === "name" && list.name === "result" ? bound : NaN];

@@ -27,7 +27,13 @@ async function lint(files: Files, { path = ".", render = false } = {}) {
 }
 
 /** The condition is on line 8, and `metric` on line 10. */
-const template = ({ name = "errors", args = "", metric = "", metadata = "", kind = "AnalysisTemplate" } = {}) => `apiVersion: argoproj.io/v1alpha1
+const template = ({
+  name = "errors",
+  args = "",
+  metric = "",
+  metadata = "",
+  kind = "AnalysisTemplate",
+} = {}) => `apiVersion: argoproj.io/v1alpha1
 kind: ${kind}
 metadata: {name: ${name}, ${metadata}}
 spec:
@@ -43,9 +49,11 @@ const OURS = "labels: {argo-rollouts.argoproj.io/controller-instance-id: podless
 const USE = "templates: [{templateName: errors}]";
 const object = (apiVersion: string, kind: string, spec: string, metadata = "") =>
   `apiVersion: ${apiVersion}\nkind: ${kind}\nmetadata: {name: shop, ${metadata}}\nspec: {${spec}}\n`;
-const rollout = (strategy: string, metadata?: string) => object("argoproj.io/v1alpha1", "Rollout", `strategy: {${strategy}}`, metadata);
+const rollout = (strategy: string, metadata?: string) =>
+  object("argoproj.io/v1alpha1", "Rollout", `strategy: {${strategy}}`, metadata);
 const inline = (analysis = USE, metadata?: string) => rollout(`canary: {steps: [{analysis: {${analysis}}}]}`, metadata);
-const stage = (more = "") => object("kargo.akuity.io/v1alpha1", "Stage", `verification: {analysisTemplates: [{name: errors}], ${more}}`);
+const stage = (more = "") =>
+  object("kargo.akuity.io/v1alpha1", "Stage", `verification: {analysisTemplates: [{name: errors}], ${more}}`);
 const verification = (spec: string) => object("podless.dev/v1alpha1", "Verification", spec);
 const step = (more = "") => `steps: [{name: a, analysis: {${USE}}}${more}]`;
 
@@ -59,30 +67,81 @@ describe("an object that runs templates", () => {
   it.each<[string, string, string, string[]]>([
     ["a sound step", inline(), template(), []],
     ["a step that never ends", inline(), ENDLESS, ["endless-step"]],
-    ["a blue-green analysis that never ends", rollout(`blueGreen: {prePromotionAnalysis: {${USE}}}`), ENDLESS, ["endless-step"]],
-    ["a count that an argument gives", inline(), template({ args: '{name: n, value: "3"}', metric: 'interval: 1m\n      count: "{{args.n}}"' }), []],
-    ["a step that only successes end, which Argo refuses", inline(), `${ENDLESS}      consecutiveSuccessLimit: 2`, ["endless-step"]],
+    [
+      "a blue-green analysis that never ends",
+      rollout(`blueGreen: {prePromotionAnalysis: {${USE}}}`),
+      ENDLESS,
+      ["endless-step"],
+    ],
+    [
+      "a count that an argument gives",
+      inline(),
+      template({ args: '{name: n, value: "3"}', metric: 'interval: 1m\n      count: "{{args.n}}"' }),
+      [],
+    ],
+    [
+      "a step that only successes end, which Argo refuses",
+      inline(),
+      `${ENDLESS}      consecutiveSuccessLimit: 2`,
+      ["endless-step"],
+    ],
     ["a Stage that successes end", stage(), `${ENDLESS}      consecutiveSuccessLimit: 2`, []],
     ["a missing argument", inline(), NEEDY, ["missing-argument"]],
     ["a given argument", inline(`${USE}, args: [{name: url, valueFrom: {podTemplateHashValue: Latest}}]`), NEEDY, []],
     ["a Stage's missing argument", stage("args: [{name: uri, value: a}]"), NEEDY, ["missing-argument"]],
-    ["an Experiment's", object("argoproj.io/v1alpha1", "Experiment", "analyses: [{name: a, templateName: errors}]"), NEEDY, ["missing-argument"]],
+    [
+      "an Experiment's",
+      object("argoproj.io/v1alpha1", "Experiment", "analyses: [{name: a, templateName: errors}]"),
+      NEEDY,
+      ["missing-argument"],
+    ],
     ["a template that is not there", inline(), template({ name: "other" }), ["missing-template"]],
     ["a template of the other scope", inline(), template({ kind: "ClusterAnalysisTemplate" }), ["missing-template"]],
-    ["a template of another namespace", inline(USE, "namespace: a"), template({ metadata: "namespace: b" }), ["missing-template"]],
-    ["two templates with one metric", inline("templates: [{templateName: errors}, {templateName: b}]"), `${template()}---\n${template({ name: "b" })}`, ["invalid-spec"]],
+    [
+      "a template of another namespace",
+      inline(USE, "namespace: a"),
+      template({ metadata: "namespace: b" }),
+      ["missing-template"],
+    ],
+    [
+      "two templates with one metric",
+      inline("templates: [{templateName: errors}, {templateName: b}]"),
+      `${template()}---\n${template({ name: "b" })}`,
+      ["invalid-spec"],
+    ],
     ["our label on the Rollout", inline(USE, OURS), template(), ["misplaced-label"]],
     ["another instance's label on it", inline(USE, OURS.replace("podless", "blue")), template(), []],
     ["only a background analysis", rollout(`canary: {analysis: {${USE}}}`), ENDLESS, ["background-only"]],
     ["one with an inline step", rollout(`canary: {analysis: {${USE}}, steps: [{analysis: {${USE}}}]}`), template(), []],
     ["a policy that Argo does not copy", inline(`${USE}, analysisRunMetadata: {${OURS}}`), POLICY, ["lost-policy"]],
-    ["one that is repeated", stage(`analysisRunMetadata: {${OURS}, annotations: {podless.dev/no-data: fail}}`), POLICY, []],
+    [
+      "one that is repeated",
+      stage(`analysisRunMetadata: {${OURS}, annotations: {podless.dev/no-data: fail}}`),
+      POLICY,
+      [],
+    ],
     ["another project's Rollout", inline().replace("argoproj.io", "rollouts.kruise.io"), NEEDY, []],
-    ["a Verification", verification(`args: [{name: url}], ${step(', {name: b, timeout: "{{args.url}}", health: {app: a}}')}`), NEEDY, []],
+    [
+      "a Verification",
+      verification(`args: [{name: url}], ${step(', {name: b, timeout: "{{args.url}}", health: {app: a}}')}`),
+      NEEDY,
+      [],
+    ],
     ["its missing argument", verification(step()), NEEDY, ["missing-argument"]],
     ["its step that never ends", verification(step()), ENDLESS, ["endless-step"]],
+    [
+      "its rollback of what cannot be rolled back",
+      verification(`${step()}, onFailure: {rollback: {workload: pod/a}}`),
+      template(),
+      ["invalid-spec"],
+    ],
     ["its misspelt field", verification(step(", {name: b, helth: {}}")), template(), ["unknown-field"]],
-    ["each of its faulty steps", verification(step(', {name: b, health: {}}, {name: c, health: {app: "{{args.x}}"}}')), template(), ["invalid-spec", "invalid-spec"]],
+    [
+      "each of its faulty steps",
+      verification(step(', {name: b, health: {}}, {name: c, health: {app: "{{args.x}}"}}')),
+      template(),
+      ["invalid-spec", "invalid-spec"],
+    ],
   ])("is judged with %s", async (_, caller, called, rules) => {
     const findings = await lint({ "apps/shop.yaml": caller, "checks/errors.yaml": called });
     expect(findings).toEqual(rules.map((rule) => expect.stringMatching(`^apps/shop.yaml:[34] ${rule}$`)));
@@ -98,8 +157,13 @@ describe("an object that runs templates", () => {
 
 describe("podless.yaml", () => {
   it("has its faults reported, and says which label is ours", async () => {
-    expect(await lint({ "podless.yaml": "clusters:\n  prod:\n    analysys: {}\n" })).toEqual(["podless.yaml:3 invalid-config"]);
-    const files = { "podless.yaml": "instanceId: blue\n", "a.yaml": template({ metadata: OURS.replace("podless", "blue") }) };
+    expect(await lint({ "podless.yaml": "clusters:\n  prod:\n    analysys: {}\n" })).toEqual([
+      "podless.yaml:3 invalid-config",
+    ]);
+    const files = {
+      "podless.yaml": "instanceId: blue\n",
+      "a.yaml": template({ metadata: OURS.replace("podless", "blue") }),
+    };
     expect(await lint(files)).toEqual(["a.yaml:3 misplaced-label"]);
   });
 
@@ -152,7 +216,8 @@ describe.skipIf(lacks("helm"))("a chart", () => {
 });
 
 describe.skipIf(lacks("kubectl"))("a Kustomize overlay", () => {
-  const patch = (args: string) => object("argoproj.io/v1alpha1", "AnalysisTemplate", `args: [${args}]`).replace("shop", "errors");
+  const patch = (args: string) =>
+    object("argoproj.io/v1alpha1", "AnalysisTemplate", `args: [${args}]`).replace("shop", "errors");
   const overlays = (prod: string) => ({
     "base/kustomization.yaml": "resources: [errors.yaml, shop.yaml]\n",
     "base/errors.yaml": NEEDY,
@@ -185,7 +250,10 @@ describe.skipIf(lacks("kubectl"))("a Kustomize overlay", () => {
 
   it("is not built if that would download something", async () => {
     const remote = await startHttpServer(() => ({ body: template({ name: "other" }) }));
-    const files = { "a/kustomization.yaml": `resources: [errors.yaml, "${remote.url}/b.yaml"]\n`, "a/errors.yaml": template({ metric: "failureLimit: 1" }) };
+    const files = {
+      "a/kustomization.yaml": `resources: [errors.yaml, "${remote.url}/b.yaml"]\n`,
+      "a/errors.yaml": template({ metric: "failureLimit: 1" }),
+    };
     expect(await built(files).finally(() => remote.stop())).toEqual(["a/errors.yaml:10 never-fails"]);
     expect(remote.requests).toEqual([]);
   });
@@ -205,7 +273,11 @@ describe("silencing", () => {
     ["above another field", above("      provider"), ["a.yaml:11 never-fails"]],
     ["above another object", `${COMMENT}\n${LAX}---\n${LAX}`, ["a.yaml:22 never-fails"]],
     ["for another rule", above("    - name", "# podless-ignore first-of-many: one pod"), ["a.yaml:11 never-fails"]],
-    ["without a reason", above("    - name", "# podless-ignore never-fails"), ["a.yaml:7 invalid-ignore", "a.yaml:11 never-fails"]],
+    [
+      "without a reason",
+      above("    - name", "# podless-ignore never-fails"),
+      ["a.yaml:7 invalid-ignore", "a.yaml:11 never-fails"],
+    ],
     ["for no rule that there is", `# podless-ignore never-fail: why\n${template()}`, ["a.yaml:1 invalid-ignore"]],
     ["in a file that cannot be read", `# podless-ignore unreadable: a test's input\n${template()}  - [`, []],
   ])("by a comment %s", async (_, text, findings) => {

@@ -61,7 +61,10 @@ describe.skipIf(lacks("prometheus", "kubernetes"))("podless suggest, on a real P
       ...restartHistory(brief("worker")),
     ]);
   });
-  afterAll(() => Promise.all([prometheus.stop(), kube.stop(), pods.stop()]));
+  afterAll(async () => {
+    await Promise.all([prometheus.stop(), kube.stop()]);
+    pods.stop();
+  });
 
   /** As `kubectl apply` would, with unknown fields refused. */
   async function isAccepted(template: string) {

@@ -64,13 +64,23 @@ describe("lint", () => {
     [prometheus("sum(up"), "len(result) > 0 && result[0] == 1", null, ["broken-query"]],
     [prometheus("summ(up)"), "len(result) > 0 && result[0] == 1", null, ["query-syntax"]],
     [prometheus("sum(up) default 0"), "len(result) > 0 && result[0] == 1", null, []],
-    [{ plugin: { "podless/compare": { canary: prometheus(), baseline: prometheus("a{"), direction: "either" } } }, null, null, ["broken-query"]],
+    [
+      { plugin: { "podless/compare": { canary: prometheus(), baseline: prometheus("a{"), direction: "either" } } },
+      null,
+      null,
+      ["broken-query"],
+    ],
     [prometheus(), "len(result) > 0 && (result[0] >= 0.9 || result[0] < 0.9)", null, ["never-fails"]],
     [prometheus(), "len(result) > 0 && (result[0] > 0.9 || result[0] < 0.9)", null, []],
     [prometheus(), "len(result) > 0 && (result[0] > -5 || 10 > result[0])", null, ["never-fails"]],
     [prometheus(), "len(result) > 0 && (result[0] < 1 || result[0] > 1.0001)", null, []],
     [prometheus(), "len(result) > 0 && (result[0] < 1 || result[0] * 2 > 9)", null, []],
-    [prometheus(), "len(result) > 0 && result[0] > 0", "len(result) > 0 && result[0] < 0.1 && result[0] > 0.9", ["never-fails"]],
+    [
+      prometheus(),
+      "len(result) > 0 && result[0] > 0",
+      "len(result) > 0 && result[0] < 0.1 && result[0] > 0.9",
+      ["never-fails"],
+    ],
     [prometheus(), "len(result) > 0", null, ["passes-without-data"]],
   ])("finds for %j with %j and %j: %j", async (provider, successCondition, failureCondition, rules) => {
     const found = await findings({ provider, successCondition, failureCondition });
@@ -104,7 +114,10 @@ describe("lint", () => {
 
   it("finds a fallback that keeps a no-data policy from ever applying", async () => {
     const blind = { ...metric, provider: prometheus("sum(up) or vector(1)"), successCondition: "result[0] > 0" };
-    const found = await lint({ spec: parseRunSpec({ metrics: [blind] }), annotations: { "podless.dev/no-data": "fail" } });
+    const found = await lint({
+      spec: parseRunSpec({ metrics: [blind] }),
+      annotations: { "podless.dev/no-data": "fail" },
+    });
     expect(found).toMatchObject([{ rule: "passes-without-data", message: expect.stringContaining("then gives 1") }]);
   });
 

@@ -25,7 +25,7 @@ describe("reading PromQL", () => {
     expect(readQuery(query)).toMatchObject({ is: "parsed", shape: { varying } });
   });
 
-  it.each([`${ARG}`, `sum(up{${ARG}})`, `sum(up) > ${ARG}`, `sum(${ARG}`, "sum(up) > ${LIMIT}"])(
+  it.each([ARG, `sum(up{${ARG}})`, `sum(up) > ${ARG}`, `sum(${ARG}`, "sum(up) > ${LIMIT}"])(
     "says nothing of %s, where a value is yet to be filled in",
     (query) => expect(readQuery(query)).toEqual({ is: "unknown" }),
   );
@@ -38,10 +38,31 @@ describe("reading PromQL", () => {
   });
 
   it("reads any text, and any depth, without throwing", () => {
-    const words = ["a", "(", ")", "sum", " by ", " or ", "vector", "1", "-", ",", '"', "{", "}", "[1m]", "#", "\n", "/"];
+    const words = [
+      "a",
+      "(",
+      ")",
+      "sum",
+      " by ",
+      " or ",
+      "vector",
+      "1",
+      "-",
+      ",",
+      '"',
+      "{",
+      "}",
+      "[1m]",
+      "#",
+      "\n",
+      "/",
+    ];
     const kinds = ["parsed", "broken", "doubtful", "unknown"];
     const texts = fc.array(fc.constantFrom(...words), { maxLength: 14 }).map((parts) => parts.join(""));
-    fc.assert(fc.property(texts, (text) => kinds.includes(readQuery(text).is)), { seed: 1, numRuns: 2000 });
+    fc.assert(
+      fc.property(texts, (text) => kinds.includes(readQuery(text).is)),
+      { seed: 1, numRuns: 2000 },
+    );
     for (const deep of [`${"(".repeat(5000)}a${")".repeat(5000)}`, `a${" + a".repeat(5000)}`])
       expect(kinds).toContain(readQuery(deep).is);
   });

@@ -47,7 +47,7 @@ describe.skipIf(lacks("prometheus"))("an empty Prometheus", () => {
     "(sum(a) or vector(0)) / (sum(b) or vector(1))",
     "(sum(a) or vector(0)) / (sum(b) or vector(0))",
     "100 * (1 - (sum(a) or vector(0.25)))",
-    "-(sum(a) or vector(2)) # a comment with ( and \"",
+    '-(sum(a) or vector(2)) # a comment with ( and "',
     "(sum(a) or vector(0)) # a comment\n > bool 5",
     "(sum(a) or vector(0)) > 5",
     "5 < (sum(a) or vector(7))",
@@ -72,8 +72,8 @@ describe.skipIf(lacks("prometheus"))("an empty Prometheus", () => {
   it.each([...BROKEN.map((query) => [query, "broken"]), ...DOUBTFUL.map((query) => [query, "doubtful"])])(
     "refuses %s, which lint calls %s",
     async (query, is) => {
-      await expect(prometheus.query(query!)).rejects.toThrow("parse error");
-      expect(readQuery(query!).is).toBe(is);
+      await expect(prometheus.query(query)).rejects.toThrow("parse error");
+      expect(readQuery(query).is).toBe(is);
     },
   );
 });
@@ -110,7 +110,8 @@ describe.skipIf(crd === undefined || lacks("kubernetes"))("an API server with Ar
   afterAll(() => kube.stop());
 
   const WEB = 'web: {url: "http://a.invalid"}';
-  const job = (container: string, more = "") => `job: {spec: {template: {spec: {containers: [{${container}}]}}, ${more}}}`;
+  const job = (container: string, more = "") =>
+    `job: {spec: {template: {spec: {containers: [{${container}}]}}, ${more}}}`;
   const compare = "canary: {prometheus: {query: a}}, baseline: {prometheus: {query: b}}, direction: either";
 
   it.each<[{ metadata?: string; spec?: string; metric?: string; provider?: string }, boolean]>([
