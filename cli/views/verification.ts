@@ -1,6 +1,11 @@
 import { isVerdict, keyOf, type RunId } from "../../shared/kinds/run.ts";
 import type { VerificationSpec } from "../../shared/kinds/verification/spec.ts";
-import { stepDuration, type StepStatus, type VerificationStatus } from "../../shared/kinds/verification/status.ts";
+import {
+  stepDuration,
+  warningsBesideReason,
+  type StepStatus,
+  type VerificationStatus,
+} from "../../shared/kinds/verification/status.ts";
 import { truncate } from "../../shared/base/text.ts";
 import { formatDuration, type Instant } from "../../shared/base/time.ts";
 import { paint, painted, plain, table } from "../terminal/text.ts";
@@ -26,7 +31,8 @@ export const verificationView: View<VerificationSpec, VerificationStatus> = {
   related: ({ status: { steps = [], rollbackRun } }) =>
     [...steps.map(({ run }) => run), rollbackRun].flatMap((id) => id ?? []),
 
-  frame({ status: { steps = [], warnings = [], rollback, rollbackRun } }, now, related) {
+  frame({ status }, now, related) {
+    const { steps = [], rollback, rollbackRun } = status;
     if (steps.length === 0) return [];
     const rows = steps.map((step) => {
       const { name, type, phase, run } = step;
@@ -35,7 +41,10 @@ export const verificationView: View<VerificationSpec, VerificationStatus> = {
       return [plain(name), type, shown, timeOf(step, now), truncate(plain(message), 100)];
     });
     const undoing = rollback ? rollbackLines(rollback) : frameOf(rollbackRun, now, related);
-    const notes = [...warnings.map((warning) => paint.yellow(`Warning: ${plain(warning)}`)), ...undoing];
+    const notes = [
+      ...warningsBesideReason(status).map((warning) => paint.yellow(`Warning: ${plain(warning)}`)),
+      ...undoing,
+    ];
     return [
       ...table(["STEP", "TYPE", "PHASE", "TIME", ""], rows),
       ...steps.filter(({ phase }) => phase !== "Successful").flatMap((step) => detailOf(step, now, related)),

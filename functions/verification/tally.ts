@@ -12,7 +12,9 @@ const RESULTS = { Successful: "passed", Failed: "caught", Inconclusive: "inconcl
 export async function tallyVerification(run: Verification, { records }: Context): Promise<void> {
   const { id, endedAt, revision, status } = run;
   if (endedAt === undefined || !isVerdict(status.phase)) return;
-  const [result, rollback] = [RESULTS[status.phase], status.rollback?.outcome];
+  // A failure for lack of data has caught nothing.
+  const result = run.noData && status.phase === "Failed" ? RESULTS.Inconclusive : RESULTS[status.phase];
+  const rollback = status.rollback?.outcome;
   const name = run.owner?.name ?? keyOf(id).name;
   const reason = truncate(reasonOf(run) ?? "", 300);
   const caught = result === "caught" ? [{ id, at: timestamp(endedAt), name, revision, reason, rollback }] : [];

@@ -89,7 +89,7 @@ function checksRevision({ id, spec, status }: Run, { revision, spec: { trigger }
 /** Says with the verdict what was left unchecked. */
 export function withWarnings(status: VerificationStatus, { revision }: Verification): VerificationStatus {
   const warnings = (status.steps ?? []).flatMap(({ name, warning }) =>
-    warning === undefined ? [] : `step "${name}": ${warning}`,
+    warning === undefined ? [] : `in step "${name}" ${warning}`,
   );
   if (status.phase === "Successful" && revision !== undefined && !hasCheckedRevision(status))
     warnings.push(`no step checked that revision ${revision} is what runs`);
@@ -163,8 +163,12 @@ export function failureOf(steps: readonly StepStatus[]): RunVerdict | undefined 
 }
 
 /** The message names the step that decided the verdict and quotes its run. The reason quotes that run's reason. */
-export function explain({ status: { phase, message = "", steps = [] } }: Verification): Explanation | undefined {
-  const deciding = steps.filter((step) => step.phase === phase && phase !== "Successful");
+export function explain({
+  status: { phase, message = "", steps = [], warnings },
+}: Verification): Explanation | undefined {
+  // Wherever a pass is shown, it must say what it does not cover.
+  if (phase === "Successful") return warnings && { reason: `${message}, but ${warnings.join("; ")}` };
+  const deciding = steps.filter((step) => step.phase === phase);
   const named = deciding.find((step) => message.endsWith(failureOf([step])?.message ?? ""));
   if (!named?.message) return undefined;
   const reason = message.slice(0, -named.message.length) + (named.reason ?? named.message);

@@ -1,6 +1,11 @@
 import { formatDuration } from "../../../shared/base/time.ts";
 import { isVerdict, NONE, worse, type Run } from "../../../shared/kinds/run.ts";
-import { hasCheckedRevision, stepDuration, type StepStatus } from "../../../shared/kinds/verification/status.ts";
+import {
+  hasCheckedRevision,
+  stepDuration,
+  warningsBesideReason,
+  type StepStatus,
+} from "../../../shared/kinds/verification/status.ts";
 import type { TestCase, TestSuite } from "../../reports/junit.ts";
 import { code, codeBlock, markdownTable } from "../../reports/markdown.ts";
 import { headingOf, MARKS, resultOf, verdictOf } from "../../reports/verdict.ts";
@@ -57,10 +62,8 @@ function outcomeOf({ status, run }: VerificationResult): Pick<Run, "status" | "n
   return { status, noData: run?.noData };
 }
 
-function blocksOf({
-  status: { steps = [], message = "", warnings = [], rollback },
-  run,
-}: VerificationResult): string[] {
+function blocksOf({ status, run }: VerificationResult): string[] {
+  const { steps = [], message = "", rollback } = status;
   const rows = steps.map((step) => {
     const { name, type, phase } = step;
     const duration = stepDuration(step, Date.now());
@@ -79,7 +82,7 @@ function blocksOf({
     codeBlock([
       run?.reason ?? message,
       ...(rollback ? [`Rollback: ${rollback.message}`] : []),
-      ...warnings.map((each) => `Warning: ${each}`),
+      ...warningsBesideReason(status).map((each) => `Warning: ${each}`),
     ]),
     ...(rows.length > 0 ? [markdownTable(["Step", "Type", "Result", "Time"], rows)] : []),
     ...(details.length > 0

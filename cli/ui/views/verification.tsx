@@ -1,7 +1,11 @@
 import type { VNode } from "preact";
 import { isVerdict } from "../../../shared/kinds/run.ts";
 import type { StepType, VerificationSpec } from "../../../shared/kinds/verification/spec.ts";
-import type { StepStatus, VerificationStatus } from "../../../shared/kinds/verification/status.ts";
+import {
+  warningsBesideReason,
+  type StepStatus,
+  type VerificationStatus,
+} from "../../../shared/kinds/verification/status.ts";
 import { runPath } from "../address.ts";
 import { Badge } from "../parts/badge.tsx";
 import { Card, Facts } from "../parts/layout.tsx";
@@ -33,7 +37,8 @@ export const verificationView: View<VerificationSpec, VerificationStatus> = {
   culprits: ({ status }) => culpritsOf(status).flatMap(({ run }) => run ?? []),
 
   Detail({ run: { spec, status } }) {
-    const { steps = [], warnings = [], rollback, rollbackRun } = status;
+    const { steps = [], rollback, rollbackRun } = status;
+    const warnings = warningsBesideReason(status);
     if (steps.length === 0) return null;
     const args = (spec.args ?? []).map(
       ({ name, value = "" }) => [name, <LongText key={name} text={value} most={80} />] as const,

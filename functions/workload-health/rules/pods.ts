@@ -75,6 +75,8 @@ export interface Pod {
   readonly uid: string;
   readonly createdAt: string;
   readonly ended: boolean;
+  /** Whether it is about to be evicted or preempted. */
+  readonly disrupted: boolean;
   readonly ready: boolean;
   /** When it last became Ready, or stopped being so. */
   readonly readyChangedAt: string;
@@ -115,6 +117,7 @@ export function readPod(object: KubernetesObject): Pod {
     uid,
     createdAt,
     ended: status.phase === "Failed" || status.phase === "Succeeded",
+    disrupted: condition("DisruptionTarget")?.status === "True",
     ready: condition("Ready")?.status === "True",
     readyChangedAt: condition("Ready")?.lastTransitionTime ?? "",
     unschedulable: condition("PodScheduled")?.status === "False" ? condition("PodScheduled")?.message : undefined,
@@ -251,7 +254,7 @@ export function windowMarks(pods: readonly Pod[]): Omit<StableWindow, "since"> {
 
 /** A container that was running when the window began, and has exited since. */
 export function crashDuring(window: StableWindow, pods: readonly Pod[]): PodTrouble | undefined {
-  for (const pod of pods.filter(({ createdAt }) => createdAt <= window.newestPod)) {
+  for (const pod of pods.filter(({ createdAt, disrupted }) => createdAt <= window.newestPod && !disrupted)) {
     for (const container of pod.containers) {
       const { lastExit, runsOnce, state } = container;
       if (runsOnce || !lastExit || !isCrash(lastExit) || lastExit.finishedAt <= window.lastExit) continue;

@@ -54,6 +54,11 @@ export interface StepStatus {
   readonly finishedAt?: string;
 }
 
+/** The warnings to show beside the reason. That of a pass has them already. */
+export function warningsBesideReason({ phase, warnings = [] }: VerificationStatus): readonly string[] {
+  return phase === "Successful" ? [] : warnings;
+}
+
 /** Whether a report may name the run's revision as the one that was verified. */
 export function hasCheckedRevision({ steps = [] }: VerificationStatus): boolean {
   return steps.some(({ checkedRevision }) => checkedRevision);

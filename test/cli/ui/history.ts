@@ -18,6 +18,7 @@ import { COVERAGE, RECOMMENDATIONS, soleKey } from "../../../shared/right-sizing
 import { simulate } from "../../functions/chaos/simulate.ts";
 import { podHook } from "../../functions/helm-test/releases.ts";
 import { world } from "../../functions/helm-test/world.ts";
+import { triggerOf, world as rollbackWorld } from "../../functions/rollback/world.ts";
 import { application, stage } from "../../functions/stage-health/objects.ts";
 import { MARKUP, startAnalyses } from "./analyses.ts";
 
@@ -26,10 +27,10 @@ const LOG = `\u001b[32mGET /cart 200\u001b[0m\n${MARKUP}\nPOST /pay 502\nFAIL: e
 
 /** Runs of every kind over the last few days, as the real reconcilers leave them on a virtual clock. */
 export async function history() {
-  const [releases, nodes, rest] = [await releaseRuns(), await drills(), others()];
+  const [releases, undone, nodes, rest] = [await releaseRuns(), await rollback(), await drills(), others()];
   return {
-    ids: { ...releases.ids, ...nodes.ids, ...rest.ids },
-    items: [...releases.items, ...nodes.items, ...rest.items],
+    ids: { ...releases.ids, ...undone.ids, ...nodes.ids, ...rest.ids },
+    items: [...releases.items, ...undone.items, ...nodes.items, ...rest.items],
   };
 }
 
@@ -131,6 +132,23 @@ function withoutReasons(item: Item, id: string): Item {
   return JSON.parse(
     JSON.stringify({ ...item, run: { ...item.run, id } }, (key, value) => (newer.includes(key) ? undefined : value)),
   );
+}
+
+async function rollback() {
+  const { sim, cluster, release } = rollbackWorld({
+    by: "argo",
+    applicationSpec: { syncPolicy: { automated: {} } },
+    triggers: [triggerOf(undefined, { suspend: true })],
+    start: Date.now() - 30 * HOUR,
+  });
+  cluster.onRequest("GET", /\/log\?/, () => ({ body: LOG }));
+  const { steps, rollbackRun } = await release("good-1", "crash-2");
+  const ids = {
+    crashLoop: steps[0].run as RunId,
+    rollback: rollbackRun as RunId,
+    rolledBack: sim.run(rollbackRun)!.parent!,
+  };
+  return { ids, items: Object.values(ids).map((id) => sim.store.items.get(id)!) };
 }
 
 async function drills() {

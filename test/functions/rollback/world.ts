@@ -32,7 +32,7 @@ const LOADED = await Promise.all(
   })),
 );
 
-interface Options extends Pick<SimulationOptions, "seed" | "faultRate" | "ticks"> {
+interface Options extends Pick<SimulationOptions, "seed" | "faultRate" | "ticks" | "start"> {
   /** What deploys the Deployment "web". */
   by?: "kubectl" | "helm" | "argo";
   /** Keys of the cluster's configuration. */

@@ -139,6 +139,9 @@ describe("a Helm test step", () => {
     made.cluster.refuse = ({ what }) => (what === "Deployment" ? "Forbidden" : undefined);
     const status = await (await made.request("Verification", spec))();
     expect([status.phase, hasCheckedRevision(status)]).toEqual(["Successful", false]);
+    expect(made.verifications()[0]!.reason).toMatch(
+      /^1 step passed, but in step "smoke" the release's workloads were not checked/,
+    );
     expect(status.warnings).toEqual([expect.stringContaining(says), "no step checked that revision 1 is what runs"]);
   });
 });

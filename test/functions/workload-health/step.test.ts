@@ -132,6 +132,17 @@ describe("stableFor", () => {
     expect(sim.now() - startedAt).toBeGreaterThan(230 * SECOND);
   });
 
+  it("does not take an eviction for a crash", async () => {
+    const { becomes, judge } = await rollingOut();
+    becomes(1, READY);
+    becomes(30, {
+      ...podStatus({ state: exit(1, 31, 143) }),
+      conditions: [{ type: "DisruptionTarget", status: "True" }],
+    });
+    becomes(40, READY);
+    expect((await judge({ stableFor: "1m" })).phase).toBe("Successful");
+  });
+
   it("fails on a crash that has been restarted between two looks, and not on one from before", async () => {
     const { becomes, judge } = await rollingOut();
     becomes(1, podStatus({ ready: true, restartCount: 1, lastState: exit(0, 1) }));
