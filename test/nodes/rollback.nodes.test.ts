@@ -198,7 +198,7 @@ describe("a bad rollout of a labelled workload", () => {
 describe("good rollouts", () => {
   const TROUBLES: Record<string, { container?: object; during?: (workload: any) => Promise<unknown> }> = {
     plain: {},
-    "no-probe": { container: { readinessProbe: null } },
+    "no-probe": { container: { readinessProbe: undefined } },
     slow: { container: running(`sleep 45; ${SERVE}`) },
     restarts: { container: running(`echo >> /tmp/runs; [ $(wc -l < /tmp/runs) -ge 3 ] || exit 1; ${SERVE}`) },
     scaled: { during: (workload) => kube.patch(workload, { spec: { replicas: 3 } }) },
