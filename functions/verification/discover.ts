@@ -47,7 +47,10 @@ async function* evaluateTrigger(
   hint: ClusterTick | Changed,
   context: Context,
 ): RunRequests<VerificationSpec> {
-  if (trigger.workloads) return yield* onRollouts(trigger, hint, context);
+  if (trigger.workloads) {
+    yield* onRollouts(trigger, hint, context);
+    return;
+  }
   const source = triggerSourceOf(trigger);
   if (!source) {
     if (hint.type === "tick") yield* onSchedule(trigger, hint.cluster, context);

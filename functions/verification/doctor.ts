@@ -39,14 +39,15 @@ export async function doctor(cluster: string, context: CheckContext): Promise<Ch
 }
 
 async function checkSelection(trigger: TriggerConfig, cluster: string, context: CheckContext): Promise<CheckResult> {
-  let count = 0;
+  const found = new Set<string>();
   const selector = labelSelector(trigger.workloads?.selector);
   for (const watch of selectionOf(trigger, requireCluster(context.config, cluster))) {
     const selection = { labelSelector: selector, metadataOnly: true };
-    for await (const _workload of listServed(context, await context.cluster(cluster), watch, selection)) count++;
+    for await (const { metadata } of listServed(context, await context.cluster(cluster), watch, selection))
+      found.add(metadata.uid);
   }
-  const message = `trigger "${trigger.name}" follows ${counted(count, "workload")} with ${selector ?? ""}`;
-  if (count > 0) return { check: "trigger", outcome: "ok", message };
+  const message = `trigger "${trigger.name}" follows ${counted(found.size, "workload")} with ${selector ?? ""}`;
+  if (found.size > 0) return { check: "trigger", outcome: "ok", message };
   const remedy = "The labels go on the workload itself, and not on its pod template.";
   return { check: "trigger", outcome: "warning", message, remedy };
 }

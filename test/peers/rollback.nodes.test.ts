@@ -225,7 +225,9 @@ describe.skipIf(lacksRollouts)("beside Argo Rollouts", () => {
       "--leader-elect=false",
       ...ports,
     ]);
-    onTestFinished(async () => void (await argo.stop()));
+    onTestFinished(async () => {
+      await argo.stop();
+    });
     const spec = { replicas: 2, strategy: { canary: { steps: [{ setWeight: 50 }, { pause: { duration: 5 } }] } } };
     const rollout = (version: string, image = BUSYBOX) =>
       workloadOf("canary", { kind: "Rollout", version, container: { image }, spec });

@@ -62,7 +62,10 @@ function checkTrigger(trigger: TriggerConfig, settings: ClusterConfig, site: Tar
   const spec = triggerSpecOf(trigger);
   if (jsonBytes([spec, trigger.labels]) > LIMITS.specBytes)
     refuse(["spec"], `is larger than ${LIMITS.specBytes / 1000} KB, which is the limit`);
-  if (trigger.workloads) return checkWorkloadsTrigger(trigger.workloads, spec, settings, site);
+  if (trigger.workloads) {
+    checkWorkloadsTrigger(trigger.workloads, spec, settings, site);
+    return;
+  }
   const source = triggerSourceOf(trigger);
   if (source) checkSource(source, spec, settings);
   else cronOf(trigger);
