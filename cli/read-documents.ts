@@ -1,13 +1,19 @@
+import { once } from "../shared/base/cache.ts";
 import { InvalidInput } from "../shared/base/errors.ts";
 import { MAX_FILE_BYTES, parseDocuments, readFileDocuments, type Document } from "../shared/manifests/documents.ts";
 import { checkNamedFile, type Wanted } from "../shared/manifests/named-files.ts";
 import { note } from "./terminal/output.ts";
 
+export const STDIN_NAME = "<stdin>";
+
+/** It can be read only once, and `lint` also looks at its comments. */
+export const standardInput = once(readStandardInput);
+
 /** The objects in the files that a user named, in order. `-` is standard input. Each file must have one to use. */
 export async function readDocuments(files: readonly string[], wanted: Wanted): Promise<Document[]> {
   const documents: Document[][] = [];
   for (const file of new Set(files)) {
-    const name = file === "-" ? "<stdin>" : file;
+    const name = file === "-" ? STDIN_NAME : file;
     const found =
       file === "-" ? parseDocuments(await standardInput(), name, wanted.uses) : readFileDocuments(file, wanted.uses);
     note(...checkNamedFile(name, found, wanted));
@@ -16,7 +22,7 @@ export async function readDocuments(files: readonly string[], wanted: Wanted): P
   return documents.flat();
 }
 
-async function standardInput(): Promise<Uint8Array> {
+async function readStandardInput(): Promise<Uint8Array> {
   if (process.stdin.isTTY) throw new InvalidInput('"-" reads standard input, but nothing is piped to it');
   const chunks: Buffer[] = [];
   let length = 0;

@@ -92,6 +92,8 @@ async function writeGate(
   const { lines, interrupted } = await tryGate(content, access, placement);
   if (interrupted) return EXIT.interrupted;
   note("", ...lines);
+  if (content.checks.every(({ unit }) => unit === "count"))
+    note("warning: this gate looks only at restarts, so it passes a release that fails every request.");
   for (const { name, data } of secretsOf(content.server))
     note(
       `Create the Secret "${name}" in "${workload.namespace}", with these headers as its keys: ${Object.keys(data).join(", ")}.`,

@@ -4,6 +4,7 @@ import { valueAt } from "../../../shared/base/json.ts";
 import { configSchema } from "../../../shared/config/config.ts";
 import { loadConfig } from "../../../shared/manifests/config-file.ts";
 import { InvalidFile, positionText, type Position } from "../../../shared/manifests/located.ts";
+import { standardInput, STDIN_NAME } from "../../read-documents.ts";
 import { ANALYSES } from "../analyze/files.ts";
 import { withField } from "../analyze/prepared.ts";
 import { lintObject, templateAt, type PlacedObject, type Surroundings } from "./objects.ts";
@@ -60,7 +61,7 @@ export async function lintPaths(paths: readonly string[], options: ReadOptions):
   }
 
   const files = [...repository.configs, ...objects.map(({ document }) => document.locate([]).file)];
-  const { kept, silenced } = withoutSilenced(merged(found), files);
+  const { kept, silenced } = await withoutSilenced(merged(found), files);
   const findings = kept.filter(({ position }) => !options.isExcluded(position.file)).map(placed);
   findings.sort((a, b) => (a.file === b.file ? a.line - b.line || a.column - b.column : a.file < b.file ? -1 : 1));
   return { ...counts, findings, silenced };
@@ -109,12 +110,15 @@ function merged(findings: readonly Located[]): Located[] {
   });
 }
 
-function withoutSilenced(
+async function withoutSilenced(
   findings: readonly Located[],
   linted: readonly string[],
-): { kept: Located[]; silenced: number } {
+): Promise<{ kept: Located[]; silenced: number }> {
   const files = new Set([...linted, ...findings.map(({ position }) => position.file)]);
-  const comments = new Map([...files].map((file) => [file, silencesIn(roughText(file), file)]));
+  const piped = files.has(STDIN_NAME) ? Buffer.from(await standardInput()).toString("latin1") : "";
+  const comments = new Map(
+    [...files].map((file) => [file, silencesIn(file === STDIN_NAME ? piped : roughText(file), file)]),
+  );
   const isSilenced = ({ rule, position: { file, line } }: Located): boolean =>
     comments.get(file)?.silences.some(({ rules, from, to }) => rules.includes(rule) && line >= from && line <= to) ??
     false;

@@ -41,15 +41,16 @@ export async function findSeries(
   let ended: Instant | undefined;
   for (const scope of scopes) {
     const series = selector(counter, scope.matchers);
-    const seen = await fetchSamples(history, `count(${series})`, HOUR);
+    const seen = await fetchSamples(history, `max(count_over_time(${series}[10m]))`, HOUR);
     const [first, last] = [seen[0], seen.at(-1)];
     if (!first || !last) continue;
     if (last.at <= history.to - DAY) {
       ended = last.at;
       continue;
     }
-    const [scrapes] = await fetchSeries(history, `max(count_over_time(${series}[10m]))`, last.at);
-    const scrapeInterval = (10 * MINUTE) / (scrapes?.samples[0]?.value ?? 1);
+    // Just after a release no series is ten minutes old, so one reading would not do.
+    const scrapes = seen.map(({ value }) => value).sort((a, b) => a - b)[Math.floor(seen.length / 2)] ?? 1;
+    const scrapeInterval = (10 * MINUTE) / scrapes;
     return { ...scope, firstSeen: first.at, lastSeen: last.at, scrapeInterval };
   }
   if (ended !== undefined) return `its series ended ${Math.floor((history.to - ended) / HOUR)} hours ago`;
@@ -64,7 +65,8 @@ export async function fetchHighestBucket(
   histogram: string,
   { matchers, lastSeen }: { readonly matchers: Matchers; readonly lastSeen: Instant },
 ): Promise<number | undefined> {
-  const buckets = await fetchSeries(history, `count by (le) (${selector(`${histogram}_bucket`, matchers)})`, lastSeen);
+  const series = selector(`${histogram}_bucket`, matchers);
+  const buckets = await fetchSeries(history, `count by (le) (count_over_time(${series}[10m]))`, lastSeen);
   const bounds = buckets.map(({ labels }) => Number(labels.le)).filter(Number.isFinite);
   return bounds.length > 0 ? Math.max(...bounds) : undefined;
 }

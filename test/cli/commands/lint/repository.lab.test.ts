@@ -297,6 +297,13 @@ describe("silencing", () => {
     expect(exclusion([pattern])(path)).toBe(excluded);
   });
 
+  it("works in what is piped in", async () => {
+    expect(await runCli(["lint", "--strict", "-"], { input: above("    - name") })).toMatchObject({
+      code: 0,
+      stdout: "",
+    });
+  });
+
   it("is counted in the summary", async () => {
     const cwd = repositoryOf({ "a.yaml": `${COMMENT}\n${LAX}`, "test/b.yaml": LAX });
     const outcome = await runCli(["lint", ".", "--strict", "--exclude", "test"], { cwd });

@@ -180,7 +180,7 @@ describe.skipIf(lacks("prometheus", "kubernetes"))("podless suggest, on a real P
     const idle = { metadata: { name: "thanos-query", namespace: "monitoring" }, spec: { ports: [{ port: 9090 }] } };
     await kube.create({ apiVersion: "v1", kind: "Service", ...idle });
     const { stdout, stderr } = await inCluster();
-    expect(stderr).toContain("thanos-query.monitoring.svc:9090");
+    expect(stderr).toMatch(/thanos-query.monitoring.svc:9090[^]*this gate looks only at restarts/);
     expect(parse(stdout).spec.args[0].value).toBe("http://stack-prometheus.monitoring.svc:9090");
     expect(metricsOf(stdout)).toEqual(["restarts", "oom-kills"]);
   });
