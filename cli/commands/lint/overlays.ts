@@ -11,7 +11,7 @@ import { NotRendered, ourDocuments, render, type Bundle } from "./rendering.ts";
 import { KUSTOMIZATION_FILES, mentionsOurs } from "./search.ts";
 
 /** A kustomization, together with all that it includes. */
-export interface Overlay {
+interface Overlay {
   readonly folder: string;
   readonly file: string;
   /** A component is only ever built as part of another. */

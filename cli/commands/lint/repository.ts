@@ -44,7 +44,7 @@ function isConfig(document: Document): boolean {
   return CONFIG_NAME.test(basename(document.locate([]).file)) || isObject(value.clusters);
 }
 
-export interface Repository {
+interface Repository {
   readonly bundles: Bundle[];
   readonly configs: string[];
   readonly unreadable: InvalidFile[];

@@ -6,14 +6,14 @@ import type { Position } from "../../../shared/manifests/located.ts";
 
 const COMMENT = /(?<=^|\s)#\s*podless-ignore\b([^:]*):?(.*)/;
 
-export interface Silence {
+interface Silence {
   readonly rules: readonly string[];
   /** The first and the last line that it covers. */
   readonly from: number;
   readonly to: number;
 }
 
-export interface Silences {
+interface Silences {
   readonly silences: Silence[];
   /** The comments that silence nothing, because they are not well formed. */
   readonly faults: (Finding & { readonly position: Position })[];

@@ -42,7 +42,7 @@ export interface Check extends Signal {
   readonly threshold: number;
 }
 
-export interface Gate {
+interface Gate {
   /** None, if the history allows no gate that could fail. */
   readonly checks: readonly Check[];
   /** What was found for each source that was tried, and what was left out. */

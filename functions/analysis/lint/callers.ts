@@ -23,7 +23,7 @@ import {
 import type { Finding } from "./findings.ts";
 
 /** A place where an object has templates run together. */
-export interface Call {
+interface Call {
   readonly path: Path;
   readonly templates: readonly (TemplateRef & { readonly path: Path })[];
   /** The names of the arguments that it gives. */

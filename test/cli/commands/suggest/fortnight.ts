@@ -5,10 +5,10 @@ import { EXPORTERS, incidentsOf, requestHistory, restartHistory, type Service } 
 
 export const END = Math.floor(Date.now() / DAY) * DAY - DAY;
 /** A gate is learned from the week before this, and judged on the week after. */
-export const MIDDLE = END - 7 * DAY;
-export const START = MIDDLE - 7 * DAY;
+const MIDDLE = END - 7 * DAY;
+const START = MIDDLE - 7 * DAY;
 
-export type Convention = keyof typeof EXPORTERS;
+type Convention = keyof typeof EXPORTERS;
 
 const CHARACTERS = {
   istio: { busiest: 600, quietest: 6, errorRate: 0.002, medianMs: 60 },
