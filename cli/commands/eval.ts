@@ -39,9 +39,9 @@ async function tryCondition(condition: string, { result: json, shape, output }: 
     const { reason } =
       judge(result, { successCondition: condition }, Date.now(), shape).explain?.({ name: "it" }) ?? {};
     const why = reason?.replace(/^it: /, "");
-    if (output) return await printData({ condition, value, reason: why }, output);
-    print(String(value));
-    if (why) note(plain(why));
+    if (output) await printData({ condition, value, reason: why }, output);
+    else print(String(value));
+    if (why && !output) note(plain(why));
   } catch (error) {
     if (!(error instanceof ConditionError)) throw error;
     exitWith(EXIT.error);

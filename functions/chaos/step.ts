@@ -25,6 +25,7 @@ import {
   type DrillStage,
   type DrillStatus,
   type DrillVerdict,
+  type MovedPod,
   type NodeRef,
   type NodeVictim,
   type Refusal,
@@ -478,7 +479,10 @@ async function takePods(
   const remaining = [...present, ...found.terminating];
   const added = await fetchWorkloads((await drill.connect()).cluster, newPods, workloads);
   const pods = [
-    ...known.map((pod) => (isAmong(remaining, pod) ? pod : { ...pod, moved: true })),
+    ...known.map(({ terminating: _, ...pod }): MovedPod => {
+      if (!isAmong(remaining, pod)) return { ...pod, moved: true };
+      return isAmong(found.terminating, pod) ? { ...pod, terminating: true } : pod;
+    }),
     ...newPods.map(podRecord),
   ];
   return act(withStatus(drill, { pods, workloads: [...workloads, ...added] }), found);

@@ -32,7 +32,7 @@ interface Dependencies {
 
 /** Delivers one event to one target: takes the thread's lease, sends, and notes the outcome there before it is stored. */
 export async function step(run: Notification, context: Context, { send, environment }: Dependencies): Promise<Next> {
-  const { id, spec, status, stop } = run;
+  const { spec, status, stop } = run;
   if (isVerdict(status.phase)) return { status };
   if (stop) return { status: stopped(run, stoppedStatus(stop)) };
   const target = context.config.notifications?.find(({ name }) => name === spec.target);

@@ -19,7 +19,7 @@ export interface Cause {
   readonly minor?: boolean;
 }
 
-export interface Decision {
+interface Decision {
   readonly holds: boolean;
   /** Together these settle the outcome, whatever the rest of the condition would say. */
   readonly causes: readonly Cause[];

@@ -77,7 +77,7 @@ function boundsIn(node: ExprNode, context: Context): Bound[] {
   ];
 }
 
-export function isOperator(operator: string): operator is Operator {
+function isOperator(operator: string): operator is Operator {
   return Object.hasOwn(OPERATORS, operator);
 }
 

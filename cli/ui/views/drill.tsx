@@ -57,11 +57,13 @@ export const drillView: View<DrillSpec, DrillStatus> = {
   Detail({ run }) {
     const { refusals = [], victim, timeline, guard, pods = [], outcome, recoverySeconds, drainSeconds } = run.status;
     const moved = pods.filter((pod) => pod.moved).length;
+    const terminating = pods.filter((pod) => pod.terminating && !pod.moved).length;
     const isKill = victim?.fault === "pods";
     const figures = {
       "Recovery time": seconds(recoverySeconds),
       "Drain time": seconds(drainSeconds),
       [isKill ? "Pods killed" : "Pods moved"]: pods.length > 0 && outcome !== "DryRun" && `${moved} of ${pods.length}`,
+      [isKill ? "Still Terminating" : "Evicted, but still Terminating"]: terminating > 0 && terminating,
     };
     return (
       <>

@@ -177,12 +177,15 @@ export interface MovedPod {
   readonly workload?: string;
   /** Whether it has left the node. */
   readonly moved?: boolean;
+  /** It has been told to go, and was last seen Terminating. */
+  readonly terminating?: true;
 }
 
 /** What has become of a pod, in a word or a few. */
-export function podState({ victim, outcome }: DrillStatus, { moved }: MovedPod): string {
+export function podState({ victim, outcome }: DrillStatus, { moved, terminating }: MovedPod): string {
   const [done, verb] = victim?.fault === "pods" ? ["killed", "go"] : ["moved", "move"];
   if (moved) return done;
+  if (terminating) return `${victim?.fault === "pods" ? "deleted" : "evicted"}, but still Terminating`;
   return outcome === "DryRun" ? `would ${verb}` : outcome ? `not seen to ${verb}` : `to ${verb}`;
 }
 

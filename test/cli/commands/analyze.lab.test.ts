@@ -51,7 +51,7 @@ describe.concurrent("podless analyze", () => {
 
     it("does not pass one that has no traffic", async () => {
       const { code, stdout } = await analyze("v9", "--timeout", "1s");
-      expect([code, stdout]).toEqual([3, expect.stringContaining("Inconclusive: timed out")]);
+      expect([code, stdout]).toEqual([3, expect.stringMatching(/^Inconclusive.*timed out after 1s/m)]);
     });
   });
 

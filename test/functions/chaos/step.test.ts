@@ -9,6 +9,7 @@ import {
 } from "../../../functions/chaos/resources.ts";
 import { ANALYSIS_TEMPLATES, NODES, PODS } from "../../../shared/kubernetes/resources.ts";
 import { POOL_KINDS } from "../../../shared/config/chaos.ts";
+import { podState } from "../../../shared/kinds/drill/status.ts";
 import { runId } from "../../../shared/kinds/run.ts";
 import { HOUR, MINUTE, SECOND } from "../../../shared/base/time.ts";
 import { deploymentPod, podObject } from "./objects.ts";
@@ -630,4 +631,11 @@ describe("a guard", () => {
     expect((await finish()).message).toContain("could not be measured: timed out");
     expectUndone(world);
   });
+});
+
+it("says of a pod that stays Terminating that it was evicted", async () => {
+  const { world, finish } = simulate();
+  world.takes.podExit = Infinity;
+  const status = await finish();
+  expect(status.pods.map((pod: any) => podState(status, pod))).toEqual(["evicted, but still Terminating"]);
 });
