@@ -1,3 +1,4 @@
+import { resolve } from "node:path";
 import { problemFinding, RULES, type Finding } from "../../../functions/analysis/index.ts";
 import { InvalidInput, pathText, type Problem } from "../../../shared/base/errors.ts";
 import { valueAt } from "../../../shared/base/json.ts";
@@ -39,9 +40,12 @@ export async function lintPaths(paths: readonly string[], options: ReadOptions):
   const found: Located[] = repository.unreadable.flatMap(({ problems }) => problems.map(unreadable));
 
   const instanceIds = [configSchema.parse({}).instanceId];
+  const triggeredFiles: string[] = [];
   for (const file of repository.configs) {
     try {
-      instanceIds.push(loadConfig(file).config.instanceId);
+      const loaded = loadConfig(file);
+      instanceIds.push(loaded.config.instanceId);
+      triggeredFiles.push(...filesOfWorkloadTriggers(loaded));
     } catch (error) {
       if (!(error instanceof InvalidFile)) throw error;
       found.push(...error.problems.map(invalidConfig));
@@ -52,7 +56,12 @@ export async function lintPaths(paths: readonly string[], options: ReadOptions):
   const objects = repository.bundles.flatMap((bundle) =>
     bundle.documents.filter(({ kind }) => kind !== "Secret").map((document) => ({ document, bundle })),
   );
-  const surroundings = { templates: objects.flatMap(templateAt), hasUnseen: mayHideTemplates(repository), instanceIds };
+  const surroundings = {
+    templates: objects.flatMap(templateAt),
+    hasUnseen: mayHideTemplates(repository),
+    instanceIds,
+    triggeredFiles,
+  };
   const counts = { analyses: 0, others: repository.configs.length, passedOver: repository.passedOver.length };
   for (const object of objects) {
     const findings = await findingsOf(object, surroundings);
@@ -65,6 +74,14 @@ export async function lintPaths(paths: readonly string[], options: ReadOptions):
   const findings = kept.filter(({ position }) => !options.isExcluded(position.file)).map(placed);
   findings.sort((a, b) => (a.file === b.file ? a.line - b.line || a.column - b.column : a.file < b.file ? -1 : 1));
   return { ...counts, findings, silenced };
+}
+
+function filesOfWorkloadTriggers({ config, document }: ReturnType<typeof loadConfig>): string[] {
+  return Object.entries(config.clusters).flatMap(([cluster, { verification }]) =>
+    (verification?.triggers ?? []).flatMap(({ workloads }, index) =>
+      workloads ? resolve(document.locate(["clusters", cluster, "verification", "triggers", index, "spec"]).file) : [],
+    ),
+  );
 }
 
 /** What Flux, envsubst or Kustomize fills in before the cluster sees it. */

@@ -1,3 +1,4 @@
+import { resolve } from "node:path";
 // Gives each object of a repository to the rules for its kind.
 
 import { isDeepStrictEqual } from "node:util";
@@ -23,6 +24,7 @@ import { refOf as refOfGiven } from "../../../shared/kinds/verification/analysis
 import { verificationKind } from "../../../shared/kinds/verification/kind.ts";
 import { planRollback, planVerification } from "../../../shared/kinds/verification/plan.ts";
 import { listSteps, type VerificationSpec } from "../../../shared/kinds/verification/spec.ts";
+import { withWorkloadArguments } from "../../../shared/kinds/verification/triggers.ts";
 import type { Document } from "../../../shared/manifests/documents.ts";
 import { verificationIn } from "../../../shared/manifests/verification.ts";
 import { DEFAULT_CAPABILITIES, DEFAULT_CLUSTER } from "../../configuration.ts";
@@ -47,6 +49,8 @@ export interface Surroundings {
   readonly hasUnseen: boolean;
   /** The values of the instance label that mean podless. */
   readonly instanceIds: readonly string[];
+  /** The absolute paths of the Verifications that a `workloads` trigger runs, and supplies with arguments. */
+  readonly triggeredFiles: readonly string[];
 }
 
 /** One entry if the object is a template. Its faults are left for `lintObject` to report. */
@@ -74,8 +78,11 @@ export async function lintObject(object: PlacedObject, surroundings: Surrounding
   const { document, bundle } = object;
   const { kind, apiVersion, value } = document;
   const inSight = templatesInSight(object, surroundings);
-  if (kind === verificationKind.name && apiVersion?.startsWith("podless"))
-    return lintVerification(verificationIn([document], []).spec, inSight, document);
+  if (kind === verificationKind.name && apiVersion?.startsWith("podless")) {
+    const { spec } = verificationIn([document], []);
+    const isTriggered = surroundings.triggeredFiles.includes(resolve(document.locate([]).file));
+    return lintVerification(isTriggered ? withWorkloadArguments(spec) : spec, inSight, document);
+  }
 
   const [run] = sortDocuments([document]).runs;
   if (run) {

@@ -40,8 +40,9 @@ export const verificationView: View<VerificationSpec, VerificationStatus> = {
     const { steps = [], rollback, rollbackRun } = status;
     const warnings = warningsBesideReason(status);
     if (steps.length === 0) return null;
+    const supplied = new Map(Object.entries(spec.trigger?.args ?? {}));
     const args = (spec.args ?? []).map(
-      ({ name, value = "" }) => [name, <LongText key={name} text={value} most={80} />] as const,
+      ({ name, value = "" }) => [name, <LongText key={name} text={supplied.get(name) ?? value} most={80} />] as const,
     );
     return (
       <>

@@ -39,15 +39,19 @@ export function triggerSpecOf(trigger: TriggerConfig): VerificationSpec {
   if (!trigger.spec) refuse(["files"], 'is read only from a configuration file. In code, give "spec"');
   const spec = parseVerificationSpec(trigger.spec);
   const declared = (spec.args ?? []).map(({ name }) => name);
-  // These need no declaring, so that a template which a workload adds gets them too.
-  const supplied = trigger.workloads ? SUPPLIED_BY.Workload.filter((name) => !declared.includes(name)) : [];
   for (const [index, { name }] of trigger.args.entries()) {
     if (!declared.includes(name))
       refuse(["args", index, "name"], `the Verification declares no such argument.${suggestion(name, declared)}`);
   }
   const args = spec.args?.map((own) => trigger.args.findLast(({ name }) => name === own.name) ?? own);
-  if (trigger.workloads) return { ...spec, args: [...(args ?? []), ...supplied.map((name) => ({ name }))] };
+  if (trigger.workloads) return withWorkloadArguments({ ...spec, args });
   return { ...spec, args, namespace: spec.namespace ?? triggerSourceOf(trigger)?.namespace };
+}
+
+/** A workload's arguments need no declaring, so that a template which the workload adds gets them too. */
+export function withWorkloadArguments({ args = [], ...spec }: VerificationSpec): VerificationSpec {
+  const undeclared = SUPPLIED_BY.Workload.filter((name) => !args.some((own) => own.name === name));
+  return { ...spec, args: [...args, ...undeclared.map((name) => ({ name }))] };
 }
 
 export function cronOf({ cron = "", timeZone = "UTC" }: TriggerConfig): Cron {

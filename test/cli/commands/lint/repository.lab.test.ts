@@ -147,6 +147,13 @@ describe("an object that runs templates", () => {
     expect(findings).toEqual(rules.map((rule) => expect.stringMatching(`^apps/shop.yaml:[34] ${rule}$`)));
   });
 
+  it("need not declare the arguments that a workloads trigger supplies", async () => {
+    const caller = { "apps/shop.yaml": verification('steps: [{name: a, health: {workload: "{{args.workload}}"}}]') };
+    const config = `clusters: {prod: {workloadHealth: {}, verification: {triggers: [{name: a, workloads: {selector: {a: b}}, files: [apps/shop.yaml]}]}}}`;
+    expect(await lint(caller)).toEqual([expect.stringContaining("invalid-spec")]);
+    expect(await lint({ ...caller, "podless.yaml": config })).toEqual([]);
+  });
+
   it("is judged against the nearest template, and against none if several could be meant", async () => {
     const far = { "a/errors.yaml": NEEDY, "b/errors.yaml": template() };
     expect(await lint({ ...far, "a/shop.yaml": inline(), "b/shop.yaml": inline(), "c/shop.yaml": inline() })).toEqual([
