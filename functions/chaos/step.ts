@@ -412,6 +412,8 @@ async function hold(drill: DrillContext): Promise<DrillStatus> {
   if (breach) return abort(drill, abortedVerdict(breach));
   if (context.now() < Date.parse(progress.since) + millisecondsOf(victim.hold))
     return stay(drill, `zone ${victim.zone} is being held for ${victim.hold}`);
+  if (context.now() > Date.parse(progress.deadline) + DEADLINE_GRACE)
+    return abort(drill, abortedVerdict("podless checked too late to know how the hold went"));
   const missing = await faultOf(victim).fetchUnrecovered(drill);
   if (missing.length === 0) return advance(withTimeline(drill, "Held", `for ${victim.hold}`));
   const isOverdue = context.now() >= Date.parse(progress.deadline);

@@ -26,6 +26,12 @@ const GROUPS = [
   { name: "zone", zone: "test-zone-a", hold: "45s" },
 ].map((group) => ({ ...group, period: "never" }));
 
+/** It keeps a node in the other zone. */
+const IN_ZONE_B = {
+  ...ref("v1", "Pod", "shop/other"),
+  spec: { nodeSelector: { [ZONE]: "test-zone-b" }, containers: [{ name: "other", image: "other" }] },
+};
+
 /** kwok removes a pod that is terminating after the time in its annotation. */
 const POD_DELETE = {
   ...ref("kwok.x-k8s.io/v1alpha1", "Stage", "pod-delete"),
@@ -71,7 +77,7 @@ describe.skipIf(lacksPeers("karpenter", "kwok"))("drills beside Karpenter, with 
   });
   afterEach(async () => {
     expect(await serve.refusals()).toEqual([]);
-    for (const object of [LEASE, budgetObject("web", 1), DEPLOYMENT, POOL]) await kube.delete(object);
+    for (const object of [LEASE, budgetObject("web", 1), DEPLOYMENT, IN_ZONE_B, POOL]) await kube.delete(object);
     await eventually(async () => expect(await claims()).toEqual([]), SLOWLY);
   });
   afterAll(async () => {
@@ -79,7 +85,7 @@ describe.skipIf(lacksPeers("karpenter", "kwok"))("drills beside Karpenter, with 
     await kube.stop();
   });
 
-  /** Two replicas on two nodes, under a budget. From then on, a new node takes `registersIn` to register. */
+  /** Two replicas under a budget, and two nodes. From then on, a new node takes `registersIn` to register. */
   async function deploy({ registersIn = "0s", stopsIn = "0s", apart = true }) {
     await kube.apply({ ...NODE_CLASS, spec: { nodeRegistrationDelay: "0s" } });
     const requirements = Object.entries({
@@ -91,16 +97,22 @@ describe.skipIf(lacksPeers("karpenter", "kwok"))("drills beside Karpenter, with 
     await kube.apply({ ...POOL, spec: { template: { spec: { nodeClassRef, requirements } } } });
 
     const labelSelector = { matchLabels: labels };
-    const spread = { topologyKey: ZONE, maxSkew: 1, whenUnsatisfiable: "DoNotSchedule", nodeTaintsPolicy: "Honor" };
+    const preference = { matchExpressions: [{ key: ZONE, operator: "In", values: ["test-zone-a"] }] };
     const spec = {
       nodeSelector: { "karpenter.sh/nodepool": "default" },
       // Two pods that are kept apart do not fit on one node, so the evicted one needs a new node.
       containers: [{ name: "web", image: "web", resources: { requests: { cpu: apart ? "1500m" : "100m" } } }],
-      topologySpreadConstraints: apart ? [] : [{ ...spread, labelSelector }],
+      affinity: apart
+        ? {}
+        : { nodeAffinity: { preferredDuringSchedulingIgnoredDuringExecution: [{ weight: 100, preference }] } },
     };
     const template = { metadata: { labels, annotations: { "stops-in": stopsIn } }, spec };
     await kube.apply({ ...DEPLOYMENT, spec: { replicas: 2, selector: labelSelector, template } });
     const budget = await kube.create(budgetObject("web", 1));
+    if (!apart) {
+      await eventually(async () => (await kube.get(DEPLOYMENT)).status.readyReplicas === 2, SLOWLY);
+      await kube.create(IN_ZONE_B);
+    }
     await eventually(async () => {
       expect(
         (await kube.get(budget)).status.disruptionsAllowed,

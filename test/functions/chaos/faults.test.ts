@@ -279,6 +279,14 @@ describe("the fault zone", () => {
     expect(world.cordoned).toEqual([]);
   });
 
+  it("does not pass if podless was down for the hold", async () => {
+    const { sim, reach, replay } = simulate({ fault: "zone" });
+    const held = sim.run(await reach("holding"))!;
+    sim.clock.now += 60 * MINUTE;
+    const { status } = await replay(held);
+    expect(status.progress).toMatchObject({ stage: "releasing", ending: { phase: "Inconclusive" } });
+  });
+
   it("fails if the workload does not last through the hold", async () => {
     const { world, reach, finish } = simulate({ fault: "zone" });
     const id = await reach("holding");
