@@ -57,9 +57,11 @@ describe.skipIf(lacks(...REHEARSAL))("chaos in the synthesized stack", () => {
       { detail: { data: { node, recoverySeconds: expect.any(Number) } } },
     ]);
     expect(rehearsal.events("AnalysisRun Successful").length).toBeGreaterThanOrEqual(3);
-    expect(rehearsal.calls("autoscaling:TerminateInstanceInAutoScalingGroup")).toMatchObject([
-      { functionName: "chaos", input: { InstanceId: node, ShouldDecrementDesiredCapacity: "false" } },
-    ]);
+    // A guard's poke may run the step beside itself, so the one instance may be named twice.
+    const terminations = rehearsal
+      .calls("autoscaling:TerminateInstanceInAutoScalingGroup")
+      .map(({ functionName, input }) => [functionName, input.InstanceId, input.ShouldDecrementDesiredCapacity].join());
+    expect(new Set(terminations)).toEqual(new Set([`chaos,${node},false`]));
     expect((await rehearsal.kube.get(LEASE)).spec).toEqual({});
     await rehearsal.skipUntil(() => slack.requests.length > 0);
     expect(slack.requests).toMatchObject([

@@ -54,6 +54,7 @@ describe.skipIf(lacksBrowser())("the dashboard, in Chromium", () => {
     await storeTallies(dashboard.runtime.records);
     const page = await open("/");
     await page.getByRole("link", { name: "Report" }).click();
+    await page.getByLabel("Cluster").selectOption("prod");
     const card = (name: string) => page.getByRole("region", { name, exact: true });
     await shows(
       card("Drills").locator("tbody tr"),

@@ -25,7 +25,7 @@ const views = Object.entries({
   runs: "/",
   noMatch: "/?name=nothing",
   noRun: "/runs/prod/shop/AnalysisRun/checkout/gone",
-  report: "/report",
+  report: "/report?cluster=prod",
   rightSizing: "/right-sizing",
   ...Object.fromEntries(Object.entries(ids).map(([name, id]) => [name, `/runs/${id}`])),
 }).filter(([name]) => wanted.length === 0 || wanted.includes(name));

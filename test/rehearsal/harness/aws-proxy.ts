@@ -82,6 +82,11 @@ export function awsProxy(harness: Harness, { iam, queues, scheduler, bus, eks }:
       body: bytes.length > 0 ? (bySecretName ?? bytes) : undefined,
     });
     const body = Buffer.from(await reply.arrayBuffer());
+    // A step may run twice. moto crashes on an instance that it has terminated already, where AWS refuses the call.
+    if (reply.status === 500 && operation.name === "TerminateInstanceInAutoScalingGroup") {
+      const error = tags({ Type: "Sender", Code: "ValidationError", Message: "Instance Id not found" });
+      return { status: 400, body: tags({ ErrorResponse: tags({ Error: error }) }) };
+    }
     if (reply.status >= 500) report(`moto broke on ${operation.name}:\n${moto.log().slice(-1000)}`);
     if (reply.ok) await takeEffect(operation, body);
     const kept = [...reply.headers].filter(([name]) => /^(content-type|x-amzn?-|smithy-)/.test(name));
