@@ -85,6 +85,7 @@ describe("a file that was named beside a good one", () => {
 it.each<[Name, string, string]>([
   ["health", "STAGE", "Stage"],
   ["admit", "Pods", "Pod"],
+  ["lint", "ROLLOUT", "Rollout"],
 ])("%s does not pass over the kind %s among good objects", async (name, kind, meant) => {
   const outcome = await run(name, `${COMMANDS[name][0]()}---\nkind: ${kind}\n`);
   expect(outcome).toEqual({ code: 2, said: expect.stringContaining(`Did you mean "${meant}"?`) });

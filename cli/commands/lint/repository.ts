@@ -26,14 +26,17 @@ import {
   type IsExcluded,
 } from "./search.ts";
 
+const CALLER_KINDS = [ROLLOUTS.kind, STAGES.kind, verificationKind.name];
+
 export const LINTED: Wanted = {
   what: "analysis, Rollout, Stage, Verification or podless.yaml",
   uses: (document) =>
     ANALYSES.uses(document) ||
     isConfig(document) ||
-    [ROLLOUTS.kind, STAGES.kind, verificationKind.name].includes(document.kind ?? "") ||
+    CALLER_KINDS.includes(document.kind ?? "") ||
     callsIn(document.value).length > 0 ||
     lintExperiments(document.value).length > 0,
+  kinds: CALLER_KINDS,
   amongOthers: true,
 };
 
