@@ -61,7 +61,7 @@ describe.skipIf(lacks("prometheus"))("an empty Prometheus", () => {
     "scalar(sum(a))",
     "scalar(sum(a) or vector(2)) ^ 2",
     "histogram_quantile(0.9, sum by (le) (rate(a[1m] offset 1h)))",
-    'count(a{c=~"(\\"", d=`)`})',
+    'count(a{c="(\\"", d=`)`})',
   ])("gives for %s what lint expects", async (query) => {
     const result = await prometheus.query(query);
     const isScalar = typeof result[0] === "number";
