@@ -93,7 +93,10 @@ describe("against podless serve", () => {
   });
 
   it("mistakes get one line and exit 2", async () => {
-    expect(await podless("get", "nothing")).toMatchObject({ code: 2, stderr: 'podless: no run is named "nothing"\n' });
+    expect(await podless("get", "nothing")).toMatchObject({
+      code: 2,
+      stderr: 'podless: no run is named "nothing", or judges a service of that name\n',
+    });
     expect(await runCli(["list"])).toMatchObject({ code: 2, stderr: expect.stringContaining("--url or PODLESS_URL") });
     expect(await runCli(["serve", "--port", "0", "--data", served.data])).toMatchObject({
       code: 2,
