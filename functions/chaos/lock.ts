@@ -211,7 +211,7 @@ export function pause(cluster: Cluster, reason: string, now: Instant): Promise<L
 }
 
 /** A node that carries a drill's mark. */
-export interface MarkedNode extends NodeRef {
+interface MarkedNode extends NodeRef {
   readonly holder: string;
 }
 

@@ -99,7 +99,7 @@ const volumeSchema = z.object({
 });
 
 /** A claimed PersistentVolume that only some nodes can reach. */
-export interface BoundVolume {
+interface BoundVolume {
   readonly name: string;
   /** As `namespace/name`. */
   readonly claim: string;

@@ -184,7 +184,7 @@ async function fetchPods({ victim, holder, connect }: FaultContext<NodeVictim>):
   return pods.protections.length > 0 ? { reason: firstFew(pods.protections) } : pods;
 }
 
-export interface RemovalBlocker {
+interface RemovalBlocker {
   readonly reason: string;
   /** Whether the pool is only adding or removing a node, so that the drill waits instead of aborting. */
   readonly temporary?: boolean;
