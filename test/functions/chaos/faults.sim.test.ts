@@ -102,9 +102,12 @@ async function mayhem(fault: FaultName, seed: number) {
   });
 
   await sim.runFor(200 * SECOND);
-  await sim.runUntil();
-  // Whatever a dead function had sent has landed by then, and every machine has been replaced.
-  await sim.runFor(4 * MINUTE);
+  // A tick that is redelivered late can still start a drill.
+  do {
+    await sim.runUntil();
+    // Whatever a dead function had sent has landed by then, and every machine has been replaced.
+    await sim.runFor(4 * MINUTE);
+  } while (!sim.settled);
   sim.checkInvariants();
 
   const drills = sim.runs("Drill");
