@@ -1,3 +1,4 @@
+import { TtlCache } from "../base/cache.ts";
 import { truncate } from "../base/text.ts";
 import type { Instant } from "../base/time.ts";
 import { instantOf } from "./calendar.ts";
@@ -102,8 +103,20 @@ interface Prepared {
   readonly inputs: Inputs & { readonly result: Value };
 }
 
-function prepare(condition: string, result: unknown, now: Instant, shape?: ResultShape): Prepared {
+/** A backtest judges one condition tens of thousands of times. Only short ones are kept, which bounds the memory. */
+const trees = new TtlCache<ExprNode>(() => 0);
+const MAX_CACHED_CHARS = 200;
+
+function cachedTree(condition: string): ExprNode {
+  const known = trees.get(condition);
+  if (known) return known;
   const tree = parseExpression(condition);
+  if (condition.length <= MAX_CACHED_CHARS) trees.set(condition, tree, Infinity);
+  return tree;
+}
+
+function prepare(condition: string, result: unknown, now: Instant, shape?: ResultShape): Prepared {
+  const tree = cachedTree(condition);
   const value = resultValue(result, shape);
   return { tree, inputs: { result: value, now, types: check(tree, typeOf(value)) } };
 }
