@@ -32,7 +32,7 @@ const TYPES = {
 
 export type WorkloadType = keyof typeof TYPES;
 
-export interface WorkloadName<Type extends WorkloadType = WorkloadType> {
+interface WorkloadName<Type extends WorkloadType = WorkloadType> {
   readonly type: Type;
   readonly name: string;
 }

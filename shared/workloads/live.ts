@@ -61,7 +61,7 @@ export interface LiveApplication {
   readonly sync: Sync;
 }
 
-export type Live = LiveWorkload | LiveRelease | LiveApplication;
+type Live = LiveWorkload | LiveRelease | LiveApplication;
 
 /** `undefined` if it does not exist, or has deployed nothing. Throws `InvalidInput` if it may not be read. */
 export async function fetchLive(target: RollbackTarget, scope: ClusterScope): Promise<Live | undefined> {
@@ -94,7 +94,7 @@ export async function fetchRelease(
   return { is: "release", reference: referenceToRelease(revision), revision, namespace };
 }
 
-export function referenceToRelease({ namespace, release, uid, version }: Revision): RevisionReference {
+function referenceToRelease({ namespace, release, uid, version }: Revision): RevisionReference {
   return { type: "release", namespace, name: release, identity: uid, revision: String(version) };
 }
 

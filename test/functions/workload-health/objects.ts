@@ -1,7 +1,7 @@
 export const at = (seconds: number) =>
   new Date(Date.parse("2030-01-01T00:00:00Z") + seconds * 1000).toISOString().replace(".000", "");
 
-export const templateOf = (name: string, image: string) => ({
+const templateOf = (name: string, image: string) => ({
   metadata: { labels: { app: name } },
   spec: { containers: [{ name: "main", image, readinessProbe: { tcpSocket: { port: 80 } } }] },
 });
