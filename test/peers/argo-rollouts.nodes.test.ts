@@ -56,7 +56,9 @@ describe.for([
     argo = startPeer(kube, binary, [`--kubeconfig=${kube.kubeconfig.file}`, "--leader-elect=false", ...ports]);
     await argo.printed(/Started controller/);
   }, 300_000);
-  afterAll(async () => void (isMissing || (await Promise.all([argo.stop(), provider.stop(), kube.stop()]))));
+  afterAll(async () => {
+    if (!isMissing) await Promise.all([argo.stop(), provider.stop(), kube.stop()]);
+  });
 
   describe.skipIf(isMissing).for(MODES)("by %s", { timeout: 600_000 }, (namespace) => {
     let serve: Serve;
