@@ -85,6 +85,8 @@ it("lets the first Job decide, though replies are lost, and never one that was p
       // Every later Job would pass the first half of the seeds, and every replacement the second.
       const outcome = made++ > 0 && !replaces ? "Complete" : "Failed";
       sim.after(30 * SECOND, () => {
+        // A run that has ended meanwhile has deleted it.
+        if (!cluster.peek(JOBS, after.metadata)) return;
         const known = sim.runs("AnalysisRun")[0]!.status.metricResults?.[0]?.measurements.at(-1).metadata?.["job-uid"];
         if (!replaces || known !== after.metadata.uid) return cluster.edit(JOBS, after.metadata, ending(outcome));
         isOurs = false;
