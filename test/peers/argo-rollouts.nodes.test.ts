@@ -60,7 +60,8 @@ describe.for([
     if (!isMissing) await Promise.all([argo.stop(), provider.stop(), kube.stop()]);
   });
 
-  describe.skipIf(isMissing).for(MODES)("by %s", { timeout: 600_000 }, (namespace) => {
+  // `describe.skipIf(...).for` would run its hooks all the same.
+  describe.for(MODES)("by %s", { timeout: 600_000, skip: isMissing }, (namespace) => {
     let serve: Serve;
 
     beforeAll(async () => {
