@@ -41,14 +41,18 @@ export async function measure(): Promise<Figure[]> {
     await addHistory(kube, OBJECTS - UNDER_WAY - ROUNDS);
 
     // Listing the Rollouts comes after every run has been looked at.
-    const resync = await oneResync(kube, data, env, {
+    const analysis = {
       kind: "AnalysisRun",
       cluster: { analysis: {} },
       lastListed: "rollouts",
-    });
-    const name = "Resync of 5,000 unchanged AnalysisRuns";
+    };
+    // The history is as release 0.1.0 left it, so the first resync hands each ended run back to Argo.
+    const first = await oneResync(kube, data, env, analysis);
+    const resync = await oneResync(kube, data, env, { ...analysis, lastListed: "analysisruns" });
+    const name = "Resync of 200 live AnalysisRuns, beside 4,800 ended ones";
     return [
       { name: "kubectl apply to the first measurement, under serve", value: median(delays), unit: "ms", target: 2000 },
+      { name: "The first resync after an upgrade: writes and messages", value: first.writes, unit: "calls" },
       { name: `${name}: writes and messages`, value: resync.writes, unit: "calls", target: 0 },
       { name: `${name}: peak memory, with dynalite`, value: resync.megabytes, unit: "MB", target: 256 },
       { name: `${name}: time`, value: resync.seconds, unit: "s" },
