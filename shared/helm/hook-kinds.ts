@@ -28,11 +28,16 @@ const HOOK_KINDS: readonly Resource[] = [
 export const HOOK_KIND_NAMES = HOOK_KINDS.map(({ kind }) => kind);
 export const DEFAULT_HOOK_KINDS = [PODS, JOBS, CONFIG_MAPS, SECRETS, SERVICE_ACCOUNTS].map(({ kind }) => kind);
 
+/** A known kind's name, or any other type in full. */
+export type ConfiguredKind = string | Omit<Resource, "namespaced">;
+
 /** Every one is addressed within a namespace, so a type that has none is not found, whatever the configuration says. */
-export function hookResources(
-  kinds: readonly (string | Omit<Resource, "namespaced">)[] = DEFAULT_HOOK_KINDS,
-): Resource[] {
+export function configuredResources(kinds: readonly ConfiguredKind[], known: readonly Resource[]): Resource[] {
   return kinds.flatMap((entry) =>
-    typeof entry === "string" ? HOOK_KINDS.filter(({ kind }) => kind === entry) : { ...entry, namespaced: true },
+    typeof entry === "string" ? known.filter(({ kind }) => kind === entry) : { ...entry, namespaced: true },
   );
+}
+
+export function hookResources(kinds: readonly ConfiguredKind[] = DEFAULT_HOOK_KINDS): Resource[] {
+  return configuredResources(kinds, HOOK_KINDS);
 }

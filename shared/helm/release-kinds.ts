@@ -13,6 +13,7 @@ import {
   SERVICES,
   STATEFUL_SETS,
 } from "../kubernetes/resources.ts";
+import { configuredResources, type ConfiguredKind } from "./hook-kinds.ts";
 
 /** The kinds that a rollback may change unless the configuration says otherwise. */
 const USUAL_KINDS: readonly Resource[] = [
@@ -35,10 +36,6 @@ const KNOWN_KINDS = [...USUAL_KINDS, ROLES, ROLE_BINDINGS, ROLLOUTS];
 
 export const RELEASE_KIND_NAMES = KNOWN_KINDS.map(({ kind }) => kind);
 
-/** Every one is addressed within a namespace, so a type that has none is not found, whatever the configuration says. */
-export function releaseResources(kinds?: readonly (string | Omit<Resource, "namespaced">)[]): readonly Resource[] {
-  if (!kinds) return USUAL_KINDS;
-  return kinds.flatMap((entry) =>
-    typeof entry === "string" ? KNOWN_KINDS.filter(({ kind }) => kind === entry) : { ...entry, namespaced: true },
-  );
+export function releaseResources(kinds?: readonly ConfiguredKind[]): readonly Resource[] {
+  return kinds ? configuredResources(kinds, KNOWN_KINDS) : USUAL_KINDS;
 }

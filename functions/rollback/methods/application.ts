@@ -17,10 +17,17 @@ import {
 } from "../../../shared/workloads/live.ts";
 import { fetchVerdicts } from "../../../shared/workloads/verdicts.ts";
 import { chooseTarget, noTarget } from "../rules/target.ts";
-import { Busy, IN_TURN, Refusal, type Action, type Method, type RollbackContext } from "./method.ts";
+import {
+  Busy,
+  IN_TURN,
+  Refusal,
+  RESTORED_ANNOTATION,
+  type Action,
+  type Method,
+  type RollbackContext,
+} from "./method.ts";
 
-/** The identities of the sync that the last rollback restored, and of the one that it replaced. */
-const RESTORED_ANNOTATION = `${PREFIX}restored`;
+/** The identity of the sync that the last rollback replaced. */
 const REPLACED_ANNOTATION = `${PREFIX}replaced`;
 
 export async function prepareSync(

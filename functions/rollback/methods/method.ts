@@ -1,3 +1,4 @@
+import { PREFIX } from "../../../shared/config/names.ts";
 import type { Context } from "../../../shared/engine/reconciler.ts";
 import type { RollbackRun } from "../../../shared/kinds/rollback/kind.ts";
 import type { RollbackPlan } from "../../../shared/kinds/rollback/status.ts";
@@ -46,5 +47,8 @@ export class Busy extends Refusal {
 export class Interrupted extends Error {
   override readonly name = "Interrupted";
 }
+
+/** The identity of the revision that the last rollback restored. */
+export const RESTORED_ANNOTATION = `${PREFIX}restored`;
 
 export const IN_TURN = "it is what an earlier rollback restored, and is not rolled back in turn";

@@ -1,6 +1,5 @@
 // A Deployment, a StatefulSet or a DaemonSet goes back as by `kubectl rollout undo`.
 
-import { PREFIX } from "../../../shared/config/names.ts";
 import type { RollbackPlan } from "../../../shared/kinds/rollback/status.ts";
 import { keyOf } from "../../../shared/kinds/run.ts";
 import { workloadHealthKind } from "../../../shared/kinds/workload-health/kind.ts";
@@ -24,10 +23,16 @@ import {
 import { fetchVerdicts } from "../../../shared/workloads/verdicts.ts";
 import { fetchKustomization, revertThrough } from "../flux.ts";
 import { chooseTarget, noTarget } from "../rules/target.ts";
-import { Busy, IN_TURN, Refusal, type Action, type Method, type RollbackContext } from "./method.ts";
+import {
+  Busy,
+  IN_TURN,
+  Refusal,
+  RESTORED_ANNOTATION,
+  type Action,
+  type Method,
+  type RollbackContext,
+} from "./method.ts";
 
-/** The identity of the template that the last rollback restored. */
-const RESTORED_ANNOTATION = `${PREFIX}restored`;
 /** kubectl takes a Deployment's other annotations from the ReplicaSet too, such as the cause of the change. */
 const KEPT_ANNOTATION =
   /^(deployment\.kubernetes\.io\/|kubectl\.kubernetes\.io\/last-applied-configuration$|podless\.dev\/)/;

@@ -91,8 +91,8 @@ export function assess(run: RunState, observation: Observation, now: Instant): A
     ? Infinity
     : deadline + (isYoung || worst.reason === "Stabilizing" ? MIN_UPTIME + POLL.maxMs : 0);
   // What cannot be read does not end the run while something else may still fail it.
-  if (now < until && !findings.slice(0, 1).some(({ final }) => final && findings.every((each) => each.final)))
-    return { status, wakeAt: nextPoll(POLL, run.createdAt, now, until) };
+  const isFinal = findings.length > 0 && findings.every(({ final }) => final);
+  if (now < until && !isFinal) return { status, wakeAt: nextPoll(POLL, run.createdAt, now, until) };
   const waited = spec.wait === undefined || now < until ? "" : ` (after waiting ${spec.wait})`;
   return { status: { ...status, phase: "Inconclusive", message: `${status.message ?? ""}${waited}` }, trouble };
 }
