@@ -68,7 +68,8 @@ it("drains a node, removes it only once its pod has ended, and sees the cluster 
   expect(await isRemoved()).toBe(false);
   await kube.kubectl(["exec", "-n", "shop", evicted.metadata.name, "--", "touch", "/tmp/stop"]);
   await drill.until(isRemoved);
-  expect(await kube.get(evicted)).toBeUndefined();
+  // The kubelet reports that a pod has ended a moment before it deletes the object.
+  expect([undefined, "Succeeded"]).toContain((await kube.get(evicted))?.status.phase);
 
   await kube.replaceNode(victim, "node-3");
   await kube.patch(machine("spot", victim), { metadata: { finalizers: null } });
