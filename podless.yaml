@@ -1,4 +1,4 @@
-# What `npx cdk deploy --all` installs. Put your own clusters here: docs/configuration.md has every key.
+# What `npx cdk deploy --all` installs. Put your own clusters here: docs/reference/configuration.md has every key.
 
 # account: "111111111111" # the stack's account and Region: by default those of your credentials
 # region: eu-west-1

@@ -6,7 +6,9 @@ import { configSchema } from "../shared/config/config.ts";
 import { runCli } from "./lab/cli.ts";
 import { ROOT } from "./lab/folders.ts";
 
-const inDocs = readdirSync(join(ROOT, "docs")).flatMap((name) => (name.endsWith(".md") ? `docs/${name}` : []));
+const inDocs = readdirSync(join(ROOT, "docs"), { recursive: true, encoding: "utf8" }).flatMap((name) =>
+  name.endsWith(".md") ? `docs/${name}` : [],
+);
 const PAGES = ["README.md", "CONTRIBUTING.md", ...inDocs];
 const FENCED = /^ *```(\w*)\n([^]*?)^ *```$/gm;
 
@@ -64,8 +66,8 @@ describe("the manual", () => {
   it("shows what podless health prints for its example, which is plain in a CI log too", async () => {
     const line = "health -f examples/stage-health/saved.yaml";
     const { stdout } = await runCli(line.split(" "), { cwd: ROOT, env: { CI: "true" } });
-    expect(textOf("docs/stage-health.md")).toContain(`podless ${line}`);
-    expect(textOf("docs/stage-health.md")).toContain(`\`\`\`\n${stdout}\`\`\``);
+    expect(textOf("docs/reference/stage-health.md")).toContain(`podless ${line}`);
+    expect(textOf("docs/reference/stage-health.md")).toContain(`\`\`\`\n${stdout}\`\`\``);
   });
 
   it("has example templates with nothing for the linter to find", async () => {

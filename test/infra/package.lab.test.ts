@@ -8,7 +8,9 @@ import { ROOT, scratchFile, scratchFolder } from "../lab/folders.ts";
 const env = { PATH: process.env.PATH, AWS_EC2_METADATA_DISABLED: "true", CDK_VALIDATION: "false" };
 const readJson = (...path: string[]) => JSON.parse(readFileSync(join(...path), "utf8"));
 
-const GUIDES_EXAMPLES = readFileSync(join(ROOT, "docs/deploying.md"), "utf8").match(/(?<=^```ts\n)[^]*?(?=^```)/gm)!;
+const GUIDES_EXAMPLES = readFileSync(join(ROOT, "docs/reference/deploying.md"), "utf8").match(
+  /(?<=^```ts\n)[^]*?(?=^```)/gm,
+)!;
 
 const USERS_APP = `
 import { Topic } from "aws-cdk-lib/aws-sns";

@@ -19,7 +19,7 @@ export type Rehearsal = ReturnType<typeof controls> & {
   redeploy: (edit?: (stack: Stack) => void) => Promise<Rehearsal>;
 };
 
-/** Synthesizes the stacks for a configuration, and runs them on loopback. See docs/testing.md. */
+/** Synthesizes the stacks for a configuration, and runs them on loopback. See docs/internals/testing.md. */
 export async function startRehearsal(options: RehearsalOptions): Promise<Rehearsal> {
   const testbed = await openTestbed(options);
   async function rehearse(edit?: (stack: Stack) => void): Promise<Rehearsal> {

@@ -23,7 +23,7 @@ describe("podless admit", () => {
     const { code, stdout } = await admit(CHECKOUT, readFileSync(join(EXAMPLE, "recommended.yaml"), "utf8"));
     expect(code).toBe(0);
     expect(stdout).toMatch(/proxy +cpu request +10m +120m +recommended/);
-    expect(readFileSync(join(ROOT, "docs/right-sizing.md"), "utf8")).toContain(stdout);
+    expect(readFileSync(join(ROOT, "docs/reference/right-sizing.md"), "utf8")).toContain(stdout);
   });
 
   it("prints the Pod of a CronJob under the ci profile, within the LimitRange beside it", async () => {

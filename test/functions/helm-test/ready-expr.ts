@@ -6,7 +6,9 @@ import { type Kubernetes, ref } from "../../lab/kubernetes.ts";
 import { standInCrd } from "../../lab/upstream.ts";
 
 /** The manual's expression for a HelmRelease that waits for another's tests. */
-export const READY_EXPR = /readyExpr: >-\n(.*?)```/s.exec(readFileSync(join(ROOT, "docs/helm-tests.md"), "utf8"))![1]!;
+export const READY_EXPR = /readyExpr: >-\n(.*?)```/s.exec(
+  readFileSync(join(ROOT, "docs/reference/helm-tests.md"), "utf8"),
+)![1]!;
 
 /** Gives a function that evaluates `READY_EXPR` on any HelmRelease, with the API server's CEL. */
 export async function readyExprGate(kube: Kubernetes) {

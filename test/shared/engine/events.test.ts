@@ -6,7 +6,7 @@ import { changePattern } from "../../../shared/engine/events.ts";
 import { messageSchema } from "../../../shared/engine/messages.ts";
 import { ROOT } from "../../lab/folders.ts";
 
-const page = readFileSync(join(ROOT, "docs/changes.md"), "utf8");
+const page = readFileSync(join(ROOT, "docs/reference/changes.md"), "utf8");
 const example = (language: string) => new RegExp("```" + language + "\n([^`]*)").exec(page)![1]!;
 
 function fromExporter() {

@@ -5,7 +5,7 @@ import { parse as parseYaml } from "yaml";
 import { ROOT } from "../../../lab/folders.ts";
 import { world } from "../world.ts";
 
-const page = readFileSync(join(ROOT, "docs/rollouts.md"), "utf8");
+const page = readFileSync(join(ROOT, "docs/reference/rollouts.md"), "utf8");
 const [metric] = parseYaml(/```yaml\n(metrics:[^`]*)/.exec(page)![1]!).metrics;
 const args = [
   { name: "podless", value: "http://proxy.invalid" },
