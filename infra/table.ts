@@ -13,6 +13,8 @@ import {
 } from "../shared/lambda/table.ts";
 import type { AwsRight, Definition } from "../shared/engine/definition.ts";
 import { PROBES } from "../shared/controller/doctor/check.ts";
+import { ARRIVALS } from "../shared/controller/doctor/self-test.ts";
+import { HEARTBEATS } from "../shared/controller/heartbeat.ts";
 import { answers, kindsWritten } from "./plan.ts";
 
 export function createTable(scope: Construct): Table {
@@ -45,7 +47,7 @@ export function tableRights(tableArn: string, definition: Definition): AwsRight[
   const recordsWritten = write.map(({ name }) => recordPrefix(name));
   const recordsRead = [...recordsWritten, ...read.map(({ name }) => recordPrefix(name))];
   // The engine answers `doctor` for every reconciler.
-  const probes = definition.reconciles ? [recordPrefix(PROBES.name)] : [];
+  const probes = definition.reconciles ? [PROBES, ARRIVALS, HEARTBEATS].map(({ name }) => recordPrefix(name)) : [];
   // Only the API lists runs by time. That index mixes all kinds.
   const lists = answers(definition, "iam") && runsRead.length > 0;
 

@@ -12,7 +12,7 @@ const MAX_OPEN_CLUSTERS = 50;
 /** Keeps one connection for each configured cluster. The Kubernetes client is loaded when the first one is needed. */
 export function connectWith(
   config: Config,
-  access: (name: string, cluster: ClusterConfig, signal: AbortSignal) => Promise<Access>,
+  access: (name: string, cluster: ClusterConfig, signal: AbortSignal, renewing: boolean) => Promise<Access>,
   timeouts: Partial<Timeouts> = {},
 ): ConnectWatchable {
   const connections = new Map<string, Connection>();
@@ -25,7 +25,7 @@ export function connectWith(
     ]);
     const connection =
       connections.get(name) ??
-      new Connection(name, (deadline) => access(name, cluster, deadline), { ...DEFAULT_TIMEOUTS, ...timeouts });
+      new Connection(name, (...args) => access(name, cluster, ...args), { ...DEFAULT_TIMEOUTS, ...timeouts });
     connections.set(name, connection);
     keepOpen(recent, connection);
     return new KubernetesClient({ connection, signal });

@@ -14,7 +14,10 @@ export async function handle(engine: Engine, message: Message, delivery: Deliver
     case "tick":
       return onTick(scoped, message, delivery);
     case "changed":
-      return onChanged(scoped, message, delivery);
+      if (message.selfTest === undefined) return onChanged(scoped, message, delivery);
+      return (await import("./doctor/self-test.ts")).noteArrival(scoped, message.selfTest, "changes");
+    case "selfTest":
+      return (await import("./doctor/self-test.ts")).onSelfTest(scoped, message);
     case "event":
       return onEvent(scoped, message.event, delivery);
     case "probe": {

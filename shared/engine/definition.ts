@@ -98,6 +98,14 @@ export function watchesIn(config: Config, definition: Definition, cluster: strin
   return scopedTo(config, definition, cluster, definition.watches);
 }
 
+/** The kinds of object that a function watches in any cluster. Its rule on the bus matches their changes. */
+export function watchedKinds(config: Config, { enabled, watches }: Definition): string[] {
+  const watched = Object.values(config.clusters)
+    .filter(enabled)
+    .flatMap((cluster) => watches?.(cluster, config) ?? []);
+  return [...new Set(watched.map(({ resource }) => resource.kind))].sort();
+}
+
 /** Whether the function needs credentials for this cluster at all. */
 export function needsCluster(config: Config, definition: Definition, cluster: string): boolean {
   return rightsIn(config, definition, cluster).length > 0;

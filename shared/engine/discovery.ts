@@ -16,6 +16,8 @@ import { poke, startRun, stopRun, updateRunSpec } from "./requests.ts";
 const OVERDUE_AFTER = MINUTE;
 /** The most runs that one tick wakes in one cluster, so that a backlog is not made worse. */
 const MAX_OVERDUE = 500;
+/** A fleet's ticks are spread over most of their minute, so that they do not start every instance at once. */
+const TICK_SPREAD = 50 * SECOND;
 /** A write that has not been stored after these waits was most likely refused. */
 const RECHECK_DELAYS = [SECOND / 4, SECOND, 3 * SECOND];
 
@@ -30,6 +32,7 @@ export async function onTick(engine: Engine, tick: Tick, delivery: Delivery): Pr
     return engine.workQueue.sendAll(
       kind.name,
       clusters.map((name) => ({ ...tick, cluster: name })),
+      TICK_SPREAD,
     );
   }
   await wakeOverdue(engine, cluster);

@@ -4,15 +4,15 @@ import { raceSignal } from "../base/timeout.ts";
 import { keyOf } from "../kinds/run.ts";
 import { contextFor } from "./context.ts";
 import { dueAt, nextMirrorRetry, withFault, type Item } from "./item.ts";
-import type { Delivery, Engine } from "./ports.ts";
+import { SchedulerFault, type Delivery, type Engine } from "./ports.ts";
 import { poke, startRun, stopRun } from "./requests.ts";
 
 /** After a write: schedules the next wake, mirrors the run, and sends the outbox. All of it is safe to repeat. */
 export async function followUp(engine: Engine, item: Item, delivery: Delivery): Promise<void> {
-  await setWake(engine, item);
+  const fault = await setWake(engine, item);
   const failure = await mirror(engine, item, delivery);
   await sendOutbox(engine, item);
-  await recordFollowUp(engine, item, failure);
+  await recordFollowUp(engine, item, failure, fault);
 }
 
 /** Mirrors a run after a poke that changed nothing. A resync sends such a poke to repair an object. */
@@ -20,10 +20,19 @@ export async function mirrorOnly(engine: Engine, item: Item, delivery: Delivery)
   await recordFollowUp(engine, item, await mirror(engine, item, delivery));
 }
 
-export async function setWake({ workQueue }: Engine, item: Item): Promise<void> {
+/** A `SchedulerFault` is returned and not thrown, because the wake is on its way and the run can carry on. */
+export async function setWake({ workQueue, meter, log }: Engine, item: Item): Promise<SchedulerFault | undefined> {
   const at = dueAt(item);
-  if (at === undefined) return;
-  await workQueue.send(keyOf(item.run.id).kind, { type: "wake", id: item.run.id, revision: item.revision }, at);
+  if (at === undefined) return undefined;
+  try {
+    await workQueue.send(keyOf(item.run.id).kind, { type: "wake", id: item.run.id, revision: item.revision }, at);
+    return undefined;
+  } catch (error) {
+    if (!(error instanceof SchedulerFault)) throw error;
+    meter("SchedulerFaults", 1);
+    log.warn(error.message);
+    return error;
+  }
 }
 
 interface Failure {
@@ -44,7 +53,7 @@ async function mirror(engine: Engine, { run }: Item, { signal }: Delivery): Prom
 }
 
 /** Stores that the outbox was sent, and whether the mirror worked. On a conflict, the winner carried both over. */
-async function recordFollowUp(engine: Engine, item: Item, failure: Failure | undefined): Promise<void> {
+async function recordFollowUp(engine: Engine, item: Item, failure?: Failure, fault?: SchedulerFault): Promise<void> {
   const now = engine.now();
   const sent = { ...item, outbox: [] };
   // A cluster that is gone for good must not keep its ended runs for ever.
@@ -57,6 +66,9 @@ async function recordFollowUp(engine: Engine, item: Item, failure: Failure | und
   } else if (!owed && item.unmirrored) {
     const run = item.strikes ? item.run : { ...item.run, fault: undefined };
     await engine.store.write({ ...sent, run, unmirrored: undefined }, item.revision);
+  } else if (fault && item.run.fault === undefined) {
+    // The revision stays, so that the wake is still good. The next step clears the fault.
+    await engine.store.write({ ...sent, run: withFault(item.run, fault) }, item.revision);
   } else if (item.outbox.length > 0) {
     await engine.store.write(sent, item.revision);
   }

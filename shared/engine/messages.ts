@@ -19,6 +19,8 @@ const changed = z.object({
   /** Set by the admission webhook, which is called before a write is stored: the object's state before that write. */
   before: z.object({ exists: z.boolean(), resourceVersion: z.string().optional() }).optional(),
   rechecks: z.number().optional(),
+  /** The id of the self-test that made this change up, to try the rule. There is no such object. */
+  selfTest: z.string().max(100).optional(),
 });
 
 /** Sent every minute. It arrives without a cluster, and the engine fans it out with one message for each cluster. */
@@ -27,21 +29,36 @@ const tick = z.object({ type: z.literal("tick"), cluster: z.string().optional(),
 /** From `doctor`: try what this function needs of a cluster, and put the findings into a record. */
 const probe = z.object({ type: z.literal("probe"), cluster: z.string(), id: z.string() });
 
+/** From `doctor`: the self-test's message, which has come by this way to the function that reconciles `kind`. */
+const selfTest = z.object({
+  type: z.literal("selfTest"),
+  id: z.string(),
+  kind: z.string(),
+  via: z.enum(["queue", "delay", "schedule", "events"]),
+});
+
+/** The source of the self-test's events. It is not `podless`, so that no rule for verdicts matches them. */
+export const SELF_TEST_SOURCE = "podless.self-test";
+
 /** An event of the bus, for a function that subscribes to its type. */
 const event = z.object({ type: z.literal("event"), event: deliveredEventSchema });
 
-export const messageSchema = z.discriminatedUnion("type", [wake, poke, changed, tick, probe, event]);
+export const messageSchema = z.discriminatedUnion("type", [wake, poke, changed, tick, probe, selfTest, event]);
 
 /** Reads the body of a queue's message. A rule puts an event there as it is, with no `type`. */
 export function parseMessage(body: string): Message {
   const value: unknown = JSON.parse(body);
-  return messageSchema.parse(isObject(value) && !("type" in value) ? { type: "event", event: value } : value);
+  if (!isObject(value) || "type" in value) return messageSchema.parse(value);
+  return value.source === SELF_TEST_SOURCE
+    ? selfTest.parse(value.detail)
+    : event.parse({ type: "event", event: value });
 }
 
 export type Message = z.infer<typeof messageSchema>;
 export type Wake = z.infer<typeof wake>;
 export type Poke = z.infer<typeof poke>;
 export type Changed = z.infer<typeof changed>;
+export type SelfTest = z.infer<typeof selfTest>;
 export type Tick = z.infer<typeof tick>;
 export type ClusterTick = Tick & { cluster: string };
 

@@ -84,10 +84,18 @@ export interface RunPage {
 }
 
 export interface WorkQueue {
-  /** Delivers to the queue of the kind's reconciler, at least once: now, or at `at`. A long wait may end early. */
+  /**
+   * Delivers to the queue of the kind's reconciler, at least once: now, or at `at`. A long wait may end early.
+   * After a `SchedulerFault` the message is still on its way. After any other error it may not be.
+   */
   send(kind: string, message: Message, at?: Instant): Promise<void>;
-  /** Sends many messages with no delay, in batches. */
-  sendAll(kind: string, messages: readonly Message[]): Promise<void>;
+  /** Sends many messages in batches. With `spreadMs`, the batches may arrive one after another over that long. */
+  sendAll(kind: string, messages: readonly Message[], spreadMs?: number): Promise<void>;
+}
+
+/** Scheduler did not take a long wait, so the message was sent with the longest delay that the queue allows. */
+export class SchedulerFault extends Error {
+  override readonly name = "SchedulerFault";
 }
 
 export interface Publisher {
@@ -95,8 +103,10 @@ export interface Publisher {
   publish(events: readonly BusEvent[]): Promise<void>;
 }
 
-/** An event on the bus, whose source is `podless`. */
+/** An event on the bus. */
 export interface BusEvent {
+  /** By default the publisher's own, which for a reconciler is `podless`. */
+  readonly source?: string;
   readonly detailType: string;
   readonly detail: object;
 }
@@ -135,7 +145,14 @@ export interface RunEventDetail {
 
 /** `WakeLateness` is in milliseconds, and the others are counts. Only `ClusterFaults` names a cluster. */
 export type MetricName =
-  "Steps" | "StepErrors" | "WakeLateness" | "OverdueRuns" | "ClusterFaults" | "FailingDeliveries";
+  | "Steps"
+  | "StepErrors"
+  | "WakeLateness"
+  | "OverdueRuns"
+  | "ClusterFaults"
+  | "FailingDeliveries"
+  | "SchedulerFaults"
+  | "Ticks";
 
 export type Meter = (name: MetricName, value: number, cluster?: string) => void;
 

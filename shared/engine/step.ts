@@ -220,7 +220,7 @@ function withDueStop(item: Item, now: Instant): Item {
 
 function dueStop({ run, strikes = 0 }: Item, now: Instant): Stop | undefined {
   if (run.deadline !== undefined && run.deadline <= now) {
-    const lastFault = run.fault ? `; its last step had failed: ${run.fault}` : "";
+    const lastFault = run.fault && strikes > 0 ? `; its last step had failed: ${run.fault}` : "";
     // The deadline was set a moment before the run was created, and the message should have the timeout that was asked for.
     const timeout = Math.ceil((run.deadline - run.createdAt) / SECOND) * SECOND;
     return { cause: "timeout", message: `timed out after ${formatDuration(timeout)}${lastFault}` };

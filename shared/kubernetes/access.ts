@@ -17,8 +17,11 @@ export interface Access {
   readonly expiresAt?: Instant;
 }
 
-/** Fetches a cluster's credentials. An error from it is reported with the reason `NoCredentials`. */
-export type AccessSource = (signal: AbortSignal) => Promise<Access>;
+/**
+ * Fetches a cluster's credentials. An error from it is reported with the reason `NoCredentials`. `renewing` means that
+ * the last ones worked until they were due for renewal, so the cluster's address and CA are still right.
+ */
+export type AccessSource = (signal: AbortSignal, renewing: boolean) => Promise<Access>;
 
 /** The `cluster` and `user` of one context, spelled as in a kubeconfig. */
 export interface Login {

@@ -82,11 +82,13 @@ export class Connection {
     const access = await this.#access(action, signal);
     try {
       const response = await this.#exchange(action, request, access, signal);
+      this.#credentials.works = response.status !== 401;
       if (response.status !== 401 || !parseStatus(response)) return response;
       const { expiresAt = Infinity } = access;
       if (expiresAt > Date.now()) throw responseError(this.cluster, action, response);
       throw this.#error("Unauthorized", action, `our credentials expired at ${kubernetesTimestamp(expiresAt)}`);
     } catch (error) {
+      if (isClusterError(error, "Unreachable", "UntrustedCertificate")) this.#credentials.works = false;
       if (!isClusterError(error, "Unauthorized", "UntrustedCertificate")) throw error;
       this.#credentials.discard(access);
       if (!again) throw error;
@@ -167,6 +169,8 @@ async function readResponse(response: IncomingMessage, maxBytes: number): Promis
 
 /** Caches one cluster's credentials until they need refreshing or are rejected. Concurrent callers share one fetch. */
 class CredentialCache {
+  /** Whether the last call reached the API server and was let in. */
+  works = false;
   readonly #cluster: string;
   readonly #source: AccessSource;
   readonly #timeoutMs: number;
@@ -197,7 +201,7 @@ class CredentialCache {
 
   async #find(): Promise<Access> {
     try {
-      return (this.#held = await withTimeout(this.#timeoutMs, this.#source));
+      return (this.#held = await withTimeout(this.#timeoutMs, (signal) => this.#source(signal, this.works)));
     } catch (error) {
       if (isClusterError(error)) throw error;
       const cause =

@@ -6,7 +6,7 @@ import { accessRoleName, kubernetesGroup } from "../config/identity.ts";
 import { requireCluster } from "../config/lookup.ts";
 import { connectWith } from "../controller/connect.ts";
 import type { Connect } from "../kubernetes/cluster.ts";
-import type { ClusterAccount } from "../kubernetes/eks.ts";
+import type { ClusterAccount, EksEndpoint } from "../kubernetes/eks.ts";
 import { ClusterError } from "../kubernetes/errors.ts";
 
 /** A 401 makes us read the secret again at once. This catches other changes, such as a new endpoint. */
@@ -15,10 +15,15 @@ const STS_TIMEOUT_MS = 5 * SECOND;
 
 /** Connects a deployed function to its clusters. Each access method loads its SDK only when a cluster needs it. */
 export function connectDeployed(config: Config, caller: FunctionIdentity): Connect {
-  return connectWith(config, async (name, { eks, kubeconfig }, signal) => {
+  // EKS throttles DescribeCluster, and every instance of every function would call it with each new token.
+  const described = new Map<string, EksEndpoint>();
+  return connectWith(config, async (name, { eks, kubeconfig }, signal, renewing) => {
     if (eks) {
       const { eksAccess } = await import("../kubernetes/eks.ts");
-      return await eksAccess(eks, clusterAccount(config, name, caller), signal);
+      const known = renewing ? described.get(name) : undefined;
+      const access = await eksAccess(eks, clusterAccount(config, name, caller), signal, known);
+      described.set(name, access.endpoint);
+      return access;
     }
     if (kubeconfig?.secret === undefined) {
       throw new ClusterError(name, "NotConfigured", 'a stack needs "eks" or "kubeconfig.secret" to reach it');

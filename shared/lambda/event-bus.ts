@@ -32,9 +32,9 @@ export function eventBus(config: EventBridgeClientConfig, busName: string, sourc
 
   return {
     async publish(events) {
-      const entries = events.map(({ detailType, detail }) => ({
+      const entries = events.map(({ source: own, detailType, detail }) => ({
         EventBusName: busName,
-        Source: source,
+        Source: own ?? source,
         DetailType: detailType,
         Detail: JSON.stringify(detail),
       }));

@@ -4,6 +4,7 @@ import { errorFields } from "../base/log.ts";
 import { SECOND } from "../base/time.ts";
 import { timeoutSignal } from "../base/timeout.ts";
 import { handle } from "../controller/handle.ts";
+import { recordHeartbeat } from "../controller/heartbeat.ts";
 import type { Definition } from "../engine/definition.ts";
 import { EVENT_SOURCE } from "../engine/events.ts";
 import { parseMessage, runOf } from "../engine/messages.ts";
@@ -70,6 +71,7 @@ async function handleBatch(
       const message = parseMessage(record.body);
       runId = runOf(message);
       await handle(engine, message, { retried: isRetried(record), signal: expiry.signal });
+      if (message.type === "tick" && message.cluster === undefined) await recordHeartbeat(engine);
     } catch (error) {
       engine.log.error("a message failed", { messageId: record.messageId, runId, ...errorFields(error) });
       failed.push(record);

@@ -1,6 +1,7 @@
 import { SendMessageBatchCommand, SendMessageCommand, type SQSClient } from "@aws-sdk/client-sqs";
-import type { Wake } from "../engine/messages.ts";
-import type { WorkQueue } from "../engine/ports.ts";
+import { messageOf } from "../base/errors.ts";
+import type { Message } from "../engine/messages.ts";
+import { SchedulerFault, type WorkQueue } from "../engine/ports.ts";
 import { MINUTE, SECOND, type Instant } from "../base/time.ts";
 import { inBatches } from "../base/concurrency.ts";
 
@@ -8,9 +9,11 @@ import { inBatches } from "../base/concurrency.ts";
 export const MAX_QUEUE_DELAY = 2 * MINUTE;
 /** Lambda's loop detection is off for these functions, so nothing else would slow a run that wakes itself at once. */
 const MIN_DELAY_SECONDS = 1;
+/** The longest that SQS allows. A wake that arrives early is sent on for the time that is left. */
+const MAX_DELAY_SECONDS = 900;
 
 /** Delivers a wake to the function's own queue through Scheduler, up to 65 seconds before `dueAt`. */
-export type ScheduleWake = (wake: Wake, dueAt: Instant) => Promise<void>;
+export type ScheduleWake = (wake: Message, dueAt: Instant) => Promise<void>;
 
 interface SqsWorkQueueOptions {
   readonly client: SQSClient;
@@ -28,20 +31,36 @@ export function sqsWorkQueue({ client, queueUrls, now, schedule }: SqsWorkQueueO
     return url;
   };
 
+  async function enqueue(kind: string, message: Message, at: Instant | undefined): Promise<void> {
+    const seconds = at === undefined ? 0 : Math.max(MIN_DELAY_SECONDS, Math.ceil((at - now()) / SECOND));
+    const DelaySeconds = Math.min(seconds, MAX_DELAY_SECONDS);
+    await client.send(
+      new SendMessageCommand({ QueueUrl: urlOf(kind), MessageBody: JSON.stringify(message), DelaySeconds }),
+    );
+  }
+
   return {
     async send(kind, message, at) {
-      const wait = at === undefined ? undefined : at - now();
-      if (schedule && message.type === "wake" && at !== undefined && at - now() > MAX_QUEUE_DELAY)
-        return schedule(message, at);
-      const DelaySeconds = wait === undefined ? 0 : Math.max(MIN_DELAY_SECONDS, Math.ceil(wait / SECOND));
-      await client.send(
-        new SendMessageCommand({ QueueUrl: urlOf(kind), MessageBody: JSON.stringify(message), DelaySeconds }),
-      );
+      if (!schedule || at === undefined || at - now() <= MAX_QUEUE_DELAY) return enqueue(kind, message, at);
+      try {
+        await schedule(message, at);
+      } catch (cause) {
+        await enqueue(kind, message, at);
+        throw new SchedulerFault(`EventBridge Scheduler did not take a wait, so SQS holds it: ${messageOf(cause)}`, {
+          cause,
+        });
+      }
     },
 
-    async sendAll(kind, messages) {
-      for (const batch of inBatches(messages, 10)) {
-        const Entries = batch.map((message, index) => ({ Id: String(index), MessageBody: JSON.stringify(message) }));
+    async sendAll(kind, messages, spreadMs = 0) {
+      const batches = inBatches(messages, 10);
+      for (const [turn, batch] of batches.entries()) {
+        const DelaySeconds = Math.floor((turn * spreadMs) / batches.length / SECOND);
+        const Entries = batch.map((message, index) => ({
+          Id: String(index),
+          MessageBody: JSON.stringify(message),
+          DelaySeconds,
+        }));
         const { Failed = [] } = await client.send(new SendMessageBatchCommand({ QueueUrl: urlOf(kind), Entries }));
         if (Failed.length > 0)
           throw new Error(`SQS refused ${Failed.length} of ${batch.length} messages: ${Failed[0]?.Code ?? ""}`);

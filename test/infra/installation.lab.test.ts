@@ -153,8 +153,9 @@ describe("a reconciler", () => {
 
 describe("rights", () => {
   it("reach only the runs and records that a definition names", () => {
-    expect(keys("checker", "PutItem")).toEqual(["run#Check#*", "record#probe#*"]);
-    expect(keys("driller", "PutItem")).toEqual(["run#Drill#*", "run#Check#*", "record#size#*", "record#probe#*"]);
+    const forDoctor = ["record#probe#*", "record#self-test#*", "record#heartbeat#*"];
+    expect(keys("checker", "PutItem")).toEqual(["run#Check#*", ...forDoctor]);
+    expect(keys("driller", "PutItem")).toEqual(["run#Drill#*", "run#Check#*", "record#size#*", ...forDoctor]);
     expect(keys("driller", "DeleteItem")).toEqual(["record#size#*"]);
     expect([keys("sizer", "GetItem"), keys("sizer", "PutItem")]).toEqual([["record#size#*"], []]);
     expect(keys("feed", "GetItem")).toEqual([]);

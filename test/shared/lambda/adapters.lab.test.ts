@@ -111,6 +111,38 @@ describe.skipIf(lacks("moto"))("the AWS adapters, on moto", () => {
     });
   });
 
+  it.each([
+    ["refuses", async () => ({ status: 403, json: { message: "may not iam:PassRole" } }), "may not iam:PassRole"],
+    ["never answers", () => new Promise<never>(() => undefined), "ran out of time"],
+  ])("holds a long wait in the queue, and says so, when Scheduler %s", async (_, answer, cause) => {
+    const [queue, seen, broken] = [await newQueue(), await proxy(), await proxy(answer)];
+    const workQueue = sqsWorkQueue({
+      client: new SQS(seen.clientConfig),
+      queueUrls: { Toy: queue.url },
+      now: () => 0,
+      schedule: scheduler(broken.clientConfig, { group: "wakes", queueArn: queue.arn, roleArn: "role" }),
+    });
+    const wake = { type: "wake", id: itemFor().run.id, revision: "r" } as const;
+    const fault = { name: "SchedulerFault", message: expect.stringContaining(cause) };
+    await Promise.all(
+      [600_000, 3_600_000].map((at) => expect(workQueue.send("Toy", wake, at)).rejects.toMatchObject(fault)),
+    );
+    expect(seen.requests.map(({ body }) => JSON.parse(body).DelaySeconds).sort()).toEqual([600, 900]);
+  });
+
+  it("spreads a fleet's ticks over the time that it is given", async () => {
+    const [queue, seen] = [await newQueue(), await proxy()];
+    const ticks = Array(50).fill({ type: "tick", scheduledTime: "" });
+    const workQueue = sqsWorkQueue({
+      client: new SQS(seen.clientConfig),
+      queueUrls: { Toy: queue.url },
+      now: Date.now,
+    });
+    await workQueue.sendAll("Toy", ticks, 50_000);
+    const delays = seen.requests.map(({ body }) => JSON.parse(body).Entries[0].DelaySeconds);
+    expect(delays.sort((a, b) => a - b)).toEqual([0, 10, 20, 30, 40]);
+  });
+
   it("sends many messages ten at a time, and throws if one is refused", async () => {
     const queue = await newQueue();
     const ticks = Array.from(

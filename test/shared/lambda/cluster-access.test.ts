@@ -77,6 +77,23 @@ describe("an EKS cluster", () => {
     expect(tokens.size).toBe(3);
   });
 
+  it("is described once for all its tokens, and again only when its address or its CA stops working", async () => {
+    const described = () => aws.calls.filter(({ call }) => call.startsWith("eks")).length;
+    const right = aws.cluster;
+    aws.cluster = { ...right, certificateAuthority: { data: btoa((await loopbackCertificate()).ca) } };
+    const cluster = await deployed({ eks });
+    await expect(cluster.request(PING)).rejects.toMatchObject({ reason: "UntrustedCertificate" });
+    aws.cluster = { ...right, endpoint: "https://127.0.0.1:1" };
+    await expect(cluster.request(PING)).rejects.toMatchObject({ reason: "Unreachable" });
+    aws.cluster = right;
+    const before = described();
+    for (let renewal = 0; renewal < 4; renewal++) {
+      skipAhead(11 * MINUTE);
+      await cluster.request(PING);
+    }
+    expect(described() - before).toBe(1);
+  });
+
   it("is in the stack's account and Region by default", async () => {
     await (await deployed({ eks: { name: "shop" } })).request(PING);
     expect(aws.calls[0]?.call).toMatch(/::111111111111:role\/.*-eu-west-1$/);
