@@ -3,6 +3,7 @@ import { InvalidInput } from "../shared/base/errors.ts";
 import { SILENT_LOG } from "../shared/base/log.ts";
 import { configSchema, type ClusterConfig, type Config } from "../shared/config/config.ts";
 import { clusterConfig } from "../shared/config/lookup.ts";
+import { isName, withAnyMatch } from "../shared/config/namespaces.ts";
 import type { ConnectWatchable } from "../shared/controller/connect.ts";
 import type { CheckContext } from "../shared/engine/reconciler.ts";
 import { unknownCluster, type Kind, type Placement } from "../shared/kinds/kind.ts";
@@ -11,6 +12,7 @@ import { NONE } from "../shared/kinds/run.ts";
 import type { Connect } from "../shared/kubernetes/cluster.ts";
 import { CONFIG_FILE, loadConfig } from "../shared/manifests/config-file.ts";
 import { connectLocal, currentContext } from "./cluster/connect.ts";
+import { withFetchedMatches } from "./cluster/namespaces.ts";
 import type { ConfigOptions, SessionOptions } from "./options.ts";
 
 /** With no file, this is the name of the current kubeconfig context. */
@@ -30,7 +32,20 @@ export interface Configuration {
   readonly served?: readonly ClusterSummary[];
 }
 
+/** The configuration for a command that works in one cluster, with that cluster's patterns and labels matched. */
 export async function readConfiguration(options: ConfigOptions & { url?: string }): Promise<Configuration> {
+  const written = await readWrittenConfiguration(options);
+  const { config } = written;
+  // The server knows what they match, and refuses any other namespace.
+  if (options.url) return { ...written, config: withAnyMatch(config) };
+  const names = Object.keys(config.clusters);
+  const chosen = names.filter((name) => name === options.cluster || (options.cluster ?? names.length) === 1);
+  const connect: Connect = (...args) => connectAsUser(written, options)(...args);
+  return { ...written, config: await withFetchedMatches(config, chosen, connect) };
+}
+
+/** The configuration as it is written. No cluster is called. */
+export async function readWrittenConfiguration(options: ConfigOptions & { url?: string }): Promise<Configuration> {
   const env = options.kubeconfig === undefined ? process.env : { ...process.env, KUBECONFIG: options.kubeconfig };
   const file = options.config ?? (existsSync(CONFIG_FILE) ? CONFIG_FILE : undefined);
   if (file !== undefined) return { config: loadConfig(file).config, file, env };
@@ -113,10 +128,10 @@ export function placementFor(
 
 /** The first that the user's file lists. Failing that it is "default", unless the server would refuse it. */
 function usualNamespace({ config, served }: Configuration, cluster: string): string {
-  const firstListed = clusterConfig(config, cluster)?.namespaces?.find((name) => name !== "*");
+  const firstListed = clusterConfig(config, cluster)?.namespaces?.find(isName);
   const allowed = served?.find(({ name }) => name === cluster)?.namespaces ?? [];
   const allowsDefault = allowed.includes("*") || allowed.includes("default");
-  return firstListed ?? (allowsDefault ? undefined : allowed[0]) ?? "default";
+  return firstListed ?? (allowsDefault ? undefined : allowed.find(isName)) ?? "default";
 }
 
 /** The namespace of `-n` or of the user's file, which must agree if both name one. */
@@ -131,7 +146,7 @@ function soleClusterServes(configuration: Configuration, kind: Kind, namespace: 
   if (!cluster || others.length > 0 || !cluster.kinds.includes(kind.name)) return false;
   // Without a file the user has chosen no cluster, so a namespace that the server's one lacks is no mistake.
   const unchosen = configuration.served !== undefined && configuration.file === undefined && namespace !== undefined;
-  return !unchosen || cluster.namespaces.some((name) => name === "*" || name === namespace);
+  return !unchosen || cluster.namespaces.some((name) => !isName(name) || name === namespace);
 }
 
 /** The context for reading a cluster outside any run, as `doctor` and `chaos plan` do. */

@@ -15,6 +15,7 @@ import type { AwsRight, Definition } from "../shared/engine/definition.ts";
 import { PROBES } from "../shared/controller/doctor/check.ts";
 import { ARRIVALS } from "../shared/controller/doctor/self-test.ts";
 import { HEARTBEATS } from "../shared/controller/heartbeat.ts";
+import { MATCHED_NAMESPACES } from "../shared/controller/matched-namespaces.ts";
 import { answers, kindsWritten } from "./plan.ts";
 
 export function createTable(scope: Construct): Table {
@@ -46,6 +47,7 @@ export function tableRights(tableArn: string, definition: Definition): AwsRight[
   const runsRead = [...runsWritten, ...reads.map(({ name }) => runPrefix(name))];
   const recordsWritten = write.map(({ name }) => recordPrefix(name));
   const recordsRead = [...recordsWritten, ...read.map(({ name }) => recordPrefix(name))];
+  const matches = definition.reconciles ? [recordPrefix(MATCHED_NAMESPACES.name)] : [];
   // The engine answers `doctor` for every reconciler.
   const probes = definition.reconciles ? [PROBES, ARRIVALS, HEARTBEATS].map(({ name }) => recordPrefix(name)) : [];
   // Only the API lists runs by time. That index mixes all kinds.
@@ -58,7 +60,7 @@ export function tableRights(tableArn: string, definition: Definition): AwsRight[
     return keys.length > 0 ? [{ actions: [`dynamodb:${action}`], resources, conditions }] : [];
   };
   return [
-    ...right("GetItem", [...runsRead, ...recordsRead]),
+    ...right("GetItem", [...runsRead, ...recordsRead, ...matches]),
     ...right("PutItem", [...runsWritten, ...recordsWritten, ...probes]),
     ...right("DeleteItem", recordsWritten),
     ...right("Query", recordsRead),

@@ -1,7 +1,8 @@
 import { resolve } from "node:path";
 import { Command, Option } from "commander";
 import type { Publisher } from "../../shared/engine/ports.ts";
-import { chosenCluster, connectAsUser, readConfiguration } from "../configuration.ts";
+import { withFetchedMatches } from "../cluster/namespaces.ts";
+import { chosenCluster, connectAsUser, readWrittenConfiguration } from "../configuration.ts";
 import { onInterrupt } from "../interrupt.ts";
 import { terminalLog } from "../local/terminal-log.ts";
 import { portOption, withConfigOptions, type ConfigOptions } from "../options.ts";
@@ -34,7 +35,7 @@ export function serveCommand(): Command {
 }
 
 async function serveUntilInterrupted(options: ServeOptions): Promise<void> {
-  const configuration = await readConfiguration(options);
+  const configuration = await readWrittenConfiguration(options);
   const only = options.cluster === undefined ? undefined : chosenCluster(configuration, options);
   const clusters = Object.entries(configuration.config.clusters).filter(
     ([name]) => only === undefined || name === only,
@@ -42,11 +43,15 @@ async function serveUntilInterrupted(options: ServeOptions): Promise<void> {
   const names = clusters.map(([name]) => name).join(", ") || "no cluster";
   note(`Working on ${names}, with runs kept in ${resolve(options.data)}`);
 
+  const connect = connectAsUser(configuration, options);
+  const chosen = { ...configuration.config, clusters: Object.fromEntries(clusters) };
+  const config = await withFetchedMatches(chosen, Object.keys(chosen.clusters), connect);
+
   using interrupt = onInterrupt();
   const { serve } = await import("../local/serve.ts");
   const serving = await serve(options.port, options.data, {
-    config: { ...configuration.config, clusters: Object.fromEntries(clusters) },
-    connect: connectAsUser(configuration, options),
+    config,
+    connect,
     environment: { deployed: false, env: configuration.env, secrets: [] },
     log: terminalLog(),
     publisher: standardOutput,

@@ -10,7 +10,9 @@ import {
 } from "./capabilities.ts";
 import { chaosConfig, fleetChaosConfig } from "./chaos.ts";
 import { accessFields, checkAccess, egressConfig } from "./cluster-access.ts";
+import { applyDefaults } from "./defaults.ts";
 import { dnsLabel } from "./names.ts";
+import { namespacesConfig } from "./namespaces.ts";
 import { notificationsConfig } from "./notifications.ts";
 import { podScalerConfig } from "./pod-scaler.ts";
 import { stackFields } from "./stack.ts";
@@ -25,25 +27,28 @@ const capabilities = {
   podScaler: podScalerConfig.optional(),
 };
 
+const clusterFields = {
+  ...accessFields,
+  namespaces: namespacesConfig.optional(),
+  egress: egressConfig,
+  ...capabilities,
+  verification: verificationConfig.optional(),
+  rollback: rollbackConfig.optional(),
+};
+
 const clusterSchema = z
   .strictObject({
-    ...accessFields,
-    namespaces: z
-      .array(z.union([z.literal("*"), dnsLabel]))
-      .min(1)
+    ...clusterFields,
+    without: z
+      .array(z.keyof(z.object(clusterFields)))
       .optional()
-      .describe('The namespaces that podless works in, or ["*"] for all. A stack needs this.'),
-    egress: egressConfig,
-    ...capabilities,
-    verification: verificationConfig.optional(),
-    rollback: rollbackConfig.optional(),
+      .describe("The keys of `defaults` that this cluster does not take, such as [chaos]."),
   })
   .check(checkAccess)
   // A rollback watches what it restored.
   .overwrite((cluster) => (cluster.rollback ? { ...cluster, workloadHealth: cluster.workloadHealth ?? {} } : cluster));
 
-/** `podless.yaml`. One schema serves the constructs' props, the CLI and an editor. */
-export const configSchema = z
+const expandedSchema = z
   .strictObject({
     instanceId: dnsLabel.max(30).default("podless").describe("Two installations on one cluster need different ones."),
     retentionDays: z.int().min(1).max(3650).default(30).describe("How long a run is kept after it ends."),
@@ -51,11 +56,20 @@ export const configSchema = z
     chaos: fleetChaosConfig,
     egress: egressConfig.describe("What a spec's URL may reach, and be signed for, in a run that has no cluster."),
     notifications: notificationsConfig,
+    defaults: z
+      .strictObject(clusterFields)
+      .optional()
+      .describe(
+        "Any keys of a cluster, which every cluster then has. A cluster's own mappings are merged into these, and its own lists and values replace them.",
+      ),
     clusters: z.record(dnsLabel, clusterSchema).default({}),
   })
   .check(checkArgoClusters);
 
+/** `podless.yaml`. One schema serves the constructs' props, the CLI and an editor. */
+export const configSchema = z.preprocess(applyDefaults, expandedSchema);
+
 export type Capability = keyof typeof capabilities;
 export type ClusterConfig = z.output<typeof clusterSchema>;
 export type Config = z.output<typeof configSchema>;
-export type ConfigInput = z.input<typeof configSchema>;
+export type ConfigInput = z.input<typeof expandedSchema>;

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { awsAccount, awsRegion } from "./cluster-access.ts";
+import { grantsConfig } from "./grants.ts";
 import { dnsLabel } from "./names.ts";
 
 /** The periods that CloudWatch Logs accepts, up to ten years. */
@@ -22,7 +23,24 @@ const tuning = z.strictObject({
   maxConcurrency: z.int().min(2).max(1000).optional().describe("A reconciler's cap on instances. By default 20."),
   runawayPerMinute: z.int().min(1).optional().describe("Invocations that raise a reconciler's alarm. By default 3000."),
   provisionedConcurrency: z.int().min(1).optional().describe("Instances of an HTTP function to keep warm, at a price."),
+  reservedConcurrency: z
+    .int()
+    .min(1)
+    .optional()
+    .describe(
+      "Instances of an HTTP function that nothing else in the account can take. It is also the function's cap.",
+    ),
 });
+
+const tagKey = z
+  .string()
+  .regex(
+    /^(?!aws:)[\p{L}\p{N} _.:/=+@-]{1,128}$/iu,
+    'is not a tag\'s key: use letters, digits and "_.:/=+@-", and no "aws:"',
+  );
+const tagValue = z
+  .string()
+  .regex(/^[\p{L}\p{N} _.:/=+@-]{1,256}$/u, 'must be up to 256 letters, digits, spaces and "_.:/=+@-"');
 
 /** The keys that only a stack reads. */
 export const stackFields = {
@@ -36,6 +54,38 @@ export const stackFields = {
     .describe("The SNS topic that alarms go to."),
   logRetentionDays: z.literal(LOG_RETENTION_DAYS).optional().describe("How long logs are kept. By default 30."),
   apiRateLimit: z.int().min(1).max(2500).optional().describe("Requests a second for each route. By default 200."),
+  webhookRateLimit: z
+    .int()
+    .min(1)
+    .max(4000)
+    .optional()
+    .describe("Requests a second for each of the two webhooks. By default 1000, or apiRateLimit if that is set."),
+  tags: z.record(tagKey, tagValue).optional().describe("Tags for every resource, in the access stacks too."),
+  permissionsBoundary: z
+    .string()
+    .regex(/^([\w+=,.@-]+\/)*[\w+=,.@-]{1,128}$/, "must be the name of a managed policy, not its ARN")
+    .optional()
+    .describe("The name of the managed policy that bounds every role. Each cluster's account must have it too."),
+  kmsKey: z
+    .string()
+    .regex(/^arn:[a-z-]+:kms:[a-z0-9-]+:\d{12}:key\/[\w-]+$/, "must be the ARN of a KMS key, not of an alias")
+    .optional()
+    .describe("Your own KMS key, for the table, the queues, the bus, the logs and the webhooks' secret."),
+  deletionProtection: z
+    .boolean()
+    .optional()
+    .describe("true makes AWS refuse to delete the table, and any of the stacks that `cdk deploy` has made."),
+  existingTable: z
+    .string()
+    .regex(/^[\w.-]{3,255}$/, "must be the name of a DynamoDB table, not its ARN")
+    .optional()
+    .describe("A table that an earlier stack has kept, or one restored from it, to use in place of a new one."),
+  cloudWatchDashboard: z.boolean().optional().describe("false leaves the CloudWatch dashboard out. The alarms stay."),
+  grants: grantsConfig,
+  createGitHubOidcProvider: z
+    .boolean()
+    .optional()
+    .describe("true adds GitHub's OIDC provider to an account that lacks it. A grant to GitHub needs it."),
   functions: z.record(dnsLabel, tuning).optional().describe("Settings for single functions, by name."),
 };
 

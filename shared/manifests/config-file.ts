@@ -2,6 +2,7 @@ import { dirname, isAbsolute, join } from "node:path";
 import { InvalidInput, refuse, type Path } from "../base/errors.ts";
 import { parse } from "../base/validation.ts";
 import { configSchema, type Config, type ConfigInput } from "../config/config.ts";
+import { applyDefaults, writtenPath } from "../config/defaults.ts";
 import { TIMEOUT_ANNOTATION } from "../kinds/manifest.ts";
 import { checkTargets } from "../kinds/notification/targets.ts";
 import { checkTriggers } from "../kinds/verification/triggers.ts";
@@ -15,16 +16,33 @@ export const CONFIG_FILE = "podless.yaml";
 /** Reads `podless.yaml`. Further checks inside `located(document, ...)` name the key's line too. */
 export function loadConfig(file: string): { config: Config; document: Document } {
   const empty: Document = { value: {}, locate: () => ({ file, line: 1, column: 1 }) };
-  const [written = empty, second] = readFileDocuments(file);
+  const [first = empty, second] = readFileDocuments(file);
   if (second)
     throw new InvalidFile([{ position: second.locate([]), path: [], message: "a configuration is one document" }]);
-  const checked = (document: Document): Config => located(document, () => parse(configSchema, document.value));
-  const asWritten = checked(written);
+  const locate: Document["locate"] = (path) => first.locate(writtenPath(first.value, path));
+  const checked = (document: Document): Config =>
+    oncePerPlace(() => located(document, () => parse(configSchema, document.value)));
+  // This check comes first, because it restores the spelling of what YAML took for a number.
+  const asWritten = checked({ ...first, locate });
+  const written = { ...first, value: applyDefaults(first.value), locate };
   const document = withTriggerFiles(written, file);
   const config = document === written ? asWritten : checked(document);
   located(document, () => checkTriggers(config));
   located(document, () => checkTargets(config));
   return { config, document };
+}
+
+/** A mistake under `defaults` is found in every cluster, and should be told only once. */
+function oncePerPlace(check: () => Config): Config {
+  try {
+    return check();
+  } catch (error) {
+    if (!(error instanceof InvalidFile)) throw error;
+    const told = error.problems.map(({ position, path, message }) =>
+      JSON.stringify([position, path.slice(2), message]),
+    );
+    throw new InvalidFile(error.problems.filter((_, index) => told.indexOf(told[index] ?? "") === index));
+  }
 }
 
 /** The configuration with each trigger's `files` read into its `spec`, since a function has no files to read. */

@@ -6,6 +6,7 @@ import {
   type ChaosCluster,
 } from "../../../functions/chaos/index.ts";
 import { InvalidInput } from "../../../shared/base/errors.ts";
+import { withAnyMatch } from "../../../shared/config/namespaces.ts";
 import { chaosConfig, nameOfGroup, type GroupConfig } from "../../../shared/config/chaos.ts";
 import { requireCluster } from "../../../shared/config/lookup.ts";
 import { drillKind } from "../../../shared/kinds/drill/kind.ts";
@@ -17,7 +18,7 @@ import {
   checkContext,
   chosenCluster,
   connectAsUser,
-  readConfiguration,
+  readWrittenConfiguration,
   type Configuration,
 } from "../../configuration.ts";
 import type { SessionOptions } from "../../options.ts";
@@ -27,7 +28,9 @@ const NEVER = new AbortController().signal;
 
 /** Reads the configuration for a command that calls the cluster directly, and not through the stack. */
 export function directConfiguration({ url, ...options }: SessionOptions): Promise<Configuration> {
-  return readConfiguration(options).then((configuration) => {
+  return readWrittenConfiguration(options).then((written) => {
+    // A pause must not wait for a list of namespaces, nor fail for want of the right to one.
+    const configuration = { ...written, config: withAnyMatch(written.config) };
     if (!url) return configuration;
     if (configuration.file === undefined && options.context === undefined) {
       throw new InvalidInput(

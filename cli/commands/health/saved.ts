@@ -19,7 +19,7 @@ import type { Resource } from "../../../shared/kubernetes/cluster.ts";
 import { APPLICATIONS, groupOf, STAGES } from "../../../shared/kubernetes/resources.ts";
 import type { Document } from "../../../shared/manifests/documents.ts";
 import { located, positionText } from "../../../shared/manifests/located.ts";
-import { readConfiguration } from "../../configuration.ts";
+import { readWrittenConfiguration } from "../../configuration.ts";
 import { EXIT_OF_PHASE, exitWith } from "../../exit.ts";
 import { localUser } from "../../local/user.ts";
 import { readDocuments } from "../../read-documents.ts";
@@ -100,7 +100,7 @@ export async function judgeSaved(
 }
 
 async function configuredNamespace(options: HealthOptions): Promise<string> {
-  const { config } = await readConfiguration(options);
+  const { config } = await readWrittenConfiguration(options);
   const names = Object.keys(config.clusters);
   const cluster = clusterConfig(config, options.cluster ?? (names.length === 1 ? names.join() : NONE));
   return cluster?.stageHealth?.argoCD?.namespace ?? DEFAULT_ARGO_CD_NAMESPACE;

@@ -5,6 +5,7 @@ import { isObject, jsonBytes } from "../../base/json.ts";
 import { suggestion } from "../../base/validation.ts";
 import type { ClusterConfig, Config } from "../../config/config.ts";
 import { namespacesOf, worksIn } from "../../config/lookup.ts";
+import { withAnyMatch } from "../../config/namespaces.ts";
 import type { TriggerConfig } from "../../config/capabilities.ts";
 import { LIMITS } from "../analysis-run/spec.ts";
 import { planVerification, type TargetCluster } from "./plan.ts";
@@ -25,7 +26,8 @@ const NAMES_OWN_OBJECT = /^\{\{\s*args\.workload\s*\}\}$|^(?!app)[a-z.]+\//i;
 const OWN_NAMESPACE_TAG = /^\{\{\s*args\.namespace\s*\}\}$/;
 
 /** Checks each trigger's Verification as far as can be done without a cluster. Throws `InvalidInput`. */
-export function checkTriggers(config: Config): void {
+export function checkTriggers(written: Config): void {
+  const config = withAnyMatch(written);
   for (const [cluster, settings] of Object.entries(config.clusters)) {
     for (const [index, trigger] of (settings.verification?.triggers ?? []).entries()) {
       const at = ["clusters", cluster, "verification", "triggers", index];
