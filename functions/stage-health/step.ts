@@ -12,12 +12,11 @@ import { ifServed } from "../../shared/kubernetes/errors.ts";
 import { APPLICATIONS, STAGES } from "../../shared/kubernetes/resources.ts";
 import { accessError, causeOf, readTarget, readVisibleApplication, unreadable, type AccessScope } from "./access.ts";
 import { updateSubscriptions } from "./records.ts";
+import { REFRESH_ANNOTATION } from "../../shared/workloads/application.ts";
 import { isStale } from "./rules/application.ts";
 import { assessHealth, NOT_FOUND, type ApplicationRead } from "./rules/assess.ts";
 import { nextStep } from "./rules/progress.ts";
 import { applicationTarget, expectedApplications, unreadableTarget, type HealthTarget } from "./rules/target.ts";
-
-const REFRESH = "argocd.argoproj.io/refresh";
 
 /** Reads the Stage and its Applications afresh, and judges them. No verdict is ever taken from another run. */
 export async function step(
@@ -82,9 +81,9 @@ async function fetchApplication(
     const cluster = await context.cluster(scope.argoCD.cluster);
     const name = { namespace: expected.namespace, name: expected.name };
     const seen = readVisibleApplication(await cluster.get(APPLICATIONS, name), scope);
-    if (scope.argoCD.refresh && typeof seen !== "string" && isStale(seen) && !seen.metadata.annotations[REFRESH]) {
+    if (scope.argoCD.refresh && typeof seen !== "string" && isStale(seen) && !seen.metadata.annotations[REFRESH_ANNOTATION]) {
       await cluster
-        .patch(APPLICATIONS, name, { metadata: { annotations: { [REFRESH]: "hard" } } })
+        .patch(APPLICATIONS, name, { metadata: { annotations: { [REFRESH_ANNOTATION]: "hard" } } })
         .catch((error: unknown) => context.log.warn("cannot ask for a refresh", { error: messageOf(error) }));
     }
     return seen;

@@ -7,6 +7,9 @@ import type { RevisionReference } from "../kinds/workload-health/status.ts";
 import type { KubernetesObject } from "../kubernetes/cluster.ts";
 import { identityOf } from "./pod-controller.ts";
 
+/** Asks Argo CD to compare the Application with the cluster again, and to assess its health. */
+export const REFRESH_ANNOTATION = "argocd.argoproj.io/refresh";
+
 // The other fields of a source are kept, since they are sent back as they were.
 const source = z.looseObject({
   repoURL: z.string().optional(),
@@ -25,7 +28,10 @@ const applicationSchema = z.object({
     sync: section(revisions),
     resources: listOf(z.object({ group: text, kind: text, namespace: text, name: text, status: text })),
     history: listOf(syncSchema),
-    operationState: z.object({ phase: text, message: text, operation, syncResult: syncSchema.nullish() }).nullish(),
+    reconciledAt: text,
+    operationState: z
+      .object({ phase: text, message: text, finishedAt: text, operation, syncResult: syncSchema.nullish() })
+      .nullish(),
   }),
 });
 

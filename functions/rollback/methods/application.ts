@@ -1,6 +1,7 @@
 // An Argo CD Application goes back as by `argocd app rollback`: it is asked to sync an entry of its history.
 
 import { truncate } from "../../../shared/base/text.ts";
+import { SECOND } from "../../../shared/base/time.ts";
 import { argoCDOf } from "../../../shared/config/lookup.ts";
 import { PREFIX } from "../../../shared/config/names.ts";
 import type { Revert, RollbackPlan } from "../../../shared/kinds/rollback/status.ts";
@@ -8,7 +9,7 @@ import { keyOf } from "../../../shared/kinds/run.ts";
 import { stageHealthKind } from "../../../shared/kinds/stage-health/kind.ts";
 import { referenceTo } from "../../../shared/kubernetes/objects.ts";
 import { APPLICATIONS } from "../../../shared/kubernetes/resources.ts";
-import { syncText, type Application, type Sync } from "../../../shared/workloads/application.ts";
+import { REFRESH_ANNOTATION, syncText, type Application, type Sync } from "../../../shared/workloads/application.ts";
 import {
   fetchLive,
   ROLLBACK_ANNOTATION,
@@ -146,6 +147,13 @@ export const sync: Method = {
       return { is: "unhealthy", message: `its sync failed: ${truncate(status.operationState?.message ?? "", 300)}` };
     if (live.sync.identity !== plan.to.identity)
       return { is: "superseded", message: `Argo CD has since synced ${syncText(live.sync)}` };
+    // Health from the second in which a sync ended is not believed, and Argo CD would not look again for minutes.
+    const finishedAt = Date.parse(status.operationState.finishedAt);
+    if (Date.parse(status.reconciledAt) <= finishedAt) {
+      if (Math.abs(context.now() - finishedAt) < 2 * SECOND) return { is: "waiting" };
+      const cluster = await context.cluster(argoCDOf(context.settings).cluster);
+      await cluster.patch(APPLICATIONS, plan.from, { metadata: { annotations: { [REFRESH_ANNOTATION]: "normal" } } });
+    }
     const revision =
       live.sync.revisions[changedSource({ revisions: plan.from.revision?.split(" + ") ?? [] }, live.sync)];
     // It is OutOfSync with Git, and meant to be.

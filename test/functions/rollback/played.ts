@@ -4,6 +4,7 @@ import { digest } from "../../../shared/base/digest.ts";
 import { kubernetesTimestamp, SECOND } from "../../../shared/base/time.ts";
 import { replacementPatch } from "../../../shared/kubernetes/patch.ts";
 import { APPLICATIONS, DEPLOYMENTS, PODS, REPLICA_SETS, SECRETS } from "../../../shared/kubernetes/resources.ts";
+import { REFRESH_ANNOTATION } from "../../../shared/workloads/application.ts";
 import type { FakeCluster } from "../../simulation/fake-cluster.ts";
 import type { Simulation } from "../../simulation/simulation.ts";
 import { pack, releaseIn, storageObject } from "../helm-test/releases.ts";
@@ -147,16 +148,17 @@ export function playArgoCD(cluster: FakeCluster, sim: Simulation, name: string, 
     status: { resources },
   });
 
-  function sync(revision: string) {
+  /** After a rollback it compares with Git within the same second, and then not again until it is asked to. */
+  function sync(revision: string, inGit = revision) {
     const { history = [] } = cluster.peek(APPLICATIONS, app).status;
     const finishedAt = kubernetesTimestamp(sim.now());
     const result = { revision, source };
     const status = {
       history: [...history, { ...result, deployedAt: finishedAt }],
       operationState: { phase: "Succeeded", finishedAt, syncResult: result },
-      sync: { status: "Synced", revision, comparedTo: { source } },
+      sync: { status: inGit === revision ? "Synced" : "OutOfSync", revision: inGit, comparedTo: { source } },
       health: { status: revision.includes("good") ? "Healthy" : "Degraded" },
-      reconciledAt: kubernetesTimestamp(sim.now() + SECOND),
+      reconciledAt: kubernetesTimestamp(sim.now() + (inGit === revision ? SECOND : 0)),
     };
     cluster.edit(APPLICATIONS, app, { operation: null, status });
     applyDeployment(cluster, deploymentOf(name, revision, { ...metadata, annotations }));
@@ -164,7 +166,12 @@ export function playArgoCD(cluster: FakeCluster, sim: Simulation, name: string, 
 
   cluster.observers.push(({ resource, before, after }: any) => {
     if (resource.kind === "Application" && after?.operation && !before?.operation)
-      sim.after(2 * SECOND, () => sync(after.operation.sync.revision));
+      sim.after(2 * SECOND, () => sync(after.operation.sync.revision, before.status.sync.revision));
+    if (resource.kind === "Application" && after?.metadata.annotations?.[REFRESH_ANNOTATION])
+      sim.after(SECOND, () => {
+        const metadata = { annotations: { [REFRESH_ANNOTATION]: null } };
+        cluster.edit(APPLICATIONS, app, { metadata, status: { reconciledAt: kubernetesTimestamp(sim.now()) } });
+      });
   });
   return (revision: string) => {
     if (cluster.peek(APPLICATIONS, app).operation) return false;
