@@ -6,7 +6,7 @@ import { runOfObject, type RunObject } from "../shared/kinds/run-object.ts";
 import { isVerdict, type Run, type RunStatus } from "../shared/kinds/run.ts";
 import { EXIT, EXIT_OF_PHASE, exitWith, type ExitCode } from "./exit.ts";
 import { onInterrupt } from "./interrupt.ts";
-import type { OutputOptions, ReportOptions } from "./options.ts";
+import { wantsReports, type OutputOptions, type ReportOptions } from "./options.ts";
 import { Unreachable } from "./remote/transport.ts";
 import type { Session } from "./session.ts";
 import { isTerminal, liveRegion, note } from "./terminal/output.ts";
@@ -41,12 +41,12 @@ export async function runToVerdict<Spec, Status extends RunStatus>(
 ): Promise<FollowedRun<Spec, Status>> {
   const outcome = await follow(session, request);
   await showRun(session.api, outcome.object, request.view, options);
-  if (options.junit ?? options.markdown) (await import("./reports/verdict.ts")).writeReports(options, [outcome.run]);
+  if (wantsReports(options)) (await import("./reports/verdict.ts")).writeReports(options, [outcome.run]);
   exitWith(outcome.exit);
   return outcome;
 }
 
-/** Starts a run and shows its progress until it ends. Ctrl-C stops a local run, and leaves a remote one going. */
+/** Starts a run and shows its progress until it ends. Ctrl-C stops a local run, and by default not a remote one. */
 export async function follow<Spec, Status extends RunStatus>(
   session: Session,
   { placement, manifest, view, timeout, label }: Request<Spec, Status>,
@@ -59,6 +59,7 @@ export async function follow<Spec, Status extends RunStatus>(
 
   using progress = progressOf(view, live, label);
   let related: Related | undefined;
+  let stopFailure: string | undefined;
   for (let heardAt = Date.now(); ;) {
     let trouble: string[] = [];
     try {
@@ -75,12 +76,13 @@ export async function follow<Spec, Status extends RunStatus>(
 
     if (isVerdict(run.status.phase))
       return { run, object, exit: interrupt.happened ? EXIT.interrupted : EXIT_OF_PHASE[run.status.phase] };
-    if (interrupt.happened && session.url) {
+    if (interrupt.happened && session.url && (!session.stopOnInterrupt || stopFailure !== undefined)) {
+      if (stopFailure !== undefined) progress.say(`The run could not be stopped: ${stopFailure}`);
       progress.say(`The run goes on. To stop it: podless stop ${id} --url ${session.url}`);
       return { run, object, exit: EXIT.interrupted };
     }
     // It may end by itself first, which the next read will show.
-    if (interrupt.happened && !run.stop) await session.api.stop(id).catch(() => undefined);
+    if (interrupt.happened && !run.stop) stopFailure = await session.api.stop(id).then(() => undefined, messageOf);
     await session.pause();
   }
 }

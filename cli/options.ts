@@ -14,6 +14,7 @@ export interface SessionOptions extends ConfigOptions {
   readonly url?: string;
   readonly namespace?: string;
   readonly notify?: boolean;
+  readonly stopOnInterrupt?: boolean;
 }
 
 export interface OutputOptions {
@@ -23,6 +24,7 @@ export interface OutputOptions {
 export interface ReportOptions {
   readonly junit?: string;
   readonly markdown?: string;
+  readonly outputs?: string;
 }
 
 export type RunOptions = SessionOptions & OutputOptions & ReportOptions;
@@ -46,21 +48,35 @@ export function withRunOptions(command: Command): Command {
   return withVerdictOptions(withSessionOptions(command).addOption(outputOption()));
 }
 
-/** Where else than to the terminal a verdict goes. */
+/** The options of a command that follows a run to its verdict. */
 export function withVerdictOptions(command: Command): Command {
-  return withReportOptions(command).option("--notify", "tell the configuration's notification targets of the verdict");
+  const stop = new Option("--stop-on-interrupt", "with --url: Ctrl-C stops the run, which would otherwise go on");
+  return withReportOptions(command)
+    .option("--notify", "tell the configuration's notification targets of the verdict")
+    .addOption(stop.env("PODLESS_STOP_ON_INTERRUPT"));
 }
 
 /** The command must call `writeReports` once it has a verdict. Until then, the files say that it has none. */
 export function withReportOptions(command: Command): Command {
   return command
     .option("--junit <file>", "write a JUnit report")
-    .option("--markdown <file>", "write a summary for a CI job or a pull request")
+    .addOption(
+      new Option("--markdown <file>", "write a summary for a CI job or a pull request").env("PODLESS_MARKDOWN"),
+    )
+    .addOption(
+      new Option("--outputs <file>", "write the verdict, the reason and the run's id as NAME=VALUE lines").env(
+        "PODLESS_OUTPUTS",
+      ),
+    )
     .hook("preAction", async () => {
       const options = command.opts<ReportOptions>();
-      if ((options.junit ?? options.markdown) === undefined) return;
+      if (!wantsReports(options)) return;
       (await import("./reports/verdict.ts")).reserveReports(options, `podless ${command.name()}`);
     });
+}
+
+export function wantsReports({ junit, markdown, outputs }: ReportOptions): boolean {
+  return (junit ?? markdown ?? outputs) !== undefined;
 }
 
 export function configOption(): Option {

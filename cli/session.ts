@@ -24,6 +24,8 @@ export interface LocalAccess extends Configuration {
 export interface Session extends LocalAccess {
   /** Absent on the embedded runtime. */
   readonly url?: string;
+  /** Whether Ctrl-C stops a run behind `url` too. */
+  readonly stopOnInterrupt?: boolean;
   readonly api: ApiClient;
   /** Resolves when it is worth reading a run again. */
   pause(): Promise<void>;
@@ -64,6 +66,7 @@ export async function withSession<Result>(
     return work({
       ...common,
       url: options.url,
+      stopOnInterrupt: options.stopOnInterrupt,
       api: apiClient(httpTransport(options.url)),
       pause: () => sleep(SECOND),
     });

@@ -3,7 +3,7 @@ import { runOfObject } from "../../shared/kinds/run-object.ts";
 import { timestamp } from "../../shared/base/time.ts";
 import { EXIT_OF_PHASE, exitWith } from "../exit.ts";
 import { findRun, withFilterOptions, type FilterOptions } from "../find-run.ts";
-import { withReportOptions, type ReportOptions } from "../options.ts";
+import { wantsReports, withReportOptions, type ReportOptions } from "../options.ts";
 import { remoteApi } from "../session.ts";
 import { print } from "../terminal/output.ts";
 import { plain } from "../terminal/text.ts";
@@ -23,7 +23,6 @@ async function get(idOrName: string, options: FilterOptions & ReportOptions): Pr
   const { id, createdAt, startedBy, status } = runOfObject(object);
   if (!options.output) print(id, `Started ${timestamp(createdAt)} by ${plain(startedBy)}`, "");
   await showRun(api, object, viewOf(object.kind), options);
-  if (options.junit ?? options.markdown)
-    (await import("../reports/verdict.ts")).writeReports(options, [runOfObject(object)]);
+  if (wantsReports(options)) (await import("../reports/verdict.ts")).writeReports(options, [runOfObject(object)]);
   exitWith(EXIT_OF_PHASE[status.phase]);
 }

@@ -7,22 +7,26 @@ import { withEachCluster, type Configuration } from "../configuration.ts";
 import { exitWith } from "../exit.ts";
 import { follow } from "../follow.ts";
 import { onInterrupt } from "../interrupt.ts";
-import { argument, duration, repeated, withRunOptions, type OutputOptions, type SessionOptions } from "../options.ts";
-import { writeJunit } from "../reports/junit.ts";
-import { writeMarkdown } from "../reports/markdown.ts";
+import {
+  argument,
+  duration,
+  repeated,
+  withRunOptions,
+  type OutputOptions,
+  type ReportOptions,
+  type SessionOptions,
+} from "../options.ts";
 import { withSession, type Session } from "../session.ts";
 import { verificationView } from "../views/verification.ts";
 import { prepare, readVerification, type PreparedVerification } from "./verify/prepare.ts";
-import { suiteOf, summaryOf } from "./verify/report.ts";
+import { writeVerificationReports } from "./verify/report.ts";
 import { exitOf, showResults, verificationResult, withoutRun, type VerificationResult } from "./verify/results.ts";
 
-interface Options extends Omit<SessionOptions, "cluster">, OutputOptions {
+interface Options extends Omit<SessionOptions, "cluster">, OutputOptions, ReportOptions {
   readonly cluster?: readonly string[];
   readonly filename?: readonly string[];
   readonly arg?: readonly Argument[];
   readonly timeout?: string;
-  readonly junit?: string;
-  readonly markdown?: string;
   readonly rollback?: boolean;
   readonly storeManifests?: boolean;
 }
@@ -43,7 +47,6 @@ export function verifyCommand(): Command {
 }
 
 async function verify(positional: readonly string[], { cluster: named = [], ...options }: Options): Promise<void> {
-  const { junit, markdown } = options;
   const clusters = [...new Set(named)];
   if (clusters.length > 1 && options.context !== undefined)
     throw new InvalidInput("--context is one cluster's. With several, set kubeconfig.context in the configuration");
@@ -72,8 +75,7 @@ async function verify(positional: readonly string[], { cluster: named = [], ...o
     const results = await runAll(session, requests, { inTurn: hasDrill, timeout: options.timeout });
 
     await showResults(session, results, options);
-    if (junit !== undefined) writeJunit(junit, results.map(suiteOf));
-    if (markdown !== undefined) writeMarkdown(markdown, summaryOf(results));
+    writeVerificationReports(options, results);
     exitWith(exitOf(results));
   });
 }

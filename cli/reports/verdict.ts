@@ -1,4 +1,4 @@
-// `--junit` and `--markdown`, for a run of any kind.
+// `--junit`, `--markdown` and `--outputs`, for a run of any kind.
 
 import { metricReasons } from "../../functions/analysis/index.ts";
 import { formatDuration } from "../../shared/base/time.ts";
@@ -14,34 +14,51 @@ import {
   type Verdict,
 } from "../../shared/kinds/run.ts";
 import type { ReportOptions } from "../options.ts";
+import { plain } from "../terminal/text.ts";
 import { reserveJunit, writeJunit, type TestCase, type TestSuite } from "./junit.ts";
 import { code, codeBlock, writeMarkdown } from "./markdown.ts";
+import { writeReport } from "./write.ts";
 
 export const MARKS = { Successful: "✅", Failed: "❌", Error: "💥", Inconclusive: "⚠️" } as const;
 /** A backtest has thousands of runs, and a summary is read by a person. */
 const MAX_RUNS_IN_SUMMARY = 20;
+const NO_VERDICT = "podless ended before it had a verdict";
 
 type Outcome = Pick<Run, "status" | "noData">;
 
 /** Finds a bad path before the run, and keeps an earlier run's report from being taken for this one's. */
-export function reserveReports({ junit, markdown }: ReportOptions, name: string): void {
+export function reserveReports({ junit, markdown, outputs }: ReportOptions, name: string): void {
+  if (outputs !== undefined) writeOutputs(outputs, { verdict: "Error", reason: NO_VERDICT });
   if (junit !== undefined) reserveJunit(junit, name);
-  if (markdown !== undefined)
-    writeMarkdown(markdown, [`## ${MARKS.Error} ${name}: Error`, "podless ended before it had a verdict."]);
+  if (markdown !== undefined) writeMarkdown(markdown, [`## ${MARKS.Error} ${name}: Error`, `${NO_VERDICT}.`]);
 }
 
 export function writeReports<Each extends Run>(
-  { junit, markdown }: ReportOptions,
+  { junit, markdown, outputs }: ReportOptions,
   runs: readonly Each[],
   toSuite: (run: Each) => TestSuite = suiteOf,
 ): void {
-  if (runs.length === 0) return;
+  const worstFirst = runs.toSorted(byWorstVerdict);
+  const [worst] = worstFirst;
+  if (!worst) return;
   if (junit !== undefined) writeJunit(junit, runs.map(toSuite));
+  if (outputs !== undefined) writeOutputs(outputs, { verdict: verdictOf(worst), reason: textOf(worst), run: worst.id });
   if (markdown === undefined) return;
-  const worstFirst = runs.toSorted((a, b) => VERDICTS.indexOf(verdictOf(b)) - VERDICTS.indexOf(verdictOf(a)));
   const more =
     runs.length > MAX_RUNS_IN_SUMMARY ? [`And ${runs.length - MAX_RUNS_IN_SUMMARY} more, none of them worse.`] : [];
   writeMarkdown(markdown, [...worstFirst.slice(0, MAX_RUNS_IN_SUMMARY).flatMap(blocksOf), ...more]);
+}
+
+/** One line each, so that a reason cannot set another output. */
+export function writeOutputs(
+  file: string,
+  { verdict, reason, run = "" }: { verdict: Verdict; reason: string; run?: string },
+): void {
+  writeReport("the outputs", file, `verdict=${verdict}\nreason=${plain(reason)}\nrun=${run}\n`);
+}
+
+export function byWorstVerdict(a: Outcome, b: Outcome): number {
+  return VERDICTS.indexOf(verdictOf(b)) - VERDICTS.indexOf(verdictOf(a));
 }
 
 /** A run that has not ended has not passed. */

@@ -1,4 +1,4 @@
-# For a Prometheus that scrapes the example service (npx tsx examples/demo/serve.ts):
+# For a Prometheus that scrapes the example service (npm run shop):
 #   podless analyze examples/analysis/checkout-prometheus.yaml --arg version=v3
 apiVersion: argoproj.io/v1alpha1
 kind: AnalysisTemplate

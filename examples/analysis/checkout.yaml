@@ -1,5 +1,5 @@
 # The analysis that `npm start` runs. To run it yourself:
-#   npx tsx examples/demo/serve.ts
+#   npm run shop
 #   podless analyze examples/analysis/checkout.yaml --arg url=http://127.0.0.1:8003
 apiVersion: argoproj.io/v1alpha1
 kind: AnalysisTemplate

@@ -30,7 +30,7 @@ export async function replayHistory(
   analysis: PreparedAnalysis,
   access: LocalAccess,
   secrets: readonly FileSecret[],
-  { at = Date.now(), output, junit, markdown, ...durations }: ReplayOptions,
+  { at = Date.now(), output, junit, markdown, outputs, ...durations }: ReplayOptions,
 ): Promise<void> {
   await checkReplayable(analysis).catch((error: unknown) => {
     throw error instanceof InvalidInput ? locatedError(error.problems, analysis.whereIs) : error;
@@ -39,7 +39,7 @@ export async function replayHistory(
     text === undefined ? undefined : millisecondsOf(text),
   );
   const subject = { analysis, access, secrets, timeout };
-  if (since === undefined) return replayOne(subject, at, { output, junit, markdown });
+  if (since === undefined) return replayOne(subject, at, { output, junit, markdown, outputs });
 
   if (timeout === undefined && !endsByItself(analysis)) {
     throw new InvalidInput("this analysis may never end by itself: say how long a release would last, with --timeout");
@@ -51,7 +51,7 @@ export async function replayHistory(
   const left = starts.length - runs.length;
   if (left > 0 && !interrupted) note(`Left out: ${left} of the starts, whose schedules run past the present.`);
   exitByWorst(runs, interrupted);
-  if (!interrupted) writeReports({ junit, markdown }, runs);
+  if (!interrupted) writeReports({ junit, markdown, outputs }, runs);
   if (output) {
     const items = runs.map((run) => runObject(run, analysisRunKind.apiVersion));
     await printData({ summary: backtestSummary(runs), coverage, items }, output);

@@ -136,6 +136,7 @@ export function workflowText(workload: Workload, cluster: string | undefined): s
   return `# Call this from the job that deploys ${workloadText(workload)}, and let that job grant id-token: write.
 # It runs ${verificationFile(workload)}, which podless suggest --print verification writes, on a deployed stack.
 # Set the variables PODLESS_URL, PODLESS_ROLE_ARN and AWS_REGION in the repository.
+# Replace OWNER with the GitHub account that holds your copy of podless.
 name: Verify ${workload.name}
 on:
   workflow_call:
@@ -151,19 +152,16 @@ jobs:
     timeout-minutes: 50
     steps:
       - uses: actions/checkout@v4
-      - uses: actions/setup-node@v4
-        with: { node-version: 24 }
-      - run: npm ci # with podless among the devDependencies
       - uses: aws-actions/configure-aws-credentials@v4
         with:
           role-to-assume: \${{ vars.PODLESS_ROLE_ARN }}
           aws-region: \${{ vars.AWS_REGION }}
-      - run: >-
-          npx --no-install podless verify ${verificationFile(workload)}${cluster ? ` --cluster ${cluster}` : ""}
-          --arg image="$IMAGE" --timeout 45m --markdown "$GITHUB_STEP_SUMMARY"
+      - uses: OWNER/podless@main
+        with:
+          command: verify ${verificationFile(workload)}${cluster ? ` --cluster ${cluster}` : ""} --timeout 45m
+          args: image=\${{ inputs.image }}
         env:
-          PODLESS_URL: \${{ vars.PODLESS_URL }}
-          IMAGE: \${{ inputs.image }}`;
+          PODLESS_URL: \${{ vars.PODLESS_URL }}`;
 }
 
 function comment(text: string): string {

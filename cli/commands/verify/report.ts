@@ -6,10 +6,23 @@ import {
   warningsBesideReason,
   type StepStatus,
 } from "../../../shared/kinds/verification/status.ts";
-import type { TestCase, TestSuite } from "../../reports/junit.ts";
-import { code, codeBlock, markdownTable } from "../../reports/markdown.ts";
-import { headingOf, MARKS, resultOf, verdictOf } from "../../reports/verdict.ts";
+import type { ReportOptions } from "../../options.ts";
+import { writeJunit, type TestCase, type TestSuite } from "../../reports/junit.ts";
+import { code, codeBlock, markdownTable, writeMarkdown } from "../../reports/markdown.ts";
+import { byWorstVerdict, headingOf, MARKS, resultOf, verdictOf, writeOutputs } from "../../reports/verdict.ts";
 import type { VerificationResult } from "./results.ts";
+
+export function writeVerificationReports(
+  { junit, markdown, outputs }: ReportOptions,
+  results: readonly VerificationResult[],
+): void {
+  if (junit !== undefined) writeJunit(junit, results.map(suiteOf));
+  if (markdown !== undefined) writeMarkdown(markdown, summaryOf(results));
+  const [worst] = results.toSorted(byWorstVerdict);
+  if (outputs === undefined || !worst) return;
+  const { run, status } = worst;
+  writeOutputs(outputs, { verdict: verdictOf(worst), reason: run?.reason ?? status.message ?? "", run: run?.id });
+}
 
 /** A case for each step, and one for the run where the steps alone would make it look better than it was. */
 export function suiteOf({ name, cluster, status, run }: VerificationResult): TestSuite {

@@ -74,11 +74,12 @@ it("signs its requests to Amazon Managed Service for Prometheus", () => {
   expect(serverAt(`${address}/`, {})).toMatchObject({ address, authentication: { sigv4: { region: "eu-west-1" } } });
 });
 
-it("gives the workflow's input to the command as a variable, and never as part of the script", () => {
+it("gives the workflow's input to the action as an argument, and never as part of the command", () => {
   const workflow = parse(workflowText({ type: "deployment", name: "web", namespace: "shop", service: "web" }, "prod"));
   expect(Object.keys(workflow.on)).toEqual(["workflow_call", "workflow_dispatch"]);
   expect(workflow.jobs.verify.steps.at(-1)).toEqual({
-    run: 'npx --no-install podless verify verify-web.yaml --cluster prod --arg image="$IMAGE" --timeout 45m --markdown "$GITHUB_STEP_SUMMARY"',
-    env: { PODLESS_URL: "${{ vars.PODLESS_URL }}", IMAGE: "${{ inputs.image }}" },
+    uses: "OWNER/podless@main",
+    with: { command: "verify verify-web.yaml --cluster prod --timeout 45m", args: "image=${{ inputs.image }}" },
+    env: { PODLESS_URL: "${{ vars.PODLESS_URL }}" },
   });
 });
