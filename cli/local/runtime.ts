@@ -12,8 +12,7 @@ import type { BusEvent, Runtime, Store } from "../../shared/engine/ports.ts";
 import type { Environment } from "../../shared/engine/reconciler.ts";
 import { dynamoRecords } from "../../shared/lambda/dynamo-records.ts";
 import { dynamoStore } from "../../shared/lambda/dynamo-store.ts";
-import { dynamoTable } from "../../shared/lambda/dynamo-table.ts";
-import { TABLE_NAME, type Database } from "./database.ts";
+import type { Database } from "./database.ts";
 import { timerQueue } from "./timer-queue.ts";
 
 export interface EmbeddedOptions extends Pick<Runtime, "config" | "connect" | "log" | "publisher"> {
@@ -26,12 +25,12 @@ interface EmbeddedRuntime extends Runtime {
   close(): Promise<void>;
 }
 
-/** The engine and every reconciler in one process, on the real DynamoDB adapter. It holds no product logic. */
+/** The engine and every reconciler in one process. It holds no product logic. */
 export function embeddedRuntime(
   database: Database,
   { environment, onWrite, ...given }: EmbeddedOptions,
 ): EmbeddedRuntime {
-  const table = dynamoTable(database.client, TABLE_NAME);
+  const { table } = database;
   const workQueue = timerQueue(deliver, given.log);
   const runtime: Runtime = {
     ...given,

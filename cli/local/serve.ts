@@ -1,13 +1,13 @@
 import { randomBytes } from "node:crypto";
 import { existsSync } from "node:fs";
-import { mkdir, readFile, rename, writeFile } from "node:fs/promises";
+import { readFile, rename, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { Cron } from "croner";
 import { admissionEndpoints } from "../../functions/admission/index.ts";
 import { clusterEndpoints, recommendationEndpoints, reportEndpoints, runEndpoints } from "../../functions/api/index.ts";
 import { ingestEndpoints } from "../../functions/ingest/index.ts";
 import { DEFINITIONS } from "../../functions/registry.ts";
-import { InvalidInput, messageOf } from "../../shared/base/errors.ts";
+import { messageOf } from "../../shared/base/errors.ts";
 import { MINUTE, timestamp } from "../../shared/base/time.ts";
 import type { ConnectWatchable } from "../../shared/controller/connect.ts";
 import { watchesIn } from "../../shared/engine/definition.ts";
@@ -16,12 +16,14 @@ import { messageSchema } from "../../shared/engine/messages.ts";
 import type { Publisher, Runtime } from "../../shared/engine/ports.ts";
 import { KINDS } from "../../shared/kinds/kinds.ts";
 import { keyOf } from "../../shared/kinds/run.ts";
+import { summaryOf } from "../../shared/lambda/run-attributes.ts";
+import { DUE_INDEX } from "../../shared/lambda/table.ts";
 import type { Endpoint } from "../../shared/server/endpoints.ts";
 import type { HookKey } from "../../shared/server/hook-token.ts";
 import { watchClusters } from "../cluster/watch.ts";
-import { openDatabase, type Database } from "./database.ts";
+import { openDatabase } from "./database.ts";
+import type { LevelTable } from "./level-table.ts";
 import { endpointListener, listenOnLoopback } from "./loopback-server.ts";
-import { deleteExpired, repairIndexes } from "./repair.ts";
 import { embeddedRuntime, type EmbeddedOptions } from "./runtime.ts";
 import { unfinishedDrillReporter } from "./unfinished-drills.ts";
 
@@ -37,10 +39,8 @@ export async function serve(
   options: EmbeddedOptions & { readonly connect: ConnectWatchable; readonly resyncSeconds?: number },
 ): Promise<Serving> {
   const { log, resyncSeconds = 60 } = options;
-  const database = await openOnDisk(folder);
-  const unsettled = await repairIndexes(database.client);
+  const database = await openDatabase(folder);
   const trackDrills = unfinishedDrillReporter({ durable: true });
-  for (const item of unsettled) trackDrills(item);
   const runtime = embeddedRuntime(database, { ...options, onWrite: trackDrills });
   const listener = endpointListener(servedEndpoints(runtime, await hookKeyIn(folder)), log);
   const server = await listenOnLoopback(port, listener).catch(async (error: unknown) => {
@@ -48,18 +48,17 @@ export async function serve(
     throw error;
   });
 
-  for (const item of unsettled) await resume(runtime, item);
-  const logged = { catch: (error: unknown) => log.error("a cron job failed", { error: messageOf(error) }) };
-  const jobs = [
-    new Cron(`*/${resyncSeconds} * * * * *`, logged, () => tick(runtime)),
-    new Cron("17 * * * *", logged, () => deleteExpired(database.client, runtime.now())),
-  ];
-  for (const job of jobs) await job.trigger();
+  const logged = { catch: (error: unknown) => log.error("a background job failed", { error: messageOf(error) }) };
   const closing = new AbortController();
+  const { signal } = closing;
+  const resuming = resumeAll(runtime, database.table, trackDrills, signal).catch(logged.catch);
+  const resync = new Cron(`*/${resyncSeconds} * * * * *`, logged, () => tick(runtime));
+  const jobs = [resync, new Cron("17 * * * *", logged, () => database.table.deleteExpired(runtime.now(), signal))];
+  await resync.trigger();
   const watching = watchClusters({
     ...options,
     definitions: DEFINITIONS,
-    signal: closing.signal,
+    signal,
     deliver: ({ reconciles }, change) => reconciles && runtime.workQueue.send(reconciles.name, change),
   });
 
@@ -69,26 +68,33 @@ export async function serve(
       for (const job of jobs) job.stop();
       server.close();
       closing.abort();
-      await watching;
+      await Promise.all([watching, resuming]);
       await runtime.close();
     },
   };
 }
 
-async function openOnDisk(folder: string): Promise<Database> {
-  await mkdir(folder, { recursive: true, mode: 0o700 }).catch((error: unknown) => {
-    throw new InvalidInput(`cannot open the data in ${folder}: ${messageOf(error)}`, { cause: error });
-  });
-  return openDatabase(folder);
-}
-
-/** Schedules a run's wake again and pokes it, since the timers and any pokes ended with the last process. */
-async function resume({ workQueue }: Runtime, item: Item): Promise<void> {
-  const { id } = item.run;
-  const { kind } = keyOf(id);
-  await workQueue.send(kind, { type: "poke", id });
-  const at = needsAttentionAt(item);
-  if (at !== undefined) await workQueue.send(kind, { type: "wake", id, revision: item.revision }, at);
+/** Schedules the wakes again, since the timers ended with the last process. It goes on while requests are served. */
+async function resumeAll(
+  runtime: Runtime,
+  table: LevelTable,
+  onFound: (item: Item) => void,
+  signal: AbortSignal,
+): Promise<void> {
+  const { store, workQueue, log } = runtime;
+  for await (const entry of table.scanIndex(DUE_INDEX)) {
+    if (signal.aborted) return;
+    const { id } = summaryOf(entry);
+    const item = await store.read(id).catch((error: unknown) => log.error(messageOf(error), { runId: id }));
+    if (!item) continue;
+    onFound(item);
+    const { kind } = keyOf(id);
+    const at = needsAttentionAt(item);
+    if (at !== undefined) await workQueue.send(kind, { type: "wake", id, revision: item.revision }, at);
+    // The poke of a child that ended was lost too. Other pokes come from discovery, and the first tick repeats them.
+    if (item.children) await workQueue.send(kind, { type: "poke", id });
+  }
+  await table.deleteExpired(runtime.now(), signal);
 }
 
 async function tick({ workQueue, now }: Runtime): Promise<void> {

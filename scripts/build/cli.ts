@@ -2,10 +2,10 @@ import { bundle } from "./bundle.ts";
 import { transparentIndexes } from "./fast-start.ts";
 
 export async function buildCli(): Promise<void> {
-  // These have a native part, so they are installed rather than bundled.
+  // LevelDB has a native part, so it is installed rather than bundled.
   await bundle("cli", {
     entryPoints: { podless: "cli/main.ts" },
-    external: ["dynalite", "level"],
+    external: ["level"],
     plugins: [transparentIndexes],
   });
   await buildDashboard();

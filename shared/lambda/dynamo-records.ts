@@ -1,7 +1,6 @@
 import type { RecordKey, Records, RecordType, Stored } from "../engine/ports.ts";
-import type { Table } from "./dynamo-table.ts";
 import { bodyOf, expiry, stringAttribute, type Attributes } from "./run-attributes.ts";
-import { FORMAT_VERSION, recordPrefix } from "./table.ts";
+import { FORMAT_VERSION, recordPrefix, type Table } from "./table.ts";
 
 export function dynamoRecords(table: Table, newRevision: () => string): Records {
   return {
@@ -12,12 +11,8 @@ export function dynamoRecords(table: Table, newRevision: () => string): Records 
 
     async *list(type, group, after) {
       const entries = table.query({
-        KeyConditionExpression: after ? "pk = :pk AND sk > :after" : "pk = :pk",
-        ExpressionAttributeValues: {
-          ":pk": { S: recordPrefix(type.name) + group },
-          ...(after && { ":after": { S: after } }),
-        },
-        ConsistentRead: true,
+        partition: recordPrefix(type.name) + group,
+        sortKey: after ? { is: ">", value: after } : undefined,
       });
       for await (const attributes of entries) yield storedOf(type, group, attributes);
     },

@@ -3,7 +3,6 @@ import { timestamp } from "../base/time.ts";
 import type { RunPage, RunQuery, Store } from "../engine/ports.ts";
 import { notificationKind } from "../kinds/notification/kind.ts";
 import { keyOf, serviceOf, type RunSummary } from "../kinds/run.ts";
-import type { Table } from "./dynamo-table.ts";
 import {
   attributesOf,
   duePartitionOf,
@@ -15,7 +14,7 @@ import {
   summaryOf,
   type Attributes,
 } from "./run-attributes.ts";
-import { DUE_INDEX, NAME_INDEX, SHARD_PREFIX, SHARDS, TIME_INDEX } from "./table.ts";
+import { DUE_INDEX, NAME_INDEX, SHARD_PREFIX, SHARDS, TIME_INDEX, type Table } from "./table.ts";
 
 /** Bounds one request, so that a filter which matches little returns a short page and not the whole table. */
 const MAX_ENTRIES_READ = 5000;
@@ -32,12 +31,9 @@ export function dynamoStore(table: Table): Store {
 
     async *unsettled(kind, cluster, dueBy) {
       const entries = table.query({
-        IndexName: DUE_INDEX.name,
-        KeyConditionExpression: dueBy === undefined ? "dueIn = :in" : "dueIn = :in AND dueAt <= :by",
-        ExpressionAttributeValues: {
-          ":in": { S: duePartitionOf(kind, cluster) },
-          ...(dueBy !== undefined && { ":by": { N: String(dueBy) } }),
-        },
+        index: DUE_INDEX,
+        partition: duePartitionOf(kind, cluster),
+        sortKey: dueBy === undefined ? undefined : { is: "<=", value: dueBy },
       });
       for await (const entry of entries)
         yield { ...summaryOf(entry), itemRevision: stringAttribute(entry, "revision") };
@@ -79,13 +75,12 @@ function sources(table: Table, query: RunQuery): Entries[] {
   const isSparse = (query.service ?? query.about ?? query.search) !== undefined;
   return partitions.map((partition) =>
     table.query({
-      IndexName: index.name,
-      KeyConditionExpression: before ? "#partition = :partition AND listedAt < :before" : "#partition = :partition",
-      ExpressionAttributeNames: { "#partition": index.partitionKey.name },
-      ExpressionAttributeValues: { ":partition": { S: partition }, ...(before && { ":before": { S: before } }) },
-      ScanIndexForward: false,
+      index,
+      partition,
+      sortKey: before ? { is: "<", value: before } : undefined,
+      descending: true,
       // Twice a partition's fair share, and one more to learn whether there is a next page.
-      Limit: isSparse ? SPARSE_PAGE : Math.min(limit, Math.ceil((2 * limit) / partitions.length)) + 1,
+      limit: isSparse ? SPARSE_PAGE : Math.min(limit, Math.ceil((2 * limit) / partitions.length)) + 1,
     }),
   );
 }

@@ -8,17 +8,7 @@ import {
 } from "@aws-sdk/client-dynamodb";
 import { CLIENT_OPTIONS, isAwsError, variable, type Variables } from "./environment.ts";
 import { stringAttribute, type Attributes } from "./run-attributes.ts";
-
-/** The four DynamoDB calls that both the run store and the record store are built on. */
-export interface Table {
-  get(key: Attributes): Promise<Attributes | undefined>;
-  /** Writes if the stored revision is `expected` (`undefined` for no item) or the new one. Returns whether it wrote. */
-  put(attributes: Attributes, expected: string | undefined): Promise<boolean>;
-  /** Returns whether the item is now gone. */
-  delete(key: Attributes, expected: string): Promise<boolean>;
-  /** With a `Limit`, the first page is that small and later ones grow, for callers who may stop early. */
-  query(input: Omit<QueryCommandInput, "TableName">): AsyncGenerator<Attributes, undefined>;
-}
+import { TABLE, type Table, type TableQuery } from "./table.ts";
 
 export function dynamoTable(client: DynamoDBClient, TableName: string): Table {
   return {
@@ -51,8 +41,10 @@ export function dynamoTable(client: DynamoDBClient, TableName: string): Table {
       return conditionHeld(client.send(command));
     },
 
-    async *query(input): AsyncGenerator<Attributes, undefined> {
-      let { Limit, ExclusiveStartKey } = input;
+    async *query(query): AsyncGenerator<Attributes, undefined> {
+      const input = queryInput(query);
+      let Limit = query.limit;
+      let ExclusiveStartKey: Attributes | undefined;
       do {
         const page = await client.send(new QueryCommand({ ...input, TableName, Limit, ExclusiveStartKey }));
         yield* page.Items ?? [];
@@ -60,6 +52,19 @@ export function dynamoTable(client: DynamoDBClient, TableName: string): Table {
         Limit &&= Math.min(Limit * 3, 1000);
       } while (ExclusiveStartKey);
     },
+  };
+}
+
+function queryInput({ index, partition, sortKey, descending }: TableQuery): Omit<QueryCommandInput, "TableName"> {
+  const keys = index ?? TABLE;
+  const bound = sortKey && (typeof sortKey.value === "string" ? { S: sortKey.value } : { N: String(sortKey.value) });
+  return {
+    IndexName: index?.name,
+    KeyConditionExpression: `#partition = :partition${sortKey ? ` AND ${keys.sortKey.name} ${sortKey.is} :bound` : ""}`,
+    ExpressionAttributeNames: { "#partition": keys.partitionKey.name },
+    ExpressionAttributeValues: { ":partition": { S: partition }, ...(bound && { ":bound": bound }) },
+    ScanIndexForward: !descending,
+    ConsistentRead: !index,
   };
 }
 

@@ -1,12 +1,11 @@
-import type { AttributeValue } from "@aws-sdk/client-dynamodb";
 import { digest } from "../base/digest.ts";
 import { needsAttentionAt, isSettled, NewerFormat, type Item } from "../engine/item.ts";
 import { keyOf, type RunId, type RunKey, type RunSummary } from "../kinds/run.ts";
 import { truncate } from "../base/text.ts";
 import { SECOND, timestamp, type Instant } from "../base/time.ts";
-import { FORMAT_VERSION, runPrefix, SHARD_PREFIX, SHARDS } from "./table.ts";
+import { FORMAT_VERSION, runPrefix, SHARD_PREFIX, SHARDS, type Attributes } from "./table.ts";
 
-export type Attributes = Record<string, AttributeValue>;
+export type { Attributes };
 
 /** The due time of a run that has no wake, and only waits for a poke. */
 const NEVER = 9_999_999_999_999;

@@ -1,5 +1,7 @@
 // The table's shape, as data for both the stack and the embedded runtime. Stored items depend on all of it.
 
+import type { AttributeValue } from "@aws-sdk/client-dynamodb";
+
 export const FORMAT_VERSION = 1;
 
 export const TABLE = {
@@ -49,3 +51,26 @@ export function recordPrefix(type: string): string {
 
 /** Starts the partition keys of the time index. */
 export const SHARD_PREFIX = "shard#";
+
+export type Attributes = Record<string, AttributeValue>;
+
+/** The four calls that the run store and the record store are built on. DynamoDB and LevelDB each provide them. */
+export interface Table {
+  get(key: Attributes): Promise<Attributes | undefined>;
+  /** Writes if the stored revision is `expected` (`undefined` for no item) or the new one. Returns whether it wrote. */
+  put(attributes: Attributes, expected: string | undefined): Promise<boolean>;
+  /** Returns whether the item is now gone. */
+  delete(key: Attributes, expected: string): Promise<boolean>;
+  query(query: TableQuery): AsyncGenerator<Attributes, undefined>;
+}
+
+/** One partition, in the order of its sort key. */
+export interface TableQuery {
+  /** Without one, the table itself is read, consistently. */
+  readonly index?: (typeof INDEXES)[number];
+  readonly partition: string;
+  readonly sortKey?: { readonly is: "<" | "<=" | ">"; readonly value: string | number };
+  readonly descending?: boolean;
+  /** The first page is this small and later ones grow, for callers who may stop early. */
+  readonly limit?: number;
+}

@@ -54,7 +54,7 @@ export async function measure(): Promise<Figure[]> {
       { name: "kubectl apply to the first measurement, under serve", value: median(delays), unit: "ms", target: 2000 },
       { name: "The first resync after an upgrade: writes and messages", value: first.writes, unit: "calls" },
       { name: `${name}: writes and messages`, value: resync.writes, unit: "calls", target: 0 },
-      { name: `${name}: peak memory, with dynalite`, value: resync.megabytes, unit: "MB", target: 256 },
+      { name: `${name}: peak memory, with its store`, value: resync.megabytes, unit: "MB", target: 256 },
       { name: `${name}: time`, value: resync.seconds, unit: "s" },
     ];
   } finally {

@@ -1,6 +1,5 @@
 import { join } from "node:path";
 import { build } from "esbuild";
-import { TABLE_NAME } from "../../cli/local/database.ts";
 import { HOUR, MINUTE } from "../../shared/base/time.ts";
 import { MI, seriesOf } from "../functions/recommender/history.ts";
 import { succeed } from "../lab/child.ts";
@@ -10,7 +9,7 @@ import { type Prometheus, startPrometheus } from "../lab/prometheus.ts";
 import { seeded } from "../simulation/clock.ts";
 import type { Figure } from "./figure.ts";
 import { lambdaEnvironment, lambdaHeap } from "./lambda-environment.ts";
-import { startTable } from "./table.ts";
+import { startTable, TABLE_NAME } from "../lab/dynalite.ts";
 
 const WORKLOADS = 10_000;
 /** These have a whole day, which makes their queries and their step as large as any can be. The rest have an hour. */

@@ -3,7 +3,6 @@ import { createHash, randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { TABLE_NAME } from "../../cli/local/database.ts";
 import { analysisDefinition } from "../../functions/analysis/definition.ts";
 import { dynamoStore } from "../../shared/lambda/dynamo-store.ts";
 import { dynamoTable } from "../../shared/lambda/dynamo-table.ts";
@@ -15,7 +14,7 @@ import { itemFor } from "../shared/lambda/store-contract.ts";
 import { holds, judge } from "../../shared/expr/condition.ts";
 import { compare, median, type Figure } from "./figure.ts";
 import { bundleOf, lambdaEnvironment, lambdaHeap } from "./lambda-environment.ts";
-import { startTable } from "./table.ts";
+import { startTable, TABLE_NAME } from "../lab/dynalite.ts";
 
 const SMALLEST_LAMBDA_MB = 128;
 const [WARM_UP, ROUNDS] = [500, 500];

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import pLimit from "p-limit";
 import { connectLocal } from "../../cli/cluster/connect.ts";
-import { openDatabase, TABLE_NAME } from "../../cli/local/database.ts";
+import { openDatabase } from "../../cli/local/database.ts";
 import { RECONCILERS } from "../../functions/registry.ts";
 import { SILENT_LOG } from "../../shared/base/log.ts";
 import { configSchema } from "../../shared/config/config.ts";
@@ -9,7 +9,6 @@ import { handle } from "../../shared/controller/handle.ts";
 import type { Engine } from "../../shared/engine/ports.ts";
 import { dynamoRecords } from "../../shared/lambda/dynamo-records.ts";
 import { dynamoStore } from "../../shared/lambda/dynamo-store.ts";
-import { dynamoTable } from "../../shared/lambda/dynamo-table.ts";
 import { deploymentOf } from "../functions/workload-health/objects.ts";
 import { scratchFolder } from "../lab/folders.ts";
 import { startKubernetes, type Kubernetes } from "../lab/kubernetes.ts";
@@ -36,7 +35,7 @@ export async function measure(): Promise<Figure[]> {
     const name = "Tick over 2,000 labelled Deployments at rest";
     return [
       { name: `${name}: writes and messages`, value: resync.writes, unit: "calls", target: 0 },
-      { name: `${name}: peak memory, with dynalite`, value: resync.megabytes, unit: "MB", target: 256 },
+      { name: `${name}: peak memory, with its store`, value: resync.megabytes, unit: "MB", target: 256 },
       { name: `${name}: time`, value: resync.seconds, unit: "s" },
     ];
   } finally {
@@ -69,7 +68,7 @@ async function rolledOut(kube: Kubernetes, name: string) {
 /** Ticks until the trigger has started every Verification. Each is stored as ended, since no pod runs here. */
 async function verifyAll(data: string, env: NodeJS.ProcessEnv) {
   const database = await openDatabase(data);
-  const table = dynamoTable(database.client, TABLE_NAME);
+  const table = database.table;
   const store = dynamoStore(table);
   const config = configSchema.parse({ clusters: { default: cluster } });
   const ignore = () => Promise.resolve();

@@ -1,10 +1,10 @@
 import { randomUUID } from "node:crypto";
 import { join } from "node:path";
-import { openDatabase, TABLE_NAME } from "../../cli/local/database.ts";
-import { repairIndexes } from "../../cli/local/repair.ts";
+import { openDatabase } from "../../cli/local/database.ts";
 import { dynamoRecords } from "../../shared/lambda/dynamo-records.ts";
 import { dynamoStore } from "../../shared/lambda/dynamo-store.ts";
-import { dynamoTable } from "../../shared/lambda/dynamo-table.ts";
+import { itemOf, primaryKey, summaryOf } from "../../shared/lambda/run-attributes.ts";
+import { DUE_INDEX } from "../../shared/lambda/table.ts";
 import { kindNamed } from "../../shared/kinds/kinds.ts";
 import { keyOf } from "../../shared/kinds/run.ts";
 import { runObject } from "../../shared/kinds/run-object.ts";
@@ -16,8 +16,10 @@ export const fixtureFolder = (version: number) => join(ROOT, `test/fixtures/stor
 /** As `serve` opens it. The items in it are the very ones that a stack keeps in DynamoDB. */
 export async function openStore(folder: string) {
   const database = await openDatabase(folder);
-  const unsettled = await repairIndexes(database.client);
-  const table = dynamoTable(database.client, TABLE_NAME);
+  const { table } = database;
+  const unsettled = [];
+  for await (const entry of table.scanIndex(DUE_INDEX))
+    unsettled.push(itemOf((await table.get(primaryKey(summaryOf(entry).id)))!));
   return { database, unsettled, store: dynamoStore(table), records: dynamoRecords(table, randomUUID) };
 }
 

@@ -20,7 +20,7 @@ export async function oneResync(
   env: NodeJS.ProcessEnv,
   { kind, cluster, lastListed }: Resync,
 ) {
-  await bundle("bench", { entryPoints: ["test/bench/adoption/one-resync.ts"], external: ["dynalite", "level"] });
+  await bundle("bench", { entryPoints: ["test/bench/adoption/one-resync.ts"], external: ["level"] });
   await kube.forgetCalls();
   const { code, stdout, stderr } = await start(
     process.execPath,

@@ -1,4 +1,4 @@
-import { openDatabase, TABLE_NAME } from "../../../cli/local/database.ts";
+import { openDatabase } from "../../../cli/local/database.ts";
 import { DEFINITIONS, RECONCILERS } from "../../../functions/registry.ts";
 import type { Config } from "../../../shared/config/config.ts";
 import { handle } from "../../../shared/controller/handle.ts";
@@ -6,7 +6,6 @@ import type { Message } from "../../../shared/engine/messages.ts";
 import type { Runtime } from "../../../shared/engine/ports.ts";
 import { dynamoRecords } from "../../../shared/lambda/dynamo-records.ts";
 import { dynamoStore } from "../../../shared/lambda/dynamo-store.ts";
-import { dynamoTable } from "../../../shared/lambda/dynamo-table.ts";
 import { MAX_QUEUE_DELAY } from "../../../shared/lambda/sqs-work-queue.ts";
 import { connectTo, FakeCluster } from "../../simulation/fake-cluster.ts";
 import { meteredTable } from "./metered-table.ts";
@@ -16,7 +15,7 @@ import { ASSUMED, usageOf } from "./prices.ts";
 const ENVELOPE_BYTES = 250;
 
 /**
- * The real engine and reconcilers on dynalite and a virtual clock, with empty clusters, counting what AWS would bill.
+ * The real engine and reconcilers on the embedded store and a virtual clock, with empty clusters, counting what AWS would bill.
  * Each message is an invocation of its own, as on a quiet queue: batches only make it cheaper.
  */
 export async function meteredPlatform(config: Config, providerCalls: () => number) {
@@ -34,7 +33,7 @@ export async function meteredPlatform(config: Config, providerCalls: () => numbe
     usage.logBytes += ENVELOPE_BYTES + JSON.stringify([message, fields]).length;
   }
 
-  const table = meteredTable(dynamoTable(database.client, TABLE_NAME), call);
+  const table = meteredTable(database.table, call);
   const clusters = Object.keys(config.clusters).map((name) => new FakeCluster(name, { now: () => now }));
   const outsideCalls = () => clusters.reduce((sum, { calls }) => sum + calls.length, providerCalls());
   const newRevision = () => String(++revisions).padStart(36, "0");

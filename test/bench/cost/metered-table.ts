@@ -1,6 +1,5 @@
-import type { Table } from "../../../shared/lambda/dynamo-table.ts";
 import type { Attributes } from "../../../shared/lambda/run-attributes.ts";
-import { INDEXES, TABLE } from "../../../shared/lambda/table.ts";
+import { INDEXES, TABLE, type Table } from "../../../shared/lambda/table.ts";
 
 const KB = 1024;
 
@@ -52,7 +51,7 @@ export function meteredTable(table: Table, bill: (unit: "readUnits" | "writeUnit
           yield item;
         }
       } finally {
-        bill("readUnits", units(size, 4 * KB) / (input.ConsistentRead ? 1 : 2));
+        bill("readUnits", units(size, 4 * KB) / (input.index ? 2 : 1));
       }
     },
   };

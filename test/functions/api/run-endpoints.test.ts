@@ -1,9 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { afterAll, describe, expect, it } from "vitest";
-import { openDatabase, TABLE_NAME } from "../../../cli/local/database.ts";
+import { openDatabase } from "../../../cli/local/database.ts";
 import { runEndpoints } from "../../../functions/api/run-endpoints.ts";
 import { dynamoStore } from "../../../shared/lambda/dynamo-store.ts";
-import { dynamoTable } from "../../../shared/lambda/dynamo-table.ts";
 import { configSchema } from "../../../shared/config/config.ts";
 import { SILENT_LOG } from "../../../shared/base/log.ts";
 import { runOfObject } from "../../../shared/kinds/run-object.ts";
@@ -11,7 +10,7 @@ import { dispatch } from "../../../shared/server/endpoints.ts";
 
 const database = await openDatabase();
 afterAll(() => database.close());
-const store = dynamoStore(dynamoTable(database.client, TABLE_NAME));
+const store = dynamoStore(database.table);
 const config = configSchema.parse({ clusters: { prod: { namespaces: ["shop", "billing"], analysis: {} }, bare: {} } });
 const workQueue = { send: async () => undefined, sendAll: async () => undefined };
 const endpoints = runEndpoints({ config, store, workQueue, now: Date.now, newRevision: randomUUID }, SILENT_LOG);

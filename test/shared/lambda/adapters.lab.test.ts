@@ -4,7 +4,7 @@ import { EventBridge } from "@aws-sdk/client-eventbridge";
 import { Scheduler } from "@aws-sdk/client-scheduler";
 import { SQS } from "@aws-sdk/client-sqs";
 import { afterAll, beforeAll, describe, expect, it, onTestFinished, vi } from "vitest";
-import { tableInput } from "../../../cli/local/database.ts";
+import { tableInput } from "../../lab/dynalite.ts";
 import { dynamoRecords } from "../../../shared/lambda/dynamo-records.ts";
 import { dynamoStore } from "../../../shared/lambda/dynamo-store.ts";
 import { dynamoTable, type Table } from "../../../shared/lambda/dynamo-table.ts";

@@ -1,24 +1,28 @@
 import { randomUUID } from "node:crypto";
 import { afterAll, describe, expect, it } from "vitest";
-import { openDatabase, TABLE_NAME } from "../../../cli/local/database.ts";
+import { openDatabase } from "../../../cli/local/database.ts";
 import { dynamoRecords } from "../../../shared/lambda/dynamo-records.ts";
 import { dynamoStore } from "../../../shared/lambda/dynamo-store.ts";
-import { dynamoTable } from "../../../shared/lambda/dynamo-table.ts";
 import { attributesOf } from "../../../shared/lambda/run-attributes.ts";
 import { NewerFormat } from "../../../shared/engine/item.ts";
 import type { RunQuery } from "../../../shared/engine/ports.ts";
+import { startTable } from "../../lab/dynalite.ts";
+import { scratchFolder } from "../../lab/folders.ts";
 import { MemoryRecords, MemoryStore } from "../../simulation/memory-store.ts";
 import { itemFor, storeContract } from "./store-contract.ts";
 
-const database = await openDatabase();
-afterAll(() => database.close());
-const table = dynamoTable(database.client, TABLE_NAME);
-const store = dynamoStore(table);
+const [dynalite, onDisk, inMemory] = [await startTable(), await openDatabase(scratchFolder("data")), await openDatabase()];
+afterAll(() => Promise.all([dynalite.stop(), onDisk.close(), inMemory.close()]));
 
 describe("the simulation's store", () =>
   storeContract(() => ({ store: new MemoryStore(), records: new MemoryRecords() })));
 
-describe("the DynamoDB store, on dynalite", () => {
+describe.each([
+  ["DynamoDB, as dynalite has it", dynalite.table],
+  ["LevelDB in a folder", onDisk.table],
+  ["LevelDB in memory", inMemory.table],
+])("the store on %s", (_, table) => {
+  const store = dynamoStore(table);
   storeContract(() => ({ store, records: dynamoRecords(table, randomUUID) }));
 
   it("refuses to read an item of a newer format", async () => {

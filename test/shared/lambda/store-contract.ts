@@ -45,6 +45,15 @@ export function storeContract(ports: () => { store: Store; records: Records }) {
     expect((await store.read(first.run.id))?.revision).toBe("second");
   });
 
+  it("lets exactly one of many writers win", async () => {
+    const { store } = ports();
+    const item = itemFor();
+    await store.write(item, undefined);
+    const won = await Promise.all([..."abcdefgh"].map((revision) => store.write({ ...item, revision }, item.revision)));
+    expect(won.filter(Boolean)).toHaveLength(1);
+    expect((await store.read(item.run.id))?.revision).toBe("abcdefgh"[won.indexOf(true)]);
+  });
+
   it("finds what is due, and keeps an ended run in the index until its outbox is sent", async () => {
     const { store } = ports();
     const key = { cluster: randomUUID() };
