@@ -1,5 +1,4 @@
 import { crc32 } from "node:zlib";
-import type { AbstractLevel } from "abstract-level";
 import { SECOND, type Instant } from "../../shared/base/time.ts";
 import { stringAttribute, type Attributes } from "../../shared/lambda/run-attributes.ts";
 import { INDEXES, TABLE, type Table, type TableQuery } from "../../shared/lambda/table.ts";
@@ -11,7 +10,11 @@ const PAST_END = "\x01";
 const ITEMS = "items";
 const PAGE_SIZE = 200;
 
-type Reader = Pick<AbstractLevel<never>, "getSync" | "iterator">;
+/** LevelDB, in a folder or in memory. */
+interface Reader {
+  getSync(key: string): string | undefined;
+  iterator(range: { gte: string; lt: string; reverse: boolean; limit: number }): { all(): Promise<[string, string][]> };
+}
 
 export type Operation =
   { readonly type: "put"; readonly key: string; readonly value: string } | { readonly type: "del"; readonly key: string };

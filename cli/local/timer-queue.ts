@@ -1,16 +1,17 @@
-import pLimit, { type LimitFunction } from "p-limit";
+import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../../shared/base/errors.ts";
 import type { Log } from "../../shared/base/log.ts";
 import { exponentialBackoff } from "../../shared/base/retry.ts";
 import { MINUTE, SECOND, type Instant } from "../../shared/base/time.ts";
 import { runOf, type Message } from "../../shared/engine/messages.ts";
 import type { WorkQueue } from "../../shared/engine/ports.ts";
+import { keyOf, NONE } from "../../shared/kinds/run.ts";
+import { FairQueue, type Tenant } from "./fair-queue.ts";
 
-const CONCURRENCY = 100;
 const MAX_ATTEMPTS = 5;
 /**
- * A run's message waits up to this long for the previous one. The engine needs no such order, but a local command exits
- * before the late clean-up that would undo the effects of a step that lost its write.
+ * A run's message waits for the previous one, until that one is this old. The engine needs no such order, but a local
+ * command exits before the late clean-up that would undo the effects of a step that lost its write.
  */
 const MAX_ORDERING_WAIT = 2 * SECOND;
 
@@ -21,12 +22,18 @@ interface TimerQueue extends WorkQueue {
   close(): Promise<void>;
 }
 
-/** Timers in the place of SQS and Scheduler. */
-export function timerQueue(deliver: Deliver, log: Log): TimerQueue {
+interface Delivering {
+  readonly message: Message;
+  readonly since: Instant;
+  readonly done: Promise<void>;
+}
+
+/** Timers in the place of SQS and Scheduler. Two wakes of one run are at least `minWakeGapMs` apart. */
+export function timerQueue(deliver: Deliver, log: Log, minWakeGapMs = 0): TimerQueue {
   const timers = new Set<NodeJS.Timeout>();
   const underWay = new Set<Promise<void>>();
-  const lastByRun = new Map<string, Promise<void>>();
-  const limits = new Map<string, LimitFunction>();
+  const lastByRun = new Map<string, Delivering>();
+  const turns = new FairQueue();
   let closed = false;
 
   function at(instant: Instant, action: () => void): void {
@@ -41,12 +48,12 @@ export function timerQueue(deliver: Deliver, log: Log): TimerQueue {
     timers.add(timer);
   }
 
-  async function attempt(kind: string, message: Message, tries: number, before?: Promise<void>): Promise<void> {
-    if (before) await Promise.race([before, new Promise((resolve) => setTimeout(resolve, MAX_ORDERING_WAIT).unref())]);
-    const limit = limits.get(kind) ?? pLimit(CONCURRENCY);
-    limits.set(kind, limit);
+  async function attempt(kind: string, message: Message, tries: number, before?: Delivering): Promise<void> {
+    const patience = (before?.since ?? 0) + MAX_ORDERING_WAIT - Date.now();
+    if (patience > 0) await Promise.race([before?.done, sleep(patience, undefined, { ref: false })]);
+    const work = async (): Promise<unknown> => closed || deliver(kind, message, tries > 1);
     try {
-      await limit(async () => closed || deliver(kind, message, tries > 1));
+      await (message.type === "poke" && message.urgent ? work() : turns.run(tenantOf(kind, message), work));
     } catch (error) {
       if (!closed) log.error("a message failed", { kind, type: message.type, tries, error: messageOf(error) });
       if (tries < MAX_ATTEMPTS)
@@ -56,16 +63,18 @@ export function timerQueue(deliver: Deliver, log: Log): TimerQueue {
 
   function begin(kind: string, message: Message, tries: number): void {
     const run = runOf(message);
-    const work = attempt(kind, message, tries, run && lastByRun.get(run)).finally(() => {
-      underWay.delete(work);
-      if (run && lastByRun.get(run) === work) lastByRun.delete(run);
+    const done = attempt(kind, message, tries, run && lastByRun.get(run)).finally(() => {
+      underWay.delete(done);
+      if (run && lastByRun.get(run)?.done === done) lastByRun.delete(run);
     });
-    underWay.add(work);
-    if (run) lastByRun.set(run, work);
+    underWay.add(done);
+    if (run) lastByRun.set(run, { message, since: Date.now(), done });
   }
 
   function send(kind: string, message: Message, instant = 0): Promise<void> {
-    at(instant, () => begin(kind, message, 1));
+    const sender = message.type === "wake" ? lastByRun.get(message.id) : undefined;
+    const notBefore = sender?.message.type === "wake" ? sender.since + minWakeGapMs : 0;
+    at(Math.max(instant, notBefore), () => begin(kind, message, 1));
     return Promise.resolve();
   }
 
@@ -80,4 +89,14 @@ export function timerQueue(deliver: Deliver, log: Log): TimerQueue {
       await Promise.all(underWay);
     },
   };
+}
+
+/** Each kind and type of message has its own turn in a namespace, so that a flood of starts does not hold up wakes. */
+function tenantOf(kind: string, message: Message): Tenant {
+  const group = `${kind} ${message.type}`;
+  if (message.type === "changed") return [message.cluster, `${message.object.namespace ?? NONE} ${group}`];
+  const run = runOf(message);
+  if (!run) return [NONE, group];
+  const { cluster, namespace } = keyOf(run);
+  return [cluster, `${namespace} ${group}`];
 }

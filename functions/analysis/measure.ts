@@ -24,6 +24,7 @@ import {
 } from "./rules/measurement.ts";
 import { waitingReason } from "./rules/reason.ts";
 import { MASK, redacted } from "./rules/redact.ts";
+import { shortened } from "./rules/trim.ts";
 
 /** Well inside the function's timeout, so that a provider that hangs costs one measurement and not the whole step. */
 const MEASUREMENT_TIMEOUT = 90 * SECOND;
@@ -161,7 +162,7 @@ async function attempt(
     errorResult(messageOf(error), retryAfterOf(error), context.now()),
   );
   const inherited = pending && !awaitsData(pending) ? pending.metadata : undefined;
-  return redacted({ ...result, startedAt, metadata: result.metadata ?? inherited }, [...secrets.values()]);
+  return shortened(redacted({ ...result, startedAt, metadata: result.metadata ?? inherited }, [...secrets.values()]));
 }
 
 function providerContextFor(

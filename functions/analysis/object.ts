@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { InvalidInput, pathText, type Path } from "../../shared/base/errors.ts";
-import { isObject } from "../../shared/base/json.ts";
+import { isObject, truncateBytes } from "../../shared/base/json.ts";
 import { truncate } from "../../shared/base/text.ts";
 import { kubernetesTimestamp, SECOND, type Instant } from "../../shared/base/time.ts";
 import { rivalOf, type Claimant } from "../../shared/controller/claim.ts";
@@ -26,9 +26,11 @@ import { REVISION_ANNOTATION } from "./rules/owner.ts";
 import { shortMessage } from "./rules/trim.ts";
 
 const STAGE_LABEL = "kargo.akuity.io/stage";
-const MAX_ANNOTATION_CHARS = 8192;
+const MAX_ANNOTATION_BYTES = 8192;
 /** Enough for three in each metric of the largest run. */
 const MAX_UNKNOWN_FIELDS = 300;
+/** Of those, this many are stored with the run and named in its warning. */
+const MAX_NAMED_FIELDS = 60;
 
 /** The UID is the occasion, so an object made again under the same name is another run. */
 export function runIdOf(cluster: string, { metadata: { namespace = NONE, name, uid } }: KubernetesObject): RunId {
@@ -42,9 +44,9 @@ export function runFor(cluster: string, object: KubernetesObject, now: Instant):
   const spec = specOf(object);
   const timeout = spec.refusal === undefined ? annotatedTimeout(annotations) : undefined;
   const kept = (key: string, length: number): string | undefined =>
-    annotations[key] && truncate(annotations[key], length);
+    annotations[key] && truncateBytes(annotations[key], length);
   const settings = [NO_DATA_ANNOTATION, QUERY_CLUSTER_ANNOTATION].flatMap((key) => {
-    const value = kept(key, MAX_ANNOTATION_CHARS);
+    const value = kept(key, MAX_ANNOTATION_BYTES);
     return value === undefined ? [] : [[key, value] as const];
   });
   return runForObject(object, {
@@ -73,13 +75,13 @@ export function specOf(object: KubernetesObject): AnalysisSpec {
 /** Argo adds fields to its CRD, some with defaults. One that the API server accepted is no typo, and is left out. */
 function parseAcceptedSpec(value: unknown, unknownFields: readonly string[] = []): AnalysisSpec {
   try {
-    return { ...parseRunSpec(value), ...(unknownFields.length > 0 && { unknownFields }) };
+    return { ...parseRunSpec(value), ...(unknownFields.length > 0 && { unknownFields: unknownFields.slice(0, MAX_NAMED_FIELDS) }) };
   } catch (error) {
     if (!(error instanceof InvalidInput) || unknownFields.length >= MAX_UNKNOWN_FIELDS) throw error;
     const paths = error.problems.filter(({ code }) => code === "unknown-field").map(({ path }) => path);
     if (paths.length === 0) throw error;
     const known = paths.reduce((rest, path) => without(rest, path.slice(1)), value);
-    return parseAcceptedSpec(known, [...unknownFields, ...paths.map((path) => truncate(pathText(path), 100))]);
+    return parseAcceptedSpec(known, [...unknownFields, ...paths.map((path) => truncateBytes(pathText(path), 100))]);
   }
 }
 

@@ -15,6 +15,8 @@ export const recommenderDefinition: Definition = {
   name: "recommender",
   timeoutSeconds: 240,
   memoryMb: 512,
+  // One step can take most of the memory.
+  batchSize: 1,
   reconciles: recommendationRunKind,
   enabled: (cluster) => cluster.podScaler !== undefined,
   records: { write: [USAGE, COVERAGE, RECOMMENDATIONS, NAMESPACE_CONSTRAINTS, CLUSTER_FACTS] },

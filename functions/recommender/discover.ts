@@ -1,4 +1,5 @@
-import { timestamp } from "../../shared/base/time.ts";
+import { digest } from "../../shared/base/digest.ts";
+import { MINUTE, timestamp } from "../../shared/base/time.ts";
 import type { ClusterConfig } from "../../shared/config/config.ts";
 import { clusterConfig } from "../../shared/config/lookup.ts";
 import { readChanged } from "../../shared/controller/discovery.ts";
@@ -34,7 +35,9 @@ async function* dueRun(
 ): RunRequests<RecommendationSpec> {
   if (!podScaler?.prometheus) return;
   const { interval } = recommenderSettings(podScaler);
-  const slot = timestamp(Math.floor(Date.parse(scheduledTime) / interval) * interval);
+  // Each cluster's intervals begin at a minute of its own, so that a fleet's runs do not all start together.
+  const offset = (parseInt(digest([cluster], 8), 16) * MINUTE) % interval;
+  const slot = timestamp(Math.floor((Date.parse(scheduledTime) - offset) / interval) * interval + offset);
   const occasion = slot.replace(/[-:]|\.\d+/g, "");
   const id = runId({ cluster, namespace: NONE, kind: recommendationRunKind.name, name: RUN_NAME, occasion });
   if (await context.runs.get(recommendationRunKind, id)) return;

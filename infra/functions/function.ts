@@ -93,6 +93,7 @@ export class PodlessFunction extends Construct {
         target: this.target,
         role: this.role,
         timeoutSeconds: definition.timeoutSeconds,
+        batchSize: definition.batchSize,
         maxConcurrency: this.tuning.maxConcurrency,
       });
     this.tell("PODLESS_CONFIG", CONFIG_PATH);

@@ -10,6 +10,7 @@ interface InboxProps {
   readonly target: IFunction;
   readonly role: Role;
   readonly timeoutSeconds: number;
+  readonly batchSize?: number;
   readonly maxConcurrency?: number;
 }
 
@@ -19,7 +20,7 @@ export class Inbox extends Construct {
   readonly queue: Queue;
   readonly deadLetters: Queue;
 
-  constructor(scope: Construct, id: string, { kind, target, role, timeoutSeconds, maxConcurrency = 20 }: InboxProps) {
+  constructor(scope: Construct, id: string, { kind, target, role, timeoutSeconds, batchSize = 10, maxConcurrency = 20 }: InboxProps) {
     super(scope, id);
     this.kind = kind;
     this.deadLetters = guardedQueue(this, "DeadLetters", { retentionPeriod: Duration.days(14) });
@@ -36,7 +37,7 @@ export class Inbox extends Construct {
     new EventSourceMapping(this, "Mapping", {
       target,
       eventSourceArn: this.queue.queueArn,
-      batchSize: 10,
+      batchSize,
       reportBatchItemFailures: true,
       // Reserved concurrency would throttle messages into the dead-letter queue, and a new account has none to spare.
       maxConcurrency,

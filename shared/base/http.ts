@@ -1,7 +1,10 @@
 import http from "node:http";
 import https from "node:https";
-import { formatDuration } from "./time.ts";
+import type { Readable } from "node:stream";
+import pLimit from "p-limit";
 import { errorCode } from "./errors.ts";
+import { formatDuration, SECOND } from "./time.ts";
+import { withTimeout } from "./timeout.ts";
 
 export class BodyTooLarge extends Error {
   override readonly name = "BodyTooLarge";
@@ -41,16 +44,31 @@ export function sendRequest(url: URL, options: SendOptions): Promise<http.Incomi
   });
 }
 
+/** Past this size a body is read only in its turn, or a hundred replies at once would not fit a function's memory. */
+const LARGE_BODY_BYTES = 256 * 1024;
+/** A body that comes slowly passes its turn on after this time, so that one host cannot hold up the others. */
+const MAX_TURN_MS = SECOND;
+const largeBodies = pLimit(2);
+
 /** Reads a whole body. Throws `BodyTooLarge` as soon as it has more than `maxBytes`. */
-export async function readBody(body: AsyncIterable<Buffer>, maxBytes: number): Promise<Buffer> {
+export function readBody(body: Readable, maxBytes: number): Promise<Buffer> {
   const chunks: Buffer[] = [];
   let size = 0;
-  for await (const chunk of body) {
-    size += chunk.length;
-    if (size > maxBytes) throw new BodyTooLarge(`the response is larger than ${maxBytes} bytes`);
-    chunks.push(chunk);
-  }
-  return Buffer.concat(chunks, size);
+  const whole = new Promise<Buffer>((resolve, reject) => {
+    body.on("data", (chunk: Buffer) => {
+      chunks.push(chunk);
+      size += chunk.length;
+      if (size > maxBytes) {
+        reject(new BodyTooLarge(`the response is larger than ${maxBytes} bytes`));
+        body.destroy();
+      } else if (size > LARGE_BODY_BYTES && size - chunk.length <= LARGE_BODY_BYTES) {
+        body.pause();
+        void largeBodies(() => withTimeout(MAX_TURN_MS, () => (body.resume(), whole))).catch(() => undefined);
+      }
+    });
+    body.on("end", () => resolve(Buffer.concat(chunks.splice(0), size))).on("error", reject);
+  });
+  return whole;
 }
 
 /** One request, as it goes on the wire. Header names are in lower case. */

@@ -1,3 +1,5 @@
+import { truncate } from "./text.ts";
+
 /** Whether a value is a JSON object, and not a list, a scalar or null. */
 export function isObject(value: unknown): value is Readonly<Record<string, unknown>> {
   return typeof value === "object" && value !== null && !Array.isArray(value);
@@ -21,4 +23,13 @@ export function tryParseJson(text: string): unknown {
 
 export function jsonBytes(value: unknown): number {
   return new TextEncoder().encode(JSON.stringify(value)).length;
+}
+
+/** A text cut so that it takes at most `bytes` inside a JSON string, where one character can take six. */
+export function truncateBytes(text: string, bytes: number): string {
+  for (let length = bytes; ; length = Math.floor(length * 0.8)) {
+    const cut = truncate(text, length);
+    // The quotes and the ellipsis are not counted, so that plain text is cut as `truncate` cuts it.
+    if (jsonBytes(cut) <= bytes + 4) return cut;
+  }
 }

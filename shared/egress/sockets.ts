@@ -2,8 +2,7 @@ import type { LookupAddress } from "node:dns";
 import * as http from "node:http";
 import * as https from "node:https";
 import { isIP, type LookupFunction } from "node:net";
-import { promisify } from "node:util";
-import { gunzip } from "node:zlib";
+import { createGunzip } from "node:zlib";
 import ipaddr from "ipaddr.js";
 import { errorCode, messageOf } from "../base/errors.ts";
 import { BodyTooLarge, readBody, sendRequest, type WireRequest } from "../base/http.ts";
@@ -41,7 +40,7 @@ export class Sockets {
       return { status: response.statusCode ?? 0, headers: response.headers, body: await read(response, limits) };
     } catch (error) {
       if (error instanceof HttpError) throw error;
-      if (error instanceof BodyTooLarge || errorCode(error) === "ERR_BUFFER_TOO_LARGE") {
+      if (error instanceof BodyTooLarge) {
         const message = `${request.url.origin} sent a reply of more than ${limits.maxBytes / 2 ** 20} MiB`;
         throw new HttpError(message, { tooLarge: true });
       }
@@ -77,7 +76,7 @@ async function read(response: http.IncomingMessage, { maxBytes }: RequestLimits)
   const bytes = await readBody(response, maxBytes);
   const encoding = response.headers["content-encoding"]?.toLowerCase() ?? "identity";
   if (encoding === "identity" || bytes.length === 0) return UTF8.decode(bytes);
-  return UTF8.decode(await promisify(gunzip)(bytes, { maxOutputLength: maxBytes }));
+  return UTF8.decode(await readBody(createGunzip().end(bytes), maxBytes));
 }
 
 function explain(error: unknown): string {

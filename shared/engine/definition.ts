@@ -10,6 +10,8 @@ export interface Definition {
   readonly name: string;
   readonly timeoutSeconds: number;
   readonly memoryMb: number;
+  /** How many messages share one invocation, and so its memory. By default 10. */
+  readonly batchSize?: number;
   /** The kind that it reconciles. A function without one answers HTTP. */
   readonly reconciles?: Kind;
   /** What it answers, if it answers HTTP. */

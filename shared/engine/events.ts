@@ -1,35 +1,51 @@
 import { digest } from "../base/digest.ts";
-import { truncate } from "../base/text.ts";
+import { truncateBytes } from "../base/json.ts";
 import { timestamp, type Instant } from "../base/time.ts";
 import { PREFIX } from "../config/names.ts";
 import type { RollbackStatus } from "../kinds/rollback/status.ts";
-import { keyOf, serviceOf, type Run } from "../kinds/run.ts";
+import { isVerdict, keyOf, serviceOf, type Run } from "../kinds/run.ts";
 import type { Changed } from "./messages.ts";
 import type { BusEvent, RunEventDetail } from "./ports.ts";
 import type { RunEvent } from "./reconciler.ts";
 
 export const EVENT_SOURCE = "podless";
 
-const MAX_MESSAGE_CHARS = 2000;
+const MAX_MESSAGE_BYTES = 2000;
 /** On a run of any kind: the Git commit that it judges. */
 const COMMIT_ANNOTATION = `${PREFIX}commit`;
 
-/** `origin` makes the event's id unique within the run. The event is stored, so every delivery has the same id. */
-export function busEvent(run: Run, event: RunEvent, now: Instant, origin: readonly (string | number)[]): BusEvent {
-  const { cluster, namespace, kind, name } = keyOf(run.id);
+/**
+ * An event as the outbox holds it, without what never changes in its run: a step may have a hundred events. `origin`
+ * makes its id unique within the run. The id is stored, so every delivery has the same one.
+ */
+export function storedEvent(run: Run, event: RunEvent, now: Instant, origin: readonly (string | number)[]): BusEvent {
   const { rollback }: RollbackStatus = run.status;
-  const detail: RunEventDetail = {
+  const detail: Partial<RunEventDetail> = {
     id: digest([run.id, ...origin]),
+    phase: run.status.phase,
+    message: truncateBytes(event.message, MAX_MESSAGE_BYTES),
+    time: timestamp(now),
+    stopCause: run.stop?.cause,
+    rollback,
+    data: event.data,
+  };
+  return { detailType: `${keyOf(run.id).kind} ${event.type}`, detail };
+}
+
+/** A stored event as it is published. Release 0.1.0 stored its events whole, and they pass through unchanged. */
+export function busEvent(run: Run, { detailType, detail }: BusEvent): BusEvent {
+  const { cluster, namespace, kind, name } = keyOf(run.id);
+  const { id, phase, rollback }: Partial<RunEventDetail> = detail;
+  const ofRun: Partial<RunEventDetail> = {
+    id,
     runId: run.id,
     cluster,
     namespace,
     kind,
     name,
-    phase: run.status.phase,
-    message: truncate(event.message, MAX_MESSAGE_CHARS),
-    reason: run.reason,
-    noData: run.noData,
-    time: timestamp(now),
+    phase,
+    // The run may have ended since the event was stored.
+    ...(isVerdict(phase) && { reason: run.reason, noData: run.noData }),
     startedAt: timestamp(run.createdAt),
     service: serviceOf(run),
     serviceNamespace: run.subject?.namespace,
@@ -37,12 +53,9 @@ export function busEvent(run: Run, event: RunEvent, now: Instant, origin: readon
     parent: run.parent,
     owner: run.owner,
     revision: run.revision,
-    stopCause: run.stop?.cause,
-    rollback,
     labels: run.labels ?? {},
-    data: event.data,
   };
-  return { detailType: `${kind} ${event.type}`, detail };
+  return { detailType, detail: { ...ofRun, ...detail } };
 }
 
 /** This differs from `podless`, so that the permission to publish changes does not allow publishing verdicts. */

@@ -3,6 +3,7 @@ import { messageOf } from "../base/errors.ts";
 import { raceSignal } from "../base/timeout.ts";
 import { keyOf } from "../kinds/run.ts";
 import { contextFor } from "./context.ts";
+import { busEvent } from "./events.ts";
 import { dueAt, nextMirrorRetry, withFault, type Item } from "./item.ts";
 import { SchedulerFault, type Delivery, type Engine } from "./ports.ts";
 import { poke, startRun, stopRun } from "./requests.ts";
@@ -76,7 +77,7 @@ async function recordFollowUp(engine: Engine, item: Item, failure?: Failure, fau
 
 /** Sends the outbox, and throws unless all of it was sent. Events and run messages go independently of each other. */
 async function sendOutbox(engine: Engine, item: Item): Promise<void> {
-  const events = item.outbox.flatMap((entry) => (entry.action === "publish" ? [entry.event] : []));
+  const events = item.outbox.flatMap((entry) => (entry.action === "publish" ? [busEvent(item.run, entry.event)] : []));
   await allOf([...(events.length > 0 ? [engine.publisher.publish(events)] : []), sendRunMessages(engine, item)]);
 }
 

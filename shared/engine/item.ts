@@ -1,13 +1,13 @@
 import { isDeepStrictEqual } from "node:util";
 import { messageOf } from "../base/errors.ts";
-import { truncate } from "../base/text.ts";
+import { truncateBytes } from "../base/json.ts";
 import { earliest, MINUTE, SECOND, type Instant } from "../base/time.ts";
 import { isVerdict, type NewRun, type Run, type RunId, type Stop } from "../kinds/run.ts";
 import type { BusEvent } from "./ports.ts";
 
-/** DynamoDB holds 400 KB. The rest is room for a fault, a stop and the last events. */
-const MAX_ITEM_BYTES = 340_000;
-const MAX_FAULT_CHARS = 1000;
+/** DynamoDB holds 409,600 bytes. The rest is room for the keys, a fault, a stop and the verdict's event. */
+const MAX_ITEM_BYTES = 370_000;
+const MAX_FAULT_BYTES = 1000;
 
 /** A run with the engine's bookkeeping: what the store holds. */
 export interface Item {
@@ -63,13 +63,17 @@ export class NewerFormat extends Error {
 
 /** Throws for an item that is too large, or that would not survive JSON, which has no NaN. */
 export function checkStorable(item: Item): void {
-  const text = JSON.stringify(item, (key, value: unknown) => {
-    if (typeof value === "number" && !Number.isFinite(value))
-      throw new Error(`"${key}" is ${value}, which cannot be stored`);
-    return value;
-  });
+  const text = JSON.stringify(item);
+  // A replacer is slow, and there is nothing for it to find unless something was written as null.
+  if (text.includes("null")) JSON.stringify(item, refuseNonFinite);
   const bytes = Buffer.byteLength(text);
   if (bytes > MAX_ITEM_BYTES) throw new Error(`the run would take ${bytes} bytes, and the limit is ${MAX_ITEM_BYTES}`);
+}
+
+function refuseNonFinite(key: string, value: unknown): unknown {
+  if (typeof value === "number" && !Number.isFinite(value))
+    throw new Error(`"${key}" is ${value}, which cannot be stored`);
+  return value;
 }
 
 /** Whether two values are equal as JSON, ignoring the order of keys and any `undefined` field. */
@@ -78,7 +82,7 @@ export function sameJson(a: unknown, b: unknown): boolean {
 }
 
 export function withFault(run: Run, error: unknown): Run {
-  return { ...run, fault: truncate(messageOf(error), MAX_FAULT_CHARS) };
+  return { ...run, fault: truncateBytes(messageOf(error), MAX_FAULT_BYTES) };
 }
 
 /** A failing mirror is retried after as long as it has already been failing, from 2 seconds up to 15 minutes. */

@@ -8,8 +8,8 @@ const id = z.custom<RunId>((value) => typeof value === "string" && isRunId(value
 /** Take this run's next step, unless its revision has changed since the wake was scheduled. */
 const wake = z.object({ type: z.literal("wake"), id, revision: z.string() });
 
-/** Reconcile this run now, whatever its revision. */
-const poke = z.object({ type: z.literal("poke"), id });
+/** Reconcile this run now, whatever its revision. One that brings a stop or a new spec is `urgent`. */
+const poke = z.object({ type: z.literal("poke"), id, urgent: z.literal(true).optional() });
 
 /** Read this object again. The message only names it, because anyone with the cluster's token could have sent it. */
 const changed = z.object({

@@ -62,7 +62,7 @@ function change(runClient: RunClient, id: RunId, edit: (run: Run) => Run | undef
       if (run.spec !== item.run.spec) checkStorable(next);
       if (!(await runClient.store.write(next, item.revision))) return new Conflict(`${id} keeps changing`);
     }
-    if (run ?? item.unseen) await poke(runClient, id);
+    if (run ?? item.unseen) await runClient.workQueue.send(keyOf(id).kind, { type: "poke", id, urgent: true });
     return run ?? item.run;
   }, MAX_CONFLICT_ATTEMPTS);
 }

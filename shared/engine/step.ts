@@ -1,6 +1,6 @@
+import { truncateBytes } from "../base/json.ts";
 import { errorFields } from "../base/log.ts";
 import { Conflict, exponentialBackoff, retryOnConflict } from "../base/retry.ts";
-import { truncate } from "../base/text.ts";
 import { DAY, earliest, formatDuration, MINUTE, SECOND, type Instant } from "../base/time.ts";
 import { raceSignal } from "../base/timeout.ts";
 import {
@@ -15,7 +15,7 @@ import {
   type Stop,
 } from "../kinds/run.ts";
 import { contextFor } from "./context.ts";
-import { busEvent } from "./events.ts";
+import { storedEvent } from "./events.ts";
 import { followUp, mirrorOnly, setWake } from "./follow-up.ts";
 import {
   checkStorable,
@@ -32,7 +32,7 @@ import type { Delivery, Engine } from "./ports.ts";
 import type { Step } from "./reconciler.ts";
 
 const MAX_CHILDREN = 200;
-const MAX_REASON_CHARS = 1500;
+const MAX_REASON_BYTES = 1500;
 /** A parent checks its children this often even with no poke, because a poke can end in the dead-letter queue. */
 const CHILD_POLL_INTERVAL = 15 * MINUTE;
 /** With the back-off between attempts, this is about eight minutes of failing. */
@@ -104,8 +104,7 @@ async function reconcile(
     for (const metric of step.counted ?? []) engine.meter(metric, 1);
     const next = advance(engine, item, step);
     if (!mustWrite && !delivery.retried && changesNothing(read, next)) return undefined;
-    checkStorable(next);
-    return next;
+    return storable(engine, item, step, next);
   } catch (error) {
     engine.meter("StepErrors", 1);
     engine.log.warn("a step failed", errorFields(error));
@@ -141,7 +140,7 @@ function advance(engine: Engine, item: Item, step: Step<RunStatus>): Item {
       ...item.outbox,
       ...events.map((event, index): OutboxEntry => ({
         action: "publish",
-        event: busEvent(run, event, now, [revision, index]),
+        event: storedEvent(run, event, now, [revision, index]),
       })),
       ...starts.map((child): OutboxEntry => ({ action: "start", run: child })),
       ...(step.stop ?? []).map(({ id, stop }): OutboxEntry => ({ action: "stop", id, stop })),
@@ -149,6 +148,19 @@ function advance(engine: Engine, item: Item, step: Step<RunStatus>): Item {
     ],
     expireAt: endedAt === undefined ? undefined : (step.expireAt ?? endedAt + engine.config.retentionDays * DAY),
   };
+}
+
+/** A stop always fits. If the verdict of a stopped run is too large to store, it is stored with the status before. */
+function storable(engine: Engine, item: Item, step: Step<RunStatus>, next: Item): Item {
+  try {
+    checkStorable(next);
+    return next;
+  } catch (error) {
+    if (!item.run.stop || !hasEnded(next.run)) throw error;
+    const { phase, message = "" } = next.run.status;
+    const status = { ...item.run.status, phase, message: truncateBytes(message, MAX_REASON_BYTES) };
+    return advance(engine, item, { status, wakeAt: step.wakeAt, expireAt: step.expireAt });
+  }
 }
 
 /** A kind that cannot explain a verdict must not keep it from being stored. */
@@ -160,7 +172,7 @@ function explanationOf({ reconciler, log }: Engine, run: Run): Explanation {
     log.error("the verdict could not be explained", errorFields(error));
   }
   const reason = explanation?.reason ?? (run.status.message || run.status.phase);
-  return { ...explanation, reason: truncate(reason.replace(/\s*\n\s*/g, " ").trim(), MAX_REASON_CHARS) };
+  return { ...explanation, reason: truncateBytes(reason.replace(/\s*\n\s*/g, " ").trim(), MAX_REASON_BYTES) };
 }
 
 /** Builds the item to store after a step that threw. It keeps the status, shows the error and schedules a retry. */

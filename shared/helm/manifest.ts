@@ -3,9 +3,16 @@
 import { parseAllDocuments, type ScalarTag } from "yaml";
 import * as z from "zod";
 import { isObject } from "../base/json.ts";
+import { yamlExcess } from "../base/yaml-size.ts";
 import { isPathSegment } from "../kubernetes/paths.ts";
 import { plainScalar } from "../kubernetes/yaml-scalars.ts";
 import { UnreadableRelease } from "./payload.ts";
+
+/** Enough for the largest CRDs, and about 100 MB to parse. */
+const MAX_TOKENS = 150_000;
+/** The parser looks through all anchors and aliases for each alias. */
+const MAX_ANCHORS = 1000;
+const MAX_ALIASED_CHARS = 4 * 2 ** 20;
 
 /** Scalars are read as Helm reads them, so that the object is the one that Helm would create. */
 const SCALAR_TAGS: ScalarTag[] = [
@@ -27,8 +34,20 @@ export const helmObjectSchema = z.looseObject({
 
 export type HelmObject = z.output<typeof helmObjectSchema>;
 
-/** The values of the documents that are not empty, or `undefined` if the text is not valid YAML. */
+/**
+ * The values of the documents that are not empty, or `undefined` if the text is not valid YAML. Throws
+ * `UnreadableRelease` for a text that would take too much time or memory.
+ */
 export function parseAsHelm(text: string): unknown[] | undefined {
+  const excess = yamlExcess(text, MAX_TOKENS, MAX_ANCHORS);
+  if (excess) throw new UnreadableRelease(`one of its manifests is too large to read: ${excess.message}`);
+  let chars = 0;
+  function countingText(key: string, value: unknown): unknown {
+    chars += key.length + (typeof value === "string" ? value.length : 1);
+    if (chars > text.length * 2 + MAX_ALIASED_CHARS)
+      throw new UnreadableRelease("one of its manifests is too large to read: its aliases add more than 4 MiB");
+    return value;
+  }
   const options = {
     schema: "failsafe",
     customTags: SCALAR_TAGS,
@@ -40,10 +59,11 @@ export function parseAsHelm(text: string): unknown[] | undefined {
     const values = parseAllDocuments(text, options).map((document): unknown => {
       if (document.errors[0]) throw document.errors[0];
       // By way of JSON, as it will be sent, which also refuses an alias that refers to itself.
-      return JSON.parse(JSON.stringify(document.toJS())) as unknown;
+      return JSON.parse(JSON.stringify(document.toJS(), countingText)) as unknown;
     });
     return values.filter((value) => value !== null);
-  } catch {
+  } catch (error) {
+    if (error instanceof UnreadableRelease) throw error;
     return undefined;
   }
 }

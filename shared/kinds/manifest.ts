@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { jsonBytes } from "../base/json.ts";
 import { durationText, millisecondsOf } from "../base/time.ts";
 import { parse } from "../base/validation.ts";
 import { PREFIX } from "../config/names.ts";
@@ -7,13 +8,13 @@ import { PREFIX } from "../config/names.ts";
 export const TIMEOUT_ANNOTATION = `${PREFIX}timeout`;
 
 /** Labels go into every event, and both go into every write of the run. */
-const MAX_MAP_CHARS = 8192;
+const MAX_MAP_BYTES = 8192;
 
 const textMap = z
   .record(z.string(), z.string())
   // kubectl keeps a second copy of the whole object there.
   .transform(({ "kubectl.kubernetes.io/last-applied-configuration": _copy, ...rest }) => rest)
-  .refine((map) => JSON.stringify(map).length <= MAX_MAP_CHARS, `must take no more than ${MAX_MAP_CHARS} characters`);
+  .refine((map) => jsonBytes(map) <= MAX_MAP_BYTES, `must take no more than ${MAX_MAP_BYTES} bytes`);
 
 /** A request for a run. What `kubectl get` adds, such as `status` and `uid`, is accepted and ignored. */
 export const manifestSchema = z.strictObject({

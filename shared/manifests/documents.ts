@@ -5,11 +5,14 @@ import { LineCounter, parseAllDocuments, type YAMLError } from "yaml";
 import { errorCode, InvalidInput, messageOf, type Path } from "../base/errors.ts";
 import { isObject } from "../base/json.ts";
 import { restoreSpellings } from "../base/spellings.ts";
+import { yamlExcess } from "../base/yaml-size.ts";
 import { OBJECT_TEXT } from "../kubernetes/text-shapes.ts";
 import { InvalidFile, type Position } from "./located.ts";
-import { MAX_ALIASED_VALUES, treeOf, type Fail } from "./yaml-tree.ts";
+import { MAX_ALIASED_CHARS, MAX_ALIASED_VALUES, treeOf, type Fail } from "./yaml-tree.ts";
 
 export const MAX_FILE_BYTES = 4 * 1024 * 1024;
+/** About what that many bytes of Kubernetes manifests have. */
+const MAX_FILE_TOKENS = 600_000;
 
 /** One object from a YAML or JSON file. Check `value` inside `located(document, ...)`, and errors get their lines. */
 export interface Document {
@@ -38,7 +41,12 @@ export function parseDocuments(bytes: Uint8Array, file: string, uses: Uses = () 
 
   if (bytes.length > MAX_FILE_BYTES) fail(0, `the file is over the limit of ${MAX_FILE_BYTES / 2 ** 20} MiB`);
   const text = decodeText(bytes, file);
-  const budget = { aliased: MAX_ALIASED_VALUES };
+  const excess = yamlExcess(text, MAX_FILE_TOKENS);
+  if (excess) {
+    for (const { index } of `\n${text.slice(0, excess.offset)}`.matchAll(/\n/g)) lines.addNewLine(index);
+    fail(excess.offset, excess.message);
+  }
+  const budget = { aliased: MAX_ALIASED_VALUES, aliasedChars: MAX_ALIASED_CHARS };
   // Our own check of keys takes linear time, and the library's does not.
   const options = {
     lineCounter: lines,

@@ -13,16 +13,18 @@ import {
 } from "yaml";
 import type { Path } from "../base/errors.ts";
 import { noteSpellings } from "../base/spellings.ts";
+import { MAX_YAML_DEPTH } from "../base/yaml-size.ts";
 
-const MAX_DEPTH = 100;
 /** Values that aliases may add to one file. A few lines of nested aliases can otherwise stand for billions. */
 export const MAX_ALIASED_VALUES = 100_000;
+/** And the text that they may add, since one value can be long. */
+export const MAX_ALIASED_CHARS = 4 * 2 ** 20;
 
 /** A fault at an offset in the file's text. */
 export type Fail = (offset: number, message: string) => never;
 
 interface Reading {
-  readonly budget: { aliased: number };
+  readonly budget: { aliased: number; aliasedChars: number };
   readonly fail: Fail;
   /** Told of a fault that Helm and kubectl would read past, and that matters only in an object that is used. */
   readonly doubt: (offset: number, message: string) => void;
@@ -49,10 +51,15 @@ export function treeOf(document: Document.Parsed, reading: Reading): Tree {
   const resolved = (node: unknown): unknown => (isAlias(node) ? targets.get(node) : node);
 
   function spend(node: unknown, depth: number, aliased: boolean): void {
-    if (depth > MAX_DEPTH)
-      fail(startOf(node), `nested more than ${MAX_DEPTH} levels deep, or an alias refers to itself`);
+    if (depth > MAX_YAML_DEPTH)
+      fail(startOf(node), `nested more than ${MAX_YAML_DEPTH} levels deep, or an alias refers to itself`);
     if (aliased && --budget.aliased < 0)
       fail(startOf(node), `aliases expand to more than ${MAX_ALIASED_VALUES} values`);
+  }
+
+  function spendOnText(node: unknown, text: unknown): void {
+    if (typeof text === "string" && (budget.aliasedChars -= text.length) < 0)
+      fail(startOf(node), `aliases expand to more than ${MAX_ALIASED_CHARS / 2 ** 20} MiB of text`);
   }
 
   /** A mapping's own keys win over merged ones, and an earlier merge over a later one. */
@@ -64,6 +71,7 @@ export function treeOf(document: Document.Parsed, reading: Reading): Tree {
       if (!isScalar(key))
         fail(startOf(key ?? map), "a key must be text. Does a value that starts with {{ lack its quotes?");
       const name = key.source ?? String(key.value);
+      if (charge && isAlias(pair.key)) spendOnText(pair.key, name);
       const value = resolved(pair.value);
       if (name === "<<" && key.type === "PLAIN") merges.push(...(isSeq(value) ? value.items.map(resolved) : [value]));
       else {
@@ -78,6 +86,7 @@ export function treeOf(document: Document.Parsed, reading: Reading): Tree {
       if (charge) spend(merged, depth, true);
       for (const [name, entry] of entriesOf(merged, depth + 1, charge)) {
         if (charge) spend(merged, depth, true);
+        if (charge) spendOnText(map, name);
         if (!entries.has(name)) entries.set(name, entry);
       }
     }
@@ -88,6 +97,7 @@ export function treeOf(document: Document.Parsed, reading: Reading): Tree {
     const aliased = withinAlias || isAlias(given);
     spend(given, path.length, aliased);
     const node = resolved(given);
+    if (aliased && isScalar(node)) spendOnText(given, node.source);
     if (isScalar(node)) return scalarValue(node);
     if (isSeq(node)) {
       const list = node.items.map((item, index) => valueOf(item, [...path, index], aliased));
@@ -96,6 +106,7 @@ export function treeOf(document: Document.Parsed, reading: Reading): Tree {
     if (!isMap(node)) return null;
     const own = new Set(node.items.map(({ value }) => value));
     const entries = [...entriesOf(node, 0, true)];
+    if (aliased) for (const [name] of entries) spendOnText(given, name);
     const mapping = Object.fromEntries(
       entries.map(([name, { value }]) => [name, valueOf(value, [...path, name], aliased || !own.has(value))]),
     );
@@ -137,7 +148,7 @@ function aliasTargets(document: Document.Parsed, { fail, doubt }: Reading): Map<
   const targets = new Map<Alias, Node>();
   visit(document, {
     Node(_, node, ancestors) {
-      if (ancestors.length > 2 * MAX_DEPTH) fail(startOf(node), `nested more than ${MAX_DEPTH} levels deep`);
+      if (ancestors.length > 2 * MAX_YAML_DEPTH) fail(startOf(node), `nested more than ${MAX_YAML_DEPTH} levels deep`);
       // An unquoted `!isNaN(x) && ...` reads as a tag and a shorter condition, which would then judge something else.
       if (node.tag?.startsWith("!")) doubt(startOf(node), 'a value that starts with "!" must be in quotes');
       if (isAlias(node)) {

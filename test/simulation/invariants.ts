@@ -1,3 +1,4 @@
+import { busEvent } from "../../shared/engine/events.ts";
 import { hasEnded } from "../../shared/engine/item.ts";
 import type { BusEvent } from "../../shared/engine/ports.ts";
 import { keyOf } from "../../shared/kinds/run.ts";
@@ -9,8 +10,11 @@ export function watchInvariants(store: MemoryStore, published: readonly (BusEven
   const broken: string[] = [];
 
   store.observers.push(({ run, outbox }, before) => {
-    for (const entry of outbox)
-      if (entry.action === "publish") decided.set((entry.event.detail as any).id, JSON.stringify(entry.event));
+    // An event must be published as it was when it was first stored, however the run has changed since.
+    for (const event of outbox.flatMap((entry) => (entry.action === "publish" ? busEvent(run, entry.event) : []))) {
+      const { id } = event.detail as any;
+      if (!decided.has(id)) decided.set(id, JSON.stringify(event));
+    }
     if (run.stop && run.status.phase === "Successful") broken.push(`${run.id} was stopped and passed`);
     if (before && hasEnded(before.run) && before.run.status.phase !== run.status.phase)
       broken.push(`${run.id} changed its verdict`);

@@ -36,6 +36,15 @@ export function shortMessage(message: string): string {
   return truncate(message, MAX_TEXT_CHARS);
 }
 
+/** A new measurement with its texts cut, so that a step does not hold on to each of its replies until it ends. */
+export function shortened(measurement: Measurement): Measurement {
+  const { value = "", message = "" } = measurement;
+  if (value.length <= MAX_TEXT_CHARS && message.length <= MAX_TEXT_CHARS) return measurement;
+  // A part of a string keeps all of it in memory, and a copy does not.
+  const cut = (text?: string): string | undefined => text && structuredClone(shortMessage(text));
+  return { ...measurement, value: cut(measurement.value), message: cut(measurement.message) };
+}
+
 function fit(result: MetricResult, bytes: number): MetricResult {
   for (let length = MAX_TEXT_CHARS; length >= 2; length /= 2) {
     const cut = cutTexts(result, length);

@@ -1,13 +1,16 @@
-import { RE2JS, RE2JSSyntaxException } from "re2js";
 import { InvalidInput, type Path } from "../../base/errors.ts";
 import { jsonBytes } from "../../base/json.ts";
 import { InvalidDuration, parseDuration } from "../../base/time.ts";
+import { ConditionError } from "../../expr/errors.ts";
+import { CostBudget } from "../../expr/limits.ts";
+import { InvalidPattern, Patterns } from "../../expr/patterns.ts";
 import { checkAnnotationNames } from "./annotations.ts";
 import { argumentValues, substitute } from "./arguments.ts";
 import { noDataPolicies, type NoDataPolicy } from "./no-data.ts";
 import { providerNames } from "./providers.ts";
 import { InvalidAnalysis, invalidSpecMessage, LIMITS, type AnalysisSpec, type Metric } from "./spec.ts";
 
+const NO_MATCH = "Rule didn't match any metric name(s)";
 const DEFAULT_RETENTION = 10;
 const DEFAULT_CONSECUTIVE_ERROR_LIMIT = 4;
 
@@ -86,26 +89,28 @@ function lastMatchingRules<Rule extends { readonly metricName: string }>(
   rules: readonly Rule[],
   names: readonly string[],
 ): ReadonlyMap<string, Rule> {
+  const patterns = new Patterns(new CostBudget());
   return new Map(
     rules.flatMap((rule, index) => {
-      const pattern = compile(rule.metricName);
-      const matched = names.filter((name) => pattern?.matcher(name).find());
-      if (matched.length > 0) return matched.map((name) => [name, rule] as const);
-      const cause = "Rule didn't match any metric name(s)";
-      const advice = pattern ? "" : `: it is not a regular expression. For every metric, write ".*"`;
-      const path = ["spec", field, index, "metricName"];
-      throw new InvalidAnalysis(path, cause + advice, invalidSpecMessage(`${field}[${index}]: ${cause}`));
+      function refuse(cause: string, advice = ""): never {
+        const path = ["spec", field, index, "metricName"];
+        throw new InvalidAnalysis(path, cause + advice, invalidSpecMessage(`${field}[${index}]: ${cause}`));
+      }
+
+      const { metricName: pattern } = rule;
+      let matched: string[];
+      try {
+        const isLiteral = /^[\w-]*$/.test(pattern);
+        matched = names.filter((name) => (isLiteral ? name.includes(pattern) : patterns.test(pattern, name)));
+      } catch (error) {
+        if (error instanceof InvalidPattern)
+          refuse(NO_MATCH, `: it is not a regular expression. For every metric, write ".*"`);
+        if (error instanceof ConditionError) refuse("the patterns take too much work to match. Use simpler ones");
+        throw error;
+      }
+      return matched.length > 0 ? matched.map((name) => [name, rule] as const) : refuse(NO_MATCH);
     }),
   );
-}
-
-function compile(pattern: string): RE2JS | undefined {
-  try {
-    return RE2JS.compile(pattern);
-  } catch (error) {
-    if (error instanceof RE2JSSyntaxException) return undefined;
-    throw error;
-  }
 }
 
 /** Like `planMetrics`, but returns no metrics for an invalid spec. It is for displaying a run. */

@@ -114,11 +114,11 @@ describe("a run", () => {
     expect(await simulated([], settings).digest()).toMatchObject({ phase, message: expect.stringContaining(hint) });
   });
 
-  it("starts once in each interval", async () => {
+  it("starts once in each interval, which begins at a minute of its cluster's own", async () => {
     const { simulation } = simulated([deployment("web")], { interval: "10m" }, { ticks: true });
     await simulation.runFor(25 * MINUTE);
     const occasions = simulation.runs("RecommendationRun").map(({ id }) => id.split("/").at(-1));
-    expect(occasions).toEqual(["20300101T000000Z", "20300101T001000Z", "20300101T002000Z"]);
+    expect(occasions).toEqual(["20291231T235500Z", "20300101T000500Z", "20300101T001500Z"]);
   });
 });
 

@@ -4,6 +4,11 @@ import type { Operator, JsonPath, PathStep, JsonPathTemplate } from "./parse.ts"
 /** `..` and unions multiply, so a short path can ask for endless work. */
 const MAX_VISITS = 2_000_000;
 
+/** Making and catching an error takes about as long as this many visits. */
+const VISITS_FOR_AN_ERROR = 20;
+/** And comparing this many characters as long as one. */
+const CHARACTERS_PER_VISIT = 256;
+
 class TooMuchWork extends Error {}
 
 /** Every value that a template selects, in order. As in Argo, a field that no value has is an error. */
@@ -27,12 +32,18 @@ class Search {
   }
 
   #spend(values: unknown[]): unknown[] {
-    this.#visits += values.length;
-    if (this.#visits > MAX_VISITS) throw new TooMuchWork(`the path visits more than ${MAX_VISITS} values`);
+    this.#visit(values.length);
     return values;
   }
 
+  #visit(count: number): void {
+    this.#visits += count;
+    if (this.#visits > MAX_VISITS) throw new TooMuchWork(`the path visits more than ${MAX_VISITS} values`);
+  }
+
   #take(step: PathStep, values: unknown[]): unknown[] {
+    // A step looks at each value, even if it selects nothing of it.
+    this.#visit(values.length / 2);
     const each = (select: (value: unknown) => unknown[]): unknown[] =>
       values.flatMap((value) => this.#spend(select(value)));
     switch (step.type) {
@@ -45,9 +56,9 @@ class Search {
       }
       case "children":
         // To kubectl, text is a list of bytes.
-        return each((value) => (typeof value === "string" ? [...Buffer.from(value)] : childrenOf(value)));
+        return each((value) => (typeof value === "string" ? this.#bytesOf(value) : childrenOf(value)));
       case "descendants":
-        return each(withDescendants);
+        return values.flatMap((value) => this.#withDescendants(value));
       case "index":
         return each((value) => (value === null ? [] : [itemOf(listOf(value), step.index)]));
       case "slice": {
@@ -69,11 +80,30 @@ class Search {
     }
   }
 
+  #bytesOf(text: string): number[] {
+    if (text.length > MAX_VISITS) this.#visit(text.length);
+    return [...Buffer.from(text)];
+  }
+
+  /** Parents first. Like kubectl it leaves out whatever has no parts, and counts text as having some. */
+  #withDescendants(root: unknown): unknown[] {
+    const found: unknown[] = [];
+    const pending = [root];
+    while (pending.length > 0) {
+      const value = pending.pop();
+      const children = this.#spend(childrenOf(value));
+      if (children.length > 0 || (typeof value === "string" && value !== "")) found.push(value);
+      for (const child of children.reverse()) pending.push(child);
+    }
+    return found;
+  }
+
   #has(path: JsonPath, item: unknown): boolean {
     try {
       return this.#follow(path, [item]).length > 0;
     } catch (error) {
       if (error instanceof TooMuchWork) throw error;
+      this.#visit(VISITS_FOR_AN_ERROR);
       return false;
     }
   }
@@ -86,6 +116,7 @@ class Search {
     };
     const a = operand(left);
     const b = a === undefined ? undefined : operand(right);
+    if (typeof a === "string") this.#visit(a.length / CHARACTERS_PER_VISIT);
     return b !== undefined && compare(a, operator, b);
   }
 }
@@ -101,19 +132,6 @@ function listOf(value: unknown): unknown[] {
 
 function childrenOf(value: unknown): unknown[] {
   return typeof value === "object" && value !== null ? Object.values(value) : [];
-}
-
-/** Parents first. Like kubectl it leaves out whatever has no parts, and counts text as having some. */
-function withDescendants(root: unknown): unknown[] {
-  const found: unknown[] = [];
-  const pending = [root];
-  while (pending.length > 0) {
-    const value = pending.pop();
-    const children = childrenOf(value);
-    if (children.length > 0 || (typeof value === "string" && value !== "")) found.push(value);
-    for (const child of children.reverse()) pending.push(child);
-  }
-  return found;
 }
 
 function outOfBounds(index: number, list: readonly unknown[]): Error {
@@ -136,7 +154,7 @@ function sliceOf(
   if (to < 0 || to > list.length) throw outOfBounds(to - 1, list);
   if (from > to) throw new Error(`starting index ${from} is greater than ending index ${to}`);
   if (step <= 0) throw new Error("step must be > 0");
-  return list.slice(from, to).filter((_, index) => index % step === 0);
+  return Array.from({ length: Math.ceil((to - from) / step) }, (_, index) => list[from + index * step]);
 }
 
 function compare(a: unknown, operator: Operator, b: unknown): boolean {
