@@ -65,7 +65,8 @@ export function tableRights(tableArn: string, definition: Definition): AwsRight[
     ...right("DeleteItem", recordsWritten),
     ...right("Query", recordsRead),
     ...right("Query", runsRead, DUE_INDEX),
-    ...(lists ? [...right("Query", runsRead, NAME_INDEX), ...right("Query", [SHARD_PREFIX], TIME_INDEX)] : []),
+    ...(lists || definition.findsRunsByName ? right("Query", runsRead, NAME_INDEX) : []),
+    ...(lists ? right("Query", [SHARD_PREFIX], TIME_INDEX) : []),
   ];
 }
 

@@ -17,7 +17,8 @@ interface Reader {
 }
 
 export type Operation =
-  { readonly type: "put"; readonly key: string; readonly value: string } | { readonly type: "del"; readonly key: string };
+  | { readonly type: "put"; readonly key: string; readonly value: string }
+  | { readonly type: "del"; readonly key: string };
 
 /** Applies all of the operations or none, and resolves once they would survive a power cut. */
 export type Commit = (operations: Operation[]) => Promise<void>;

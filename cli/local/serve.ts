@@ -20,6 +20,7 @@ import { summaryOf } from "../../shared/lambda/run-attributes.ts";
 import { DUE_INDEX } from "../../shared/lambda/table.ts";
 import type { Endpoint } from "../../shared/server/endpoints.ts";
 import type { HookKey } from "../../shared/server/hook-token.ts";
+import { OwnWrites } from "../cluster/own-writes.ts";
 import { watchClusters } from "../cluster/watch.ts";
 import { openDatabase } from "./database.ts";
 import type { LevelTable } from "./level-table.ts";
@@ -41,7 +42,12 @@ export async function serve(
   const { log, resyncSeconds = 60 } = options;
   const database = await openDatabase(folder);
   const trackDrills = unfinishedDrillReporter({ durable: true });
-  const runtime = embeddedRuntime(database, { ...options, onWrite: trackDrills });
+  const ownWrites = new OwnWrites();
+  const runtime = embeddedRuntime(database, {
+    ...options,
+    connect: ownWrites.noting(options.connect),
+    onWrite: trackDrills,
+  });
   const listener = endpointListener(servedEndpoints(runtime, await hookKeyIn(folder)), log);
   const server = await listenOnLoopback(port, listener).catch(async (error: unknown) => {
     await runtime.close();
@@ -58,6 +64,7 @@ export async function serve(
   const watching = watchClusters({
     ...options,
     definitions: DEFINITIONS,
+    ownWrites,
     signal,
     deliver: ({ reconciles }, change) => reconciles && runtime.workQueue.send(reconciles.name, change),
   });

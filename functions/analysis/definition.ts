@@ -21,6 +21,7 @@ export const analysisDefinition: Definition = {
   memoryMb: 512,
   reconciles: analysisRunKind,
   enabled: (cluster) => cluster.analysis !== undefined,
+  findsRunsByName: true,
   records: { write: [STORE_ID] },
   kubernetes: kubernetesRights,
   watches: (cluster, config) => [labelledAnalysisRuns(cluster, config)],
@@ -53,5 +54,11 @@ function kubernetesRights(cluster: ClusterConfig): KubernetesRight[] {
 
 /** The AnalysisRun objects that one installation looks after in a cluster. */
 export function labelledAnalysisRuns(cluster: ClusterConfig, config: Config): Watch {
-  return { resource: ANALYSIS_RUNS, namespaces: namespacesOf(cluster), labels: instanceLabels(config), claimed: true };
+  return {
+    resource: ANALYSIS_RUNS,
+    namespaces: namespacesOf(cluster),
+    labels: instanceLabels(config),
+    claimed: true,
+    resynced: true,
+  };
 }

@@ -8,7 +8,7 @@ import type { Changed, ClusterTick } from "../../shared/engine/messages.ts";
 import type { Context, RunRequest, RunRequests } from "../../shared/engine/reconciler.ts";
 import { analysisRunKind } from "../../shared/kinds/analysis-run/kind.ts";
 import { instanceLabels, type AnalysisSpec } from "../../shared/kinds/analysis-run/spec.ts";
-import { isVerdict, keyOf, type RunId, type Stop } from "../../shared/kinds/run.ts";
+import { isVerdict, keyOf, NONE, type RunId, type Stop } from "../../shared/kinds/run.ts";
 import type { Cluster, KubernetesObject, ObjectReference } from "../../shared/kubernetes/cluster.ts";
 import { ifServed } from "../../shared/kubernetes/errors.ts";
 import { wouldChange } from "../../shared/kubernetes/patch.ts";
@@ -49,10 +49,14 @@ async function* onChange(cluster: Cluster, scope: Watch, hint: Changed, context:
   if (object && request?.action !== "start") return;
   // The object was deleted or recreated, so an earlier run of this name may have lost its object.
   const current = object && runIdOf(cluster.name, object);
-  yield* stopOrphans(cluster, context, (id) => {
-    const { namespace, name } = keyOf(id);
-    return id !== current && namespace === hint.object.namespace && name === hint.object.name;
+  const { namespace = NONE, name } = hint.object;
+  const namesakes = await context.runs.liveNamed({
+    cluster: cluster.name,
+    namespace,
+    kind: analysisRunKind.name,
+    name,
   });
+  for (const { id } of namesakes) if (id !== current) yield* stopIfOrphan(cluster, id, context);
 }
 
 async function* resync(cluster: Cluster, scope: Watch, context: Context): RunRequests<AnalysisSpec> {
@@ -72,7 +76,8 @@ async function* resync(cluster: Cluster, scope: Watch, context: Context): RunReq
     else owned.push(...ownedRunOf(cluster.name, object));
   }
   if (refused.has("*")) return;
-  yield* stopOrphans(cluster, context, (id) => !listed.has(id) && !refused.has(keyOf(id).namespace));
+  for await (const { id } of context.runs.live(analysisRunKind, cluster.name))
+    if (!listed.has(id) && !refused.has(keyOf(id).namespace)) yield* stopIfOrphan(cluster, id, context);
   // Deletions come last, so that one which is forbidden cannot delay a new run.
   yield* reconcileRolloutRuns(cluster, owned, context);
   for (const version of expired) await deleteIfUnchanged(cluster, version).catch(skipAndLog(context));
@@ -106,16 +111,13 @@ async function syncObject(
   return behind || !isOwnerNotified(object) ? { action: "poke", id } : undefined;
 }
 
-/** Stops each run, among those that `isSuspect` selects, whose object is gone or is no longer ours. */
-async function* stopOrphans(cluster: Cluster, context: Context, isSuspect: (id: RunId) => boolean): RunRequests<never> {
-  for await (const { id } of context.runs.live(analysisRunKind, cluster.name)) {
-    if (!isSuspect(id)) continue;
-    const run = await context.runs.get(analysisRunKind, id);
-    if (!run?.source || run.stop) continue;
-    // The object is read again because it may be newer than the list that lacked it.
-    const stop = await fetchOrphanStop(cluster, run.source, context).catch(skipAndLog(context));
-    if (stop) yield { action: "stop", id, stop };
-  }
+/** Stops the run if its object is gone or is no longer ours. */
+async function* stopIfOrphan(cluster: Cluster, id: RunId, context: Context): RunRequests<never> {
+  const run = await context.runs.get(analysisRunKind, id);
+  if (!run?.source || run.stop) return;
+  // The object is read again because it may be newer than the list that lacked it.
+  const stop = await fetchOrphanStop(cluster, run.source, context).catch(skipAndLog(context));
+  if (stop) yield { action: "stop", id, stop };
 }
 
 async function fetchOrphanStop(cluster: Cluster, source: ObjectReference, context: Context): Promise<Stop | undefined> {

@@ -13,38 +13,76 @@ import { ifServed, isClusterError } from "../../shared/kubernetes/errors.ts";
 import { referenceTo } from "../../shared/kubernetes/objects.ts";
 import { applyMergePatch, patchWithRetry } from "../../shared/kubernetes/patch.ts";
 import { ANALYSIS_RUNS, EXPERIMENTS, ROLLOUTS } from "../../shared/kubernetes/resources.ts";
-import { handBackLabels, isOurs, ownerResource, readStatus, specOf, statusPatch } from "./object.ts";
+import { handBackLabels, inArgoFormat, isOurs, ownerResource, readStatus, specOf, statusPatch } from "./object.ts";
 import { metricCompleted, passedEarly, unknownFieldEvents } from "./rules/assess.ts";
-import { earlyEnd, fetchOwner } from "./standing.ts";
+import { placeOf } from "./rules/owner.ts";
+import { earlyEnd, fetchOwner, takesReceipts } from "./standing.ts";
 
 /** On an AnalysisRun: the phase and a digest of the status that its owner was last notified of. */
 const ANNOUNCED_ANNOTATION = `${PREFIX}announced`;
 /** On a Rollout or an Experiment. Its value means nothing: any change makes Argo look at the run again. */
 const WAKE_KEY = `${PREFIX}analysis`;
 
-/** Puts the run's status on its object, and passes on whatever is news. */
-export async function mirror(run: AnalysisRun, context: Context): Promise<void> {
-  if (!run.source) return;
+/**
+ * Puts the run's status on its object. While the object gives no cause to end the run, it returns a receipt, which is
+ * the object's `resourceVersion` and a digest of the run's news. A patch on the condition of that version proves that
+ * nobody has changed the object, so a measurement that is no news takes one call and no read.
+ */
+export async function mirror(run: AnalysisRun, context: Context): Promise<string | undefined> {
+  if (!run.source) return undefined;
+  const [resourceVersion, news] = context.receipt?.split(" ") ?? [];
+  if (news === newsDigest(run.status)) {
+    const patch = { metadata: { resourceVersion }, status: { metricResults: inArgoFormat(run.status).metricResults } };
+    try {
+      const { metadata } = await (await context.cluster()).patch(ANALYSIS_RUNS, run.source, patch);
+      return `${metadata.resourceVersion} ${news}`;
+    } catch (error) {
+      if (!isClusterError(error, "Conflict", "NotFound", "NotServed")) throw error;
+    }
+  }
+  const { object, status } = (await mirrorAndAnnounce(run, context)) ?? {};
+  if (!object || !status || isVerdict(status.phase) || isVerdict(readStatus(object).phase)) return undefined;
+  if (placeOf(object).terminate || !takesReceipts(run)) return undefined;
+  return `${object.metadata.resourceVersion} ${newsDigest(status)}`;
+}
+
+/** Covers all of a status but the results of the metrics that are still being measured. */
+function newsDigest({ metricResults = [], ...rest }: AnalysisStatus): string {
+  return digest([JSON.stringify([rest, metricResults.filter(({ phase }) => isVerdict(phase))])], 12);
+}
+
+/** Reads the object, patches it, and passes on whatever is news. Returns it, if it is ours, and the status it has. */
+async function mirrorAndAnnounce(
+  run: AnalysisRun,
+  context: Context,
+): Promise<{ readonly object: KubernetesObject; readonly status?: AnalysisStatus } | undefined> {
   const claimant = await claimantOf(context);
-  const mirrored = await mirrorRun(context, analysisRunKind, run, ANALYSIS_RUNS, (latest, object) =>
-    isOurs(object, claimant) ? patchFor(latest.status, object, context) : undefined,
-  );
+  let status: AnalysisStatus | undefined;
+  const mirrored = await mirrorRun(context, analysisRunKind, run, ANALYSIS_RUNS, (latest, object) => {
+    status = latest.status;
+    return isOurs(object, claimant) ? patchFor(latest.status, object, context) : undefined;
+  });
   if (mirrored.outcome === "gone") {
     // Argo makes the run again, once it looks.
     if (isVerdict(run.status.phase)) await wakeOwner(run, "deleted", context);
-    return;
+    return undefined;
   }
   const { object } = mirrored;
-  if (!isOurs(object, claimant) || isOwnerNotified(object)) return;
+  if (!isOurs(object, claimant)) return undefined;
+  if (isOwnerNotified(object)) return { object, status };
   await wakeOwner(run, readStatus(object).phase, context);
   await recordEvents(object, context);
   // The annotation is written last, so that a failure before it has all of this done again.
   const news = statusDigest(object);
-  await patchWithRetry(await context.cluster(), ANALYSIS_RUNS, referenceTo(object), (latest) =>
+  const announced = await patchWithRetry(await context.cluster(), ANALYSIS_RUNS, referenceTo(object), (latest) =>
     isOurs(latest, claimant) && statusDigest(latest) === news
       ? { metadata: { annotations: { [ANNOUNCED_ANNOTATION]: news } } }
       : undefined,
   );
+  // If anyone else has written it meanwhile, it may show another status.
+  const isOnlyOurs =
+    announced.outcome === "patched" && announced.before.metadata.resourceVersion === object.metadata.resourceVersion;
+  return isOnlyOurs ? { object: announced.object, status } : undefined;
 }
 
 /**

@@ -75,7 +75,10 @@ export function specOf(object: KubernetesObject): AnalysisSpec {
 /** Argo adds fields to its CRD, some with defaults. One that the API server accepted is no typo, and is left out. */
 function parseAcceptedSpec(value: unknown, unknownFields: readonly string[] = []): AnalysisSpec {
   try {
-    return { ...parseRunSpec(value), ...(unknownFields.length > 0 && { unknownFields: unknownFields.slice(0, MAX_NAMED_FIELDS) }) };
+    return {
+      ...parseRunSpec(value),
+      ...(unknownFields.length > 0 && { unknownFields: unknownFields.slice(0, MAX_NAMED_FIELDS) }),
+    };
   } catch (error) {
     if (!(error instanceof InvalidInput) || unknownFields.length >= MAX_UNKNOWN_FIELDS) throw error;
     const paths = error.problems.filter(({ code }) => code === "unknown-field").map(({ path }) => path);
@@ -144,7 +147,7 @@ export function statusPatch(status: AnalysisStatus, object: KubernetesObject): o
 }
 
 /** Times are cut to whole seconds. Argo would do that whenever it updates the object, and the two would never agree. */
-function inArgoFormat(status: AnalysisStatus): AnalysisStatus {
+export function inArgoFormat(status: AnalysisStatus): AnalysisStatus {
   const whole = (time?: string): string | undefined => time && kubernetesTimestamp(Date.parse(time));
   return {
     ...status,

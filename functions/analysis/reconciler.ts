@@ -16,7 +16,7 @@ export function analysisReconciler(environment: Environment): Reconciler<Analysi
     step: (run, context) => step(run, context, dependencies),
     explain,
     discover,
-    mirror,
+    mirrorWithReceipt: mirror,
     doctor: async (cluster, context) => (await import("./doctor.ts")).doctor(environment, cluster, context),
   };
 }

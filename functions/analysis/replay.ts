@@ -81,5 +81,13 @@ function contextWithoutStore({ config, cluster, signal }: ReplayContext, now: Co
     throw new Error("a replay has no store");
   };
   const records = { get: refuse, list: refuse, put: refuse, delete: refuse };
-  return { config, cluster, signal, now, log: SILENT_LOG, runs: { get: refuse, live: refuse }, records };
+  return {
+    config,
+    cluster,
+    signal,
+    now,
+    log: SILENT_LOG,
+    runs: { get: refuse, live: refuse, liveNamed: refuse },
+    records,
+  };
 }

@@ -6,16 +6,39 @@ import { instanceLabels } from "../../shared/kinds/analysis-run/spec.ts";
 import type { AnalysisStatus } from "../../shared/kinds/analysis-run/status.ts";
 import { isVerdict, type Stop } from "../../shared/kinds/run.ts";
 import type { KubernetesObject, ObjectReference } from "../../shared/kubernetes/cluster.ts";
-import { ifServed, isClusterError } from "../../shared/kubernetes/errors.ts";
-import { ANALYSIS_RUNS, ROLLOUTS } from "../../shared/kubernetes/resources.ts";
+import { ifServed, isClusterError, isOutage } from "../../shared/kubernetes/errors.ts";
+import { ANALYSIS_RUNS, EXPERIMENTS, ROLLOUTS } from "../../shared/kubernetes/resources.ts";
 import { argoOwnerOf, ownerResource, readStatus } from "./object.ts";
-import { endByExperiment, endByRollout, placeOf, rolloutState, type EarlyEnd } from "./rules/owner.ts";
+import { endByExperiment, endByRollout, isNamedBy, placeOf, rolloutState, type EarlyEnd } from "./rules/owner.ts";
 
 /** What the cluster says of a run, before a step acts on it. */
 export interface Standing {
   readonly end?: EarlyEnd;
   /** True if someone else may have taken over the object, and with it the Jobs. */
   readonly handsOff?: boolean;
+}
+
+/** A Job or a Kayenta judgement must not be started for an object that is gone, so those runs always read it first. */
+export function takesReceipts({ spec, owner, stop }: AnalysisRun): boolean {
+  if (stop || spec.terminate || owner?.kind === EXPERIMENTS.kind) return false;
+  return spec.metrics.every(({ provider }) => !provider.job && !provider.kayenta);
+}
+
+/**
+ * Whether a step may measure before it has read its object. The last mirror found the object in good standing, and the
+ * next one will find out if it has changed. A Rollout drops a run without touching it, so that is still read.
+ */
+export async function mayMeasureFirst(run: AnalysisRun, context: Context): Promise<boolean> {
+  const { source, owner } = run;
+  if (context.receipt === undefined || !source || !takesReceipts(run)) return false;
+  if (owner?.kind !== ROLLOUTS.kind) return true;
+  try {
+    const rollout = await (await context.cluster()).get(ROLLOUTS, owner);
+    return rollout !== undefined && isNamedBy(rolloutState(rollout), source);
+  } catch (error) {
+    if (!isClusterError(error)) throw error;
+    return isOutage(error);
+  }
 }
 
 /** Reads the run's object and its owner. No change has to be announced for a step to act on the truth. */

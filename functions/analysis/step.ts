@@ -13,7 +13,7 @@ import { assess, hasUnsuccessfulMetric, metricEvents, TERMINATION, unknownFieldE
 import { metricDueAt, withMeasurements } from "./rules/measurement.ts";
 import { dropped, shortMessage, trim } from "./rules/trim.ts";
 import { readSecrets } from "./secrets.ts";
-import { fetchStanding, type Standing } from "./standing.ts";
+import { fetchStanding, mayMeasureFirst, type Standing } from "./standing.ts";
 
 export interface AnalysisDependencies extends Pick<MeasureContext, "newProviderContext" | "sleep"> {
   readonly environment: Environment;
@@ -38,7 +38,23 @@ export async function step(
     return { status, ...(await scheduleCleanup({ ...stored, status }, context)) };
   }
 
+  const stepWith = (standing: Standing): Promise<Step<AnalysisStatus>> =>
+    measureAndAssess(stored, { plans, via, standing }, context, dependencies);
+  if (!(await mayMeasureFirst(stored, context))) return stepWith(await fetchStanding(stored, context));
+
+  const taken = await stepWith({});
+  if (!isVerdict(taken.status.phase) && !taken.events?.length) return taken;
+  // No verdict, of the run or of a metric, is stored unless the object and its owner were read in the same step.
   const standing = await fetchStanding(stored, context);
+  return standing.end ? stepWith(standing) : taken;
+}
+
+async function measureAndAssess(
+  stored: AnalysisRun,
+  { plans, via, standing }: { plans: readonly MetricPlan[]; via: string; standing: Standing },
+  context: Context,
+  dependencies: AnalysisDependencies,
+): Promise<Step<AnalysisStatus>> {
   if (typeof standing.end === "object" && !stored.stop) {
     // The stop is stored before anything is cancelled for it. It brings a step of its own, ahead of this wake.
     return { status: stored.status, stop: [{ id: stored.id, stop: standing.end }], wakeAt: context.now() + MINUTE };

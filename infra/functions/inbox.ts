@@ -20,7 +20,11 @@ export class Inbox extends Construct {
   readonly queue: Queue;
   readonly deadLetters: Queue;
 
-  constructor(scope: Construct, id: string, { kind, target, role, timeoutSeconds, batchSize = 10, maxConcurrency = 20 }: InboxProps) {
+  constructor(
+    scope: Construct,
+    id: string,
+    { kind, target, role, timeoutSeconds, batchSize = 10, maxConcurrency = 20 }: InboxProps,
+  ) {
     super(scope, id);
     this.kind = kind;
     this.deadLetters = guardedQueue(this, "DeadLetters", { retentionPeriod: Duration.days(14) });

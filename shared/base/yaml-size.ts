@@ -11,7 +11,11 @@ const MARKS: readonly string[] = [CST.DOCUMENT, CST.FLOW_END, CST.SCALAR];
  * Where and why a YAML text is too much to parse, if it is. The parser takes about a kilobyte for each token and cannot
  * be interrupted, so this counts them first, in linear time and no memory.
  */
-export function yamlExcess(text: string, maxTokens: number, maxAnchors = Infinity): { offset: number; message: string } | undefined {
+export function yamlExcess(
+  text: string,
+  maxTokens: number,
+  maxAnchors = Infinity,
+): { offset: number; message: string } | undefined {
   let [offset, tokens, depth, anchors, isScalar] = [0, 0, 0, 0, false];
   for (const source of new Lexer().lex(text)) {
     const type = isScalar ? "scalar" : CST.tokenType(source);
@@ -24,7 +28,11 @@ export function yamlExcess(text: string, maxTokens: number, maxAnchors = Infinit
     tokens += type === "space" || type === "newline" || type === "comment" ? WEIGHT_OF_A_BLANK : 1;
 
     if (depth > MAX_YAML_DEPTH) return { offset, message: `nested more than ${MAX_YAML_DEPTH} levels deep` };
-    if (anchors > maxAnchors) return { offset, message: `there are more than ${counted(maxAnchors, "anchor or alias", "anchors and aliases")}` };
+    if (anchors > maxAnchors)
+      return {
+        offset,
+        message: `there are more than ${counted(maxAnchors, "anchor or alias", "anchors and aliases")}`,
+      };
     if (tokens > maxTokens) return { offset, message: `there are more than ${counted(maxTokens, "YAML token")}` };
     offset += source.length;
   }

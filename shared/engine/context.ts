@@ -5,7 +5,9 @@ import { isClusterError, isOutage } from "../kubernetes/errors.ts";
 import type { Meter, Runtime, Store } from "./ports.ts";
 import type { Context, RunReader } from "./reconciler.ts";
 
-export function contextFor(runtime: Runtime, cluster: string, signal: AbortSignal): Context {
+const MAX_NAMESAKES = 20;
+
+export function contextFor(runtime: Runtime, cluster: string, signal: AbortSignal, receipt?: string): Context {
   const { now, log, config, records, store, connect, meter } = runtime;
   const connected = countingFaults(connect, meter);
   return {
@@ -14,6 +16,7 @@ export function contextFor(runtime: Runtime, cluster: string, signal: AbortSigna
     log,
     config,
     records,
+    receipt,
     runs: runReader(store),
     cluster: (name = cluster) => connected(name, signal),
   };
@@ -30,6 +33,10 @@ function runReader(store: Store): RunReader {
       for await (const summary of store.unsettled(kind.name, cluster)) {
         if (!isVerdict(summary.status.phase)) yield summary;
       }
+    },
+    async liveNamed(key) {
+      const { items } = await store.list({ ...key, limit: MAX_NAMESAKES });
+      return items.filter(({ status }) => !isVerdict(status.phase));
     },
   };
 }

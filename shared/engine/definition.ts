@@ -30,6 +30,8 @@ export interface Definition {
   readonly starts?: readonly Kind[];
   /** Other kinds whose runs it only reads. */
   readonly reads?: readonly Kind[];
+  /** Whether it looks its runs up by name, which takes the permission to query that index. */
+  readonly findsRunsByName?: boolean;
   readonly records?: {
     readonly read?: readonly RecordType<unknown>[];
     readonly write?: readonly RecordType<unknown>[];
@@ -68,6 +70,8 @@ export interface Watch extends NamespaceScope {
   readonly labels?: WantedLabels;
   /** Whether an installation claims these objects before it acts on them. */
   readonly claimed?: boolean;
+  /** Whether a tick deals with each of these objects. A watch that starts then asks for one, and lists no changes. */
+  readonly resynced?: boolean;
   /** Whether writes to the status subresource matter. */
   readonly status?: boolean;
 }

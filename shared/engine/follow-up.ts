@@ -4,29 +4,41 @@ import { raceSignal } from "../base/timeout.ts";
 import { keyOf } from "../kinds/run.ts";
 import { contextFor } from "./context.ts";
 import { busEvent } from "./events.ts";
-import { dueAt, nextMirrorRetry, withFault, type Item } from "./item.ts";
+import { dueAt, hasEnded, nextMirrorRetry, withFault, type Item } from "./item.ts";
 import { SchedulerFault, type Delivery, type Engine } from "./ports.ts";
 import { poke, startRun, stopRun } from "./requests.ts";
 
 /** After a write: schedules the next wake, mirrors the run, and sends the outbox. All of it is safe to repeat. */
 export async function followUp(engine: Engine, item: Item, delivery: Delivery): Promise<void> {
-  const fault = await setWake(engine, item);
-  const failure = await mirror(engine, item, delivery);
+  // The wake waits for a receipt, but not for a cluster that is known to be away.
+  const wakesLast = engine.reconciler.mirrorWithReceipt !== undefined && !item.unmirrored;
+  let fault = wakesLast ? undefined : await setWake(engine, item);
+  const { failure, receipt } = await mirror(engine, item, delivery);
+  if (wakesLast) fault = await setWake(engine, item, receipt);
+  if (delivery.receipt && !receipt && !failure && !hasEnded(item.run)) await poke(engine, item.run.id);
   await sendOutbox(engine, item);
   await recordFollowUp(engine, item, failure, fault);
 }
 
 /** Mirrors a run after a poke that changed nothing. A resync sends such a poke to repair an object. */
 export async function mirrorOnly(engine: Engine, item: Item, delivery: Delivery): Promise<void> {
-  await recordFollowUp(engine, item, await mirror(engine, item, delivery));
+  await recordFollowUp(engine, item, (await mirror(engine, item, delivery)).failure);
 }
 
 /** A `SchedulerFault` is returned and not thrown, because the wake is on its way and the run can carry on. */
-export async function setWake({ workQueue, meter, log }: Engine, item: Item): Promise<SchedulerFault | undefined> {
+export async function setWake(
+  { workQueue, meter, log }: Engine,
+  item: Item,
+  receipt?: string,
+): Promise<SchedulerFault | undefined> {
   const at = dueAt(item);
   if (at === undefined) return undefined;
   try {
-    await workQueue.send(keyOf(item.run.id).kind, { type: "wake", id: item.run.id, revision: item.revision }, at);
+    await workQueue.send(
+      keyOf(item.run.id).kind,
+      { type: "wake", id: item.run.id, revision: item.revision, receipt },
+      at,
+    );
     return undefined;
   } catch (error) {
     if (!(error instanceof SchedulerFault)) throw error;
@@ -41,15 +53,22 @@ interface Failure {
 }
 
 /** A cluster that is down must not hold back a verdict's event, so a failure here is noted and not thrown. */
-async function mirror(engine: Engine, { run }: Item, { signal }: Delivery): Promise<Failure | undefined> {
+async function mirror(
+  engine: Engine,
+  { run }: Item,
+  { signal, receipt }: Delivery,
+): Promise<{ readonly failure?: Failure; readonly receipt?: string }> {
   const { reconciler } = engine;
-  if (!reconciler.mirror) return undefined;
+  if (!reconciler.mirror && !reconciler.mirrorWithReceipt) return {};
+  const context = contextFor(engine, keyOf(run.id).cluster, signal, receipt);
   try {
-    await raceSignal(signal, async () => reconciler.mirror?.(run, contextFor(engine, keyOf(run.id).cluster, signal)));
-    return undefined;
+    return await raceSignal(signal, async () => {
+      await reconciler.mirror?.(run, context);
+      return { receipt: await reconciler.mirrorWithReceipt?.(run, context) };
+    });
   } catch (error) {
     engine.log.warn("the mirror failed", { error: messageOf(error) });
-    return { error };
+    return { failure: { error } };
   }
 }
 

@@ -6,7 +6,13 @@ import { isRunId, type RunId } from "../kinds/run.ts";
 const id = z.custom<RunId>((value) => typeof value === "string" && isRunId(value), "is not a run's id");
 
 /** Take this run's next step, unless its revision has changed since the wake was scheduled. */
-const wake = z.object({ type: z.literal("wake"), id, revision: z.string() });
+const wake = z.object({
+  type: z.literal("wake"),
+  id,
+  revision: z.string(),
+  /** What the mirror of that revision returned. It travels here because storing it would take a second write. */
+  receipt: z.string().optional(),
+});
 
 /** Reconcile this run now, whatever its revision. One that brings a stop or a new spec is `urgent`. */
 const poke = z.object({ type: z.literal("poke"), id, urgent: z.literal(true).optional() });

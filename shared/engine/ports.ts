@@ -38,6 +38,8 @@ export interface Delivery {
   readonly retried: boolean;
   /** Aborts when the reconciler's time is up, early enough for the engine to write and send afterwards. */
   readonly signal: AbortSignal;
+  /** The receipt that came with a wake, if the run is still at the wake's revision. */
+  readonly receipt?: string;
 }
 
 export interface Store {

@@ -4,7 +4,7 @@ import type { Instant } from "../base/time.ts";
 import type { Config } from "../config/config.ts";
 import type { Kind } from "../kinds/kind.ts";
 import type { DeliveredEvent } from "../kinds/notification/kind.ts";
-import type { Explanation, NewRun, Run, RunId, RunStatus, RunSummary, Stop } from "../kinds/run.ts";
+import type { Explanation, NewRun, Run, RunId, RunKey, RunStatus, RunSummary, Stop } from "../kinds/run.ts";
 import type { Cluster } from "../kubernetes/cluster.ts";
 import type { Changed, ClusterTick } from "./messages.ts";
 import type { MetricName, Records } from "./ports.ts";
@@ -38,6 +38,11 @@ export interface Reconciler<Spec = unknown, Status extends RunStatus = RunStatus
   runsFor?(event: DeliveredEvent, context: Context): Promise<NewRun<Spec>[]>;
   /** Called after each write and on each poke, to update the cluster's object. If it throws, it is retried. */
   mirror?(run: Run<Spec, Status>, context: Context): Promise<void>;
+  /**
+   * In the place of `mirror`, for a reconciler that can save calls by knowing how it left the object. What it returns
+   * is the `receipt` of the next step and its mirror. Returning none after being given one asks for a step at once.
+   */
+  mirrorWithReceipt?(run: Run<Spec, Status>, context: Context): Promise<string | undefined>;
   /** Extra checks for `podless doctor` on a cluster where it is enabled, such as whether a Prometheus answers. */
   doctor?(cluster: string, context: CheckContext): Promise<CheckResult[]>;
 }
@@ -89,6 +94,8 @@ export interface Context {
   readonly cluster: (name?: string) => Promise<Cluster>;
   readonly runs: RunReader;
   readonly records: Records;
+  /** From the mirror before this step. It may be missing at any time, and the object may have changed since. */
+  readonly receipt?: string;
 }
 
 export interface RunReader {
@@ -96,6 +103,8 @@ export interface RunReader {
   get<Spec, Status extends RunStatus>(kind: Kind<Spec, Status>, id: RunId): Promise<Run<Spec, Status> | undefined>;
   /** A cluster's runs of one kind that have not ended. From an index, so a very new one may be missing. */
   live(kind: Kind, cluster: string): AsyncIterable<RunSummary>;
+  /** The same for one name, among its newest runs. The definition must have `findsRunsByName`. */
+  liveNamed(key: Omit<RunKey, "occasion">): Promise<RunSummary[]>;
 }
 
 /** The few things that differ between Lambda and a laptop. A reconciler is constructed with them. */

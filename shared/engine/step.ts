@@ -51,10 +51,11 @@ export function stepRun(engine: Engine, message: Wake | Poke, delivery: Delivery
   });
 }
 
-async function attempt(engine: Engine, item: Item, message: Wake | Poke, delivery: Delivery): Promise<"done" | "lost"> {
+async function attempt(engine: Engine, item: Item, message: Wake | Poke, given: Delivery): Promise<"done" | "lost"> {
   const due = dueAt(item);
   const stale = message.type === "wake" && message.revision !== item.revision;
   const early = message.type === "wake" && !item.unseen && (due === undefined || due > engine.now());
+  const delivery = message.type === "wake" && !stale ? { ...given, receipt: message.receipt } : given;
 
   const next = stale || early ? undefined : await reconcile(engine, item, message, delivery);
   if (next === "lost") return "lost";
@@ -69,7 +70,7 @@ async function attempt(engine: Engine, item: Item, message: Wake | Poke, deliver
   } else if (message.type === "poke") {
     await mirrorOnly(engine, item, delivery);
   } else if (!stale) {
-    await setWake(engine, item);
+    await setWake(engine, item, delivery.receipt);
   }
   return "done";
 }
@@ -99,7 +100,7 @@ async function reconcile(
 
   engine.meter("Steps", 1);
   try {
-    const context = contextFor(engine, keyOf(run.id).cluster, delivery.signal);
+    const context = contextFor(engine, keyOf(run.id).cluster, delivery.signal, delivery.receipt);
     const step = await raceSignal(delivery.signal, () => engine.reconciler.step(run, context));
     for (const metric of step.counted ?? []) engine.meter(metric, 1);
     const next = advance(engine, item, step);

@@ -1,4 +1,5 @@
 import type { IncomingMessage } from "node:http";
+import pLimit from "p-limit";
 import { CircuitBreaker } from "../base/breaker.ts";
 import { errorCode, messageOf } from "../base/errors.ts";
 import { BodyTooLarge, readBody, sendRequest } from "../base/http.ts";
@@ -18,6 +19,8 @@ export const DEFAULT_TIMEOUTS: Timeouts = { callMs: 10 * SECOND, credentialsMs: 
 const MAX_BYTES = 32 * 1024 * 1024;
 /** A NAT gateway forgets an idle connection, and a request on one that was forgotten may only hang. */
 const MAX_IDLE_MS = MINUTE;
+/** More at once would only make each of them slower, until they time out and open the circuit. */
+const MAX_CONCURRENT_CALLS = 32;
 const CONNECT_TIMEOUT_MS = 5 * SECOND;
 const UNTRUSTED = /CERT_|SELF_SIGNED|UNABLE_TO_VERIFY|UNABLE_TO_GET_ISSUER|INVALID_CA/;
 
@@ -27,6 +30,7 @@ export class Connection {
   readonly #timeouts: Timeouts;
   readonly #credentials: CredentialCache;
   readonly #breaker = new CircuitBreaker<ClusterError>(() => Date.now());
+  readonly #turns = pLimit(MAX_CONCURRENT_CALLS);
   #usedAt = 0;
 
   constructor(cluster: string, source: AccessSource, timeouts: Timeouts = DEFAULT_TIMEOUTS) {
@@ -36,7 +40,13 @@ export class Connection {
   }
 
   /** One request and its whole response. `action` is for messages, and reads as in `list nodes`. */
-  async send(action: string, request: RawRequest, signal: AbortSignal): Promise<RawResponse> {
+  send(action: string, request: RawRequest, signal: AbortSignal): Promise<RawResponse> {
+    // A call with a timeout of its own goes through to a Service, which may hang, so it must not hold a turn.
+    if (request.timeoutMs !== undefined) return this.#sendUnlessOpen(action, request, signal);
+    return this.#turns(() => this.#sendUnlessOpen(action, request, signal));
+  }
+
+  async #sendUnlessOpen(action: string, request: RawRequest, signal: AbortSignal): Promise<RawResponse> {
     const open = this.#breaker.check(this.cluster);
     if (open) {
       const detail = `it keeps timing out, so calls fail at once for ${formatDuration(open.retryAfterMs)}`;

@@ -24,7 +24,12 @@ export async function measure(): Promise<Figure[]> {
     const [largest] = results.toSorted((a, b) => b.megabytes - a.megabytes);
     figures.push(
       { name: `${side}: the most CPU, for ${slowest.name}`, value: slowest.seconds, unit: "s", target: seconds },
-      { name: `${side}: the most memory, for ${largest.name}`, value: largest.megabytes, unit: "MB", target: megabytes },
+      {
+        name: `${side}: the most memory, for ${largest.name}`,
+        value: largest.megabytes,
+        unit: "MB",
+        target: megabytes,
+      },
     );
   }
   return figures;

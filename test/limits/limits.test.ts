@@ -7,7 +7,8 @@ import { LIMITS } from "./limits.ts";
 // The benchmark `limits` runs the same inputs under a cap on memory, and times them.
 describe.each(Object.entries(LIMITS))("the limit on %s", { timeout: 120_000 }, (_, limit) => {
   const { value, attempt, refusal, isSlow } = limit;
-  if (!isSlow) it("accepts its value", () => expect((async () => void (await attempt(value)))()).resolves.toBeUndefined());
+  if (!isSlow)
+    it("accepts its value", () => expect((async () => void (await attempt(value)))()).resolves.toBeUndefined());
   it("refuses ten times as much", () => expect((async () => attempt(10 * value))()).rejects.toThrow(refusal));
 });
 

@@ -24,7 +24,12 @@ export function peerCrds(...binaries: string[]): string[] {
 }
 
 /** Starts a binary in `PODLESS_PEERS`, or one at an absolute path, with the administrator's `KUBECONFIG`. */
-export function startPeer(kube: Cluster, binary: string, args: readonly string[], env: NodeJS.ProcessEnv = {}): Child {
+export function startPeer(
+  kube: Pick<Cluster, "kubeconfig">,
+  binary: string,
+  args: readonly string[],
+  env: NodeJS.ProcessEnv = {},
+): Child {
   const home = scratchFolder("peer");
   return start(peerPath(binary), args, {
     cwd: home,

@@ -13,7 +13,7 @@ export function faultyPorts({ store, records, workQueue, publisher, connect }: P
       read: (id) => aws(() => store.read(id)),
       write: (item, expected) => aws(() => store.write(item, expected)),
       unsettled: (...args) => page(invocation, () => store.unsettled(...args)),
-      list: (query) => store.list(query),
+      list: (query) => aws(() => store.list(query)),
     },
     records: {
       get: (type, key) => aws(() => records.get(type, key)),

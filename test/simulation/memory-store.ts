@@ -1,5 +1,5 @@
 import { isSettled, needsAttentionAt, type Item } from "../../shared/engine/item.ts";
-import type { RecordKey, Records, RecordType, Store, Stored } from "../../shared/engine/ports.ts";
+import type { RecordKey, Records, RecordType, RunQuery, Store, Stored } from "../../shared/engine/ports.ts";
 import { keyOf, type RunId } from "../../shared/kinds/run.ts";
 
 const copy = <Value>(value: Value): Value => (value === undefined ? value : JSON.parse(JSON.stringify(value)));
@@ -48,8 +48,10 @@ export class MemoryStore implements Store {
     }
   }
 
-  list(): never {
-    throw new Error("reconcilers do not list runs by time");
+  async list({ cluster, namespace, kind, name }: RunQuery) {
+    if (!name) throw new Error("reconcilers do not list runs by time");
+    const named = [...this.items].filter(([id]) => id.startsWith(`${cluster}/${namespace}/${kind}/${name}/`));
+    return { items: copy(named.flatMap(([id, item]) => this.indexed(item, this.#before.get(id))?.run ?? [])) };
   }
 }
 

@@ -11,7 +11,11 @@ import { scratchFolder } from "../../lab/folders.ts";
 import { MemoryRecords, MemoryStore } from "../../simulation/memory-store.ts";
 import { itemFor, storeContract } from "./store-contract.ts";
 
-const [dynalite, onDisk, inMemory] = [await startTable(), await openDatabase(scratchFolder("data")), await openDatabase()];
+const [dynalite, onDisk, inMemory] = [
+  await startTable(),
+  await openDatabase(scratchFolder("data")),
+  await openDatabase(),
+];
 afterAll(() => Promise.all([dynalite.stop(), onDisk.close(), inMemory.close()]));
 
 describe("the simulation's store", () =>
