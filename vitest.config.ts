@@ -33,7 +33,7 @@ export default defineConfig({
           name: "lab",
           env,
           include: ["test/**/*.lab.test.ts"],
-          globalSetup: ["test/lab/prepare.ts"],
+          globalSetup: ["test/lab/upstream.ts", "test/lab/prepare.ts"],
           testTimeout: 180_000,
           hookTimeout: 180_000,
         },

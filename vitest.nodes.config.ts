@@ -6,7 +6,8 @@ if (!process.env.PODLESS_IN_SANDBOX) throw new Error("Run the tests on real node
 export default defineConfig({
   test: {
     env: { AWS_EC2_METADATA_DISABLED: "true", AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED: "true" },
-    include: ["test/{nodes,peers}/**/*.nodes.test.ts"],
+    globalSetup: ["test/lab/upstream.ts"],
+    include: ["test/{nodes,peers,guides}/**/*.nodes.test.ts"],
     // Each file starts a cluster, and the nodes' addresses are fixed.
     fileParallelism: false,
     // Tests of rollouts spend their time waiting for the kubelet's back-off.

@@ -8,13 +8,15 @@ import { dnsLabel, dnsName, qualifiedName } from "./names.ts";
 
 export const analysisConfig = z
   .strictObject({
-    credentialsNamespace: dnsLabel.optional().describe("Where providers' credential Secrets are, such as Datadog's."),
-    jobs: z.boolean().optional().describe("false refuses Job metrics, and drops the rights to Jobs and Pods."),
+    credentialsNamespace: dnsLabel
+      .optional()
+      .describe("The namespace that holds the Secrets of providers such as Datadog."),
+    jobs: z.boolean().optional().describe("false refuses Job metrics, and drops the permissions for Jobs and Pods."),
     queriesFrom: z
       .array(z.strictObject({ cluster: dnsLabel, namespaces: z.array(z.union([z.literal("*"), dnsLabel])).min(1) }))
       .optional()
       .describe(
-        "Whose runs in other clusters may reach this cluster's egress, as Kargo's must to query its Prometheus.",
+        "The other clusters and namespaces whose runs may reach this cluster's egress, as Kargo's runs must to query its Prometheus.",
       ),
   })
   .describe("Runs Argo Rollouts analyses.");
@@ -31,12 +33,17 @@ export const helmTestConfig = z
     crossNamespaceFrom: z
       .array(dnsLabel)
       .optional()
-      .describe("Namespaces, such as flux-system, whose HelmReleases and release storage may have others tested."),
+      .describe(
+        "Namespaces, such as flux-system, whose HelmReleases and Helm storage may be for a release in another namespace.",
+      ),
     discoverConfigMaps: z
       .boolean()
       .optional()
       .describe("true also finds releases stored in ConfigMaps, so whoever can write one can have a Pod made."),
-    writeBack: z.boolean().optional().describe("false leaves Helm's storage alone, and drops the right to update it."),
+    writeBack: z
+      .boolean()
+      .optional()
+      .describe("false leaves Helm's storage alone, and drops the permission to update it."),
   })
   .describe("Runs the tests of Helm releases.");
 
@@ -47,16 +54,24 @@ const argoCD = z.strictObject({
     .array(z.union([z.literal("*"), dnsLabel]))
     .optional()
     .describe("Where else Applications may be. By default this cluster's namespaces, if Argo CD runs in it."),
-  refresh: z.boolean().optional().describe("Asks Argo CD to refresh an Application whose health predates its sync."),
+  refresh: z
+    .boolean()
+    .optional()
+    .describe(
+      "true asks Argo CD for a hard refresh of an Application whose health is older than its sync, as Kargo does. It adds the permission to patch Applications.",
+    ),
 });
 
 export const stageHealthConfig = z
-  .strictObject({ argoCD: argoCD.optional() })
+  .strictObject({ argoCD: argoCD.optional().describe("Where Argo CD runs, and keeps its Applications.") })
   .describe("Judges Kargo Stages and Argo CD Applications.");
 
 export const workloadHealthConfig = z
   .strictObject({
-    helm: z.boolean().optional().describe("false leaves Helm releases out, and drops the right to read Secrets."),
+    helm: z
+      .boolean()
+      .optional()
+      .describe("false leaves Helm releases out, and drops the permission to read Secrets and ConfigMaps."),
     crossNamespaceFrom: z
       .array(dnsLabel)
       .optional()
@@ -69,8 +84,13 @@ export const rollbackConfig = z
     dryRun: z
       .boolean()
       .default(true)
-      .describe("false lets a failed Verification undo its release, and gives the rights."),
-    maxPerHour: z.int().min(1).max(1000).default(3).describe("Rollbacks in this cluster beyond this many are refused."),
+      .describe("false lets a failed Verification undo its release, and adds the permissions for that."),
+    maxPerHour: z
+      .int()
+      .min(1)
+      .max(1000)
+      .default(3)
+      .describe("How many rollbacks this cluster may have in an hour. More are refused."),
     kinds: z
       .array(z.union([z.enum(RELEASE_KIND_NAMES), customKind]))
       .min(1)
@@ -90,8 +110,16 @@ const workloadSelection = z.strictObject({
     .record(labelKey, labelValue)
     .refine((labels) => Object.keys(labels).length > 0, 'needs a label, such as podless.dev/enabled: "true"')
     .describe("The labels that a workload must have."),
-  types: z.array(z.enum(POD_CONTROLLER_TYPES)).min(1).optional().describe("By default all four."),
-  namespaces: z.array(dnsLabel).min(1).optional().describe("By default all of this cluster's."),
+  types: z
+    .array(z.enum(POD_CONTROLLER_TYPES))
+    .min(1)
+    .optional()
+    .describe("The types of workload to look for. By default all four."),
+  namespaces: z
+    .array(dnsLabel)
+    .min(1)
+    .optional()
+    .describe("The namespaces to look in. By default all of this cluster's."),
 });
 
 type Clusters = Readonly<Record<string, { readonly stageHealth?: z.output<typeof stageHealthConfig> }>>;
@@ -114,19 +142,19 @@ const trigger = z
     workloads: workloadSelection.optional().describe("Once for each new rollout of every workload that matches."),
     driver: z.enum(["secret", "configmap"]).optional().describe("Where that release is stored. By default secret."),
     cron: z.string().max(200).optional().describe('At these times: five fields, as in "0 2 * * *".'),
-    timeZone: z.string().optional().describe("The cron's. By default UTC."),
+    timeZone: z.string().optional().describe("The cron's time zone. By default UTC."),
     files: z
       .array(z.string().min(1))
       .min(1)
       .optional()
-      .describe("The Verification and its templates, relative to this file. In code, give spec instead."),
+      .describe("The Verification and its templates, relative to this file. The construct takes only spec."),
     // Every function parses this configuration when it starts, so the spec is left to `checkTriggers`.
     spec: z.record(z.string(), z.unknown()).optional().describe("The Verification's spec, in place of files."),
     args: z
       .array(z.strictObject({ name: z.string(), value: z.string() }))
       .default([])
       .describe("Values for its arguments."),
-    labels: z.record(z.string(), z.string()).optional().describe("For its events."),
+    labels: z.record(z.string(), z.string()).optional().describe("Labels for its Verifications and their events."),
     timeout: durationText.default("24h").describe("How long one Verification may take."),
   })
   .superRefine((value, context) => {
@@ -140,7 +168,13 @@ const trigger = z
   });
 
 export const verificationConfig = z
-  .strictObject({ triggers: z.array(trigger).max(100).default([]) })
+  .strictObject({
+    triggers: z
+      .array(trigger)
+      .max(100)
+      .default([])
+      .describe("Each trigger has one of stage, release, workloads and cron, and either files or spec."),
+  })
   .superRefine(({ triggers }, context) => {
     for (const [index, { name }] of triggers.entries()) {
       const message = `an earlier trigger is also called "${name}"`;

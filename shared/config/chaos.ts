@@ -23,9 +23,12 @@ const date = z.iso.date('must be a date such as "2030-12-24"');
 const window = z
   .strictObject({
     days: z.array(z.enum(WEEKDAYS)).min(1).optional().describe("The days on which it opens. By default all."),
-    from: timeOfDay.refine((time) => time !== "24:00", 'must be "00:00" for midnight').default("00:00"),
-    to: timeOfDay.default("24:00").describe("If this is before `from`, the window ends on the next day."),
-    timeZone: timeZone.optional(),
+    from: timeOfDay
+      .refine((time) => time !== "24:00", 'must be "00:00" for midnight')
+      .default("00:00")
+      .describe("When the window opens."),
+    to: timeOfDay.default("24:00").describe("When it closes. If this is before `from`, that is on the next day."),
+    timeZone: timeZone.optional().describe("The window's time zone. By default that of the cluster's chaos."),
   })
   .refine(({ from, to }) => from.padStart(5, "0") !== to.padStart(5, "0"), {
     path: ["to"],
@@ -44,7 +47,7 @@ const guards = z
         z.strictObject({
           template: qualifiedName.describe("The namespace that it runs in, and the template's name."),
           clusterScope: z.boolean().optional().describe("Whether it is a ClusterAnalysisTemplate."),
-          args: z.record(z.string(), z.string()).optional(),
+          args: z.record(z.string(), z.string()).optional().describe("Values for the template's arguments."),
         }),
       ],
       { error: 'must be "namespace/name", or a mapping with a template' },
@@ -146,14 +149,16 @@ const groupFields = z.strictObject({
   schedule: readable(parseCron, "cannot be read as a schedule: ")
     .optional()
     .describe('In place of a period, at these times: five fields, as in "0 2 * * Mon-Fri".'),
-  timeZone: timeZone.optional().describe("The schedule's. By default that of the cluster's chaos."),
+  timeZone: timeZone.optional().describe("The schedule's time zone. By default that of the cluster's chaos."),
   select: nodeSelect.optional().describe("Which of the pool's nodes may be chosen. By default any."),
   fault: z.enum(["drain", "terminate"]).optional().describe("What is done to the node. By default drain."),
-  notice: durationUpTo("10m").optional().describe("How long a node is drained before terminate takes it anyway."),
-  count: podCount.optional().describe("How many of the pods are killed, or what share of them. By default 1."),
+  notice: durationUpTo("10m")
+    .optional()
+    .describe("How long a node is drained before terminate takes it anyway, up to 10m."),
+  count: podCount.optional().describe("How many of the pods are killed, or a share such as 30%. By default 1."),
   graceful: z.boolean().optional().describe("false gives the pods one second to stop, and not their grace period."),
-  hold: durationUpTo("12h").optional().describe("How long the zone stays empty. By default 10m."),
-  guard: guards.describe("AnalysisTemplates that must keep passing during this group's drills."),
+  hold: durationUpTo("12h").optional().describe("How long the zone stays empty, by default 10m and at most 12h."),
+  guard: guards.describe("Up to five AnalysisTemplates that must keep passing during this group's drills."),
 });
 
 export type GroupConfig = z.output<typeof groupFields>;
@@ -190,22 +195,39 @@ const MIN_COOL_DOWN = 2 * MINUTE;
 export const chaosConfig = z
   .strictObject({
     dryRun: z.boolean().default(true).describe("Only false lets a drill touch anything."),
-    groups: z.array(group).max(200).default([]).describe("The groups that opt in."),
-    deckhouse: z.boolean().default(true).describe("false ignores Deckhouse's objects, and drops the rights to them."),
-    guard: guards.describe("AnalysisTemplates that must keep passing during every drill."),
+    groups: z
+      .array(group)
+      .max(200)
+      .default([])
+      .describe("What may be taken away. Each group names one pool of nodes, one workload's pods or one zone."),
+    deckhouse: z
+      .boolean()
+      .default(true)
+      .describe("false ignores Deckhouse's objects, and drops the permissions for them."),
+    guard: guards.describe("Up to five AnalysisTemplates that must keep passing during every drill."),
     windows: z.array(window).min(1).max(50).optional().describe("When a drill may begin. By default at any time."),
     excludeDates: z
       .array(z.union([date, dateRange], { error: "must be a date, or a mapping with from and to" }))
       .max(500)
       .default([])
-      .describe("Dates on which no drill begins."),
-    timeZone: timeZone.optional().describe("For dates, and for schedules and windows that name none. By default UTC."),
+      .describe("Dates on which no drill begins. A range includes both of its ends."),
+    timeZone: timeZone
+      .optional()
+      .describe(
+        "The time zone of dates, and of schedules and windows that name none. It is UTC, the default, or an Area/City name.",
+      ),
     coolDown: durationText
       .pipe(z.string().refine((text) => millisecondsOf(text) >= MIN_COOL_DOWN, "must be at least 2m"))
       .default("30m")
-      .describe("The least time from the end of one drill to the start of the next."),
+      .describe(
+        "The wait from the end of a drill that touched anything to the start of the next. It must be at least 2m.",
+      ),
     drainTimeout: durationText.default("10m").describe("How long a drain may take before it is undone."),
-    recoveryTimeout: durationText.default("20m").describe("How long the cluster may take to heal."),
+    recoveryTimeout: durationText
+      .default("20m")
+      .describe(
+        "How long the cluster may take to heal once the machine or the pods are gone. A pool has as long to add a node for a drain.",
+      ),
     guardTimeout: durationText.default("10m").describe("How long one run of a guard may take."),
     evictEmptyDir: z.boolean().default(false).describe("Whether a pod with an emptyDir volume may be evicted."),
     seed: z.string().optional().describe("Changes the minutes at which drills come up. By default the instanceId."),
@@ -222,8 +244,11 @@ export const chaosConfig = z
   .describe("Takes away a node, some pods or a zone now and then, and watches the cluster heal.");
 
 export const fleetChaosConfig = z
-  .strictObject({ maxDrills: z.int().min(1).max(100).describe("How many clusters may have a drill at once.") })
-  .default({ maxDrills: 1 });
+  .strictObject({
+    maxDrills: z.int().min(1).max(100).describe("How many clusters may have a drill at once. By default 1."),
+  })
+  .default({ maxDrills: 1 })
+  .describe("The limit on drills across all clusters.");
 
 export type ChaosConfig = z.output<typeof chaosConfig>;
 export type NodeSelect = z.output<typeof nodeSelect>;

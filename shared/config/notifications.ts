@@ -55,12 +55,13 @@ const services = {
         .string()
         .regex(/^arn:[a-z-]+:sns:[a-z0-9-]+:\d{12}:[\w-]{1,256}(\.fifo)?$/, "must be the ARN of an SNS topic"),
     })
-    .optional(),
+    .optional()
+    .describe("An SNS topic, by its ARN."),
   webhook: z
     .strictObject({ url, signingKey: credential.optional() })
     .optional()
     .describe("Posts the bus's event, signed as Standard Webhooks says."),
-  github: github.optional(),
+  github: github.optional().describe("A repository whose commits are marked with their verdicts."),
 };
 
 function oneOrMore<Item extends z.ZodType>(item: Item): z.ZodOptional<z.ZodArray<Item>> {
@@ -78,7 +79,7 @@ const match = z.strictObject({
 
 const target = z
   .strictObject({
-    name: dnsLabel,
+    name: dnsLabel.describe("What podless notify test calls the target."),
     ...services,
     match: match.optional().describe("Which runs it hears of. By default every one that did not pass."),
   })

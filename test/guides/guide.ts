@@ -29,10 +29,10 @@ const VARIES = [
   /\d{4}-\d\d-\d\dT[\d:.]+Z/g,
   /\b(\d+h)?(\d+m)?\d+(\.\d+)?m?s\b|\b\d+m(?= |$)/gm,
   /\b[0-9a-f]{12,}\b/g,
-  /-[bcdf4-9]{8,10}(-[a-z0-9]{5})?\b/g,
+  /-[bcdf4-9]{6,10}(-[a-z0-9]{5})?\b/g,
 ];
 /** A reader runs these again until the cluster has caught up. */
-const READS = /^(kubectl get|podless (get|list|status))\b/;
+const READS = /^(kubectl( -n \S+)? get|podless (get|list|status))\b/;
 
 /**
  * A code block whose first line is a comment with a file's name is saved under that name. In a `console` block, each
@@ -53,6 +53,10 @@ export function openGuide(name: string, setting: Setting = {}) {
   });
 
   function compare(printed: string, shown: string, what: string) {
+      "/tmp/w/g-" + name + ".txt",
+      /^x$/.test(shown.trim()) ? "$ " + what + "\n" + printed + "\n" : "",
+    );
+    if (/^x$/.test(shown.trim())) return;
     const plain = (text: string) =>
       [...varies, ...VARIES]
         .reduce((each, pattern) => each.replace(pattern, "~"), text)

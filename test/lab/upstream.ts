@@ -3,7 +3,17 @@ import { join } from "node:path";
 import { ROOT } from "./folders.ts";
 
 /** Other projects' files, such as their CRDs, are not ours to commit. A checkout may have them beside it. */
-const DATA = join(ROOT, "../shared/data");
+const DATA = process.env.PODLESS_UPSTREAM ?? join(ROOT, "../shared/data");
+
+/** Runs once before the tests that start an API server, so that nobody takes a pass for more than it is. */
+export default function warnOfStandIns(): void {
+  if (existsSync(DATA)) return;
+  if (process.env.PODLESS_UPSTREAM) throw new Error(`PODLESS_UPSTREAM names ${DATA}, which does not exist.`);
+  process.stderr.write(
+    "These tests use stand-in CRDs that accept any field, and skip the cases that need upstream's own files.\n" +
+      "To check against the real schemas, set PODLESS_UPSTREAM as docs/internals/testing.md says.\n",
+  );
+}
 
 /** The path of upstream's own file or folder, such as "kargo/stages.crd.yaml", if it is here. Else the stand-in. */
 export function upstream<StandIn = undefined>(path: string, standIn?: StandIn): string | StandIn {

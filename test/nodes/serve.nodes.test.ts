@@ -6,10 +6,10 @@ import { eventually } from "../lab/eventually.ts";
 import { scratchFile } from "../lab/folders.ts";
 import { startHttpServer } from "../lab/http-server.ts";
 import { ref } from "../lab/kubernetes.ts";
-import { programPath } from "../lab/programs.ts";
 import { remoteWriteBody } from "../lab/remote-write.ts";
 import { type Serve, startServe } from "../peers/serve.ts";
 import { BUSYBOX, type Cluster, startCluster } from "./cluster.ts";
+import { deployPrometheus } from "./prometheus.ts";
 
 /** No DNS knows this name, so only the API server's service proxy leads there. */
 const PROMETHEUS = "http://prometheus.monitoring:9090";
@@ -20,7 +20,7 @@ let serve: Serve;
 beforeAll(async () => {
   kube = await startCluster({ namespaces: ["shop", "monitoring"] });
   await kube.patch(ref("v1", "Namespace", "shop"), { metadata: { labels: { "podless.dev/enabled": "true" } } });
-  await deployPrometheus();
+  await loadUsage(await deployPrometheus(kube));
   const podScaler = { mode: "enforce", history: "6h", prometheus: { address: PROMETHEUS } };
   const lab = { namespaces: ["shop"], egress: [PROMETHEUS], analysis: {}, podScaler };
   serve = await startServe(kube, { config: { clusters: { lab } } });
@@ -31,25 +31,8 @@ afterAll(async () => {
   await kube.stop();
 });
 
-/** A Prometheus in a pod, which has seen the Deployment shop/web use a quarter of a core. */
-async function deployPrometheus() {
-  const labels = { app: "prometheus" };
-  const flags = ["--config.file=/dev/null", "--storage.tsdb.path=/tmp", "--web.enable-remote-write-receiver"];
-  const container = { name: "server", image: BUSYBOX, command: ["/prometheus", ...flags] };
-  const { spec } = await kube.apply([
-    {
-      ...ref("v1", "Pod", "monitoring/prometheus"),
-      metadata: { namespace: "monitoring", name: "prometheus", labels },
-      spec: {
-        containers: [{ ...container, volumeMounts: [{ name: "program", mountPath: "/prometheus", readOnly: true }] }],
-        volumes: [{ name: "program", hostPath: { path: await programPath("prometheus") } }],
-      },
-    },
-    { ...ref("v1", "Service", "monitoring/prometheus"), spec: { selector: labels, ports: [{ port: 9090 }] } },
-  ]);
-  const url = `http://${spec.clusterIP}:9090`;
-  await eventually(async () => (await fetch(`${url}/-/ready`, { signal: AbortSignal.timeout(2000) })).ok);
-
+/** Has Prometheus know that the Deployment shop/web uses a quarter of a core. */
+async function loadUsage(url: string) {
   const use = { cpu: () => 0.25, memory: () => 200 * MI, from: Date.now() - HOUR, to: Date.now() - 10 * MINUTE };
   const body = remoteWriteBody(seriesOf({ pod: "web-0", owner: "ReplicaSet/web-6c9b4", ...use }));
   expect((await fetch(`${url}/api/v1/write`, { method: "POST", body })).status).toBe(204);

@@ -1,10 +1,10 @@
 import { readdirSync, readFileSync, existsSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { dirname, join, relative } from "node:path";
 import { describe, expect, it } from "vitest";
 import { parse } from "yaml";
-import { configSchema } from "../shared/config/config.ts";
-import { runCli } from "./lab/cli.ts";
-import { ROOT } from "./lab/folders.ts";
+import { configSchema } from "../../shared/config/config.ts";
+import { runCli } from "../lab/cli.ts";
+import { ROOT } from "../lab/folders.ts";
 
 const inDocs = readdirSync(join(ROOT, "docs"), { recursive: true, encoding: "utf8" }).flatMap((name) =>
   name.endsWith(".md") ? `docs/${name}` : [],
@@ -40,8 +40,9 @@ describe("the manual", () => {
     expect(broken.map(([link]) => link)).toEqual([]);
   });
 
-  it("is all in the README's table", () => {
-    expect(inDocs.filter((page) => !textOf("README.md").includes(`(${page})`))).toEqual([]);
+  it("is all in its table of contents", () => {
+    const unlisted = inDocs.filter((page) => !textOf("docs/README.md").includes(`(${relative("docs", page)})`));
+    expect(unlisted).toEqual(["docs/README.md"]);
   });
 
   it.each(blocksIn(["yaml"]).filter(({ code }) => /^clusters:/m.test(code)))(

@@ -1,10 +1,10 @@
 import { cpSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
-import { workflowText } from "../cli/commands/suggest/documents.ts";
-import { start } from "./lab/child.ts";
-import { ROOT, scratchFolder } from "./lab/folders.ts";
-import { lacks, programPath } from "./lab/programs.ts";
+import { workflowText } from "../../cli/commands/suggest/documents.ts";
+import { start } from "../lab/child.ts";
+import { ROOT, scratchFolder } from "../lab/folders.ts";
+import { lacks, programPath } from "../lab/programs.ts";
 
 const ACTIONLINT = { command: "actionlint", packages: ["actionlint", "shellcheck"] };
 
