@@ -1,7 +1,9 @@
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { build, type BuildOptions } from "esbuild";
+import { withoutGeneratedClient } from "./fast-start.ts";
 import { writeNotices } from "./notices.ts";
+import { thinSourceMap } from "./source-maps.ts";
 
 export const ROOT = join(import.meta.dirname, "../..");
 
@@ -20,7 +22,6 @@ export async function bundle(folder: string, options: BuildOptions): Promise<voi
     // The SDK's ES modules shrink when unused commands are dropped; its CommonJS build does not.
     mainFields: ["module", "main"],
     minify: true,
-    sourcemap: true,
     sourcesContent: false,
     // Bundled CommonJS still calls require() for Node's own modules.
     banner: {
@@ -29,8 +30,10 @@ export async function bundle(folder: string, options: BuildOptions): Promise<voi
     logLevel: "warning",
     ...options,
     metafile: true,
+    plugins: [withoutGeneratedClient, ...(options.plugins ?? [])],
     // The histogram library asks for this only to write protocol buffers, which we never have it do.
     external: ["protobufjs/minimal", ...(options.external ?? [])],
   });
   await writeNotices(metafile, ROOT, outdir);
+  for (const file of Object.keys(metafile.outputs)) if (file.endsWith(".map")) await thinSourceMap(join(ROOT, file));
 }

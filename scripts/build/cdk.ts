@@ -1,5 +1,5 @@
 import { writeFile } from "node:fs/promises";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { bundle, ROOT } from "./bundle.ts";
 
 const ENTRY = "infra/index.ts";
@@ -41,8 +41,20 @@ async function emitDeclarations(outDir: string): Promise<void> {
     names.map(({ text }) =>
       /^(\.|zod)/.test(text) ? ts.resolveModuleName(text, from, options, host) : { resolvedModule: undefined },
     );
-  const { diagnostics } = ts.createProgram([join(ROOT, ENTRY)], options, host).emit();
+  const emitted = new Map<string, string>();
+  const program = ts.createProgram([join(ROOT, ENTRY)], options, host);
+  const { diagnostics } = program.emit(undefined, (file, text) => emitted.set(resolve(file), text));
   if (diagnostics.length > 0) throw new Error(ts.formatDiagnostics(diagnostics, host));
+
+  // Most of the source is imported only by code, and no public type leads to it.
+  const declarationOf = (file: string): string => file.replace(/\.ts$/, ".d.ts");
+  const needed = new Set([declarationOf(join(outDir, ENTRY))]);
+  for (const file of needed) {
+    const text = emitted.get(file) ?? "";
+    ts.sys.writeFile(file, text);
+    for (const { fileName } of ts.preProcessFile(text).importedFiles)
+      if (fileName.startsWith(".")) needed.add(declarationOf(resolve(file, "..", fileName)));
+  }
   // Tells a user's compiler that these describe CommonJS, whatever the package's own type.
   await writeFile(join(outDir, "package.json"), JSON.stringify({ type: "commonjs" }));
 }

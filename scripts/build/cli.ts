@@ -19,7 +19,6 @@ function buildDashboard(): Promise<void> {
     platform: "browser",
     target: ["chrome123", "firefox128", "safari17.5"],
     splitting: false,
-    sourcemap: false,
     banner: {},
   });
 }

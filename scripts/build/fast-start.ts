@@ -50,3 +50,14 @@ export const transparentIndexes: Plugin = {
     }));
   },
 };
+
+/** Kubernetes' client library reads kubeconfigs for us. It does not say that its 700 generated files can be dropped. */
+export const withoutGeneratedClient: Plugin = {
+  name: "without-generated-client",
+  setup(build) {
+    build.onResolve({ filter: /^\..*\.js$/ }, ({ path, resolveDir }) => {
+      const file = join(resolveDir, path);
+      return /client-node.dist.gen./.test(file) ? { path: file, sideEffects: false } : undefined;
+    });
+  },
+};

@@ -11,6 +11,7 @@ export async function buildFunctions(): Promise<void> {
         outExtension: { ".js": ".mjs" },
         target: "node24",
         banner: {},
+        sourcemap: true,
         plugins: [builtinsOnDemand, oneFileAtStart(`functions/${name}/handler.ts`)],
       }),
     ),

@@ -62,7 +62,12 @@ const expandedSchema = z
       .describe(
         "Any keys of a cluster, which every cluster then has. A cluster's own mappings are merged into these, and its own lists and values replace them.",
       ),
-    clusters: z.record(dnsLabel, clusterSchema).default({}),
+    clusters: z
+      .record(dnsLabel, clusterSchema)
+      .default({})
+      .describe(
+        'The clusters, by a name of up to 63 lower-case letters, digits and "-". The next section has their keys.',
+      ),
   })
   .check(checkArgoClusters);
 

@@ -11,9 +11,10 @@ const maps = new Map<string, SourceMap | undefined>();
 export function sourceFrames(frames: string): string {
   return frames.replace(PLACE, (place, url: string, line: string, column: string) => {
     const origin = mapOf(url)?.findOrigin(Number(line), Number(column));
-    return origin && "fileName" in origin
-      ? `${origin.fileName.replace(/^(\.\.\/)+/, "")}:${origin.lineNumber}:${origin.columnNumber}`
-      : place;
+    if (!origin || !("fileName" in origin)) return place;
+    const file = origin.fileName.replace(/^(\.\.\/)+/, "");
+    // The shipped maps have no columns, and no lines for a library.
+    return file.includes("node_modules/") ? file : `${file}:${origin.lineNumber}`;
   });
 }
 

@@ -22,10 +22,10 @@ export async function startStep(inputs: Record<string, string>, { workspace = RO
     PATH: process.env.PATH,
     HOME: scratchFolder("home"),
     AWS_EC2_METADATA_DISABLED: "true",
+    ...env,
     GITHUB_WORKSPACE: workspace,
     RUNNER_TEMP: scratchFolder("runner"),
     ...files,
-    ...env,
   };
   return {
     main: start("env", [...given, node, join(action, runs.main)], { cwd: workspace, env: variables }),

@@ -4,6 +4,7 @@ import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { BAD, GOOD, startCheckout } from "../../examples/demo/checkout.ts";
+import { startStep } from "../action/runner.ts";
 import { start, succeed } from "../lab/child.ts";
 import { ROOT, scratchFolder } from "../lab/folders.ts";
 
@@ -46,5 +47,33 @@ async function tryInstalling(source: string) {
   console.log(`${source}: analyzes without the CDK, and synthesizes with it`);
 }
 
+/** GitHub checks an action out with nothing installed, beside a repository that has no package.json. */
+async function tryAction() {
+  const action = scratchFolder("action");
+  await succeed("git", ["clone", "--quiet", ROOT, action]);
+  const checkout = await startCheckout(BAD);
+  const inputs = { command: "analyze checkout.yaml", args: `url=${checkout.url}` };
+  const step = await startStep(inputs, { action, workspace: join(ROOT, "examples/analysis"), env: process.env });
+  const { code, stdout } = await step.main.exited;
+  await checkout.stop();
+  assert.deepEqual([code, step.outputs().verdict], [1, "Failed"], stdout);
+  console.log("The GitHub Action builds podless, and catches a bad release");
+}
+
+/** The two commands of the first guide that `npm test` cannot run, since they install packages and take fixed ports. */
+async function tryFirstGuide() {
+  const [clone, prefix] = [scratchFolder("clone"), scratchFolder("prefix")];
+  await succeed("git", ["clone", "--quiet", ROOT, clone]);
+  await succeed("sh", ["-c", "npm ci && npm link"], { cwd: clone, env: { ...process.env, npm_config_prefix: prefix } });
+  assert.match(await succeed(join(prefix, "bin/podless"), ["--help"]), /^Usage: podless/);
+  const shop = start("npm", ["run", "--silent", "shop"], { cwd: clone, env: process.env });
+  await shop.printed(/checkout v3.*\n/);
+  await shop.stop("SIGTERM");
+  assert.ok(readFileSync(join(ROOT, "docs/guides/first-gate.md"), "utf8").includes(shop.output.stdout));
+  console.log("The first guide installs podless, and starts the shop");
+}
+
+await tryFirstGuide();
+await tryAction();
 await tryInstalling(await packed());
 await tryInstalling(`git+${pathToFileURL(ROOT).href}`);

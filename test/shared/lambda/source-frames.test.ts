@@ -2,6 +2,7 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { build } from "esbuild";
 import { expect, it } from "vitest";
+import { thinSourceMap } from "../../../scripts/build/source-maps.ts";
 import { sourceFrames } from "../../../shared/lambda/source-frames.ts";
 import { errorFields } from "../../../shared/base/log.ts";
 import { start } from "../../lab/child.ts";
@@ -11,9 +12,10 @@ it("names the source's line for a frame in a minified bundle, and leaves other f
   const source = scratchFile("bug.ts", "function step(run: any) {\n\n  return run.spec.metrics;\n}\nstep({});\n");
   const outfile = join(scratchFolder(), "bundle.mjs");
   await build({ entryPoints: [source], outfile, bundle: true, minify: true, sourcemap: true });
+  await thinSourceMap(`${outfile}.map`);
   const { stderr } = await start(process.execPath, [outfile]).exited;
   expect(stderr).toContain(`${pathToFileURL(outfile).href}:1:`);
-  expect(sourceFrames(stderr)).toMatch(/at .*bug\.ts:3:\d+\)\n.*bug\.ts:5:1\n/);
+  expect(sourceFrames(stderr)).toMatch(/at .*bug\.ts:3\)\n.*bug\.ts:5\n/);
   expect(sourceFrames("at f (file:///gone.mjs:1:2)")).toBe("at f (file:///gone.mjs:1:2)");
 });
 
