@@ -133,6 +133,6 @@ function refusalOf({ method, path }: ApiRequest, { status, body }: WebResponse):
   if (status === 400 && Array.isArray(problems)) return new InvalidInput(problems as Problem[]);
   if ([400, 404, 409, 413].includes(status)) return new InvalidInput(reason);
   if (status === 403)
-    return new Error(`${method} ${path} was refused: ${reason}. Has your AWS identity been granted this path?`);
+    return new Error(`${method} ${path} was refused: ${reason}. Does your AWS identity have a grant for this request?`);
   return new Error(`${method} ${path} failed: ${reason}`);
 }

@@ -33,7 +33,7 @@ export type RunOptions = SessionOptions & OutputOptions & ReportOptions;
 export function withConfigOptions(command: Command): Command {
   return command
     .addOption(configOption())
-    .option("--cluster <name>", "one of the configuration's clusters", single)
+    .option("--cluster <name>", "which of the configuration's clusters to use", single)
     .option("--context <name>", "the kubeconfig context to use", single)
     .option("--kubeconfig <file>", "the kubeconfig to use, in place of KUBECONFIG");
 }
@@ -86,11 +86,11 @@ export function configOption(): Option {
 }
 
 export function urlOption(): Option {
-  return new Option("--url <url>", "a deployed stack, or a podless serve").env("PODLESS_URL");
+  return new Option("--url <url>", "the address of a deployed stack, or of podless serve").env("PODLESS_URL");
 }
 
 export function outputOption(): Option {
-  return new Option("-o, --output <format>", "print the result as data").choices(["json", "yaml"]);
+  return new Option("-o, --output <format>", "print the result as JSON or YAML").choices(["json", "yaml"]);
 }
 
 export function portOption(port: number): Option {

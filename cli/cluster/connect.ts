@@ -42,7 +42,7 @@ export function connectLocal(config: Config, { env, context, cluster: chosen }: 
       }
       throw new InvalidInput(
         kubeconfig
-          ? `no context is known to be this cluster. Pass --context, or set clusters.${name}.kubeconfig.context`
+          ? `podless cannot tell which kubeconfig context is this cluster. Pass --context, or set clusters.${name}.kubeconfig.context`
           : "there is no kubeconfig. Set KUBECONFIG, or create ~/.kube/config",
       );
     },

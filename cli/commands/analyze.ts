@@ -26,12 +26,12 @@ export function analyzeCommand(): Command {
   const command = new Command("analyze")
     .description("Run AnalysisTemplates, or an AnalysisRun, to a verdict")
     .argument("[files...]", 'YAML or JSON, with any Secrets that it needs; "-" is standard input')
-    .option("-f, --filename <file>", "the same, as kubectl takes it", repeated)
+    .option("-f, --filename <file>", "another way to name a file, as with kubectl; may be repeated", repeated)
     .option("--template <name>", "run this template, from the files or else the cluster; may be repeated", repeated)
     .option("--arg <name=value>", "an argument's value; may be repeated", argument)
-    .option("--timeout <duration>", "stop after this long, which never passes", duration)
+    .option("--timeout <duration>", "stop the run after this long, as Inconclusive", duration)
     .option("--at <time>", "replay against history, as if started then: 2026-12-01T14:00Z", pastTime)
-    .option("--since <duration>", "backtest: replay starts over this long, up to --at or now", duration)
+    .option("--since <duration>", "backtest: replay it again and again over this much history, such as 7d", duration)
     .option("--every <duration>", "the time between a backtest's starts (default: one that leaves no gap)", duration);
   return withRunOptions(command).action(analyze);
 }
@@ -58,7 +58,7 @@ async function analyze(positional: readonly string[], options: Options): Promise
 
 /** A replay stores nothing, so there is nothing for a stack to do. */
 async function replay(files: Files, { url, ...options }: Options): Promise<void> {
-  if (options.notify) throw new InvalidInput("a replay is about the past, so it cannot --notify");
+  if (options.notify) throw new InvalidInput("--notify cannot be used with a replay, which judges the past");
   if (url) note(`A replay runs here, with your own credentials, and not at ${url}.`);
   const access = localAccess(await readConfiguration(options), options);
   const analysis = await chooseAnalysis(files, options, access);

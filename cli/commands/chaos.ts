@@ -34,20 +34,20 @@ export function chaosCommand(): Command {
   return new Command("chaos")
     .description("See, start and halt drills")
     .addCommand(
-      direct("plan", "Show each group, whether it could be hit now and how often, and what would not survive")
+      direct("plan", "Show when each group would have a drill, and which workloads would not survive one")
         .addOption(outputOption())
         .action(plan),
     )
     .addCommand(
       withVerdictOptions(command("run", "Start a drill now, under the same checks as the schedule's"))
-        .argument("<group>", "a group, as the plan names it")
+        .argument("<group>", "a group's name, as podless chaos plan lists it")
         .option("-y, --yes", "do not ask before taking anything")
         .option("--node <name>", "take this node of the group")
         .option("-l, --selector <labels>", "take a node with these labels")
         .option("--zone <name>", "take a node in this zone")
         .option("--workload <namespace/type/name>", "take a node that hosts this workload")
         .option("--dry-run", "make the checks and choose a victim, but touch nothing")
-        .option("--timeout <duration>", "stop after this long, which never passes", duration)
+        .option("--timeout <duration>", "stop the run after this long, as Inconclusive", duration)
         .addOption(urlOption())
         .addOption(outputOption())
         .action(runDrill),
@@ -55,7 +55,7 @@ export function chaosCommand(): Command {
     .addCommand(
       direct("pause", "Call off the drill under way, and start no other")
         .option("--all", "in every configured cluster that has chaos on")
-        .option("--reason <text>", "for whoever finds it paused")
+        .option("--reason <text>", "why, for whoever finds the drills paused")
         .action(pauseChaos),
     )
     .addCommand(

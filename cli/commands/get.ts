@@ -12,7 +12,7 @@ import { viewOf } from "../views/views.ts";
 
 export function getCommand(): Command {
   return withReportOptions(withFilterOptions(new Command("get")))
-    .description("Show a run, and exit by its phase")
+    .description("Show a run, and exit with the code of its verdict")
     .argument("<id>", "a run's id, or a name or a service for its newest run")
     .action(get);
 }

@@ -51,8 +51,8 @@ async function health(stage: string | undefined, options: HealthOptions): Promis
     throw new InvalidInput(`--image and --stable-for are for a workload, such as deployment/${stage ?? "NAME"}`);
   const spec = specOf(stage, options);
   if (options.filename) {
-    if (options.notify) throw new InvalidInput("saved objects are no news, so -f cannot --notify");
-    if (spec.wait !== undefined) throw new InvalidInput("saved objects do not change, so -f cannot wait");
+    if (options.notify) throw new InvalidInput("--notify cannot be used with -f, which judges saved objects");
+    if (spec.wait !== undefined) throw new InvalidInput("there is nothing to wait for with -f, since saved objects do not change");
     return (await import("./health/saved.ts")).judgeSaved(options.filename, spec, options);
   }
   const name = spec.stage ?? spec.app;

@@ -21,7 +21,7 @@ interface Options {
 export function lintCommand(): Command {
   return new Command("lint")
     .description(
-      "Find faults in analyses, in the Rollouts, Stages and Verifications that run them, and in podless.yaml",
+      "Find mistakes in analyses, in the Rollouts, Stages and Verifications that run them, and in podless.yaml",
     )
     .argument("<paths...>", 'files, or folders to search, with their charts and overlays; "-" is standard input')
     .option("--strict", "fail on warnings too")

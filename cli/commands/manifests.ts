@@ -20,7 +20,7 @@ interface Options extends ConfigOptions, OutputOptions {
 export function manifestsCommand(): Command {
   return withConfigOptions(new Command("manifests"))
     .description("Print the RBAC and webhooks that a cluster needs, for kubectl apply")
-    .argument("[cluster]", "one of the configuration's clusters")
+    .argument("[cluster]", "which of the configuration's clusters to use")
     .addOption(new Option("--only <part>", "rbac holds no token and needs no stack").choices(PARTS))
     .addOption(urlOption())
     .option("--hook-url <url>", "the API as the cluster reaches it, if that is not --url")

@@ -25,7 +25,7 @@ export function recommendCommand(): Command {
   return command
     .addOption(new Option("--only <fit>", "only what is under- or over-sized").choices(Object.keys(ONLY)))
     .option("--refresh", "with --url: have the newest use read first")
-    .addOption(new Option("-o, --output <format>", "print the result as data").choices(["json", "yaml", "csv"]))
+    .addOption(new Option("-o, --output <format>", "print the result as JSON or YAML").choices(["json", "yaml", "csv"]))
     .action(recommend);
 }
 

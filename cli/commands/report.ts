@@ -20,7 +20,7 @@ export function reportCommand(): Command {
     .option("--cluster <name>", "only this cluster")
     .addOption(urlOption())
     .addOption(
-      new Option("-o, --output <format>", "print it as data, or as a document").choices([
+      new Option("-o, --output <format>", "print the report in this format").choices([
         "json",
         "yaml",
         "markdown",

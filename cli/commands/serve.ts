@@ -27,10 +27,10 @@ const standardOutput: Publisher = {
 
 export function serveCommand(): Command {
   return withConfigOptions(new Command("serve"))
-    .description("Run the whole service in one process, on loopback")
+    .description("Run the whole service on this machine, until Ctrl-C")
     .addOption(portOption(8700))
     .option("--data <folder>", "where runs are kept", ".podless")
-    .addOption(new Option("--resync <seconds>", "how often to list what has opted in").choices(RESYNCS).default("60"))
+    .addOption(new Option("--resync <seconds>", "how often to list the labelled objects, for a login that may not watch them").choices(RESYNCS).default("60"))
     .action(serveUntilInterrupted);
 }
 

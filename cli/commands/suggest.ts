@@ -42,11 +42,11 @@ export function suggestCommand(): Command {
     .description("Write an AnalysisTemplate from a workload's own history in Prometheus, and backtest it")
     .argument("<workload>", `TYPE/NAME, where the type is one of ${POD_CONTROLLER_TYPES.join(", ")}`)
     .option("-n, --namespace <name>", "the workload's namespace", single)
-    .option("--prometheus <url>", "its address (default: the one that is found in the cluster)", single)
+    .option("--prometheus <url>", "Prometheus's address (default: the one that is found in the cluster)", single)
     .option("--header <name=value>", "send this header to Prometheus; may be repeated", header)
     .option("--label <name=value>", "use only series with this label, such as a cluster's; may be repeated", label)
     .option("--since <duration>", "how much history to learn from", duration, "7d")
-    .option("--at <time>", "where that history ends, in place of now: 2026-12-01T14:00Z", pastTime)
+    .option("--at <time>", "the end of that history (default: now): 2026-12-01T14:00Z", pastTime)
     .addOption(
       new Option("--source <name>", "whose request metrics to use (default: the first that is found)").choices(
         Object.keys(REQUEST_SOURCES),
@@ -55,7 +55,7 @@ export function suggestCommand(): Command {
     .option("--service <name>", "the name of its Service, HTTPRoute or OpenTelemetry service, if that differs", single)
     .option("--canary", "for a Rollout: measure only its new pods, and compare them with the stable ones")
     .addOption(
-      new Option("--print <what>", "the template, a Verification with it, or a GitHub workflow that runs that")
+      new Option("--print <what>", "what to print: the template, a Verification around it, or a GitHub workflow")
         .choices(["template", "verification", "workflow"])
         .default("template"),
     );
@@ -160,7 +160,7 @@ async function learn(
 async function addressesIn(access: LocalAccess, { cluster }: Placement): Promise<string[]> {
   const remedy = "Give its address with --prometheus";
   if (cluster === NONE)
-    throw new InvalidInput(`there is no one cluster to find Prometheus in. ${remedy}, or use --cluster`);
+    throw new InvalidInput(`podless cannot tell in which cluster to look for Prometheus. ${remedy}, or use --cluster`);
   const found = await findPrometheus(await access.cluster(cluster));
   if (found.length === 0)
     throw new InvalidInput(`no Service in cluster "${cluster}" looks like a Prometheus. ${remedy}`);

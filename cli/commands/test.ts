@@ -58,7 +58,7 @@ export function testCommand(): Command {
         "configmap",
       ]),
     )
-    .option("--storage-namespace <name>", "the namespace of its storage, where Flux keeps that elsewhere")
+    .option("--storage-namespace <name>", "the namespace that the release is stored in, if that is not where it runs")
     .addOption(
       new Option("--allow-kind <kind>", "let hooks be of this kind too; may be repeated")
         .argParser(kinds)

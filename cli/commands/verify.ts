@@ -35,9 +35,9 @@ export function verifyCommand(): Command {
   const command = new Command("verify")
     .description("Run a Verification: health, Helm tests, analysis and drills, to one verdict")
     .argument("[files...]", 'a Verification, with any templates and Secrets that it needs; "-" is standard input')
-    .option("-f, --filename <file>", "the same, as kubectl takes it", repeated)
+    .option("-f, --filename <file>", "another way to name a file, as with kubectl; may be repeated", repeated)
     .option("--arg <name=value>", "an argument's value; may be repeated", argument)
-    .option("--timeout <duration>", "stop after this long, which never passes", duration)
+    .option("--timeout <duration>", "stop the run after this long, as Inconclusive", duration)
     .option("--rollback", "if it fails, carry out its onFailure.rollback, which is otherwise a dry run")
     .option("--store-manifests", "with --url: agree that rendered test hooks are stored with the run");
   withRunOptions(command);

@@ -19,7 +19,7 @@ export function rollbackLines(rollback: RollbackResult): string[] {
 function revertLines(rollback: RollbackResult | undefined): string[] {
   const { repository, path, commit, goodCommit, chart } = rollback?.revert ?? {};
   const where = [repository && ` in ${repository}`, path && `, under ${path}`].filter(Boolean).join("");
-  if (commit) return [plain(`To mend Git, revert ${goodCommit ? `${goodCommit}..` : ""}${commit}${where}`)];
+  if (commit) return [plain(`To correct Git, revert ${goodCommit ? `${goodCommit}..` : ""}${commit}${where}`)];
   const isChartChanged = chart && chart.version !== chart.goodVersion;
-  return isChartChanged ? [plain(`To mend Git, set the chart ${chart.name} back to ${chart.goodVersion}`)] : [];
+  return isChartChanged ? [plain(`To correct Git, set the chart ${chart.name} back to ${chart.goodVersion}`)] : [];
 }

@@ -51,7 +51,10 @@ export const transparentIndexes: Plugin = {
   },
 };
 
-/** Kubernetes' client library reads kubeconfigs for us. It does not say that its 700 generated files can be dropped. */
+/**
+ * Kubernetes' client library only reads kubeconfigs for us. That would bring in its 700 generated files and its own
+ * `fetch`, of which we call nothing.
+ */
 export const withoutGeneratedClient: Plugin = {
   name: "without-generated-client",
   setup(build) {
@@ -59,5 +62,8 @@ export const withoutGeneratedClient: Plugin = {
       const file = join(resolveDir, path);
       return /client-node.dist.gen./.test(file) ? { path: file, sideEffects: false } : undefined;
     });
+    build.onLoad({ filter: /node_modules.node-fetch./ }, () => ({
+      contents: "export class Headers {}; export default undefined;",
+    }));
   },
 };

@@ -32,7 +32,7 @@ export function resumeChaos(options: Options & { readonly unlock?: boolean }): P
   return inEachCluster("Resuming", options, async (cluster) => {
     const { before, after, uncordoned } = await resume(cluster, { unlock: options.unlock === true }, Date.now());
     if (after.paused !== undefined)
-      throw new Error(`cluster "${cluster.name}" has just been paused anew (${after.paused})`);
+      throw new Error(`cluster "${cluster.name}" has just been paused again (${after.paused})`);
     return [
       before.paused === undefined ? "was not paused" : `resumed, after a pause (${before.paused})`,
       ...uncordoned.map((node) => `uncordoned node ${node}`),

@@ -106,7 +106,7 @@ async function findingsOf(object: PlacedObject, surroundings: Surroundings): Pro
 }
 
 function unreadable(problem: Problem & { position: Position }): Located {
-  return { ...problem, rule: "unreadable", remedy: "Mend the file, or leave it out with --exclude." };
+  return { ...problem, rule: "unreadable", remedy: "Correct the file, or leave it out with --exclude." };
 }
 
 function invalidConfig(problem: Problem & { position: Position }): Located {
