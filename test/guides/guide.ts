@@ -53,10 +53,6 @@ export function openGuide(name: string, setting: Setting = {}) {
   });
 
   function compare(printed: string, shown: string, what: string) {
-      "/tmp/w/g-" + name + ".txt",
-      /^x$/.test(shown.trim()) ? "$ " + what + "\n" + printed + "\n" : "",
-    );
-    if (/^x$/.test(shown.trim())) return;
     const plain = (text: string) =>
       [...varies, ...VARIES]
         .reduce((each, pattern) => each.replace(pattern, "~"), text)
