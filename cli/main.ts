@@ -3,7 +3,7 @@ import { Command, CommanderError } from "commander";
 import manifest from "../package.json" with { type: "json" };
 import { InvalidInput, messageOf, problemText } from "../shared/base/errors.ts";
 import { InvalidFile, locatedText } from "../shared/manifests/located.ts";
-import { COMMANDS } from "./commands/commands.ts";
+import { COMMANDS, HEADINGS } from "./commands/commands.ts";
 import { EXIT, exitCode, type ExitCode } from "./exit.ts";
 import { flushOutput, note } from "./terminal/output.ts";
 import { isRunId } from "../shared/kinds/run.ts";
@@ -18,7 +18,9 @@ async function main(args: readonly string[]): Promise<ExitCode> {
   const program = new Command("podless").description(manifest.description).version(manifest.version);
   // Only help needs them all.
   const named = Object.entries(COMMANDS).find(([name]) => name === args[0]);
-  for (const load of named ? [named[1]] : Object.values(COMMANDS)) program.addCommand(await load());
+  for (const [name, load] of named ? [named] : Object.entries(COMMANDS))
+    program.commandsGroup(HEADINGS[name] ?? program.commandsGroup()).addCommand(await load());
+  program.helpCommand(true);
   await throwingOnExit(program).parseAsync(args, { from: "user" });
   return exitCode();
 }

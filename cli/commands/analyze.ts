@@ -42,7 +42,8 @@ async function analyze(positional: readonly string[], options: Options): Promise
   const files = sortDocuments(await readDocuments(paths, ANALYSES_AND_SECRETS));
   if (files.runs.length + files.templates.length === 0 && !options.template) throw noAnalysisIn(paths);
 
-  if (options.every !== undefined && options.since === undefined) throw new InvalidInput("--every goes with --since");
+  if (options.every !== undefined && options.since === undefined)
+    throw new InvalidInput("--every spaces the starts of a backtest, so it needs --since");
   if (options.at !== undefined || options.since !== undefined) return replay(files, options);
 
   await withSession(options, { secrets: files.secrets }, async (session) => {

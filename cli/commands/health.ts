@@ -52,7 +52,8 @@ async function health(stage: string | undefined, options: HealthOptions): Promis
   const spec = specOf(stage, options);
   if (options.filename) {
     if (options.notify) throw new InvalidInput("--notify cannot be used with -f, which judges saved objects");
-    if (spec.wait !== undefined) throw new InvalidInput("there is nothing to wait for with -f, since saved objects do not change");
+    if (spec.wait !== undefined)
+      throw new InvalidInput("there is nothing to wait for with -f, since saved objects do not change");
     return (await import("./health/saved.ts")).judgeSaved(options.filename, spec, options);
   }
   const name = spec.stage ?? spec.app;

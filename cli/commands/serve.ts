@@ -30,7 +30,11 @@ export function serveCommand(): Command {
     .description("Run the whole service on this machine, until Ctrl-C")
     .addOption(portOption(8700))
     .option("--data <folder>", "where runs are kept", ".podless")
-    .addOption(new Option("--resync <seconds>", "how often to list the labelled objects, for a login that may not watch them").choices(RESYNCS).default("60"))
+    .addOption(
+      new Option("--resync <seconds>", "how often to list the labelled objects, for a login that may not watch them")
+        .choices(RESYNCS)
+        .default("60"),
+    )
     .action(serveUntilInterrupted);
 }
 

@@ -49,7 +49,9 @@ export function verifyCommand(): Command {
 async function verify(positional: readonly string[], { cluster: named = [], ...options }: Options): Promise<void> {
   const clusters = [...new Set(named)];
   if (clusters.length > 1 && options.context !== undefined)
-    throw new InvalidInput("--context is one cluster's. With several, set kubeconfig.context in the configuration");
+    throw new InvalidInput(
+      "--context cannot be used with several clusters. Set each one's kubeconfig.context in the configuration",
+    );
   const { written, secrets } = await readVerification([...positional, ...(options.filename ?? [])], options.arg ?? []);
   if (options.url && !options.storeManifests && listSteps(written.spec).some(({ step }) => step.helmTest?.manifests)) {
     throw new InvalidInput(

@@ -57,7 +57,7 @@ describe.skipIf(lacks("prometheus"))("a replay against a real Prometheus", () =>
     [{ provider: { web: { url: "http://127.0.0.1" } } }, ["--since", "1h"], "the web provider cannot be asked"],
     [{ count: null }, ["--since", "1h"], "with --timeout"],
     [{}, ["--since", "30d", "--every", "1s"], "the limit is 50000"],
-    [{}, ["--every", "1h"], "--every goes with --since"],
+    [{}, ["--every", "1h"], "--every spaces the starts of a backtest, so it needs --since"],
     [{}, ["--at", "2020-12-01 14:00"], "a date, a time and a zone"],
     [{}, ["--at", "2999-12-01T14:00Z"], "in the past"],
   ])("refuses %j with %j", async (fields, flags, message) => {
