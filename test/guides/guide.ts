@@ -24,12 +24,12 @@ interface Setting {
 
 type Step = { file: string; text: string } | { command: string; shown: string };
 
-/** A time of day, a duration, a generated id, and the end of a pod's name. */
+/** The end of a pod's name, a time of day, a duration, and a generated id. */
 const VARIES = [
+  /-[bcdf4-9]{6,10}(-[a-z0-9]{5})?\b/g,
   /\d{4}-\d\d-\d\dT[\d:.]+Z/g,
   /\b(\d+h)?(\d+m)?\d+(\.\d+)?m?s\b|\b\d+m(?= |$)/gm,
   /\b[0-9a-f]{12,}\b/g,
-  /-[bcdf4-9]{6,10}(-[a-z0-9]{5})?\b/g,
 ];
 /** A reader runs these again until the cluster has caught up. */
 const READS = /^(kubectl( -n \S+)? get|podless (get|list|status))\b/;
