@@ -3,10 +3,12 @@ import { MINUTE } from "../../shared/base/time.ts";
 import type { ConnectWatchable } from "../../shared/controller/connect.ts";
 import type { ObjectName, Resource } from "../../shared/kubernetes/cluster.ts";
 
+const MAX_VERSIONS = 8;
+
 /** Tells a watch which changes are only this process's own writes of a status, which need no second look. */
 export class OwnWrites {
-  /** For each object, the version that its last such write gave it. */
-  readonly #versions = new TtlCache<Promise<string | undefined>>(Date.now);
+  /** For each object, the versions that its last few such writes gave it. A busy server's watch lags. */
+  readonly #versions = new TtlCache<Promise<string | undefined>[]>(Date.now);
 
   /** The same clusters, with their writes noted. */
   noting(connect: ConnectWatchable): ConnectWatchable {
@@ -17,7 +19,8 @@ export class OwnWrites {
         const patched = send(resource, object, patch, options);
         if (isStatusOnly(patch)) {
           const version = patched.then(({ metadata }) => metadata.resourceVersion).catch(() => undefined);
-          this.#versions.set(keyOf(name, resource, object), version, MINUTE);
+          const key = keyOf(name, resource, object);
+          this.#versions.set(key, [...(this.#versions.get(key) ?? []), version].slice(-MAX_VERSIONS), MINUTE);
         }
         return patched;
       };
@@ -27,7 +30,9 @@ export class OwnWrites {
 
   /** A watch may hear of a write before the writer does, so this waits for a write that is under way. */
   async made(cluster: string, resource: Resource, object: ObjectName, version: string | undefined): Promise<boolean> {
-    return version !== undefined && (await this.#versions.get(keyOf(cluster, resource, object))) === version;
+    if (version === undefined) return false;
+    for (const own of this.#versions.get(keyOf(cluster, resource, object)) ?? []) if ((await own) === version) return true;
+    return false;
   }
 }
 

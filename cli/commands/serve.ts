@@ -1,4 +1,5 @@
 import { resolve } from "node:path";
+import { setFlagsFromString } from "node:v8";
 import { Command, Option } from "commander";
 import type { Publisher } from "../../shared/engine/ports.ts";
 import { withFetchedMatches } from "../cluster/namespaces.ts";
@@ -39,6 +40,8 @@ export function serveCommand(): Command {
 }
 
 async function serveUntilInterrupted(options: ServeOptions): Promise<void> {
+  // V8 sizes its heap by the machine's memory, and would let garbage take several times what the runs do.
+  setFlagsFromString("--heap-growing-percent=30 --semi-space-growth-factor=1");
   const configuration = await readWrittenConfiguration(options);
   const only = options.cluster === undefined ? undefined : chosenCluster(configuration, options);
   const clusters = Object.entries(configuration.config.clusters).filter(

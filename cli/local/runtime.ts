@@ -15,8 +15,8 @@ import { dynamoStore } from "../../shared/lambda/dynamo-store.ts";
 import type { Database } from "./database.ts";
 import { timerQueue } from "./timer-queue.ts";
 
-/** The same least delay as on Lambda, or a run that wakes itself at once would take a whole core. */
-const MIN_WAKE_GAP = SECOND;
+/** The gap is Lambda's least delay. Without it a run that wakes itself at once would take a whole core. */
+const SERVING_PACE = { minWakeGapMs: SECOND, resolutionMs: SECOND / 4 };
 
 export interface EmbeddedOptions extends Pick<Runtime, "config" | "connect" | "log" | "publisher"> {
   readonly environment: Environment;
@@ -34,7 +34,7 @@ export function embeddedRuntime(
   { environment, onWrite, ...given }: EmbeddedOptions,
 ): EmbeddedRuntime {
   const { table } = database;
-  const workQueue = timerQueue(deliver, given.log, environment.ephemeral ? 0 : MIN_WAKE_GAP);
+  const workQueue = timerQueue(deliver, given.log, environment.ephemeral ? {} : SERVING_PACE);
   const runtime: Runtime = {
     ...given,
     store: observed(dynamoStore(table), onWrite),

@@ -28,8 +28,15 @@ interface Delivering {
   readonly done: Promise<void>;
 }
 
-/** Timers in the place of SQS and Scheduler. Two wakes of one run are at least `minWakeGapMs` apart. */
-export function timerQueue(deliver: Deliver, log: Log, minWakeGapMs = 0): TimerQueue {
+interface Pace {
+  /** The least time between two wakes of one run. */
+  readonly minWakeGapMs?: number;
+  /** Waits end on a multiple of this. Steps that run together share a sync of the disk, and take much less CPU. */
+  readonly resolutionMs?: number;
+}
+
+/** Timers in the place of SQS and Scheduler. */
+export function timerQueue(deliver: Deliver, log: Log, { minWakeGapMs = 0, resolutionMs = 1 }: Pace = {}): TimerQueue {
   const timers = new Set<NodeJS.Timeout>();
   const underWay = new Set<Promise<void>>();
   const lastByRun = new Map<string, Delivering>();
@@ -74,7 +81,8 @@ export function timerQueue(deliver: Deliver, log: Log, minWakeGapMs = 0): TimerQ
   function send(kind: string, message: Message, instant = 0): Promise<void> {
     const sender = message.type === "wake" ? lastByRun.get(message.id) : undefined;
     const notBefore = sender?.message.type === "wake" ? sender.since + minWakeGapMs : 0;
-    at(Math.max(instant, notBefore), () => begin(kind, message, 1));
+    const due = Math.max(instant, notBefore);
+    at(due > Date.now() ? Math.ceil(due / resolutionMs) * resolutionMs : due, () => begin(kind, message, 1));
     return Promise.resolve();
   }
 

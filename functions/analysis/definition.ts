@@ -19,6 +19,7 @@ export const analysisDefinition: Definition = {
   name: "analysis",
   timeoutSeconds: 120,
   memoryMb: 512,
+  slowQueue: true,
   reconciles: analysisRunKind,
   enabled: (cluster) => cluster.analysis !== undefined,
   findsRunsByName: true,

@@ -66,6 +66,8 @@ export async function measureAll(
 
   takeDue(false);
   const goesOn = (): boolean => !signal.aborted && !hasUnsuccessfulMetric(status) && context.now() < deadline;
+  // A lone metric has no other to keep on time.
+  if (plans.length === 1) await Promise.all(waiting.values());
   while (waiting.size > 0) {
     const wait = Math.max(SLOW, Math.min(MEASUREMENT_TIMEOUT, ...plans.map((plan) => dueAt(plan) - context.now())));
     const pause = new AbortController();

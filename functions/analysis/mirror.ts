@@ -78,6 +78,7 @@ async function mirrorAndAnnounce(
     isOurs(latest, claimant) && statusDigest(latest) === news
       ? { metadata: { annotations: { [ANNOUNCED_ANNOTATION]: news } } }
       : undefined,
+    object,
   );
   // If anyone else has written it meanwhile, it may show another status.
   const isOnlyOurs =

@@ -2,7 +2,7 @@ import * as z from "zod";
 import { InvalidInput, pathText, type Path } from "../../shared/base/errors.ts";
 import { isObject, truncateBytes } from "../../shared/base/json.ts";
 import { truncate } from "../../shared/base/text.ts";
-import { kubernetesTimestamp, SECOND, type Instant } from "../../shared/base/time.ts";
+import { SECOND, type Instant } from "../../shared/base/time.ts";
 import { rivalOf, type Claimant } from "../../shared/controller/claim.ts";
 import { isOptedIn, runForObject } from "../../shared/controller/ownership.ts";
 import { checkAnnotationNames } from "../../shared/kinds/analysis-run/annotations.ts";
@@ -146,9 +146,11 @@ export function statusPatch(status: AnalysisStatus, object: KubernetesObject): o
   return { status: replacementPatch(object.status, inArgoFormat(status)) };
 }
 
+const FRACTION = /\.\d+/;
+
 /** Times are cut to whole seconds. Argo would do that whenever it updates the object, and the two would never agree. */
 export function inArgoFormat(status: AnalysisStatus): AnalysisStatus {
-  const whole = (time?: string): string | undefined => time && kubernetesTimestamp(Date.parse(time));
+  const whole = (time?: string): string | undefined => time?.replace(FRACTION, "");
   return {
     ...status,
     startedAt: whole(status.startedAt),
@@ -159,7 +161,7 @@ export function inArgoFormat(status: AnalysisStatus): AnalysisStatus {
       measurements: result.measurements.map(
         ({ reason: _reason, noData: _noData, compared: _compared, ...measurement }) => ({
           ...measurement,
-          startedAt: kubernetesTimestamp(Date.parse(measurement.startedAt)),
+          startedAt: measurement.startedAt.replace(FRACTION, ""),
           finishedAt: whole(measurement.finishedAt),
           resumeAt: whole(measurement.resumeAt),
         }),

@@ -94,6 +94,7 @@ export class PodlessFunction extends Construct {
         role: this.role,
         timeoutSeconds: definition.timeoutSeconds,
         batchSize: definition.batchSize,
+        slowQueue: definition.slowQueue,
         maxConcurrency: this.tuning.maxConcurrency,
       });
     this.tell("PODLESS_CONFIG", CONFIG_PATH);

@@ -11,6 +11,7 @@ interface InboxProps {
   readonly role: Role;
   readonly timeoutSeconds: number;
   readonly batchSize?: number;
+  readonly slowQueue?: boolean;
   readonly maxConcurrency?: number;
 }
 
@@ -18,34 +19,40 @@ interface InboxProps {
 export class Inbox extends Construct {
   readonly kind: string;
   readonly queue: Queue;
+  /** For the steps that wait for a slow host. It has as many instances again. */
+  readonly slowQueue?: Queue;
   readonly deadLetters: Queue;
 
   constructor(
     scope: Construct,
     id: string,
-    { kind, target, role, timeoutSeconds, batchSize = 10, maxConcurrency = 20 }: InboxProps,
+    { kind, target, role, timeoutSeconds, batchSize = 10, slowQueue, maxConcurrency = 20 }: InboxProps,
   ) {
     super(scope, id);
     this.kind = kind;
     this.deadLetters = guardedQueue(this, "DeadLetters", { retentionPeriod: Duration.days(14) });
-    this.queue = guardedQueue(this, "Queue", {
-      // Leaves Lambda time to try a throttled batch again before the messages reappear.
-      visibilityTimeout: Duration.seconds(6 * timeoutSeconds),
-      deadLetterQueue: { queue: this.deadLetters, maxReceiveCount: 5 },
-    });
-
-    allow(role, {
-      actions: ["sqs:DeleteMessage", "sqs:GetQueueAttributes", "sqs:ReceiveMessage"],
-      resources: [this.queue.queueArn],
-    });
-    new EventSourceMapping(this, "Mapping", {
-      target,
-      eventSourceArn: this.queue.queueArn,
-      batchSize,
-      reportBatchItemFailures: true,
-      // Reserved concurrency would throttle messages into the dead-letter queue, and a new account has none to spare.
-      maxConcurrency,
-    });
+    const consumedQueue = (prefix: string): Queue => {
+      const queue = guardedQueue(this, `${prefix}Queue`, {
+        // Leaves Lambda time to try a throttled batch again before the messages reappear.
+        visibilityTimeout: Duration.seconds(6 * timeoutSeconds),
+        deadLetterQueue: { queue: this.deadLetters, maxReceiveCount: 5 },
+      });
+      allow(role, {
+        actions: ["sqs:DeleteMessage", "sqs:GetQueueAttributes", "sqs:ReceiveMessage"],
+        resources: [queue.queueArn],
+      });
+      new EventSourceMapping(this, `${prefix}Mapping`, {
+        target,
+        eventSourceArn: queue.queueArn,
+        batchSize,
+        reportBatchItemFailures: true,
+        // Reserved concurrency would throttle messages into the dead-letter queue, and a new account has none to spare.
+        maxConcurrency,
+      });
+      return queue;
+    };
+    this.queue = consumedQueue("");
+    if (slowQueue) this.slowQueue = consumedQueue("Slow");
   }
 }
 

@@ -7,6 +7,7 @@ import type { Config } from "../../shared/config/config.ts";
 import { accessRolePattern } from "../../shared/config/identity.ts";
 import { needsCluster, type Definition } from "../../shared/engine/definition.ts";
 import { changePattern, EVENT_SOURCE } from "../../shared/engine/events.ts";
+import { SLOW_QUEUE } from "../../shared/lambda/environment.ts";
 import { allow, allowAll } from "../allow.ts";
 import { answers, sendsTo } from "../plan.ts";
 import { tableRights } from "../table.ts";
@@ -41,8 +42,10 @@ function toQueues(lambda: PodlessFunction, { functions }: Shared): void {
   const inboxes = functions
     .filter(({ definition }) => sendsTo(lambda.definition, definition))
     .flatMap(({ inbox }) => inbox ?? []);
-  allow(lambda.role, { actions: ["sqs:SendMessage"], resources: inboxes.map(({ queue }) => queue.queueArn) });
-  const urls = Object.fromEntries(inboxes.map(({ kind, queue }) => [kind, queue.queueUrl]));
+  const slow = lambda.inbox?.slowQueue;
+  const queues = [...inboxes, ...(slow ? [{ kind: SLOW_QUEUE, queue: slow }] : [])];
+  allow(lambda.role, { actions: ["sqs:SendMessage"], resources: queues.map(({ queue }) => queue.queueArn) });
+  const urls = Object.fromEntries(queues.map(({ kind, queue }) => [kind, queue.queueUrl]));
   lambda.tell("PODLESS_QUEUES", JSON.stringify(urls));
 }
 

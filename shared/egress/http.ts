@@ -107,8 +107,9 @@ export function readJson<Schema extends z.ZodType>(response: HttpResponse, schem
   const json = tryParseJson(response.body);
   if (json === undefined) throw new HttpError(`the reply is not JSON: ${response.quote(response.body)}`);
   // Parsing lists every fault, which for a large reply could take all the memory. Validating stops at the first.
-  if (schema.validate(json)) return schema.parse(json);
-  const [fault] = (response.body.length < EXPLAINED_LENGTH && schema.safeParse(json).error?.issues) || [];
+  const parsed = response.body.length < EXPLAINED_LENGTH || schema.validate(json) ? schema.safeParse(json) : undefined;
+  if (parsed?.success) return parsed.data;
+  const [fault] = parsed?.error.issues ?? [];
   const where = pathText(fault?.path.filter((part) => typeof part !== "symbol") ?? []);
   throw new HttpError(`the reply has an unexpected shape${where && ` at ${where}`}: ${response.quote(response.body)}`);
 }

@@ -12,6 +12,8 @@ export interface Definition {
   readonly memoryMb: number;
   /** How many messages share one invocation, and so its memory. By default 10. */
   readonly batchSize?: number;
+  /** Whether its slow steps get a second queue, so that a host that hangs cannot take all of its instances. */
+  readonly slowQueue?: boolean;
   /** The kind that it reconciles. A function without one answers HTTP. */
   readonly reconciles?: Kind;
   /** What it answers, if it answers HTTP. */

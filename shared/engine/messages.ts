@@ -12,6 +12,8 @@ const wake = z.object({
   revision: z.string(),
   /** What the mirror of that revision returned. It travels here because storing it would take a second write. */
   receipt: z.string().optional(),
+  /** On Lambda: the step before was slow, so this one is for the slow queue. */
+  slow: z.literal(true).optional(),
 });
 
 /** Reconcile this run now, whatever its revision. One that brings a stop or a new spec is `urgent`. */

@@ -100,6 +100,11 @@ export class SchedulerFault extends Error {
   override readonly name = "SchedulerFault";
 }
 
+/** A step was given up, to be taken elsewhere. The engine stores nothing, counts no failure, and throws this on. */
+export class Postponed extends Error {
+  override readonly name = "Postponed";
+}
+
 export interface Publisher {
   /** Throws unless every event was accepted. */
   publish(events: readonly BusEvent[]): Promise<void>;

@@ -32,6 +32,8 @@ export interface Reconciler<Spec = unknown, Status extends RunStatus = RunStatus
    * verdict. Without this method, or where it returns nothing, the reason is the status's message.
    */
   explain?(run: Run<Spec, Status>): Explanation | undefined;
+  /** Whether a slow step of this run may be given up and started again. See `slowQueue` in the definition. */
+  mayRestart?(run: Run<Spec, Status>): boolean;
   /** Called on each tick and each change. It yields the runs to start, to poke or to stop. */
   discover?(hint: ClusterTick | Changed, context: Context): RunRequests<Spec>;
   /** Called, perhaps twice, for each event that its definition subscribes to. It returns the runs to start. */

@@ -28,7 +28,7 @@ import {
   type OutboxEntry,
 } from "./item.ts";
 import type { Poke, Wake } from "./messages.ts";
-import type { Delivery, Engine } from "./ports.ts";
+import { Postponed, type Delivery, type Engine } from "./ports.ts";
 import type { Step } from "./reconciler.ts";
 
 const MAX_CHILDREN = 200;
@@ -107,6 +107,7 @@ async function reconcile(
     if (!mustWrite && !delivery.retried && changesNothing(read, next)) return undefined;
     return storable(engine, item, step, next);
   } catch (error) {
+    if (error instanceof Postponed) throw error;
     engine.meter("StepErrors", 1);
     engine.log.warn("a step failed", errorFields(error));
     // A run that is already backing off has a retry scheduled, so a failed poke is not counted against it.

@@ -17,16 +17,19 @@ export function wouldChange(object: KubernetesObject, patch: object): boolean {
 
 /**
  * Reads an object, and applies the merge patch that `patchFor` returns, with a `resourceVersion` precondition. It
- * starts again after a conflict. A patch that is `undefined` or changes nothing is not sent.
+ * starts again after a conflict. A patch that is `undefined` or changes nothing is not sent. The first try takes the
+ * object to be `known`, if that is given, and saves the read.
  */
 export function patchWithRetry(
   cluster: Cluster,
   resource: Resource,
   { namespace, name, uid }: ObjectName & { readonly uid: string },
   patchFor: (object: KubernetesObject) => object | undefined | Promise<object | undefined>,
+  known?: KubernetesObject,
 ): Promise<PatchResult> {
   return retryOnConflict(async (): Promise<PatchResult | Conflict> => {
-    const before = await ifServed(cluster.get(resource, { namespace, name }));
+    const before = known ?? (await ifServed(cluster.get(resource, { namespace, name })));
+    known = undefined;
     if (before?.metadata.uid !== uid) return { outcome: "gone" };
     const patch = await patchFor(before);
     if (!patch || !wouldChange(before, patch)) return { outcome: "unchanged", object: before };

@@ -11,9 +11,10 @@ import { parseMessage, runOf } from "../engine/messages.ts";
 import type { Engine } from "../engine/ports.ts";
 import type { Environment, Reconciler } from "../engine/reconciler.ts";
 import { connectDeployed } from "./cluster-access.ts";
-import { CLIENT_OPTIONS, variable, type Variables } from "./environment.ts";
+import { CLIENT_OPTIONS, queueUrls, SLOW_QUEUE, variable, type Variables } from "./environment.ts";
 import { deployedPublisher } from "./publisher.ts";
 import { deployedRunClient } from "./run-client.ts";
+import { handleOrPostpone } from "./slow-queue.ts";
 import type { ScheduleWake } from "./sqs-work-queue.ts";
 import { lambdaLog, lambdaMeter } from "./telemetry.ts";
 
@@ -41,8 +42,9 @@ export function queueHandler(
     definition,
     reconciler: create({ deployed: true, env, secrets: [] }),
   };
+  const slowQueueName = queueUrls(env)[SLOW_QUEUE]?.split("/").at(-1);
   return (event, context) =>
-    handleBatch(engine, event.Records, () => context.getRemainingTimeInMillis()).finally(flush);
+    handleBatch(engine, event.Records, () => context.getRemainingTimeInMillis(), slowQueueName).finally(flush);
 }
 
 /** Most waits are short, so Scheduler's client loads on first use. */
@@ -57,10 +59,11 @@ function deployedSchedule(env: Variables): ScheduleWake {
 }
 
 /** Handles one SQS batch, and names the messages that must be delivered again. */
-async function handleBatch(
+export async function handleBatch(
   engine: Engine,
   records: readonly SQSRecord[],
   timeLeft: () => number,
+  slowQueueName?: string,
 ): Promise<SQSBatchResponse> {
   const failed: SQSRecord[] = [];
 
@@ -70,7 +73,10 @@ async function handleBatch(
     try {
       const message = parseMessage(record.body);
       runId = runOf(message);
-      await handle(engine, message, { retried: isRetried(record), signal: expiry.signal });
+      const delivery = { retried: isRetried(record), signal: expiry.signal };
+      await (slowQueueName === undefined
+        ? handle(engine, message, delivery)
+        : handleOrPostpone(engine, message, delivery, record.eventSourceARN.endsWith(`:${slowQueueName}`)));
       if (message.type === "tick" && message.cluster === undefined) await recordHeartbeat(engine);
     } catch (error) {
       engine.log.error("a message failed", { messageId: record.messageId, runId, ...errorFields(error) });

@@ -81,7 +81,7 @@ async function contest(contender: string) {
   await createRuns();
   const giveUpAt = Date.now() + LONGEST_ADOPTION;
   await sleep(WARM_UP);
-  while (Date.now() < giveUpAt && [...asked.values()].some((times) => times.length < 2)) await sleep(200);
+  while (Date.now() < giveUpAt && [...asked.values()].some((times) => times.length < 3)) await sleep(200);
 
   await kube.forgetCalls();
   const [from, cpuBefore] = [Date.now(), cpuMs(child)];
@@ -108,6 +108,7 @@ async function contest(contender: string) {
     rate: (taken * SECOND) / (until - from),
     cpuMs: cpu / taken,
     calls: calls.length / taken,
+    verbs: calls.reduce((sum: any, { verb, code }) => ({ ...sum, [`${verb} ${code}`]: (sum[`${verb} ${code}`] ?? 0) + 1 }), {}),
     megabytes: Number(peak) / 1024,
     lateness: Math.max(0, quantile(lateness, 0.99)) / SECOND,
   };

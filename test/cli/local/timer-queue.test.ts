@@ -57,7 +57,7 @@ describe("the embedded queue", () => {
         await queue.send(kind, message, Date.now());
       },
       SILENT_LOG,
-      100,
+      { minWakeGapMs: 100 },
     );
     onTestFinished(() => queue.close());
     await queue.send("Toy", wake("busy"));
