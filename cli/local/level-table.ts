@@ -149,7 +149,7 @@ function putOf(key: string, { body, ...attributes }: Partial<Attributes>): Opera
   return { type: "put", key, value: checksum(key, text) + text };
 }
 
-function decode(key: string, value: string): Attributes {
+export function decode(key: string, value: string): Attributes {
   const text = value.slice(8);
   if (!value.startsWith(checksum(key, text))) {
     const name = key.split(END).slice(-3, -1).join(" ");

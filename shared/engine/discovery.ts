@@ -1,4 +1,4 @@
-import { allOf } from "../base/concurrency.ts";
+import { allOf, mapConcurrently } from "../base/concurrency.ts";
 import { messageOf } from "../base/errors.ts";
 import { MINUTE, SECOND } from "../base/time.ts";
 import { raceSignal } from "../base/timeout.ts";
@@ -29,6 +29,11 @@ export async function onTick(engine: Engine, tick: Tick, delivery: Delivery): Pr
       ...Object.keys(engine.config.clusters).filter((name) => isEnabled(engine.config, engine.definition, name)),
       ...(kind.clusterOptional ? [NONE] : []),
     ];
+    // With nothing to discover, a cluster's tick is one query, which costs far less than a message to carry it.
+    if (!engine.reconciler.discover) {
+      await mapConcurrently(clusters, delivery.signal, (name) => wakeOverdue(engine, name));
+      return;
+    }
     return engine.workQueue.sendAll(
       kind.name,
       clusters.map((name) => ({ ...tick, cluster: name })),
@@ -58,7 +63,7 @@ async function wakeOverdue(engine: Engine, cluster: string): Promise<void> {
   }
   if (wakes.length === 0) return;
   engine.meter("OverdueRuns", wakes.length);
-  engine.log.warn("waking overdue runs", { count: wakes.length });
+  engine.log.warn("waking overdue runs", { cluster, count: wakes.length });
   await engine.workQueue.sendAll(name, wakes);
 }
 

@@ -1,8 +1,9 @@
 import { buildIfChanged } from "../lab/build.ts";
+import { start } from "../lab/child.ts";
 import { runCli } from "../lab/cli.ts";
 import { scratchFile } from "../lab/folders.ts";
 import { startHttpServer } from "../lab/http-server.ts";
-import { median, type Figure } from "./figure.ts";
+import { median, timed, type Figure } from "./figure.ts";
 
 const ROUNDS = 9;
 
@@ -21,13 +22,15 @@ export async function measure(): Promise<Figure[]> {
     spec: { metrics: [{ name: "ok", successCondition: "result == 1", provider: { web: { url: service.url } } }] },
   });
 
-  const samples = [];
+  const [samples, empty] = [[], []] as [number[], number[]];
   for (let round = 0; round < ROUNDS; round++) {
     const startedAt = performance.now();
     const { code, stderr } = await runCli(["analyze", file]);
     if (code !== 0) throw new Error(`analyze exited with ${code}: ${stderr}`);
     samples.push(askedAt - startedAt);
+    empty.push(await timed(() => start(process.execPath, [scratchFile("empty.mjs", "")]).exited));
   }
   await service.stop();
-  return [{ name: "analyze, to its first measurement", value: median(samples), unit: "ms", target: 1000 }];
+  const baseline = { name: "an empty Node", value: median(empty) };
+  return [{ name: "analyze, to its first measurement", value: median(samples), unit: "ms", baseline, target: 7 }];
 }

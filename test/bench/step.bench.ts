@@ -3,6 +3,8 @@ import { createHash, randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { bundle as bundleFor } from "../../scripts/build/bundle.ts";
+import { ROOT } from "../lab/folders.ts";
 import { analysisDefinition } from "../../functions/analysis/definition.ts";
 import { dynamoStore } from "../../shared/lambda/dynamo-store.ts";
 import { dynamoTable } from "../../shared/lambda/dynamo-table.ts";
@@ -12,10 +14,12 @@ import { startHttpServer } from "../lab/http-server.ts";
 import { programPath } from "../lab/programs.ts";
 import { itemFor } from "../shared/lambda/store-contract.ts";
 import { holds, judge } from "../../shared/expr/condition.ts";
-import { compare, median, type Figure } from "./figure.ts";
+import { compare, median, timed, type Figure } from "./figure.ts";
 import { bundleOf, lambdaEnvironment, lambdaHeap } from "./lambda-environment.ts";
 import { startTable, TABLE_NAME } from "../lab/dynalite.ts";
 
+const BARE = join(import.meta.dirname, "step/bare.js");
+const COLD = "cold";
 const SMALLEST_LAMBDA_MB = 128;
 const [WARM_UP, ROUNDS] = [500, 500];
 
@@ -24,7 +28,7 @@ export async function measure(): Promise<Figure[]> {
   const [small, large] = [await tableOf(1000), await tableOf(10_000)];
   const subjects = [
     await stepper(small, bundleOf("analysis")),
-    await stepper(small, "bare"),
+    await stepper(small, BARE),
     await stepper(large, bundleOf("analysis")),
     await stepper(small, bundleOf("analysis"), SMALLEST_LAMBDA_MB),
     await stepper(small, bundleOf("analysis"), undefined, {
@@ -53,7 +57,18 @@ export async function measure(): Promise<Figure[]> {
     () => judge([0.99], { successCondition }, 0, "floats"),
     () => holds(successCondition, [0.99], 0, "floats"),
   );
+  const cold = await stepper(small, COLD);
+  const starts = { ours: [] as number[], bare: [] as number[], bundled: [] as number[] };
+  await bundleFor("bench", { entryPoints: ["test/bench/step/bare.js"], splitting: false });
+  for (let round = 0; round < 15; round++) {
+    starts.ours.push(await cold.coldStart(bundleOf("analysis")));
+    starts.bare.push(await cold.coldStart(BARE));
+    starts.bundled.push(await cold.coldStart(join(ROOT, "dist/bench/bare.js")));
+  }
+  const coldFigure = { name: "A cold analysis step, with Node's start", value: median(starts.ours), unit: "ms" };
   return [
+    { ...coldFigure, baseline: { name: "a handler of its four calls", value: median(starts.bare) }, target: 1 },
+    { ...coldFigure, baseline: { name: "that handler, bundled", value: median(starts.bundled) } },
     {
       name: "A step that fails, and works out and stores its reason",
       value: failing,
@@ -73,7 +88,7 @@ export async function measure(): Promise<Figure[]> {
       value: ours,
       unit: "ms",
       baseline: { name: "its four calls made bare", value: bare },
-      target: 1.3,
+      target: 1.15,
     },
     {
       name: "The same among 10,000 runs",
@@ -124,27 +139,45 @@ async function stepper(
   const variables = {
     AWS_ENDPOINT_URL_DYNAMODB: endpoint,
     AWS_ENDPOINT_URL_SQS: sqs.url,
-    PODLESS_QUEUES: JSON.stringify({ AnalysisRun: `${sqs.url}/1/q` }),
+    PODLESS_QUEUES: JSON.stringify({ AnalysisRun: `${sqs.url}/1/q`, slow: `${sqs.url}/1/slow` }),
   };
   const env = lambdaEnvironment({ egress: [prometheus.url] }, variables);
-  const execPath = await programPath("node24");
-  const launch = (what: string) =>
-    fork(join(import.meta.dirname, "step/stepper.js"), [what, prometheus.url], {
-      env,
+  // conda-forge's Node 24 has no start-up snapshot, which would lengthen both cold starts alike and flatter ours.
+  const execPath = bundle === COLD ? process.execPath : await programPath("node24");
+  const forked = (what: string) =>
+    fork(join(import.meta.dirname, "step/stepper.js"), [what], {
+      env: { ...env, METRIC_URL: prometheus.url },
       execPath,
       execArgv: lambdaHeap(memoryMb),
       stdio: ["ignore", "ignore", 2, "ipc"],
     });
 
-  let child = launch(bundleOf("analysis"));
+  async function launch(what: string) {
+    const started = forked(what);
+    await once(started, "message");
+    return started;
+  }
+
+  let child = await launch(bundleOf("analysis"));
   const step = async () => (await once(child, "message", void child.send({ body, Key: primaryKey(item.run.id) })))[0];
   // So that the bare calls carry an item of the same size.
   for (let taken = 0; taken < 10; taken++) await step().then(() => sleep(3));
   child.kill();
-  child = launch(bundle);
+  let asked = prometheus.requests.length;
+  if (bundle !== COLD) child = await launch(bundle);
 
   return {
     step,
+    /** From starting Node to the end of its first step. */
+    async coldStart(what: string) {
+      const milliseconds = await timed(async () => {
+        child = await launch(what);
+        await step();
+      });
+      child.kill();
+      if (prometheus.requests.length !== ++asked) throw new Error(`${what} did not measure`);
+      return milliseconds;
+    },
     async finish() {
       child.kill();
       if (prometheus.requests.length !== 10 + WARM_UP + ROUNDS)

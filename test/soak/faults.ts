@@ -7,11 +7,10 @@ import type { StoreFault } from "./store-proxy.ts";
 
 type Odds = Partial<Record<StoreFault, number>>;
 
-const DRIZZLE: Odds = { throttled: 0.02, "request dropped": 0.005, "reply dropped": 0.015, delayed: 0.003 };
-/** Each is enough to get through the SDK's three tries. */
-const STORMS: readonly Odds[] = [{ throttled: 0.7 }, { "reply dropped": 0.7 }];
+const DRIZZLE: Odds = { refused: 0.02, "reply dropped": 0.015, delayed: 0.003 };
+const STORMS: readonly Odds[] = [{ refused: 0.7 }, { "reply dropped": 0.7 }];
 /** It outlasts the queue's retries, so that only a tick can bring the runs back. */
-const BLACKOUT = { odds: { throttled: 1 }, lasts: 12 * SECOND };
+const BLACKOUT = { odds: { refused: 1 }, lasts: 12 * SECOND };
 
 /** Everything that goes wrong, and a count of it. */
 export class Faults {

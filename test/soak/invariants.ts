@@ -47,6 +47,12 @@ export const INVARIANTS: Record<string, Check> = {
     none([...ledger.events].filter(([id]) => !published.has(id)).map(([, title]) => title));
   },
 
+  "failures were not notified": ({ items, webhook }) => {
+    const told = new Set(webhook.requests.map(({ body }) => JSON.parse(body).detail.runId));
+    const failed = items.map(({ run }) => run).filter(({ status, parent }) => status.phase === "Failed" && !parent);
+    none(failed.filter(({ id }) => !told.has(id)).map(({ id }) => id));
+  },
+
   "verdicts were not announced under exactly one id": ({ items, served }) => {
     const verdicts = served.events().filter((event) => isVerdict(event["detail-type"].split(" ")[1]));
     none(

@@ -24,12 +24,10 @@ export async function startServed({ config, fault, stored }: Options) {
   let proxy: Awaited<ReturnType<typeof startStoreProxy>>;
 
   async function launch() {
-    const folder = scratchFolder("tmp");
     // Opening the store is no part of the engine, and DynamoDB never meets it.
     const isServing = () => child.output.stderr.includes("Serving on");
-    proxy = await startStoreProxy({ folder, stored, fault: () => (isServing() ? fault() : undefined) });
+    proxy = await startStoreProxy({ stored, fault: () => (isServing() ? fault() : undefined) });
     const env = {
-      TMPDIR: folder,
       SOAK_STORE_PORT: String(proxy.port),
       NODE_OPTIONS: `--require ${JSON.stringify(join(import.meta.dirname, "detour.cjs"))}`,
     };

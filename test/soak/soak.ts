@@ -1,4 +1,5 @@
 import type { Item } from "../../shared/engine/item.ts";
+import type { HttpServer } from "../lab/http-server.ts";
 import type { Prometheus } from "../lab/prometheus.ts";
 import type { Cluster } from "./cluster.ts";
 import type { Dice } from "./dice.ts";
@@ -15,6 +16,10 @@ export interface Servers {
   prometheus: Prometheus;
   /** Answers each path with how often it has been asked: 1, 2, 3 and so on. */
   counterUrl: string;
+  /** Never answers. */
+  silentUrl: string;
+  /** The target of a notification. */
+  webhook: HttpServer;
 }
 
 export interface Soak extends Servers {

@@ -11,36 +11,41 @@ import { podScaler } from "./users/right-sizing.ts";
 import { USERS } from "./users/users.ts";
 import { trigger } from "./users/verification.ts";
 
-function configFor({ kube, prometheus, counterUrl }: Servers) {
+function configFor({ kube, prometheus, counterUrl, webhook }: Servers) {
   const kubeconfig = { file: kube.kubeconfig.file };
   const prod = {
     kubeconfig,
-    namespaces: ["shop", "billing"],
+    namespaces: ["shop", "billing", "services"],
     analysis: {},
     stageHealth: {},
     helmTest: {},
+    workloadHealth: {},
+    rollback: { dryRun: false },
     podScaler: podScaler(prometheus.url),
     verification: { triggers: [trigger(counterUrl)] },
   };
   // The same API server under another name, since no drill begins in a cluster where an analysis is under way.
   const fleet = { kubeconfig, namespaces: ["drills"], analysis: {}, chaos: CHAOS };
-  return { chaos: FLEET, clusters: { prod, fleet } };
+  const notifications = [{ name: "audit", webhook: { url: webhook.url }, match: { phase: ["Failed"] } }];
+  return { chaos: FLEET, notifications, clusters: { prod, fleet } };
 }
 
 /** Starts the servers, and then `podless serve` with every capability on. */
 export async function openTestbed(fault: () => StoreFault | undefined) {
   const asked = new Map<string, number>();
-  const [kube, prometheus, counter] = await Promise.all([
+  const [kube, prometheus, counter, silent, webhook] = await Promise.all([
     startCluster(),
     startPrometheus(),
     startHttpServer(({ target }) => ({ json: asked.set(target, (asked.get(target) ?? 0) + 1).get(target) })),
+    startHttpServer(() => undefined),
+    startHttpServer(() => ({ json: {} })),
   ]);
-  const servers = { kube, prometheus, counterUrl: counter.url };
+  const servers = { kube, prometheus, counterUrl: counter.url, silentUrl: silent.url, webhook };
   for (const user of Object.values(USERS)) await user.prepare?.(servers);
 
   const ledger = new Ledger();
   const config = scratchFile("podless.yaml", configFor(servers));
   const served = await startServed({ config, fault, stored: (item) => ledger.note(item) });
   const soak: Soak = { ...servers, served, ledger };
-  return { soak, close: () => Promise.all([served.kill(), kube.stop(), prometheus.stop(), counter.stop()]) };
+  return { soak, close: () => Promise.all([served.kill(), ...[kube, prometheus, counter, silent, webhook].map((server) => server.stop())]) };
 }

@@ -80,3 +80,19 @@ export const rollout: User = {
     };
   },
 };
+
+/** Its provider never answers, so its run ends as Error by itself, or is stopped while it waits. */
+export const staller: User = {
+  everySeconds: 1,
+  async errand({ served, silentUrl }, name, dice) {
+    const isStopped = dice.chance(0.5);
+    const provider = { web: { url: silentUrl, timeoutSeconds: isStopped ? 60 : 3 } };
+    const metrics = [{ name: "silent", consecutiveErrorLimit: isStopped ? 1000 : 1, provider }];
+    const id = await served.request("prod/shop", "AnalysisRun", name, { metrics });
+    if (isStopped) {
+      await sleep(dice.between(0, 30_000));
+      await served.call("POST", `/v1/runs/${id}/stop`);
+    }
+    return (snapshot) => assertPhase(snapshot.only("AnalysisRun", name), isStopped ? "Inconclusive" : "Error");
+  },
+};

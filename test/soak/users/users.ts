@@ -2,12 +2,13 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { SECOND } from "../../../shared/base/time.ts";
 import { diceFor } from "../dice.ts";
 import type { Check, Soak, User } from "../soak.ts";
-import { pipeline, rollout } from "./analysis.ts";
+import { pipeline, rollout, staller } from "./analysis.ts";
 import { driller } from "./chaos.ts";
 import { installer } from "./helm-test.ts";
 import { sizer } from "./right-sizing.ts";
 import { promoter } from "./stage-health.ts";
 import { gatekeeper, upgrader } from "./verification.ts";
+import { deployer } from "./workloads.ts";
 
 export const USERS: Record<string, User> = {
   pipeline,
@@ -18,6 +19,8 @@ export const USERS: Record<string, User> = {
   sizer,
   gatekeeper,
   upgrader,
+  deployer,
+  staller,
 };
 
 /** Sends every user on errands until `calm`. What it gives fills up as they go. */
