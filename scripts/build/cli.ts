@@ -1,12 +1,15 @@
 import { bundle } from "./bundle.ts";
-import { transparentIndexes } from "./fast-start.ts";
+import { builtinsOnDemand, oneFileAtStart, transparentIndexes } from "./fast-start.ts";
+
+/** What `analyze` needs, and most commands share. One large file loads in less time than a hundred small ones. */
+const CORE = ["cli/commands/analyze.ts", "cli/local/one-command.ts", "functions/analysis/reconciler.ts"];
 
 export async function buildCli(): Promise<void> {
   // LevelDB has a native part, so it is installed rather than bundled.
   await bundle("cli", {
     entryPoints: { podless: "cli/main.ts" },
     external: ["level"],
-    plugins: [transparentIndexes],
+    plugins: [transparentIndexes, builtinsOnDemand, oneFileAtStart(...CORE)],
   });
   await buildDashboard();
 }

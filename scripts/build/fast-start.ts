@@ -20,20 +20,21 @@ export const builtinsOnDemand: Plugin = {
 
 /**
  * esbuild makes a file for each set of `import()`s that share code, so a start would open dozens. If each of them
- * also imports the entry, all that a start needs is shared by the same set, and becomes one file.
+ * also imports these files, all that a start needs is shared by the same set, and becomes one file.
  */
-export function oneFileAtStart(entry: string): Plugin {
+export function oneFileAtStart(...files: string[]): Plugin {
   return {
     name: "one-file-at-start",
     setup(build) {
       const root = build.initialOptions.absWorkingDir ?? "";
+      const imports = files.map((file) => `import ${JSON.stringify(join(root, file))};`);
       build.onResolve({ filter: /./ }, async ({ kind, path, resolveDir }) => {
         if (kind !== "dynamic-import" || isBuiltin(path)) return undefined;
         const target = await build.resolve(path, { kind: "import-statement", resolveDir });
         return target.errors.length > 0 || target.external ? undefined : { path: target.path, namespace: "later" };
       });
       build.onLoad({ filter: /./, namespace: "later" }, ({ path }) => ({
-        contents: `import ${JSON.stringify(join(root, entry))}; export * from ${JSON.stringify(path)};`,
+        contents: `${imports.join("")} export * from ${JSON.stringify(path)};`,
         resolveDir: root,
       }));
     },
