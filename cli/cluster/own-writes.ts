@@ -31,7 +31,8 @@ export class OwnWrites {
   /** A watch may hear of a write before the writer does, so this waits for a write that is under way. */
   async made(cluster: string, resource: Resource, object: ObjectName, version: string | undefined): Promise<boolean> {
     if (version === undefined) return false;
-    for (const own of this.#versions.get(keyOf(cluster, resource, object)) ?? []) if ((await own) === version) return true;
+    for (const own of this.#versions.get(keyOf(cluster, resource, object)) ?? [])
+      if ((await own) === version) return true;
     return false;
   }
 }

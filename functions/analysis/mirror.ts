@@ -74,10 +74,14 @@ async function mirrorAndAnnounce(
   await recordEvents(object, context);
   // The annotation is written last, so that a failure before it has all of this done again.
   const news = statusDigest(object);
-  const announced = await patchWithRetry(await context.cluster(), ANALYSIS_RUNS, referenceTo(object), (latest) =>
-    isOurs(latest, claimant) && statusDigest(latest) === news
-      ? { metadata: { annotations: { [ANNOUNCED_ANNOTATION]: news } } }
-      : undefined,
+  const announced = await patchWithRetry(
+    await context.cluster(),
+    ANALYSIS_RUNS,
+    referenceTo(object),
+    (latest) =>
+      isOurs(latest, claimant) && statusDigest(latest) === news
+        ? { metadata: { annotations: { [ANNOUNCED_ANNOTATION]: news } } }
+        : undefined,
     object,
   );
   // If anyone else has written it meanwhile, it may show another status.

@@ -46,7 +46,11 @@ export async function handleOrPostpone(
   };
 
   try {
-    await handle({ ...engine, reconciler: { ...reconciler, step }, workQueue: { ...workQueue, send } }, message, delivery);
+    await handle(
+      { ...engine, reconciler: { ...reconciler, step }, workQueue: { ...workQueue, send } },
+      message,
+      delivery,
+    );
   } catch (error) {
     if (!(error instanceof Postponed)) throw error;
     await workQueue.send(SLOW_QUEUE, message);

@@ -25,7 +25,10 @@ export async function measure(): Promise<Figure[]> {
     const database = await openDatabase(folder);
     const store = dynamoStore(database.table);
     const stored = (run: number) =>
-      itemFor({ cluster: "-", namespace: "shop", kind: "AnalysisRun", name: `r${run}` }, fields, { spec, status: { phase } });
+      itemFor({ cluster: "-", namespace: "shop", kind: "AnalysisRun", name: `r${run}` }, fields, {
+        spec,
+        status: { phase },
+      });
     for (const runs of inBatches([...Array(count).keys()], 1000))
       await Promise.all(runs.map((run) => store.write(stored(run), undefined)));
     await database.close();

@@ -47,5 +47,9 @@ export async function openTestbed(fault: () => StoreFault | undefined) {
   const config = scratchFile("podless.yaml", configFor(servers));
   const served = await startServed({ config, fault, stored: (item) => ledger.note(item) });
   const soak: Soak = { ...servers, served, ledger };
-  return { soak, close: () => Promise.all([served.kill(), ...[kube, prometheus, counter, silent, webhook].map((server) => server.stop())]) };
+  return {
+    soak,
+    close: () =>
+      Promise.all([served.kill(), ...[kube, prometheus, counter, silent, webhook].map((server) => server.stop())]),
+  };
 }

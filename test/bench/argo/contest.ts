@@ -108,7 +108,10 @@ async function contest(contender: string) {
     rate: (taken * SECOND) / (until - from),
     cpuMs: cpu / taken,
     calls: calls.length / taken,
-    verbs: calls.reduce((sum: any, { verb, code }) => ({ ...sum, [`${verb} ${code}`]: (sum[`${verb} ${code}`] ?? 0) + 1 }), {}),
+    verbs: calls.reduce(
+      (sum: any, { verb, code }) => ({ ...sum, [`${verb} ${code}`]: (sum[`${verb} ${code}`] ?? 0) + 1 }),
+      {},
+    ),
     megabytes: Number(peak) / 1024,
     lateness: Math.max(0, quantile(lateness, 0.99)) / SECOND,
   };

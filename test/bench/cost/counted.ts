@@ -16,6 +16,8 @@ export type Counted = Awaited<ReturnType<typeof countUsage>>;
 
 const ERROR_RATE = `sum(rate(http_requests_total{service="checkout",code=~"5.."}[5m])) / sum(rate(http_requests_total{service="checkout"}[5m]))`;
 
+export const notifications = [{ name: "releases", slack: { url: { secret: "podless/slack" } } }];
+
 /** Each figure is the difference between two histories, so that it is the price of one more. */
 export async function countUsage() {
   // Only the error rate has data: the clusters are empty.
@@ -25,7 +27,7 @@ export async function countUsage() {
     const resultType = url.pathname.endsWith("_range") ? "matrix" : "vector";
     return { json: { status: "success", data: { resultType, result } } };
   });
-  const everything = configSchema.parse({ clusters: { prod: everyCapability(prometheus.url) } });
+  const everything = configSchema.parse({ notifications, clusters: { prod: everyCapability(prometheus.url) } });
   const analysisOnly = configSchema.parse({ clusters: { prod: { analysis: {} } } });
 
   async function history(config: Config, play: (metered: Metered) => Promise<void>) {

@@ -2,6 +2,7 @@ import { openDatabase } from "../../../cli/local/database.ts";
 import { DEFINITIONS, RECONCILERS } from "../../../functions/registry.ts";
 import type { Config } from "../../../shared/config/config.ts";
 import { handle } from "../../../shared/controller/handle.ts";
+import { recordHeartbeat } from "../../../shared/controller/heartbeat.ts";
 import type { Message } from "../../../shared/engine/messages.ts";
 import type { Runtime } from "../../../shared/engine/ports.ts";
 import { dynamoRecords } from "../../../shared/lambda/dynamo-records.ts";
@@ -15,8 +16,8 @@ import { ASSUMED, usageOf } from "./prices.ts";
 const ENVELOPE_BYTES = 250;
 
 /**
- * The real engine and reconcilers on the embedded store and a virtual clock, with empty clusters, counting what AWS would bill.
- * Each message is an invocation of its own, as on a quiet queue: batches only make it cheaper.
+ * The real engine and reconcilers on a virtual clock, with empty clusters, counting what AWS would bill. Each message
+ * is an invocation of its own, as on a quiet queue: batches only make it cheaper.
  */
 export async function meteredPlatform(config: Config, providerCalls: () => number) {
   const database = await openDatabase();
@@ -77,6 +78,7 @@ export async function meteredPlatform(config: Config, providerCalls: () => numbe
     const before = { aws: awsCalls, outside: outsideCalls() };
     metered = false;
     await handle(engine, message, { retried: false, signal: new AbortController().signal });
+    if (message.type === "tick" && message.cluster === undefined) await recordHeartbeat(engine);
     const ms =
       ASSUMED.msOfOwnWork +
       ASSUMED.msForAnAwsCall * (awsCalls - before.aws) +

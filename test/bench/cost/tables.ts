@@ -3,7 +3,7 @@ import { addStacks } from "../../../infra/stacks.ts";
 import { standInCatalog } from "../../infra/catalog.ts";
 import { everyCapability } from "../../infra/every-capability.ts";
 import { newApp, synthesized } from "../../infra/synthesize.ts";
-import type { Counted } from "./counted.ts";
+import { notifications, type Counted } from "./counted.ts";
 import { ASSUMED, dollars, METERED, MINUTES_A_MONTH, MONTHLY, type Usage } from "./prices.ts";
 
 type Template = ReturnType<typeof synthesized>;
@@ -33,7 +33,7 @@ export function costTables(counted: Counted): Record<string, string> {
   return {
     "at-rest": atRest([
       { ...counted.analysisOnly, template: template({ analysis: {} }) },
-      { ...counted.everything, template: template(everyCapability()) },
+      { ...counted.everything, template: template(everyCapability(), { notifications }) },
     ]),
     usage: usage(counted),
     vpc: networking(template(everyCapability(), { vpc }), vpc.subnets.length),
@@ -61,7 +61,10 @@ function atRest(columns: { template: Template; stack: Usage; cluster: Usage }[])
     ["Minute ticks", aMonth("stack")],
   ];
   const total = columns.map((_, column) => standing.reduce((sum, [, amounts]) => sum + amounts[column]!, 0));
-  const metrics = times("Lambda::EventSourceMapping", SERIES_OF_A_RECONCILER * MONTHLY.metric);
+  const metrics = columns.map(({ template }) => {
+    const reconcilers = template.ofType("Lambda::Function").filter(({ RecursiveLoop }) => RecursiveLoop);
+    return reconcilers.length * SERIES_OF_A_RECONCILER * MONTHLY.metric;
+  });
   return table(
     ["A month", "Analysis alone", "Everything on"],
     ...standing.map(([name, amounts]) => [name, ...amounts.map(money)]),

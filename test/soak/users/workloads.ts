@@ -20,7 +20,9 @@ async function rollOut(kube: Cluster, deployment: any) {
   const others = (await kube.list("apps/v1", "ReplicaSet", namespace)).filter(
     (set) => set.metadata.labels.app === name && set.metadata.labels["pod-template-hash"] !== hash,
   );
-  const annotations = { [REVISION]: String(1 + Math.max(0, ...others.map((set) => +set.metadata.annotations[REVISION]))) };
+  const annotations = {
+    [REVISION]: String(1 + Math.max(0, ...others.map((set) => +set.metadata.annotations[REVISION]))),
+  };
   const template = { ...spec.template, metadata: { labels } };
   const set = await kube.apply({
     apiVersion: "apps/v1",
@@ -30,11 +32,20 @@ async function rollOut(kube: Cluster, deployment: any) {
   });
   const podOf = (owner: any) => ({ apiVersion: "v1", kind: "Pod", metadata: { namespace, name: owner.metadata.name } });
   const pod = podOf(set);
-  await kube.apply({ ...pod, metadata: { ...pod.metadata, labels, ownerReferences: ownedBy(set) }, spec: template.spec });
-  await kube.patchStatus(pod, podStatus({ ready: true, state: { running: { startedAt: metadata.creationTimestamp } } }));
+  await kube.apply({
+    ...pod,
+    metadata: { ...pod.metadata, labels, ownerReferences: ownedBy(set) },
+    spec: template.spec,
+  });
+  await kube.patchStatus(
+    pod,
+    podStatus({ ready: true, state: { running: { startedAt: metadata.creationTimestamp } } }),
+  );
   for (const other of others) await kube.delete(podOf(other));
   // An annotation changes a Deployment's generation too. The version makes sure that its template has not changed.
-  const annotated = await kube.patch(deployment, { metadata: { annotations, resourceVersion: metadata.resourceVersion } });
+  const annotated = await kube.patch(deployment, {
+    metadata: { annotations, resourceVersion: metadata.resourceVersion },
+  });
   const counts = { replicas: 1, updatedReplicas: 1, readyReplicas: 1, availableReplicas: 1 };
   await kube.patchStatus(deployment, { ...counts, observedGeneration: annotated.metadata.generation });
 }
