@@ -1,5 +1,5 @@
 import { Command, Option } from "commander";
-import { BUILDS, planPod, recommendedBy, type PodLookups, type Recommended } from "../../functions/admission/index.ts";
+import { BUILDS, planPod, recommendedBy, type PodLookups } from "../../functions/admission/index.ts";
 import { fetchConstraints } from "../../functions/recommender/index.ts";
 import { InvalidInput } from "../../shared/base/errors.ts";
 import { suggestion } from "../../shared/base/validation.ts";
@@ -25,6 +25,7 @@ import {
   readRecommended,
   withDefaults,
   withDocuments,
+  type GivenRecommendations,
   type PodInFile,
 } from "./admit/files.ts";
 import { digestUse, scalerOptions, withFlags, type ScalerOptions } from "./recommend/recommendations.ts";
@@ -40,12 +41,12 @@ export function admitCommand(): Command {
     .description("Show a pod as it would be admitted, and why")
     .requiredOption("-f, --filename <file>", "a Pod, or a workload with a pod template; - is standard input", repeated)
     .addOption(
-      new Option("--recommendations <file>", "{container: {requests, limits}}, in place of measured use").conflicts([
-        "prometheus",
-        "history",
-      ]),
+      new Option(
+        "--recommendations <file>",
+        "what recommend -o yaml printed, or {container: {requests, limits}}",
+      ).conflicts(["prometheus", "history"]),
     )
-    .option("--mutate-limits", "drop CPU limits, and raise memory limits to twice the request");
+    .option("--mutate-limits", "drop CPU limits, and double a memory limit that caused an OOM kill");
   for (const option of scalerOptions()) command.addOption(option);
   return command.addOption(outputOption()).action(admit);
 }
@@ -56,7 +57,9 @@ async function admit(given: AdmitOptions): Promise<void> {
   const options = given.recommendations === undefined ? given : { ...given, url: undefined };
   const configuration = await withServedClusters(await readConfiguration(options), options);
   const fallback = options.namespace ?? configuration.contextNamespace ?? "default";
-  const candidates = documents.flatMap((document) => candidateIn(document, namespaceIn(document) ?? fallback) ?? []);
+  const candidates = documents.flatMap(
+    (document) => candidateIn(document, namespaceIn(document) ?? fallback, documents) ?? [],
+  );
   if (candidates.length === 0) {
     throw new InvalidInput(`there is no Pod, and no workload with a pod template, in ${options.filename.join(", ")}`);
   }
@@ -77,17 +80,20 @@ async function admit(given: AdmitOptions): Promise<void> {
   });
 }
 
-async function givenRecommendations(file: string | undefined, candidates: readonly PodInFile[]): Promise<Recommended> {
+async function givenRecommendations(
+  file: string | undefined,
+  candidates: readonly PodInFile[],
+): Promise<GivenRecommendations["of"]> {
   if (file === undefined) {
     note("No recommendations are known: give --recommendations, --prometheus or --url.");
-    return new Map();
+    return () => new Map();
   }
   const recommended = await readRecommended(file);
   const names = candidates.flatMap(({ pod }) => pod.containers.map(({ name }) => name));
-  for (const stray of [...recommended.keys()].filter((name) => !names.includes(name))) {
+  for (const stray of recommended.containers.filter((name) => !names.includes(name))) {
     note(plain(`No pod has the container "${stray}" that ${file} names.${suggestion(stray, names)}`));
   }
-  return recommended;
+  return recommended.of;
 }
 
 async function show(
@@ -128,10 +134,10 @@ interface SizingSource {
   buildLabels(namespace: string, name: string): Promise<Labels | undefined>;
 }
 
-function offline(settings: PodScalerConfig, recommended: Recommended): SizingSource {
+function offline(settings: PodScalerConfig, recommended: GivenRecommendations["of"]): SizingSource {
   return {
     settings,
-    recommended: () => Promise.resolve(recommended),
+    recommended: (workload) => Promise.resolve(recommended(workload)),
     facts: () => Promise.resolve(NO_CONSTRAINTS),
     buildLabels: () => Promise.resolve(undefined),
   };

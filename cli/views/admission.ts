@@ -16,7 +16,7 @@ export interface Admitted extends PodInFile {
 
 /** The pod as `mode: enforce` would admit it. */
 export function admittedPod({ object, outcome }: Admitted): object {
-  if (!("plan" in outcome) || outcome.facts.hasQuota) return object;
+  if (!("plan" in outcome) || outcome.onlyReported) return object;
   return jsonPatch.applyPatch(structuredClone(object), patchOf(outcome.plan), true).newDocument;
 }
 
@@ -24,7 +24,7 @@ export function admittedPod({ object, outcome }: Admitted): object {
 export function admissionLines({ title, pod, outcome }: Admitted): string[] {
   const heading = paint.bold(plain(`${title}, in ${pod.namespace}`));
   if (!("plan" in outcome)) return [heading, plain(`Left as it is: ${outcome.leftAlone}.`)];
-  const { plan, facts } = outcome;
+  const { plan, onlyReported } = outcome;
   const rows = changesOf(plan).map(({ container, field, from, to, why }) =>
     [container || "-", field, from, to, why].map(plain),
   );
@@ -38,7 +38,7 @@ export function admissionLines({ title, pod, outcome }: Admitted): string[] {
     ...(rows.length > 0 ? table(["CONTAINER", "FIELD", "FROM", "TO", "WHY"], rows) : ["Nothing would change."]),
     ...(unknown.length > 0 ? [plain(`No recommendation for: ${unknown.map(({ name }) => name).join(", ")}.`)] : []),
     ...plan.remarks.map(plain),
-    ...(facts.hasQuota && rows.length > 0 ? ["The namespace has a ResourceQuota, so this is only reported."] : []),
+    ...(onlyReported && rows.length > 0 ? [`This is only reported, because ${onlyReported}.`] : []),
     ...warningsOf(plan).map((warning) => paint.yellow(plain(`Warning: ${warning}.`))),
   ];
 }

@@ -18,5 +18,5 @@ function activity({ progress }: RecommendationStatus): string[] {
   if (progress?.stage !== "digesting") return progress ? ["Working out recommendations"] : [];
   const [since, until] = [Date.parse(progress.since), Date.parse(progress.until)];
   const percent = Math.floor((100 * (Date.parse(progress.from) - since)) / (until - since));
-  return [`Reading use since ${progress.since.slice(0, 16).replace("T", " ")} UTC: ${percent}%`];
+  return [`Reading usage since ${progress.since.slice(0, 16).replace("T", " ")} UTC: ${percent}%`];
 }

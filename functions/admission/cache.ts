@@ -1,8 +1,7 @@
 import { TtlCache } from "../../shared/base/cache.ts";
-import { amountOf } from "../../shared/base/quantity.ts";
 import { MINUTE, SECOND, type Instant } from "../../shared/base/time.ts";
 import type { RecordKey, Records, RecordType } from "../../shared/engine/ports.ts";
-import { perResource } from "../../shared/right-sizing/amounts.ts";
+import { optionalAmount, perResource } from "../../shared/right-sizing/amounts.ts";
 import {
   CLUSTER_FACTS,
   NAMESPACE_CONSTRAINTS,
@@ -71,16 +70,13 @@ export function sizingCache(records: Pick<Records, "get">, now: () => Instant): 
   };
 }
 
-export function recommendedBy(recommendation: Recommendation | undefined): Recommended {
+export function recommendedBy(recommendation: Pick<Recommendation, "containers"> | undefined): Recommended {
   return new Map(
     (recommendation?.containers ?? [])
       .filter(({ cpu, memory }) => cpu?.recommended ?? memory?.recommended)
       .map((container) => {
-        const requests = perResource((resource) => {
-          const text = container[resource]?.recommended;
-          return text === undefined ? undefined : amountOf(text);
-        });
-        return [container.name, { requests, limits: {} }];
+        const requests = perResource((resource) => optionalAmount(container[resource]?.recommended));
+        return [container.name, { requests, limits: {}, killedAt: optionalAmount(container.memory?.killedAt) }];
       }),
   );
 }

@@ -110,7 +110,7 @@ function unchanged(because: string): ReviewResponse {
 }
 
 /** Returns the patch in `enforce` mode, and otherwise warnings that say what the patch would do. */
-function respond({ plan, facts, workload }: PlannedPod, enforce: boolean, log: Log): ReviewResponse {
+function respond({ plan, workload, onlyReported }: PlannedPod, enforce: boolean, log: Log): ReviewResponse {
   const about = { namespace: plan.pod.namespace, pod: plan.pod.shownName, workload: workload?.key };
   const shortfalls = shortfallsOf(plan);
   for (const shortfall of shortfalls) log.warn("a request is over ten times too small", { ...about, ...shortfall });
@@ -122,7 +122,8 @@ function respond({ plan, facts, workload }: PlannedPod, enforce: boolean, log: L
     .filter(({ from, to }) => from !== to)
     .map(({ container, field, from, to }) => `${container && `${container}'s `}${field} from ${from} to ${to}`);
 
-  if (enforce && !facts.hasQuota) {
+  const because = enforce ? onlyReported : "the mode is report";
+  if (because === undefined) {
     log.info("changed a pod", { ...about, changes });
     return {
       patchType: "JSONPatch",
@@ -130,7 +131,6 @@ function respond({ plan, facts, workload }: PlannedPod, enforce: boolean, log: L
       ...warned(warnings),
     };
   }
-  const because = enforce ? "the namespace has a ResourceQuota" : "the mode is report";
   log.info("would have changed a pod", { ...about, changes, because });
   return warned([...warnings, ...changes.map((change) => `would change ${change}, but ${because}`)]);
 }

@@ -2,12 +2,14 @@ import { InvalidInput } from "../../shared/base/errors.ts";
 import { quoted } from "../../shared/base/text.ts";
 import { PREFIX } from "../../shared/config/names.ts";
 import { RESOURCES } from "../../shared/right-sizing/amounts.ts";
+import { quotaSubjects } from "../../shared/right-sizing/constraints.ts";
+import type { NamespaceConstraints } from "../../shared/right-sizing/records.ts";
 import type { Policy } from "../../shared/right-sizing/settings.ts";
 import { workloadOf, type Labels, type Workload } from "../../shared/right-sizing/workload.ts";
 import type { SizingCache, SizingConstraints } from "./cache.ts";
 import { buildOf, labelsForRehearsal, labelsFromBuild, type NewLabels } from "./rules/ci-labels.ts";
 import type { IncomingPod } from "./rules/pod.ts";
-import { size, type Recommended, type Sized } from "./rules/size.ts";
+import { keepingQosClass, size, type Recommended, type Sized } from "./rules/size.ts";
 
 /** The lookups that planning one pod needs. The webhook and `podless admit` each provide their own. */
 export interface PodLookups {
@@ -20,6 +22,8 @@ export interface PodLookups {
 export interface PlannedPod extends SizingConstraints {
   readonly plan: Plan;
   readonly workload?: Workload;
+  /** Why the plan must not be applied, even in `enforce` mode. */
+  readonly onlyReported?: string;
 }
 
 /** Works out the changes for a pod. The caller decides whether to apply them. */
@@ -38,7 +42,27 @@ export async function planPod(pod: IncomingPod, policy: Policy, sources: PodLook
   }
   const workload = workloadOf({ ...pod, labels: { ...pod.labels, ...labels } }, policy);
   const recommended = await sources.recommended(workload);
-  return { ...constraints, workload, plan: planFor(pod, { ...constraints, labels, recommended }, policy) };
+  const plan = planFor(pod, { ...constraints, labels, recommended }, policy);
+  return { ...constraints, workload, plan, onlyReported: reasonToOnlyReport(plan, constraints.facts) };
+}
+
+function reasonToOnlyReport(plan: Plan, facts: NamespaceConstraints): string | undefined {
+  if (couldBreakQuota(plan, facts)) return "the namespace has a ResourceQuota";
+  // Its pod can run on one node only. If that is nearly full, the raised pod stays Pending after the old one has gone.
+  const { controller, annotations } = plan.pod;
+  if (controller?.kind !== "DaemonSet" || optsIn(annotations)) return undefined;
+  return `a DaemonSet must opt in with the annotation ${SCALE_ANNOTATION}: "true"`;
+}
+
+function couldBreakQuota({ pod, sized, priorityClass }: Plan, facts: NamespaceConstraints): boolean {
+  const bounded = quotaSubjects(facts);
+  const wasBestEffort = pod.containers.every(({ requests }) => !requests.cpu && !requests.memory);
+  if (bounded.includes("scope") && (wasBestEffort || priorityClass !== undefined)) return true;
+  return sized.some(
+    ({ container, resource, request = 0n, limit }) =>
+      (bounded.includes(`requests.${resource}`) && request > (container.requests[resource] ?? 0n)) ||
+      (bounded.includes(`limits.${resource}`) && limit !== container.limits[resource]),
+  );
 }
 
 async function ciLabels(pod: IncomingPod, sources: PodLookups): Promise<NewLabels> {
@@ -70,7 +94,9 @@ function planFor(pod: IncomingPod, known: Known, policy: Policy): Plan {
     return { pod, labels, sized: [], remarks: ["The pod has resources of its own, which its containers must fit."] };
   }
   const byResource = RESOURCES.map((resource) => size(pod, resource, known.recommended, known.facts, policy));
-  const sized = pod.containers.flatMap((_, index) => byResource.flatMap((all) => all[index] ?? []));
+  const raised = pod.containers.flatMap((_, index) => byResource.flatMap((all) => all[index] ?? []));
+  // Nobody resizes a CI job's pod.
+  const sized = policy.ci ? raised : keepingQosClass(raised);
   return { pod, labels, sized, ...priorityFor(pod, sized, known, policy) };
 }
 
@@ -105,6 +131,12 @@ interface SkippedPod {
 }
 
 export type PodDecision = PlannedPod | SkippedPod;
+
+/** What a pod's annotations say about sizing it, or `undefined` if they say nothing. */
+export function optsIn(annotations: Labels): boolean | undefined {
+  const values = ANNOTATIONS.flatMap((name) => annotations[name] ?? []);
+  return values.length === 0 ? undefined : values.every((value) => TRUE.test(value));
+}
 
 function optOut({ namespace, annotations }: IncomingPod): SkippedPod | undefined {
   if (namespace === "kube-system") return { leftAlone: "no pod in kube-system is ever changed" };

@@ -10,14 +10,13 @@ const RANGE = { cpu: { least: 1e-4, most: 1e4 }, memory: { least: 2 ** 18, most:
 /** Keeps a record well inside DynamoDB's 400 KB: a container takes at most 40 KB, and usually 3. */
 const MAX_RECORD_CHARS = 300_000;
 
-interface OpenPeriod extends Record<ResourceName, Histogram> {
-  peakMemory?: number;
-  killedAt?: number;
-}
+type Marks = Omit<Period, ResourceName | "until">;
+type OpenPeriod = { -readonly [Name in keyof Marks]: Marks[Name] } & Record<ResourceName, Histogram>;
 
 interface OpenContainer {
   requested: PerResource<number>;
-  /** Of the pod that `requested` is from. */
+  limits?: PerResource<number>;
+  /** Of the pod that `requested` and `limits` are from. */
   lastSeen: Instant;
   readonly periods: Map<Instant, OpenPeriod>;
 }
@@ -32,41 +31,29 @@ export class UsageAccumulator {
   constructor(stored: Usage | undefined, method: RecommenderSettings) {
     this.#coveredTo = stored?.coveredTo ?? 0;
     this.#method = method;
-    for (const { name, requested, periods } of stored?.containers ?? []) {
+    for (const { name, requested, limits, periods } of stored?.containers ?? []) {
       const open = periods.map(
         ({ until, cpu, memory, ...marks }) =>
           [until, { ...marks, cpu: histogramOf(cpu), memory: histogramOf(memory) }] as const,
       );
-      this.#containers.set(name, { requested, lastSeen: 0, periods: new Map(open) });
+      this.#containers.set(name, { requested, limits, lastSeen: 0, periods: new Map(open) });
     }
   }
 
   /** `at` is the end of the time that was observed. */
   add(observation: ContainerSamples, at: Instant): void {
-    const { container: name, requests, killedWith } = observation;
+    const { container: name, requests, limits, killedWith, throttled } = observation;
     const container: OpenContainer = this.#containers.get(name) ?? { requested: {}, lastSeen: 0, periods: new Map() };
     this.#containers.set(name, container);
-    let [lastSeen, peak] = [0, 0];
-    for (const resource of ["cpu", "memory"] as const) {
-      const { least, most } = RANGE[resource];
-      for (const sample of observation[resource]) {
-        if (sample.at <= this.#coveredTo || !Number.isFinite(sample.value)) continue;
-        const value = Math.min(Math.max(sample.value, least), most);
-        const period = this.#period(container, sample.at);
-        period[resource].accept(value);
-        if (resource === "memory") {
-          period.peakMemory = Math.max(period.peakMemory ?? 0, value);
-          peak = Math.max(peak, value);
-        }
-        lastSeen = Math.max(lastSeen, sample.at);
-        this.samples++;
-      }
-    }
-    if (lastSeen > container.lastSeen) Object.assign(container, { lastSeen, requested: requests });
+    const cpu = this.#addSamples(container, "cpu", observation.cpu);
+    const memory = this.#addSamples(container, "memory", observation.memory);
+    const lastSeen = Math.max(cpu.lastSeen, memory.lastSeen);
+    if (lastSeen > container.lastSeen) Object.assign(container, { lastSeen, requested: requests, limits });
+    if (throttled) this.#period(container, at).throttled = true;
     if (killedWith !== undefined) {
       // The spike that killed it is rarely sampled, so its limit says more than its peak.
       const period = this.#period(container, at);
-      period.killedAt = Math.max(period.killedAt ?? 0, peak, killedWith);
+      period.killedAt = Math.max(period.killedAt ?? 0, memory.peak, killedWith);
     }
   }
 
@@ -75,12 +62,40 @@ export class UsageAccumulator {
     let size = 0;
     return [...this.#containers]
       .sort(([a], [b]) => (a < b ? -1 : 1))
-      .map(([name, { requested, periods }]) => ({
+      .map(([name, { requested, limits, periods }]) => ({
         name,
         requested,
+        limits,
         periods: [...periods].sort(([a], [b]) => a - b).map(([until, period]) => closed(until, period)),
       }))
       .filter((container) => (size += JSON.stringify(container).length) <= MAX_RECORD_CHARS);
+  }
+
+  /** The samples are in order of time. This loop runs millions of times, so it looks a period up only at its start. */
+  #addSamples(
+    container: OpenContainer,
+    resource: ResourceName,
+    samples: ContainerSamples[ResourceName],
+  ): { lastSeen: Instant; peak: number } {
+    const { least, most } = RANGE[resource];
+    const mark = resource === "cpu" ? "peakCpu" : "peakMemory";
+    let [lastSeen, peak, until] = [0, 0, 0];
+    let period: OpenPeriod | undefined;
+    for (const { at, value: measured } of samples) {
+      if (at <= this.#coveredTo || !Number.isFinite(measured)) continue;
+      if (!period || at > until) {
+        [period, until] = [this.#period(container, at), periodOf(at, this.#method)];
+        period.first = Math.min(period.first ?? at, at);
+      }
+      const value = Math.min(Math.max(measured, least), most);
+      period[resource].accept(value);
+      if (value > (period[mark] ?? 0)) period[mark] = value;
+      if (at > (period.last ?? 0)) period.last = at;
+      peak = Math.max(peak, value);
+      lastSeen = at;
+      this.samples++;
+    }
+    return { lastSeen, peak };
   }
 
   #period({ periods }: OpenContainer, at: Instant): OpenPeriod {
@@ -92,6 +107,6 @@ export class UsageAccumulator {
 }
 
 function closed(until: Instant, period: OpenPeriod): Period {
-  const { peakMemory, killedAt } = period;
-  return { until, peakMemory, killedAt, ...perResource((resource) => binsOf(period[resource])) };
+  const { cpu: _cpu, memory: _memory, ...marks } = period;
+  return { until, ...marks, ...perResource((resource) => binsOf(period[resource])) };
 }

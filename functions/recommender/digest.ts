@@ -1,4 +1,4 @@
-import { inBatches, mapConcurrently } from "../../shared/base/concurrency.ts";
+import { allOf, inBatches, mapConcurrently } from "../../shared/base/concurrency.ts";
 import { SECOND } from "../../shared/base/time.ts";
 import { sameJson } from "../../shared/engine/item.ts";
 import type { Context } from "../../shared/engine/reconciler.ts";
@@ -13,7 +13,9 @@ import { recent, USAGE, type Usage } from "./records.ts";
 
 /** Work is counted in points: pods times the instants that each is sampled at. */
 export const MAX_POINTS_PER_STEP = 1_000_000;
-const MAX_POINTS_PER_QUERY = 80_000;
+const MAX_POINTS_PER_QUERY = 70_000;
+/** While one group's answers are added up, Prometheus works on the next. */
+const GROUPS_AT_ONCE = 2;
 /** Their names must fit into a URL, for a Prometheus that takes no POST. */
 const MAX_PODS_PER_QUERY = 100;
 const MAX_WORKLOADS_PER_STEP = 1000;
@@ -42,14 +44,20 @@ export async function digestSome(
   const podsPerQuery = Math.min(MAX_PODS_PER_QUERY, Math.ceil(MAX_POINTS_PER_QUERY / instants));
   const startedAt = context.now();
   let [done, points, samples] = [0, 0, 0];
-  for (const group of grouped(workloads, podsPerQuery)) {
-    points += group.reduce((sum, workloadPods) => sum + pointsOf(workloadPods, window, method), 0);
-    const isFull =
-      points > MAX_POINTS_PER_STEP || done >= MAX_WORKLOADS_PER_STEP || context.now() - startedAt > STEP_MS;
-    if (done > 0 && isFull) break;
-    samples += await digestGroup(group, podsPerQuery, job);
-    done += group.length;
+  const groups = grouped(workloads, podsPerQuery);
+  // A loop that is left, by a fault too, closes the generator, so the other one starts no further group either.
+  async function work(): Promise<void> {
+    for (const group of groups) {
+      points += group.reduce((sum, workloadPods) => sum + pointsOf(workloadPods, window, method), 0);
+      const isFull =
+        points > MAX_POINTS_PER_STEP || done >= MAX_WORKLOADS_PER_STEP || context.now() - startedAt > STEP_MS;
+      if (done > 0 && isFull) break;
+      done += group.length;
+      const added = await digestGroup(group, podsPerQuery, job);
+      samples += added;
+    }
   }
+  await allOf(Array.from({ length: GROUPS_AT_ONCE }, work));
   return { done, samples };
 }
 
@@ -90,7 +98,7 @@ async function digestGroup(group: readonly WorkloadPods[], podsPerQuery: number,
   return entries.reduce((sum, { tally }) => sum + tally.samples, 0);
 }
 
-async function save({ workload, stored, tally }: Entry, job: DigestJob): Promise<void> {
+async function save({ workload, autoscaled, stored, tally }: Entry, job: DigestJob): Promise<void> {
   const { cluster, window, method, context } = job;
   const now = context.now();
   const containers = recent(tally.containers(), now, method);
@@ -100,7 +108,8 @@ async function save({ workload, stored, tally }: Entry, job: DigestJob): Promise
   const key = { group: cluster, name: workload.key };
   // The expiry is for when the capability is turned off. Until then, the recommender forgets a workload sooner.
   const condition = { expected: stored?.revision, expireAt: now + 2 * method.history };
-  if (await context.records.put(USAGE, key, { workload, coveredTo: window.to, containers }, condition)) return;
+  const usage = { workload, coveredTo: window.to, containers, autoscaled };
+  if (await context.records.put(USAGE, key, usage, condition)) return;
   const winner = await context.records.get(USAGE, key);
   if ((winner?.value.coveredTo ?? 0) < window.to) throw new Error(`another run is writing the use of ${workload.key}`);
 }

@@ -10,6 +10,7 @@ import { NAMESPACES } from "../../shared/kubernetes/resources.ts";
 import { CI_LABELS } from "../../shared/right-sizing/workload.ts";
 import { exportedLabel, inNamespaces, METRICS, seenIn, selector } from "./prometheus/promql.ts";
 import type { OpenUsageSource } from "./prometheus/source.ts";
+import { refuseSeveralClusters } from "./prometheus/workloads.ts";
 
 /** For `doctor`: checks that Prometheus has usage metrics, and that a namespace has opted in. */
 export async function doctor(open: OpenUsageSource, cluster: string, context: CheckContext): Promise<CheckResult[]> {
@@ -39,6 +40,7 @@ async function checkMetrics(
     ...labels.map((label) => [METRICS.labels, `${exportedLabel(label)}!=""`] as const),
   ];
   const hour = { from: context.now() - HOUR, to: context.now() };
+  await refuseSeveralClusters(source, hour, namespacesOf(settings));
   const found = await Promise.all(
     needs.map(async ([metric, ...matchers]) => {
       const series = selector(source, metric, inNamespaces(namespacesOf(settings)), ...matchers);

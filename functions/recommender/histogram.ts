@@ -25,3 +25,9 @@ export function binsOf({ count, store }: Histogram): Bins | undefined {
   const { bins, minKey, maxKey, offset } = store;
   return count === 0 ? undefined : [minKey, ...bins.slice(minKey - offset, maxKey - offset + 1)];
 }
+
+/** The share of the values that are above `threshold`. Those in its own bin, within 2% of it, do not count. */
+export function shareAbove({ count, store, mapping }: Histogram, threshold: number): number {
+  const above = store.bins.slice(Math.max(mapping.key(threshold) + 1 - store.offset, 0));
+  return above.reduce((sum, inBin) => sum + inBin, 0) / count;
+}

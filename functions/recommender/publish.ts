@@ -4,11 +4,12 @@ import type { Context, RunEvent } from "../../shared/engine/reconciler.ts";
 import type { Stored } from "../../shared/engine/ports.ts";
 import type { RecommendationCounts } from "../../shared/kinds/recommendation-run/status.ts";
 import { keyOf, type RunId } from "../../shared/kinds/run.ts";
-import { fitOf, RESOURCES } from "../../shared/right-sizing/amounts.ts";
+import { RESOURCES } from "../../shared/right-sizing/amounts.ts";
+import { fitOf } from "../../shared/right-sizing/fit.ts";
 import { RECOMMENDATIONS, type ContainerSizing, type Recommendation } from "../../shared/right-sizing/records.ts";
 import type { RecommenderSettings } from "../../shared/right-sizing/settings.ts";
 import { recommend } from "./recommend.ts";
-import { recent, USAGE } from "./records.ts";
+import { USAGE } from "./records.ts";
 
 const MAX_WORKLOADS_PER_STEP = 2000;
 /** Events are stored in the run's own item until they are sent, so their number is bounded. */
@@ -73,7 +74,7 @@ async function readPage(
   const entries = new Map<string, Entry>();
   let last: string | undefined;
   for await (const { name, revision, value } of records.list(USAGE, cluster, after)) {
-    const containers = recent(value.containers, now(), method).map((container) => recommend(container, method));
+    const containers = recommend(value, now(), method);
     entries.set(name, { name, revision, next: containers.length > 0 ? { ...value.workload, containers } : undefined });
     if (entries.size < MAX_WORKLOADS_PER_STEP) continue;
     last = name;
@@ -111,7 +112,7 @@ function underRequestedEvent({ namespace, kind, name, containers }: Recommendati
   const shortfalls = containers.flatMap((container) =>
     RESOURCES.flatMap((resource) => {
       const { requested = "", recommended = "" } = container[resource] ?? {};
-      const isStarved = fitOf(container[resource] ?? {}) === "starved";
+      const isStarved = fitOf(resource, container[resource] ?? {}) === "starved";
       return isStarved ? { container: container.name, resource, requested, recommended } : [];
     }),
   );

@@ -1,5 +1,5 @@
 import type { RecordType } from "../../shared/engine/ports.ts";
-import type { PerResource } from "../../shared/right-sizing/amounts.ts";
+import type { PerResource, ResourceName } from "../../shared/right-sizing/amounts.ts";
 import type { RecommenderSettings } from "../../shared/right-sizing/settings.ts";
 import type { Instant } from "../../shared/base/time.ts";
 import type { Workload } from "../../shared/right-sizing/workload.ts";
@@ -8,7 +8,12 @@ import type { Bins } from "./histogram.ts";
 /** One container's usage in one period, in cores and bytes. */
 export interface Period extends PerResource<Bins> {
   readonly until: Instant;
+  /** The times of its first and last sample. These and `peakCpu` are absent from a period that 0.1.0 wrote. */
+  readonly first?: Instant;
+  readonly last?: Instant;
+  readonly peakCpu?: number;
   readonly peakMemory?: number;
+  readonly throttled?: true;
   /** The most memory that an OOM kill showed to be too little. */
   readonly killedAt?: number;
 }
@@ -16,6 +21,7 @@ export interface Period extends PerResource<Bins> {
 export interface ContainerUsage {
   readonly name: string;
   readonly requested: PerResource<number>;
+  readonly limits?: PerResource<number>;
   /** Oldest first. Usage is kept in four periods, and the oldest is dropped when a new one starts. */
   readonly periods: readonly Period[];
 }
@@ -25,6 +31,8 @@ export interface Usage {
   /** No sample up to this time is taken again. It is written with the histograms, so each counts exactly once. */
   readonly coveredTo: Instant;
   readonly containers: readonly ContainerUsage[];
+  /** What an autoscaler scaled it on, in the last window that was read. */
+  readonly autoscaled?: readonly ResourceName[];
 }
 
 /** Grouped by cluster, and named by the workload's key. */

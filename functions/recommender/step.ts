@@ -1,5 +1,7 @@
 import { digest } from "../../shared/base/digest.ts";
+import { InvalidInput } from "../../shared/base/errors.ts";
 import { DAY, MINUTE, timestamp, type Instant } from "../../shared/base/time.ts";
+import { suggestion } from "../../shared/base/validation.ts";
 import { clusterConfig, namespacesOf } from "../../shared/config/lookup.ts";
 import type { PodScalerConfig, PrometheusConfig } from "../../shared/config/pod-scaler.ts";
 import type { Context, Step } from "../../shared/engine/reconciler.ts";
@@ -15,8 +17,8 @@ import { policyOf, recommenderSettings, type RecommenderSettings } from "../../s
 import { labelsRead } from "../../shared/right-sizing/workload.ts";
 import { digestSome, MAX_POINTS_PER_STEP, pointsOf } from "./digest.ts";
 import { METRICS } from "./prometheus/promql.ts";
-import { isQueryTooLarge, type OpenUsageSource } from "./prometheus/source.ts";
-import { fetchWorkloadPods } from "./prometheus/workloads.ts";
+import { isQueryTooLarge, isQueryTooSlow, type OpenUsageSource } from "./prometheus/source.ts";
+import { fetchNamespaces, fetchWorkloadPods, refuseSeveralClusters } from "./prometheus/workloads.ts";
 import { publishSome } from "./publish.ts";
 
 /** The newest samples may not have been scraped or forwarded yet, and no time is read twice. */
@@ -58,12 +60,19 @@ export async function step(
 
   const progress = status.progress ?? (await begin(job));
   if (progress.stage === "digesting") {
-    const { next, samples = 0 } = await digestWindow(progress, job, open);
-    return goOn(next, added(status.counts, { samples }));
+    try {
+      const { next, samples = 0 } = await digestWindow(progress, job, open);
+      return goOn(next, added(status.counts, { samples }));
+    } catch (error) {
+      if (!(error instanceof InvalidInput)) throw error;
+      return end({ phase: "Error", message: error.message });
+    }
   }
   const { after, events, counts: more } = await publishSome(id, progress.after, job.method, context);
   const counts = added(status.counts, more);
-  return { ...(after === undefined ? end(verdictOf(counts), counts) : goOn({ ...progress, after }, counts)), events };
+  if (after !== undefined) return { ...goOn({ ...progress, after }, counts), events };
+  if (counts.workloads > 0) return { ...end(verdictOf(counts), counts), events };
+  return end({ phase: "Inconclusive", message: await explainNoUsage(job, open) }, counts);
 }
 
 function jobFor(cluster: string, context: Context): RecommenderJob | undefined {
@@ -117,21 +126,22 @@ async function digestWindow(
   const length = window.to - window.from;
   const canShrink = length >= 2 * method.resolution;
   const source = await open(cluster, prometheus, context);
-  const seen = await fetchWorkloadPods(source, window, namespaces, policyOf(config)).catch((error: unknown) => {
-    if (!canShrink || !isQueryTooLarge(error)) throw error;
-  });
-  if (
-    !seen ||
-    (canShrink && seen.some((workloadPods) => pointsOf(workloadPods, window, method) > MAX_POINTS_PER_STEP))
-  ) {
-    return { next: windowFrom(window.from, length / 2, progress, method) };
-  }
+  // Workloads that have had the whole window already skip its first half, so no sample counts twice.
+  const halved = { next: windowFrom(window.from, length / 2, progress, method) };
+  try {
+    if (progress.after === undefined) await refuseSeveralClusters(source, window, namespaces);
+    const seen = await fetchWorkloadPods(source, window, namespaces, policyOf(config));
+    if (canShrink && seen.some((pods) => pointsOf(pods, window, method) > MAX_POINTS_PER_STEP)) return halved;
 
-  const left = seen.filter(({ workload }) => workload.key > (progress.after ?? ""));
-  const { done, samples } = await digestSome(left, { cluster, source, window, method, context });
-  if (done < left.length) return { next: { ...progress, after: left[done - 1]?.workload.key }, samples };
-  await cover(window.to, job);
-  return { next: windowFrom(window.to, 2 * length, progress, method), samples };
+    const left = seen.filter(({ workload }) => workload.key > (progress.after ?? ""));
+    const { done, samples } = await digestSome(left, { cluster, source, window, method, context });
+    if (done < left.length) return { next: { ...progress, after: left[done - 1]?.workload.key }, samples };
+    await cover(window.to, job);
+    return { next: windowFrom(window.to, 2 * length, progress, method), samples };
+  } catch (error) {
+    if (canShrink && (isQueryTooLarge(error) || isQueryTooSlow(error))) return halved;
+    throw error;
+  }
 }
 
 /** The coverage record only saves work, so a conflict is ignored. */
@@ -153,11 +163,18 @@ function added(counts: RecommendationCounts, more: Partial<RecommendationCounts>
   };
 }
 
+/** A misspelt namespace is likelier than missing metrics, if other namespaces have pods. */
+async function explainNoUsage(job: RecommenderJob, open: OpenUsageSource): Promise<string> {
+  const { cluster, namespaces, prometheus, method, context } = job;
+  const [now, [first = "*"]] = [context.now(), namespaces];
+  const window = { from: now - Math.min(method.history, DAY), to: now };
+  const known = namespaces.includes("*") ? [] : await fetchNamespaces(await open(cluster, prometheus, context), window);
+  return known.length > 0 && !namespaces.some((name) => known.includes(name))
+    ? `Prometheus has no pod in the namespace "${namespaces.join('" or "')}".${suggestion(first, known)}`
+    : `Prometheus has no workload's usage. It needs ${METRICS.owner}, ${METRICS.cpu} and ${METRICS.memory}`;
+}
+
 function verdictOf({ workloads, recommended }: RecommendationCounts): RunStatus {
-  if (workloads === 0) {
-    const message = `Prometheus has no workload's use. It needs ${METRICS.owner}, ${METRICS.cpu} and ${METRICS.memory}`;
-    return { phase: "Inconclusive", message };
-  }
   const message = `${recommended} of ${workloads} workloads have enough data for a recommendation`;
   return { phase: recommended > 0 ? "Successful" : "Inconclusive", message };
 }

@@ -66,7 +66,7 @@ const url = z
   .refine((text) => !text.startsWith("http") || URL.canParse(text), "is not a valid address")
   .describe("A scheme, host and port. With a path, only what is under that path.");
 
-const roleArn = z
+export const roleArn = z
   .string()
   .regex(/^arn:aws[a-z-]*:iam::\d{12}:role\/[\w+=,.@/-]+$/, "must be the ARN of one IAM role")
   .describe("The role to sign as. By default, the function's own.");

@@ -54,9 +54,22 @@ const WHOLE_ANSWER = { partial_response: "false", deny_partial_response: "1" };
 /** How Google's Managed Service for Prometheus refuses a parameter that it does not have. */
 const WHOLE_ANSWER_UNKNOWN = /Unknown name \W{1,2}(deny_)?partial_response/;
 
-const sample = z
-  .tuple([z.number(), z.string().regex(/^(NaN|[+-]?Inf|-?\d+(\.\d+)?([eE][+-]?\d+)?)$/)])
-  .transform(([at, text]) => ({ at: Math.round(at * SECOND), value: Number(text.replace("Inf", "Infinity")) }));
+type Pair = readonly [seconds: number, value: string];
+const NUMBER = /^(?:NaN|[+-]?Inf|-?\d+(?:\.\d+)?(?:[eE][+-]?\d+)?)$/;
+
+function isPair(given: unknown): given is Pair {
+  if (!Array.isArray(given) || given.length !== 2) return false;
+  return typeof given[0] === "number" && typeof given[1] === "string" && NUMBER.test(given[1]);
+}
+
+function sampleOf(pair: Pair): Series["samples"][number] {
+  const text = pair[1];
+  return { at: Math.round(pair[0] * SECOND), value: Number(text.endsWith("f") ? `${text}inity` : text) };
+}
+
+const sample = z.custom<Pair>(isPair);
+/** An answer can have half a million, and a schema for each would take most of the time of reading it. */
+const samples = z.custom<Pair[]>((given) => Array.isArray(given) && given.every(isPair));
 const labels = z.record(z.string(), z.string()).default({});
 
 /** Go's client reads a native histogram as 0, which would pass most limits. Here it becomes `null`, to be refused. */
@@ -65,7 +78,7 @@ const seriesSchema = z.union([
   z.object({ histograms: z.array(z.unknown()) }).transform(() => null),
   z.object({ metric: labels, value: sample }).transform(({ metric, value }) => ({ labels: metric, samples: [value] })),
   z
-    .object({ metric: labels, values: z.array(sample) })
+    .object({ metric: labels, values: samples })
     .transform(({ metric, values }) => ({ labels: metric, samples: values })),
 ]);
 
@@ -131,7 +144,9 @@ function answerOf(response: HttpResponse): Answer {
   const { data, warnings, infos, isPartial } = readJson(response, success);
   if (isPartial) throw new HttpError("the server answered from only some of its stores, and a part is not judged");
   if (data.resultType === "string") throw new HttpError("the query gives a string, and only numbers are supported");
-  const series = data.result.flatMap((one): Series[] => (one ? [one] : []));
+  const series = data.result.flatMap((one): Series[] =>
+    one ? [{ labels: one.labels, samples: one.samples.map(sampleOf) }] : [],
+  );
   if (series.length < data.result.length) {
     throw new HttpError("the query gives native histograms. Make numbers of them, as with histogram_quantile()");
   }

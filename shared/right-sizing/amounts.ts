@@ -1,5 +1,4 @@
-import { amountOf, formatQuantity, type Amount } from "../base/quantity.ts";
-import type { Sizing } from "./records.ts";
+import { amountOf, formatQuantity, MEBI, MILLI, type Amount } from "../base/quantity.ts";
 
 /** The resources that we size. All others pass through untouched. */
 export const RESOURCES = ["cpu", "memory"] as const;
@@ -26,14 +25,14 @@ export function isTenfold(requested: Amount, recommended: Amount): boolean {
   return requested > 0n && recommended > 10n * requested;
 }
 
-/** `starved` is over ten times too small, and `unknown` has too little data. */
-export type Fit = "starved" | "under" | "unset" | "ok" | "over" | "unknown";
+/** The smallest difference that we make in a request. */
+export const UNIT: Readonly<Record<ResourceName, Amount>> = { cpu: MILLI, memory: MEBI };
 
-/** How a request compares with the recommendation. Up to half as much again is headroom, and not waste. */
-export function fitOf({ requested, recommended }: Sizing): Fit {
-  if (recommended === undefined) return "unknown";
-  const [theirs, ours] = [amountOf(requested ?? "0"), amountOf(recommended)];
-  if (theirs === 0n) return "unset";
-  if (theirs < ours) return isTenfold(theirs, ours) ? "starved" : "under";
-  return 2n * theirs > 3n * ours ? "over" : "ok";
+export function optionalAmount(text: string | undefined): Amount | undefined {
+  return text === undefined ? undefined : amountOf(text);
+}
+
+/** In cores or bytes. */
+export function numberOf(amount: Amount): number {
+  return Number(amount / MILLI) / 1000;
 }

@@ -8,17 +8,34 @@ import type { PerResource, ResourceName } from "./amounts.ts";
 export interface Sizing {
   /** The request of the pod that was seen last. */
   readonly requested?: string;
+  readonly limit?: string;
   /** The quantile or the peak. Like `recommended`, it is absent while there is too little data. */
   readonly used?: string;
   readonly recommended?: string;
+  readonly peak?: string;
+  /** The usage at each of `PERCENTILES`, in cores or bytes. */
+  readonly percentiles?: readonly number[];
+  /** The backtest: the share of the newest usage that was above what the older usage alone would have recommended. */
+  readonly overrun?: number;
   readonly oomKilled?: true;
+  /** The most memory that an OOM kill showed to be too little. */
+  readonly killedAt?: string;
+  readonly throttled?: true;
+  /** A HorizontalPodAutoscaler scales the workload on this resource, according to kube-state-metrics. */
+  readonly autoscaled?: true;
+  /** The container has not been seen for long enough to be lowered. */
+  readonly shortHistory?: true;
 }
+
+export const PERCENTILES = [0, 10, 25, 50, 75, 90, 95, 99, 100] as const;
 
 export interface ContainerSizing extends PerResource<Sizing> {
   readonly name: string;
+  /** How many run at a time. It is a fraction for a container that runs only now and then. */
+  readonly replicas?: number;
 }
 
-/** It holds no time and no count, so a steady workload's record is not written again. */
+/** It holds no time and no count of samples, so a steady workload's record is not written again. */
 export interface Recommendation extends Workload {
   readonly containers: readonly ContainerSizing[];
   /** The run that reported a request as over ten times too small. It is kept for as long as that is so. */
@@ -43,10 +60,15 @@ export interface Autoscaled {
   readonly container?: string;
 }
 
+/** `scope` is a quota that counts only the pods of some QoS or priority class, which a change can move a pod into. */
+export type QuotaSubject = `${"requests" | "limits"}.${ResourceName}` | "scope";
+
 /** The objects in a namespace that limit how a pod's resources may be changed. */
 export interface NamespaceConstraints {
   readonly limits: readonly LimitRule[];
   readonly hasQuota: boolean;
+  /** What the quotas bound. A record from before this field has only `hasQuota`, which then stands for everything. */
+  readonly quotaOn?: readonly QuotaSubject[];
   readonly autoscaled: readonly Autoscaled[];
 }
 

@@ -19,15 +19,22 @@ function timeSeries({ name, labels, samples }: Series): Buffer {
     ...sorted.map(([key, value]) =>
       field(1, Buffer.concat([field(1, Buffer.from(key)), field(2, Buffer.from(value))])),
     ),
-    ...samples.map(([timeMs, value]) => field(2, sample(timeMs, value))),
+    samplesOf(samples),
   ]);
 }
 
-/** Field 1 is a double, and field 2 a varint. */
-function sample(timeMs: number, value: number): Buffer {
-  const head = Buffer.from([(1 << 3) | 1, 0, 0, 0, 0, 0, 0, 0, 0, 2 << 3]);
-  head.writeDoubleLE(value, 1);
-  return Buffer.concat([head, varint(Math.round(timeMs))]);
+/** Each is a field 2, in which field 1 is a double and field 2 a varint. A benchmark sends millions, so it is one buffer. */
+function samplesOf(samples: Series["samples"]): Buffer {
+  const buffer = Buffer.alloc(samples.length * 22);
+  let end = 0;
+  for (const [timeMs, value] of samples) {
+    const time = varintBytes(Math.round(timeMs));
+    buffer.set([(2 << 3) | 2, 10 + time.length, (1 << 3) | 1], end);
+    end = buffer.writeDoubleLE(value, end + 3);
+    buffer[end++] = 2 << 3;
+    for (const byte of time) buffer[end++] = byte;
+  }
+  return buffer.subarray(0, end);
 }
 
 /** A length-delimited field. */
@@ -36,8 +43,12 @@ function field(number: number, content: Buffer): Buffer {
 }
 
 function varint(value: number): Buffer {
+  return Buffer.from(varintBytes(value));
+}
+
+function varintBytes(value: number): number[] {
   const bytes = [];
   let rest = value;
   for (; rest >= 128; rest = Math.floor(rest / 128)) bytes.push((rest % 128) + 128);
-  return Buffer.from([...bytes, rest]);
+  return [...bytes, rest];
 }

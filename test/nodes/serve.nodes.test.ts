@@ -101,7 +101,7 @@ it("raises the requests of a Deployment's pod, and the kubelet gives it that sha
     return false;
   });
   const { cpu, memory } = spec.containers[0].resources.requests;
-  expect([cpu, memory]).toEqual([expect.stringMatching(/^2(4[7-9]|5[0-3])m$/), expect.stringMatching(/^2\d\dMi$/)]);
+  expect([cpu, memory]).toEqual([expect.stringMatching(/^2(59|6[0-5])m$/), expect.stringMatching(/^2\d\dMi$/)]);
   const shares = await eventually(
     async () => (await kube.kubectl(["logs", "-n", "shop", metadata.name])).stdout || false,
   );

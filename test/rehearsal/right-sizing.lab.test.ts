@@ -85,12 +85,15 @@ describe.skipIf(lacks(...REHEARSAL, "prometheus"))("right-sizing in the synthesi
         input: JSON.stringify(podOf(spec)),
       }),
     ]);
-    expect(listed.stdout).toMatch(/shop +Deployment\/web +app +cpu +10m +\d+m +\d+m +under, tenfold/);
+    expect(listed.stdout).toMatch(/shop +Deployment\/web +app +cpu +10m +\d+m +\d+m +\d+m +\S+ +under, tenfold/);
     expect(JSON.parse(admitted.stdout).spec.containers[0].resources.requests).toEqual(raised);
   });
 
   it("hears of a quota through the change feed, and then only reports", async () => {
-    await rehearsal.kube.apply({ ...ref("v1", "ResourceQuota", "shop/budget"), spec: { hard: { services: "1" } } });
+    await rehearsal.kube.apply({
+      ...ref("v1", "ResourceQuota", "shop/budget"),
+      spec: { hard: { "requests.cpu": "100" } },
+    });
     await rehearsal.skipUntil(async () => {
       const { body } = await rehearsal.request("GET", "/v1/clusters/prod/recommendations?namespace=shop");
       return body.metadata.facts.hasQuota;

@@ -1,10 +1,10 @@
-import { Option } from "commander";
-import { prometheusSource } from "../../../functions/recommender/index.ts";
+import { InvalidArgumentError, Option } from "commander";
+import { prometheusSource, refuseSeveralClusters } from "../../../functions/recommender/index.ts";
 import { InvalidInput, messageOf } from "../../../shared/base/errors.ts";
 import { SECOND } from "../../../shared/base/time.ts";
 import { parse } from "../../../shared/base/validation.ts";
 import { configSchema } from "../../../shared/config/config.ts";
-import { clusterConfig } from "../../../shared/config/lookup.ts";
+import { clusterConfig, namespacesOf } from "../../../shared/config/lookup.ts";
 import { dnsLabel } from "../../../shared/config/names.ts";
 import { podScalerConfig } from "../../../shared/config/pod-scaler.ts";
 import { EgressClient } from "../../../shared/egress/client.ts";
@@ -21,6 +21,7 @@ import { recommendationRunView } from "../../views/recommendation-run.ts";
 
 export interface ScalerOptions extends SessionOptions {
   readonly prometheus?: string;
+  readonly prometheusLabel?: Readonly<Record<string, string>>;
   readonly history?: string;
   readonly profile?: "ci";
 }
@@ -29,17 +30,28 @@ const PROMETHEUS_CHECK_TIMEOUT = 15 * SECOND;
 
 export function scalerOptions(): Option[] {
   return [
-    new Option("--prometheus <url>", "where to read use, in place of podScaler.prometheus.address"),
+    new Option("--prometheus <url>", "where to read usage, in place of podScaler.prometheus.address"),
+    new Option("--prometheus-label <name=value>", "picks one cluster's series where there are several").argParser(
+      label,
+    ),
     new Option("--history <duration>", "how far back to read, such as 2d"),
     new Option("--profile <name>", "the settings for OpenShift CI and Prow").choices(["ci"]),
   ];
 }
 
+function label(text: string, earlier: ScalerOptions["prometheusLabel"]): Record<string, string> {
+  const [, name, value = ""] = /^([^=]+)=(.*)$/s.exec(text) ?? [];
+  if (name === undefined) throw new InvalidArgumentError("It must be name=value, as in cluster=prod.");
+  return { ...earlier, [name]: value };
+}
+
 /** The configuration with the flags in it, and with no more namespaces than need reading. Prometheus may be all. */
 export function withFlags(given: Configuration, options: ScalerOptions, namespaces?: readonly string[]): Configuration {
-  const { prometheus: address, history, profile, url } = options;
+  const { prometheus: address, prometheusLabel: labels, history, profile, url } = options;
   if (url) {
-    if (address ?? history) throw new InvalidInput("--prometheus and --history are for reading here, not with --url");
+    if (address ?? labels ?? history) {
+      throw new InvalidInput("--prometheus, --prometheus-label and --history are for reading here, not with --url");
+    }
     return given;
   }
   const isBare = given.file === undefined && Object.keys(given.config.clusters).length === 0;
@@ -49,7 +61,13 @@ export function withFlags(given: Configuration, options: ScalerOptions, namespac
   if (!cluster) return given;
   const podScaler = parse(podScalerConfig, {
     ...cluster.podScaler,
-    ...(address !== undefined && { prometheus: { ...cluster.podScaler?.prometheus, address } }),
+    ...((address ?? labels) !== undefined && {
+      prometheus: {
+        ...cluster.podScaler?.prometheus,
+        ...(address !== undefined && { address }),
+        ...(labels && { labels }),
+      },
+    }),
     ...(history !== undefined && { history }),
     ...(profile && { profile }),
   });
@@ -81,18 +99,21 @@ export async function digestUse(session: Session, cluster: string): Promise<bool
 /** Fails early if Prometheus is unreachable. A run would report the same only after all of the engine's retries. */
 async function reachPrometheus(session: Session, cluster: string): Promise<void> {
   const { config, env } = session;
-  const prometheus = clusterConfig(config, cluster)?.podScaler?.prometheus;
-  if (!prometheus) {
+  const settings = clusterConfig(config, cluster);
+  const prometheus = settings?.podScaler?.prometheus;
+  if (!settings || !prometheus) {
     throw new InvalidInput(
-      "there is no Prometheus to read use from: give --prometheus URL, set podScaler.prometheus.address, or ask a stack with --url",
+      "there is no Prometheus to read usage from: give --prometheus URL, set podScaler.prometheus.address, or ask a stack with --url",
     );
   }
   const signal = AbortSignal.timeout(PROMETHEUS_CHECK_TIMEOUT);
   const context = checkContext(config, (name) => session.cluster(name), cluster, signal);
   try {
     const open = prometheusSource(new EgressClient({ deployed: false, env, secrets: [] }));
-    await (await open(cluster, prometheus, context)).instant("vector(1)", Date.now());
+    const now = { from: Date.now(), to: Date.now() };
+    await refuseSeveralClusters(await open(cluster, prometheus, context), now, namespacesOf(settings));
   } catch (cause) {
+    if (cause instanceof InvalidInput) throw cause;
     throw new Error(`cannot query Prometheus: ${messageOf(cause)}`, { cause });
   }
 }

@@ -2,9 +2,20 @@ import type { VNode } from "preact";
 import { useMemo, useState } from "preact/hooks";
 import { amountOf } from "../../../shared/base/quantity.ts";
 import { NONE } from "../../../shared/kinds/run.ts";
-import { fitOf, RESOURCES, type Fit } from "../../../shared/right-sizing/amounts.ts";
-import type { RecommendationList, Sizing } from "../../../shared/right-sizing/records.ts";
-import { pathWith, useQuery } from "../address.ts";
+import { RESOURCES } from "../../../shared/right-sizing/amounts.ts";
+import { HOLDS } from "../../../shared/right-sizing/change.ts";
+import type { Fit } from "../../../shared/right-sizing/fit.ts";
+import type { RecommendationList } from "../../../shared/right-sizing/records.ts";
+import {
+  capacityText,
+  goalTotals,
+  moneyText,
+  percentText,
+  rowsOf,
+  shortfallOf,
+  type Row,
+} from "../../../shared/right-sizing/rows.ts";
+import { pathWith, useQuery, type Query } from "../address.ts";
 import { readFirstClusterWith, readRecommendations } from "../api.ts";
 import { Badge } from "../parts/badge.tsx";
 import { Choice, Field, plainChoices } from "../parts/filters.tsx";
@@ -12,24 +23,25 @@ import type { IconName } from "../parts/icon.tsx";
 import { Facts, Table, useTitle } from "../parts/layout.tsx";
 import { Empty, Unread } from "../parts/states.tsx";
 import { Time } from "../parts/time.tsx";
+import { UsageChart } from "../parts/usage-chart.tsx";
+import { chosenContainers, FILTERS, ORDERS, type ContainerRows } from "../rules/sizing.ts";
 import type { Tone } from "../rules/tone.ts";
 import { SELDOM, usePolled, type Polled } from "../use-polled.ts";
 
 const ROWS_AT_A_TIME = 100;
 
-/** Worst first. */
 const FITS: Readonly<Record<Fit, { readonly label: string; readonly tone: Tone; readonly icon?: IconName }>> = {
   starved: { label: "Far too low", tone: "bad" },
-  under: { label: "Too low", tone: "bad" },
+  under: { label: "Too low", tone: "unsure", icon: "notice" },
   unset: { label: "No request", tone: "unsure", icon: "notice" },
-  over: { label: "Too high", tone: "unsure", icon: "notice" },
+  over: { label: "Too high", tone: "busy", icon: "notice" },
   ok: { label: "Fits", tone: "good" },
   unknown: { label: "Too little data", tone: "idle" },
 };
 
 export function RightSizing({ clusters }: { clusters: Polled<readonly string[]> }): VNode {
   useTitle("Right-sizing");
-  const asked = useQuery(["cluster", "namespace"]);
+  const asked = useQuery(["cluster", "namespace", "search", "show", "sort"]);
   const sized = usePolled(
     "sized",
     async () => ({ first: await readFirstClusterWith("RecommendationRun") }),
@@ -43,7 +55,10 @@ export function RightSizing({ clusters }: { clusters: Polled<readonly string[]> 
         <h1>Right-sizing</h1>
         {cluster && (
           <search class="filters">
+            <Field name="search" label="Search" hint="Workload or container" query={query} />
             <Field name="namespace" label="Namespace" hint="All" query={query} />
+            <Choice name="show" label="Show" query={query} choices={labelsOf(FILTERS)} />
+            <Choice name="sort" label="Sort" query={query} choices={labelsOf(ORDERS)} />
             <Choice
               name="cluster"
               label="Cluster"
@@ -54,7 +69,7 @@ export function RightSizing({ clusters }: { clusters: Polled<readonly string[]> 
         )}
       </div>
       {cluster ? (
-        <Recommendations cluster={cluster} namespace={asked.namespace} />
+        <Recommendations cluster={cluster} query={asked} />
       ) : clusters.value?.length === 0 ? (
         <Empty title="No cluster is configured">
           Add one to <code>podless.yaml</code>, with <code>podScaler</code> on.
@@ -66,43 +81,47 @@ export function RightSizing({ clusters }: { clusters: Polled<readonly string[]> 
   );
 }
 
-function Recommendations({ cluster, namespace }: { cluster: string; namespace: string | undefined }): VNode {
+function labelsOf(choices: ReadonlyMap<string, { label: string }>): Map<string, string> {
+  return new Map([...choices].map(([value, { label }]) => [value, label]));
+}
+
+function Recommendations({ cluster, query }: { cluster: string; query: Query }): VNode {
+  const { namespace } = query;
   const { value, refusal } = usePolled(
     pathWith(cluster, { namespace }),
     () => readRecommendations(cluster, { namespace }),
     () => SELDOM,
   );
   if (!value) return <Unread what="recommendations" refusal={refusal} />;
-  if (value.items.length > 0) return <Containers list={value} />;
+  if (value.items.length > 0) return <Containers list={value} query={query} />;
   return (
     <Empty title="No recommendations">
-      {value.metadata.coveredUntil ? "No workload here has been seen in Prometheus." : "No use has been read yet."}{" "}
+      {value.metadata.coveredUntil ? "No workload here has been seen in Prometheus." : "No usage has been read yet."}{" "}
       <a href={pathWith("/", { cluster, kind: "RecommendationRun" })}>See the runs that read it</a>
     </Empty>
   );
 }
 
-function Containers({ list: { items, metadata } }: { list: RecommendationList }): VNode {
+function Containers({ list: { items, metadata }, query }: { list: RecommendationList; query: Query }): VNode {
+  const { settings } = metadata;
   const [shown, setShown] = useState(ROWS_AT_A_TIME);
-  const rows = useMemo(() => {
-    const all = items.flatMap((workload) =>
-      workload.containers.map((container) => {
-        const fits = RESOURCES.map((resource) => fitOf(container[resource] ?? {}));
-        return { workload, container, fits, rank: Math.min(...fits.map((fit) => Object.keys(FITS).indexOf(fit))) };
-      }),
-    );
-    return all.sort((a, b) => a.rank - b.rank);
-  }, [items]);
-  const count = (...wanted: Fit[]): number =>
-    rows.flatMap(({ fits }) => fits).filter((fit) => wanted.includes(fit)).length;
+  const all = useMemo(() => rowsOf(items, settings), [items, settings]);
+  const containers = chosenContainers(all, query, settings);
+  const rows = containers.flatMap((container) => container.rows);
+  const count = (...wanted: Fit[]): number => rows.filter(({ fit }) => wanted.includes(fit)).length;
+  const totals = goalTotals(rows, settings);
+  const { freed, added, savedPerMonth } = totals;
   const facts = {
-    "Requests too low": count("starved", "under"),
+    "To free": capacityText(freed),
+    "To add": capacityText(added),
+    [(savedPerMonth ?? 0) < 0 ? "Cost a month" : "Saving a month"]: savedPerMonth !== undefined && moneyText(totals),
+    "Too low": count("starved", "under"),
     Missing: count("unset"),
     "Too high": count("over"),
-    Fitting: count("ok"),
-    Mode: metadata.settings.mode ?? "report",
+    Mode: settings.mode ?? "report",
     "Newest data": metadata.coveredUntil && <Time at={metadata.coveredUntil} as="ago" />,
   };
+  if (containers.length === 0) return <Empty title="No container matches">Change the search or the filter.</Empty>;
   return (
     <div class="stack">
       <div class="card">
@@ -110,35 +129,52 @@ function Containers({ list: { items, metadata } }: { list: RecommendationList })
       </div>
       <div class="card flush">
         <Table name="sizes" columns={["Container", "CPU", "Memory"]}>
-          {rows.slice(0, shown).map(({ workload: { key, namespace, kind, name }, container }) => (
-            <tr key={`${key} ${container.name}`}>
-              <td>
-                <strong>{name}</strong> {container.name !== name && `/ ${container.name}`}
-                <small>{namespace === NONE ? kind : `${kind} in ${namespace}`}</small>
-              </td>
-              {RESOURCES.map((resource) => (
-                <Size
-                  key={resource}
-                  resource={resource === "cpu" ? "CPU" : "Memory"}
-                  sizing={container[resource] ?? {}}
-                />
-              ))}
-            </tr>
+          {containers.slice(0, shown).map((container) => (
+            <Container key={container.id} container={container} />
           ))}
         </Table>
       </div>
-      {rows.length > shown && (
+      {containers.length > shown && (
         <button onClick={() => setShown(shown + ROWS_AT_A_TIME)}>
-          Show more of the {rows.length.toLocaleString("en")}
+          Show more of the {containers.length.toLocaleString("en")}
         </button>
       )}
     </div>
   );
 }
 
-function Size({ resource, sizing }: { resource: string; sizing: Sizing }): VNode {
-  const { requested, recommended, used, oomKilled } = sizing;
-  const { label, tone, icon } = FITS[fitOf(sizing)];
+function Container({ container: { rows } }: { container: ContainerRows }): VNode {
+  const [isOpen, setOpen] = useState(false);
+  const [{ namespace, kind, name, container, replicas }] = rows;
+  return (
+    <tr>
+      <td>
+        <strong>{name}</strong> {container !== name && `/ ${container}`}
+        <small>
+          {namespace === NONE ? kind : `${kind} in ${namespace}`}
+          {replicas > 1 && `, ${replicas} replicas`}
+        </small>
+        {rows.some(({ percentiles }) => percentiles) && (
+          <button class="reveal" aria-expanded={isOpen} onClick={() => setOpen(!isOpen)}>
+            {isOpen ? "Hide usage" : "Show usage"}
+          </button>
+        )}
+      </td>
+      {RESOURCES.flatMap((resource) => rows.filter((row) => row.resource === resource)).map((row) => (
+        <td key={row.resource} data-resource={row.resource === "cpu" ? "CPU" : "Memory"}>
+          <Size row={row} />
+          {isOpen && <Usage row={row} />}
+        </td>
+      ))}
+    </tr>
+  );
+}
+
+function Size({ row }: { row: Row }): VNode {
+  const { requested, recommended, used, peak, oomKilled, throttled, fit } = row;
+  const times = shortfallOf(row);
+  const isUrgent = times >= 2 || (oomKilled && times > 0);
+  const { label, tone, icon } = FITS[isUrgent ? "starved" : fit];
   const size = (text = "0"): number => Number(amountOf(text));
   const larger = Math.max(size(requested), size(recommended), 1);
   const bar = (name: string, text: string | undefined): VNode => (
@@ -148,18 +184,37 @@ function Size({ resource, sizing }: { resource: string; sizing: Sizing }): VNode
       <span class={`bar ${name}`} style={{ width: `${(100 * size(text)) / larger}%` }} />
     </>
   );
+  const notes = [
+    used && `uses ${used}`,
+    peak && peak !== used && `peak ${peak}`,
+    oomKilled && "OOM-killed",
+    throttled && "throttled",
+  ];
   return (
-    <td data-resource={resource}>
-      <div class={`size ${tone}`}>
-        <div class="bars">
-          {bar("requested", requested)}
-          {bar("recommended", recommended)}
-        </div>
-        <div>
-          <Badge state={label} tone={tone} icon={icon} />
-          <small>{[used && `uses ${used}`, oomKilled && "OOM-killed"].filter(Boolean).join(", ")}</small>
-        </div>
+    <div class={`size ${tone}`}>
+      <div class="bars">
+        {bar("requested", requested)}
+        {bar("recommended", recommended)}
       </div>
-    </td>
+      <div>
+        <Badge state={times > 0 ? `${Number(times.toFixed(1))}× too low` : label} tone={tone} icon={icon} />
+        <small>{notes.filter(Boolean).join(", ")}</small>
+      </div>
+    </div>
+  );
+}
+
+function Usage({ row }: { row: Row }): VNode {
+  const { overrun, next, heldBy } = row;
+  return (
+    <>
+      <UsageChart row={row} />
+      <p class="muted">
+        {overrun !== undefined &&
+          `In the backtest, usage was above the recommendation for ${percentText(overrun)} of the time. `}
+        {next !== undefined && `The next request would be ${next}. `}
+        {heldBy && `It is held because ${HOLDS[heldBy]}.`}
+      </p>
+    </>
   );
 }

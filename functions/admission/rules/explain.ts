@@ -32,6 +32,7 @@ const HOLDERS = {
   limit: "the container's limit",
   limitRange: "a LimitRange",
   autoscaler: "an autoscaler that scales on it",
+  qosClass: "the container's limit, since the pod must not become Guaranteed",
 } as const;
 
 export function changesOf({ pod, labels, sized, priorityClass }: Plan): Change[] {

@@ -11,6 +11,12 @@ export const METRICS = {
   limits: "kube_pod_container_resource_limits",
   ended: "kube_pod_container_status_terminated_reason",
   lastEnded: "kube_pod_container_status_last_terminated_reason",
+  lastEndedAt: "kube_pod_container_status_last_terminated_timestamp",
+  restarts: "kube_pod_container_status_restarts_total",
+  periods: "container_cpu_cfs_periods_total",
+  throttledPeriods: "container_cpu_cfs_throttled_periods_total",
+  autoscaler: "kube_horizontalpodautoscaler_info",
+  autoscalerTarget: "kube_horizontalpodautoscaler_spec_target_metric",
 } as const;
 
 /** The time after `from`, up to and with `to`. */
@@ -28,7 +34,7 @@ export interface PodName {
 export const CONTAINER = ["namespace", "pod", "container"] as const;
 
 /** A pod that ended just before a window can still have a sample in it. */
-const LOOK_BACK = 5 * MINUTE;
+export const LOOK_BACK = 5 * MINUTE;
 
 export function selector({ matchers }: UsageSource, metric: string, ...more: readonly string[]): string {
   return `${metric}{${[...matchers, ...more].join(",")}}`;

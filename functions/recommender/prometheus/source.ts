@@ -40,12 +40,13 @@ export function prometheusSource(network: EgressClient): OpenUsageSource {
     const url = new URL(address);
     const listed = destinationsFor(context.config, cluster).find((entry) => covers(entry, url, "default"));
     const { token, username, password } = await credentials(cluster, config, context);
+    const sigv4 = (config.sigv4 ?? listed?.sigv4 ?? awsEndpoint(url)) && { ...listed?.sigv4, ...config.sigv4 };
     const server: PrometheusServer = {
       address,
       timeoutMs: TIMEOUT_MS,
       maxBytes: MAX_RESPONSE_BYTES,
       headers: { ...config.headers, ...(token && { authorization: `Bearer ${token}` }) },
-      authentication: { basicAuth: { username, password }, sigv4: listed?.sigv4 ?? (awsEndpoint(url) && {}) },
+      authentication: { basicAuth: { username, password }, sigv4 },
     };
     const http = network.client({ cluster, namespace: NONE, context });
     const seriesOf = ({ series, warnings }: Answer): readonly Series[] => {
@@ -61,12 +62,25 @@ export function prometheusSource(network: EgressClient): OpenUsageSource {
   };
 }
 
-/** Whether a narrower query may work, because this one hit our size limit, or a limit of Prometheus or Mimir. */
+const OVER_A_LIMIT = [
+  // Prometheus, and the proxy of an API server.
+  /(larger|more) than \d|too many samples/,
+  // Mimir, Cortex and Amazon Managed Prometheus.
+  /the query (exceeded|hit)/,
+  // Thanos.
+  /exceeded \w+ limit|limit \d+ violated/,
+  // VictoriaMetrics quotes the whole query before the cause, so only its type of error is sure to be in the message.
+  /^422: |-search\.max/,
+];
+const TIMED_OUT = /^timeout: |query timed out|deadline exceeded|did not answer within|response code: 504/;
+
+/** Whether the answer was over our size limit or over a limit of the server, so that a narrower query may work. */
 export function isQueryTooLarge(error: unknown): boolean {
-  return (
-    error instanceof HttpError &&
-    (error.tooLarge || /(larger|more) than \d|too many samples|the query (exceeded|hit)/.test(error.message))
-  );
+  return error instanceof HttpError && (error.tooLarge || OVER_A_LIMIT.some((words) => words.test(error.message)));
+}
+
+export function isQueryTooSlow(error: unknown): boolean {
+  return error instanceof HttpError && TIMED_OUT.test(error.message);
 }
 
 async function credentials(

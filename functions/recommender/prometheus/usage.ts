@@ -1,10 +1,11 @@
-import { MINUTE } from "../../../shared/base/time.ts";
-import type { Series } from "../../../shared/egress/prometheus.ts";
+import { MINUTE, SECOND } from "../../../shared/base/time.ts";
+import type { Range, Series } from "../../../shared/egress/prometheus.ts";
 import type { ResourceName } from "../../../shared/right-sizing/amounts.ts";
 import type { RecommenderSettings } from "../../../shared/right-sizing/settings.ts";
 import {
   among,
   CONTAINER,
+  LOOK_BACK,
   METRICS,
   seenIn,
   selector,
@@ -20,11 +21,15 @@ export interface ContainerSamples extends Record<ResourceName, Series["samples"]
   readonly pod: PodName;
   readonly container: string;
   readonly requests: Partial<Record<ResourceName, number>>;
+  readonly limits: Partial<Record<ResourceName, number>>;
+  throttled?: boolean;
   /** Present after an OOM kill: the memory that it had been given, or 0. */
   killedWith?: number;
 }
 
 const RATE_OVER = 3 * MINUTE;
+/** Nearly every container with a CPU limit is throttled now and then. This share of its periods counts as throttled. */
+const THROTTLED_SHARE = 0.05;
 
 /** Fetches these pods' usage. If the answer would be too large, the pods are queried in two halves. */
 export async function* fetchUsage(
@@ -49,25 +54,36 @@ async function fetchUsageAtOnce(
   source: UsageSource,
   pods: readonly PodName[],
   window: Window,
-  { resolution, memoryQuantile }: RecommenderSettings,
+  { resolution, memoryStep, memoryQuantile }: RecommenderSettings,
 ): Promise<ContainerSamples[]> {
   const of = (metric: string): string => selector(source, metric, ...among(pods));
   // A sum would count a container twice while it restarts, or where two jobs scrape the kubelet.
-  const use = (expression: string): Promise<readonly Series[]> =>
-    source.range(`max by (${CONTAINER.join(",")}) (${expression})`, {
-      start: window.from + resolution,
-      end: window.to,
-      stepMs: resolution,
-    });
+  const use = (expression: string): string => `max by (${CONTAINER.join(",")}) (${expression})`;
+  // The steps are counted back from the end, so a long first one may reach into the window before.
+  const every = (stepMs: number): Range => {
+    const start = window.to - Math.floor((window.to - window.from - resolution) / stepMs) * stepMs;
+    return { start, end: window.to, stepMs };
+  };
+  // `rate` divides by the whole range, even for a container that ran for a third of it. `deriv` is the slope of the
+  // samples that are there. It is negative across a counter's reset, and such a point is left out.
+  const cores = use(`deriv(${of(METRICS.cpu)}${span(Math.max(RATE_OVER, resolution))})`);
   const gauge = of(METRICS.memory);
+  const bytes = use(memoryQuantile === undefined ? `max_over_time(${gauge}${span(memoryStep)})` : gauge);
+  const periods = (metric: string): string =>
+    use(`increase(${of(metric)}${span(window.to - window.from + LOOK_BACK)})`);
 
-  const [requests, kills] = await Promise.all([
-    fetchRequests(source, pods, window),
+  const [cpu, memory, requests, limits, kills, throttled] = await Promise.all([
+    // Rounding halves the size of the answer.
+    source.range(`round(${cores}, 0.0001) >= 0`, every(resolution)),
+    source.range(bytes, every(memoryStep)),
+    fetchAmounts(source, pods, window, METRICS.requests),
+    fetchAmounts(source, pods, window, METRICS.limits),
     fetchOomKills(source, pods, window),
+    source.instant(
+      `${periods(METRICS.throttledPeriods)} / ${periods(METRICS.periods)} > ${THROTTLED_SHARE}`,
+      window.to,
+    ),
   ]);
-  // One after the other, since these are the large answers.
-  const cpu = await use(`rate(${of(METRICS.cpu)}${span(Math.max(RATE_OVER, resolution))})`);
-  const memory = await use(memoryQuantile === undefined ? `max_over_time(${gauge}${span(resolution)})` : gauge);
 
   // The selector also matches one pod's name in another's namespace.
   const wanted = new Map(pods.map((pod) => [`${pod.namespace}/${pod.name}`, pod]));
@@ -80,19 +96,34 @@ async function fetchUsageAtOnce(
       const { namespace = "", pod: name = "", container = "" } = one.labels;
       const [pod, id] = [wanted.get(`${namespace}/${name}`), `${namespace}/${name}/${container}`];
       if (!pod) continue;
-      const observation = observations.get(id) ?? { pod, container, requests: {}, cpu: [], memory: [] };
+      const observation = observations.get(id) ?? { pod, container, requests: {}, limits: {}, cpu: [], memory: [] };
       observations.set(id, observation);
       take(observation, one);
     }
   }
   note(cpu, (observation, { samples }) => (observation.cpu = samples));
-  note(memory, (observation, { samples }) => (observation.memory = samples));
-  note(requests, (observation, { labels, amount }) => {
-    observation.requests[labels.resource === "cpu" ? "cpu" : "memory"] = amount;
+  note(memory, (observation, { samples }) => {
+    observation.memory = memoryStep === resolution ? samples : spreadOver(observation.cpu, samples, memoryStep);
   });
+  const resourceOf = ({ labels }: StateSample): ResourceName => (labels.resource === "cpu" ? "cpu" : "memory");
+  note(requests, (observation, one) => (observation.requests[resourceOf(one)] = one.amount));
+  note(limits, (observation, one) => (observation.limits[resourceOf(one)] = one.amount));
+  note(throttled, (observation) => (observation.throttled = true));
   note(kills, (observation, { amount }) => (observation.killedWith = Math.max(observation.killedWith ?? 0, amount)));
   // The order is fixed, so that the same pod always supplies the requests when several were last seen together.
   return [...observations].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, observation]) => observation);
+}
+
+/** Repeats each step's peak at the instants in it that have a CPU sample, so that a count of samples is still a time. */
+function spreadOver(instants: Series["samples"], peaks: Series["samples"], stepMs: number): Series["samples"] {
+  let next = 0;
+  return peaks.flatMap((peak) => {
+    const spread = [];
+    for (let instant = instants[next]; instant && instant.at <= peak.at; instant = instants[++next]) {
+      if (instant.at > peak.at - stepMs) spread.push({ at: instant.at, value: peak.value });
+    }
+    return spread.length > 0 ? spread : peak;
+  });
 }
 
 /** Something that kube-state-metrics says of a container, in cores or bytes. */
@@ -103,25 +134,53 @@ interface StateSample extends Pick<Series, "labels"> {
 /** A StatefulSet gives a new pod the old one's name, so only the UID tells them apart. */
 const CONTAINER_AND_UID = [...CONTAINER, "uid"];
 
-/** With the label `resource`. Where pods had the same name, the one that is there at the window's end counts. */
-async function fetchRequests(source: UsageSource, pods: readonly PodName[], window: Window): Promise<StateSample[]> {
+/** Requests or limits, with the label `resource`. Where pods had the same name, the one at the window's end counts. */
+async function fetchAmounts(
+  source: UsageSource,
+  pods: readonly PodName[],
+  window: Window,
+  metric: string,
+): Promise<StateSample[]> {
   const during = (time: Window): Promise<StateSample[]> =>
-    queryState(source, pods, time, METRICS.requests, 'resource=~"cpu|memory"', [...CONTAINER, "resource"]);
+    queryState(source, pods, time, metric, 'resource=~"cpu|memory"', [...CONTAINER, "resource"]);
   const [ever, last] = await Promise.all([during(window), during({ from: window.to, to: window.to })]);
   const present = new Set(last.map((one) => idOf(one, CONTAINER)));
   return [...last, ...ever.filter((one) => !present.has(idOf(one, CONTAINER)))];
 }
 
-/** The containers that were killed for their memory, each with its limit, or else its request, or else 0. */
+/** The containers that were OOM-killed in the window, each with its limit, or else its request, or else 0. */
 async function fetchOomKills(source: UsageSource, pods: readonly PodName[], window: Window): Promise<StateSample[]> {
-  const inEach = (metrics: readonly string[], matcher: string): Promise<StateSample[][]> =>
-    Promise.all(metrics.map((metric) => queryState(source, pods, window, metric, matcher, CONTAINER_AND_UID)));
-  const kills = (await inEach([METRICS.ended, METRICS.lastEnded], 'reason="OOMKilled"')).flat();
-  if (kills.length === 0) return [];
-  // A limit comes later, and so replaces the request.
-  const given = (await inEach([METRICS.requests, METRICS.limits], 'resource="memory"')).flat();
-  const amounts = new Map(given.map((one) => [idOf(one, CONTAINER_AND_UID), one.amount]));
-  return kills.map((kill) => ({ ...kill, amount: amounts.get(idOf(kill, CONTAINER_AND_UID)) ?? 0 }));
+  const ask = (metric: string, matcher: string, time = window): Promise<StateSample[]> =>
+    queryState(source, pods, time, metric, matcher, CONTAINER_AND_UID);
+  const idOfKill = (one: StateSample): string => idOf(one, CONTAINER_AND_UID);
+  const byId = (found: readonly StateSample[]): Map<string, number> =>
+    new Map(found.map((one) => [idOfKill(one), one.amount]));
+
+  const [oom, anyPod, memory] = ['reason="OOMKilled"', 'pod!=""', 'resource="memory"'];
+  const [ended, restarted] = await Promise.all([ask(METRICS.ended, oom), ask(METRICS.lastEnded, oom)]);
+  if (ended.length + restarted.length === 0) return [];
+
+  // A pod shows its last kill for as long as it lives, so each one has to be dated.
+  const start = { from: window.from, to: window.from };
+  const [endedBefore, restartedBefore, times, restartsBefore, restarts, requests, limits] = await Promise.all([
+    ask(METRICS.ended, oom, start).then(byId),
+    ask(METRICS.lastEnded, oom, start).then(byId),
+    ask(METRICS.lastEndedAt, anyPod).then(byId),
+    ask(METRICS.restarts, anyPod, start).then(byId),
+    ask(METRICS.restarts, anyPod).then(byId),
+    ask(METRICS.requests, memory).then(byId),
+    ask(METRICS.limits, memory).then(byId),
+  ]);
+  function isInWindow(id: string): boolean {
+    const time = times.get(id);
+    if (time !== undefined) return time * SECOND > window.from - LOOK_BACK;
+    // Init containers have no such time, and nor has any container in an older kube-state-metrics.
+    return !restartedBefore.has(id) || !restarts.has(id) || restarts.get(id) !== restartsBefore.get(id);
+  }
+  return [
+    ...ended.filter((kill) => !endedBefore.has(idOfKill(kill))),
+    ...restarted.filter((kill) => isInWindow(idOfKill(kill))),
+  ].map((kill) => ({ ...kill, amount: limits.get(idOfKill(kill)) ?? requests.get(idOfKill(kill)) ?? 0 }));
 }
 
 async function queryState(

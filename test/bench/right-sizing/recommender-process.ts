@@ -13,7 +13,9 @@ const reconciler = recommenderReconciler({ deployed: false, env: {}, secrets: []
 const context: any = {
   now: Date.now,
   log: SILENT_LOG,
-  config: configSchema.parse({ clusters: { prod: { podScaler: { prometheus: { address }, history: "1d" } } } }),
+  config: configSchema.parse({
+    clusters: { prod: { podScaler: { prometheus: { address }, history: "1d", resolution: "1m" } } },
+  }),
   records: dynamoRecords(dynamoTable(new DynamoDBClient({}), table), randomUUID),
 };
 

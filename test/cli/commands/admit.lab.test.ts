@@ -3,6 +3,8 @@ import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { runCli } from "../../lab/cli.ts";
 import { ROOT, scratchFile } from "../../lab/folders.ts";
+import { startKubernetes } from "../../lab/kubernetes.ts";
+import { lacks } from "../../lab/programs.ts";
 
 const EXAMPLE = join(ROOT, "examples/right-sizing");
 const CHECKOUT = readFileSync(join(EXAMPLE, "checkout.yaml"), "utf8");
@@ -57,6 +59,41 @@ describe("podless admit", () => {
       (await admit(pod, "a: {requests: {cpu: 2}, limits: }", "-o", "json")).stdout,
     ).spec;
     expect(containers.map(({ resources }: any) => resources.requests.cpu)).toEqual(["2", 1]);
+  });
+
+  const template = { spec: specOf({ requests: { cpu: "100m" } }) };
+  const cart = { kind: "Deployment", metadata: { name: "cart" }, spec: { template } };
+  const rollout = {
+    kind: "Rollout",
+    metadata: { name: "front" },
+    spec: { workloadRef: { kind: "Deployment", name: "cart" } },
+  };
+  const autoscaler = (kind: string, name: string) => ({
+    kind: "HorizontalPodAutoscaler",
+    spec: { scaleTargetRef: { kind, name } },
+  });
+  const keda = (type: string) => ({
+    kind: "ScaledObject",
+    spec: { scaleTargetRef: { name: "cart" }, triggers: [{ type }] },
+  });
+
+  it.each([
+    ["an autoscaler of a Rollout that uses its template", [rollout, autoscaler("Rollout", "front")], "100m"],
+    ["its own autoscaler, while a Rollout takes over", [rollout, autoscaler("Deployment", "cart")], "100m"],
+    ["KEDA on CPU", [keda("cpu")], "100m"],
+    ["KEDA on a queue", [keda("aws-sqs-queue")], "400m"],
+  ])("gives a Deployment with %s the CPU that is safe", async (_, others, cpu) => {
+    const { stdout } = await admit([cart, ...others], "app: {requests: {cpu: 400m}}", "-o", "json");
+    expect(JSON.parse(stdout).spec).toEqual(specOf({ requests: { cpu } }));
+  });
+
+  it.skipIf(lacks("kubernetes"))("prints for a StatefulSet with claims a Pod that the API server accepts", async () => {
+    const containers = [{ name: "app", image: "none", volumeMounts: [{ name: "data", mountPath: "/data" }] }];
+    const spec = { template: { spec: { containers } }, volumeClaimTemplates: [{ metadata: { name: "data" } }] };
+    const { stdout } = await admit([{ kind: "StatefulSet", metadata: { name: "db" }, spec }], "app: {}", "-o", "json");
+    const kube = await startKubernetes();
+    const pod = await kube.create(JSON.parse(stdout)).finally(() => kube.stop());
+    expect(pod.spec.volumes).toEqual([{ name: "data", persistentVolumeClaim: { claimName: "data-db-0" } }]);
   });
 
   it("points out a request above its limit, and a recommendation for no container", async () => {

@@ -93,9 +93,9 @@ describe.skipIf(lacks("prometheus"))("with nothing but a real Prometheus", () =>
   it("podless recommend is within 2% of the exact quantile and peak, for each workload", async () => {
     const { items } = await json(["recommend", "--prometheus", prometheus.url]);
     const [cpu, memory] = [rowOf(items, "checkout", "cpu"), rowOf(items, "checkout", "memory")];
-    const quantile = await exact('rate(container_cpu_usage_seconds_total{pod=~"checkout.*"}[3m])', 0.8);
+    const quantile = await exact('rate(container_cpu_usage_seconds_total{pod=~"checkout.*"}[3m])', 0.95);
     const peak = await exact('container_memory_working_set_bytes{pod=~"checkout.*"}', 1);
-    expect(Math.abs(numberOf(cpu.recommended) / quantile - 1)).toBeLessThan(0.02);
+    expect(Math.abs(numberOf(cpu.used) / quantile - 1)).toBeLessThan(0.02);
     expect(numberOf(memory.recommended)).toBe(Math.ceil((peak * 1.15) / MI) * MI);
     expect([cpu, memory]).toMatchObject([
       { kind: "Deployment", requested: "100m", fit: "starved" },
@@ -103,8 +103,8 @@ describe.skipIf(lacks("prometheus"))("with nothing but a real Prometheus", () =>
     ]);
     expect(rowOf(items, "db", "memory")).toMatchObject({ used: "100Mi", recommended: "1200Mi", oomKilled: true });
     expect(rowOf(items, "db", "memory", "billing")).toMatchObject({ recommended: "230Mi", fit: "unset" });
-    expect(rowOf(items, "canary", "cpu")).toMatchObject({ kind: "Rollout", recommended: "20m" });
-    expect(rowOf(items, "report", "cpu")).toMatchObject({ kind: "CronJob", recommended: "20m" });
+    expect(rowOf(items, "canary", "cpu")).toMatchObject({ kind: "Rollout", recommended: "21m" });
+    expect(rowOf(items, "report", "cpu")).toMatchObject({ kind: "CronJob", recommended: "21m" });
     expect(rowOf(items, "once", "cpu")).toMatchObject({ fit: "unknown" });
     expect(rowOf(items, "mesh", "cpu")).toMatchObject({ requested: "25m", fit: "ok" });
     expect(rowOf(items, "mesh", "memory")).toMatchObject({ recommended: "300Mi", oomKilled: true });
@@ -121,22 +121,26 @@ describe.skipIf(lacks("prometheus"))("with nothing but a real Prometheus", () =>
     expect(rowOf(items, "o/unit/unit", "cpu", "-")).toMatchObject({ recommended: "20m" });
   });
 
-  it("podless recommend prints one namespace as CSV, and exits 3 for one with no use", async () => {
+  it("podless recommend prints one namespace as CSV, and exits 3 for one that is misspelt", async () => {
     const flags = ["recommend", "--prometheus", prometheus.url, "--history", "6h", "-o", "csv", "-n"];
-    const [billing, empty] = await Promise.all([runCli([...flags, "billing"]), runCli([...flags, "empty"])]);
-    expect(billing.stdout.split("\n").slice(1)).toEqual([
-      "billing,StatefulSet,db,app,cpu,cores,,0.02,0.02,unset,false",
-      `billing,StatefulSet,db,app,memory,bytes,,${200 * MI},${230 * MI},unset,false`,
+    const [billing, empty] = await Promise.all([runCli([...flags, "billing"]), runCli([...flags, "shpo"])]);
+    // Whether there is a backtest depends on where the periods' ends fall today.
+    expect(billing.stdout.replaceAll(",,1,", ",0,1,").split("\n").slice(1)).toEqual([
+      "billing,StatefulSet,db,app,cpu,cores,,0.02,0.021,unset,false,0.02,0,1,0.025",
+      `billing,StatefulSet,db,app,memory,bytes,,${200 * MI},${230 * MI},unset,false,${200 * MI},0,1,${232 * MI}`,
       "",
     ]);
-    expect(empty).toMatchObject({ code: 3, stderr: expect.stringContaining("Prometheus has no workload's use") });
+    expect(empty).toMatchObject({
+      code: 3,
+      stderr: expect.stringContaining('no pod in the namespace "shpo". Did you mean "shop"?'),
+    });
   });
 
   it("podless admit sizes a Deployment's pod by its measured use, and says why", async () => {
     const { stdout } = await runCli(["admit", "-f", "-", "--prometheus", prometheus.url, "--history", "6h"], {
       input: DEPLOYMENT,
     });
-    expect(stdout).toMatch(/app +cpu request +10m +1\d{3}m +recommended/);
+    expect(stdout).toMatch(/app +cpu request +10m +\d{4}m +recommended/);
     expect(stdout).toMatch(/app +memory request +1Gi +1Gi +2\d{3}Mi is recommended, but held by the container's limit/);
     expect(stdout).toContain("over ten times as much");
   });

@@ -307,7 +307,7 @@ describe.skipIf(lacksBrowser())("the dashboard, in Chromium", () => {
     const page = await open("/right-sizing");
     await shows(
       page.locator("tbody tr"),
-      "requested 50m recommended 1200m Far too low uses 1180m requested 1Gi recommended 1536Mi Too low uses 1Gi, OOM-killed",
+      "requested 50m recommended 1200m 24× too low uses 1180m requested 1Gi recommended 1536Mi 1.5× too low uses 1Gi, OOM-killed",
       "requested – recommended 90m No request",
       "requested 2 recommended 320m Too high",
       "cart",
@@ -315,6 +315,22 @@ describe.skipIf(lacksBrowser())("the dashboard, in Chromium", () => {
     );
     await page.getByLabel("Cluster").selectOption("staging");
     await shows(page.locator(".empty"), 'is off for cluster "staging"');
+  });
+
+  it("totals, sorts, filters and searches the containers, and draws one's usage against its request", async () => {
+    const page = await open("/right-sizing");
+    const names = page.locator("tbody strong");
+    await shows(page.locator(".facts"), "To free 5.04 cores and 0 GiB To add 1.24 cores and 0.5 GiB");
+    await page.getByLabel("Sort").selectOption("Name");
+    await shows(names, "cart", "checkout", "mailer", "payments", "search");
+    await page.getByLabel("Show").selectOption("No request");
+    await shows(names, "payments");
+    await page.getByLabel("Show").selectOption("All");
+    await page.getByLabel("Search").fill("shop CHECK");
+    await page.getByLabel("Search").press("Enter");
+    await shows(names, "checkout");
+    await page.getByRole("button", { name: "Show usage" }).click();
+    await shows(page.locator("figcaption"), "usage, up to 800m requested 2 recommended 320m", "requested 1Gi");
   });
 
   // Last, since these add runs to the history.

@@ -14,6 +14,8 @@ import { kindNamed } from "../../../shared/kinds/kinds.ts";
 import type { RecommendationStatus } from "../../../shared/kinds/recommendation-run/status.ts";
 import { keyOf, runId, type Run, type RunId } from "../../../shared/kinds/run.ts";
 import { APPLICATIONS, STAGES } from "../../../shared/kubernetes/resources.ts";
+import { amountOf } from "../../../shared/base/quantity.ts";
+import { numberOf } from "../../../shared/right-sizing/amounts.ts";
 import { COVERAGE, RECOMMENDATIONS, soleKey } from "../../../shared/right-sizing/records.ts";
 import { simulate } from "../../functions/chaos/simulate.ts";
 import { podHook } from "../../functions/helm-test/releases.ts";
@@ -230,10 +232,14 @@ export async function storeTallies(records: Records) {
 }
 
 export async function storeRecommendations(records: Records) {
-  const sizing = (requested?: string, used?: string, recommended?: string) => ({ requested, used, recommended });
+  const sizing = (requested?: string, used?: string, recommended?: string, peak = used) => {
+    const [usual, most] = [used, peak].map((text) => numberOf(amountOf(text ?? "0")));
+    const percentiles = [...[0.3, 0.45, 0.55, 0.7, 0.8, 0.95, 1, 1].map((share) => share * usual!), most!];
+    return { requested, used, recommended, peak, ...(used && { percentiles, overrun: 0.03 }) };
+  };
   const workloads = {
     cart: { cpu: sizing("250m", "204m", "210m"), memory: sizing("512Mi", "391Mi", "450Mi") },
-    checkout: { cpu: sizing("2", "310m", "320m"), memory: sizing("1Gi", "702Mi", "810Mi") },
+    checkout: { replicas: 3, cpu: sizing("2", "310m", "320m", "800m"), memory: sizing("1Gi", "782Mi", "900Mi") },
     mailer: { cpu: sizing("100m"), memory: sizing("128Mi") },
     payments: { cpu: sizing(undefined, "85m", "90m"), memory: sizing("256Mi", "190Mi", "220Mi") },
     search: {

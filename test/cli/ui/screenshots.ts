@@ -35,6 +35,7 @@ for (const [screen, options] of Object.entries(SCREENS)) {
   const { page } = await openTab(browser, options);
   for (const [name, path] of views) {
     await page.goto(dashboard.url + path, { waitUntil: "networkidle" });
+    if (name === "rightSizing") await page.getByRole("button", { name: "Show usage" }).nth(2).click();
     await page.screenshot({ path: join(folder, `${name}-${screen}.png`), fullPage: true });
   }
 }

@@ -68,7 +68,7 @@ describe("the webhook", () => {
   });
 
   it("takes a limit without a request for a request of that size", async () => {
-    const { admit } = await webhook({ recommended, settings: { mutateLimits: true } });
+    const { admit } = await webhook({ recommended, settings: { mutateLimits: true, profile: "ci" } });
     const { resources } = await admit(app({ limits: { cpu: "1", memory: "1Gi" } }));
     expect(resources).toEqual({ requests: { cpu: "1", memory: "1Gi" }, limits: { memory: "2Gi" } });
   });

@@ -25,6 +25,8 @@ it("a second pass changes nothing, no request passes its limit, and only the ci 
     if (patch.length > 0) patched++;
     expect((await admit(after)).patch).toEqual([]);
     const before = shares({ spec });
+    const isGuaranteed = (all: typeof before) => all.every(({ request, limit }) => limit && request === limit);
+    expect(ci || !isGuaranteed(shares(after)) || isGuaranteed(before)).toBe(true);
     for (const [index, { request, limit }] of shares(after).entries()) {
       // A default limit can be below what was asked for, which is not ours to mend.
       expect(request <= (limit ?? request) || request <= before[index]!.request).toBe(true);

@@ -45,10 +45,10 @@ export function reviewOf(object: unknown, request: object = {}) {
 
 /** Stores `{container: {cpu, memory}}` for a workload, as the recommender would. */
 export async function storeRecommendation(records: Records, cluster: string, key: string, amounts: object) {
-  const containers = Object.entries(amounts).map(([name, { cpu, memory }]) => ({
+  const containers = Object.entries(amounts).map(([name, { cpu, memory, killedAt }]) => ({
     name,
     cpu: { recommended: cpu },
-    memory: { recommended: memory },
+    memory: { recommended: memory, killedAt },
   }));
   const [namespace = "", kind = "", name = ""] = key.split("/");
   const at = { group: cluster, name: key };

@@ -10,6 +10,8 @@ export class FakeSource implements UsageSource {
   readonly ranges: { start: number; end: number }[] = [];
   /** An answer with more series than this is refused. */
   mostSeries = Infinity;
+  /** A range of more than `longest` is refused with this message. */
+  refusal?: { longest: number; message: string };
 
   constructor(pods: PodHistory[]) {
     this.pods = pods;
@@ -25,9 +27,11 @@ export class FakeSource implements UsageSource {
           samples: [{ at, value }],
         });
         const [owner_kind, owner_name] = history.owner?.split("/") ?? [];
+        if (query.includes("throttled")) return history.throttled ? [one({})] : [];
         if (query.includes("kube_pod_owner")) return [one({ owner_kind, owner_name })];
         if (query.includes("kube_pod_labels")) return [one(history.labels ?? {})];
-        if (query.includes("_limits")) return history.memoryLimit ? [one({}, history.memoryLimit)] : [];
+        if (query.includes("_limits"))
+          return history.memoryLimit ? [one({ resource: "memory" }, history.memoryLimit)] : [];
         if (query.includes("OOMKilled")) return history.oomKilled ? [one({})] : [];
         const requests = query.includes("_requests") ? Object.entries(history.requests ?? {}) : [];
         return requests
@@ -39,6 +43,7 @@ export class FakeSource implements UsageSource {
 
   async range(query: string, { start, end, stepMs }: { start: number; end: number; stepMs: number }) {
     this.ranges.push({ start, end });
+    if (this.refusal && end - start > this.refusal.longest) throw new HttpError(this.refusal.message);
     const instants = Array.from({ length: (end - start) / stepMs + 1 }, (_, index) => start + index * stepMs);
     return this.#bounded(
       this.#selected(query).map((history) => ({
@@ -47,7 +52,7 @@ export class FakeSource implements UsageSource {
           .filter((at) => at > history.from && at <= history.to)
           .map((at) => ({
             at,
-            value: history[query.includes("rate(") ? "cpu" : "memory"]((at - history.from) / MINUTE),
+            value: history[query.includes("cpu_usage") ? "cpu" : "memory"]((at - history.from) / MINUTE),
           })),
       })),
     );

@@ -18,6 +18,9 @@ export interface PodHistory {
   requests?: { cpu?: number; memory?: number };
   memoryLimit?: number;
   oomKilled?: boolean;
+  throttled?: boolean;
+  /** Series of kube-state-metrics about the container, by name, with a value that never changes. */
+  state?: Record<string, number>;
   /** A native sidecar, whose state kube-state-metrics gives under other names. */
   isInit?: boolean;
   /** In minutes. What never changes need not be sampled often. */
@@ -57,6 +60,12 @@ export function seriesOf(history: PodHistory): Series[] {
     ...(memoryLimit
       ? [state("kube_pod_container_resource_limits", { container, resource: "memory" }, memoryLimit)]
       : []),
+    ...Object.entries(history.state ?? {}).map(([name, value]) => state(name, { container }, value)),
+    ...Object.entries(history.throttled ? { periods: 600, throttled_periods: 120 } : {}).map(([name, perMinute]) => ({
+      name: `container_cpu_cfs_${name}_total`,
+      labels: { namespace, pod, container },
+      samples: each((minute) => minute * perMinute),
+    })),
     ...(history.oomKilled
       ? [state("kube_pod_container_status_last_terminated_reason", { container, reason: "OOMKilled" })]
       : []),

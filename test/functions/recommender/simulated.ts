@@ -36,7 +36,7 @@ export function simulated(pods: PodHistory[], settings: object = {}, options: Pa
       range: (...query) => simulation.call(context, () => source.range(...query)),
     }),
   );
-  const podScaler = { prometheus: { address: "http://127.0.0.1:9" }, history: "1d", ...settings };
+  const podScaler = { prometheus: { address: "http://127.0.0.1:9" }, history: "1d", resolution: "1m", ...settings };
   const simulation: Simulation = new Simulation({
     functions: [{ definition: recommenderDefinition, reconciler }],
     config: { clusters: { prod: { podScaler } } },

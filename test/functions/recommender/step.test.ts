@@ -41,16 +41,46 @@ describe("a recommendation", () => {
   });
 
   it("of CPU is a quantile over all the pods, beside what the newest of them requests", async () => {
-    const old = deployment("web", { pod: "web-z", to: START - 3.5 * HOUR, cpu: () => 3, requests: { cpu: 1 } });
+    const old = deployment("web", { pod: "web-z", to: START - 235 * MINUTE, cpu: () => 3, requests: { cpu: 1 } });
     const { digest, sizing } = simulated([old, deployment("web", { requests: { cpu: 0.25 } })]);
     await digest();
-    expect((await sizing("web")).cpu).toEqual({ requested: "250m", used: "20m", recommended: "20m" });
+    expect((await sizing("web")).cpu).toMatchObject({ requested: "250m", used: "20m", peak: "3", recommended: "21m" });
+  });
+
+  it.each([
+    [{}, "10m", "32Mi"],
+    [{ cpu: { floor: "50m" }, memory: { floor: "100Mi" } }, "50m", "100Mi"],
+  ])("for an idle container is the floor (%j)", async (settings, cpu, memory) => {
+    const { digest, sizing } = simulated([deployment("web", { cpu: () => 0.003, memory: () => 9 * MI })], settings);
+    await digest();
+    expect(await sizing("web")).toMatchObject({
+      cpu: { used: "3m", recommended: cpu },
+      memory: { recommended: memory },
+    });
+  });
+
+  it("is backtested on the newest usage, which it has not seen", async () => {
+    // The last of the day's four periods has twice the usage for a third of its time.
+    const cpu = (minute: number) => (minute > 20 * 60 && minute <= 22 * 60 ? 0.2 : 0.1);
+    const { digest, sizing } = simulated([deployment("web", { from: START - DAY, to: START, cpu })]);
+    await digest();
+    expect(await sizing("web")).toMatchObject({ cpu: { overrun: expect.closeTo(1 / 3, 2) }, memory: { overrun: 0 } });
+  });
+
+  it("counts replicas, and tells a long history from many pods with a short one", async () => {
+    const pods = (name: string, count: number, more: object) =>
+      Array.from({ length: count }, (_, index) => deployment(name, { pod: `${name}-${index}`, to: START, ...more }));
+    const { digest, sizing } = simulated([...pods("new", 9, {}), ...pods("old", 2, { from: START - DAY })]);
+    await digest();
+    expect(await sizing("new")).toMatchObject({ replicas: 9, cpu: { shortHistory: true } });
+    expect((await sizing("old")).replicas).toBe(2);
+    expect((await sizing("old")).cpu).not.toHaveProperty("shortHistory");
   });
 
   it("is not made from too little data, and then the run does not pass", async () => {
     const { digest, sizing } = simulated([deployment("web", { from: START - HOUR - 29 * MINUTE })]);
     expect(await digest()).toMatchObject({ phase: "Inconclusive", counts: { workloads: 1, recommended: 0 } });
-    expect(await sizing("web")).toEqual({ name: "app", cpu: {}, memory: {} });
+    expect(await sizing("web")).toEqual({ name: "app", replicas: 1, cpu: {}, memory: {} });
   });
 
   it("that is over ten times the request is published once", async () => {
@@ -66,13 +96,15 @@ describe("a recommendation", () => {
 
 describe("a run", () => {
   it("reads only time that is not covered, and writes no recommendation that is the same", async () => {
-    const { digest, simulation, source, stored, cpuSamples } = simulated([deployment("web", { to: Infinity })]);
+    const { digest, simulation, source, stored, cpuSamples } = simulated([
+      deployment("web", { from: START - 12 * HOUR, to: Infinity }),
+    ]);
     await digest();
     const [before, { end }] = [await stored(RECOMMENDATIONS, KEY), source.ranges.splice(0).at(-1)!];
     await simulation.runFor(2 * HOUR);
     expect((await digest()).counts).toMatchObject({ samples: 240, changed: 0 });
     expect(source.ranges[0]).toEqual({ start: end + MINUTE, end: end + 2 * HOUR });
-    expect(await cpuSamples("web")).toBe(238 + 120);
+    expect(await cpuSamples("web")).toBe(718 + 120);
     expect(await stored(RECOMMENDATIONS, KEY)).toEqual(before);
   });
 
@@ -95,6 +127,21 @@ describe("a run", () => {
     source.mostSeries = 4;
     expect((await digest()).phase).toBe("Successful");
     expect(await cpuSamples("web")).toBe(12 * 60);
+  });
+
+  it.each([
+    "execution: proxy Series(): rpc error: code = ResourceExhausted desc = exceeded series limit: limit 100 violated",
+    '422: error when executing query="round(max by (namespace,pod,container) (deriv(container_cpu_usage_seconds…',
+    "timeout: query timed out in expression evaluation (HTTP 503)",
+    "http://prometheus:9090 did not answer within 45s",
+    "received non 2xx response code: 504",
+  ])("halves the window after %j, and misses nothing", async (message) => {
+    const { digest, source, cpuSamples } = simulated([deployment("web", { from: START - 20 * HOUR })]);
+    source.refusal = { longest: 7 * HOUR, message };
+    expect((await digest()).phase).toBe("Successful");
+    const lengths = new Set(source.ranges.map(({ start, end }) => (end - start + MINUTE) / HOUR));
+    expect([...lengths]).toEqual([24, 12, 6]);
+    expect(await cpuSamples("web")).toBe(19 * 60);
   });
 
   it("takes many workloads in several steps, and publishes each shortfall", async () => {

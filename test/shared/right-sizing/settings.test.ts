@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { podScalerConfig } from "../../../shared/config/pod-scaler.ts";
 import { parse } from "../../../shared/base/validation.ts";
-import { fitOf } from "../../../shared/right-sizing/amounts.ts";
+import { fitOf } from "../../../shared/right-sizing/fit.ts";
 
 describe("the podScaler key", () => {
   it.each([
@@ -10,6 +10,8 @@ describe("the podScaler key", () => {
     [{ cpu: { cap: 0 } }, "cpu.cap: must be more than zero"],
     [{ cpu: { cap: "-1" } }, "must not be negative"],
     [{ cpu: { quantile: 80 } }, "cpu.quantile: must be at most 1"],
+    [{ lowering: { maxStep: 50 } }, "lowering.maxStep: must be a fraction up to 1"],
+    [{ prices: { cpu: 0.04 } }, "prices.memory: is required"],
     [{ history: "1y" }, "history:"],
     [{ history: "5m" }, "history: must be from 1h to 90d"],
     [{ priorityClass: {} }, 'priorityClass: is only set with "profile: ci"'],
@@ -28,10 +30,15 @@ describe("the podScaler key", () => {
 it.each([
   ["9m", "starved"],
   ["10m", "under"],
-  ["100m", "ok"],
-  ["150m", "ok"],
-  ["151m", "over"],
+  ["90m", "under"],
+  ["99m", "ok"],
+  ["120m", "ok"],
+  ["121m", "over"],
   [undefined, "unset"],
 ])("a request of %s where 100m is recommended is %s", (requested, fit) => {
-  expect(fitOf({ requested, recommended: "100m" })).toBe(fit);
+  expect(fitOf("cpu", { requested, recommended: "100m" })).toBe(fit);
+});
+
+it("a request that a daily peak needs is not called oversized, whatever the quantile", () => {
+  expect(fitOf("cpu", { requested: "2", recommended: "1209m", peak: "6" })).toBe("ok");
 });

@@ -9,7 +9,12 @@ import type { User } from "../soak.ts";
 const WORKLOADS = 40;
 const MINUTES = 180;
 
-export const podScaler = (address: string) => ({ prometheus: { address }, history: "6h", minimumData: "1h" });
+export const podScaler = (address: string) => ({
+  prometheus: { address },
+  history: "6h",
+  resolution: "1m",
+  minimumData: "1h",
+});
 
 function seriesOf(index: number, from: number): Series[] {
   const labels = { namespace: "shop", pod: `db${index}-0`, container: "app" };
