@@ -20,7 +20,7 @@ function configFor({ kube, prometheus, counterUrl, webhook }: Servers) {
     stageHealth: {},
     helmTest: {},
     workloadHealth: {},
-    rollback: { dryRun: false },
+    rollback: { dryRun: false, maxPerHour: 100 },
     podScaler: podScaler(prometheus.url),
     verification: { triggers: [trigger(counterUrl)] },
   };

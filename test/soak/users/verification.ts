@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { keyOf } from "../../../shared/kinds/run.ts";
 import { storageObject } from "../../functions/helm-test/releases.ts";
 import { assertPhase } from "../snapshot.ts";
 import type { User } from "../soak.ts";
@@ -36,7 +37,9 @@ export const gatekeeper: User = {
     return async (snapshot) => {
       assertPhase(snapshot.only("Verification", name), passes ? "Successful" : "Failed");
       const children = snapshot.items.filter(({ run }) => run.parent === id);
-      assert.equal(children.length, passes ? 3 : 2, `it has ${children.length} children`);
+      // A Helm test first waits for its release's workloads, in a run of its own.
+      const kinds = [...(passes ? ["AnalysisRun"] : []), "HelmTest", "StageHealth", "WorkloadHealth"];
+      assert.deepEqual(children.map(({ run }) => keyOf(run.id).kind).sort(), kinds);
       await checkTest(snapshot);
     };
   },
