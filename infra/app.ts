@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { App } from "aws-cdk-lib/core";
 import type { ConfigInput } from "../shared/config/config.ts";
 import { CONFIG_FILE, loadConfig } from "../shared/manifests/config-file.ts";
@@ -11,7 +12,10 @@ const app = new App({ autoSynth: false });
 const defaults = { account: process.env.CDK_DEFAULT_ACCOUNT, region: process.env.CDK_DEFAULT_REGION };
 
 try {
-  const { document } = loadConfig(String(app.node.tryGetContext("config") ?? CONFIG_FILE));
+  const named: unknown = app.node.tryGetContext("config");
+  if (named === undefined && !existsSync(CONFIG_FILE))
+    throw new InvalidInput(`There is no ${CONFIG_FILE} here. Write one with "podless init", or pass -c config=FILE.`);
+  const { document } = loadConfig(typeof named === "string" ? named : CONFIG_FILE);
   // `loadConfig` has checked it against the schema.
   located(document, () => addStacks(app, document.value as ConfigInput, SHIPPED, defaults));
   app.synth();

@@ -43,6 +43,19 @@ export function checkPlace(stack: Stack, wanted: { account?: string; region?: st
   );
 }
 
+/** Alarms and KMS work only within one Region. CloudFormation would find that out halfway through a deployment. */
+export function checkRegions({ region }: Stack, config: Config): void {
+  const problems = (["alarmTopic", "kmsKey"] as const).flatMap((key) => {
+    const arn = config[key];
+    if (arn === undefined || Token.isUnresolved(arn) || Token.isUnresolved(region)) return [];
+    const actual = arn.split(":")[3] ?? "";
+    return actual === region
+      ? []
+      : { path: [key], message: `is in ${actual}, but must be in the stack's Region, ${region}` };
+  });
+  refuse(problems);
+}
+
 function refuse(problems: readonly Problem[]): void {
   if (problems.length > 0) throw new InvalidInput(problems);
 }
@@ -91,8 +104,11 @@ function* tuningProblems({ functions = {} }: Config, definitions: readonly Defin
       continue;
     }
     const [unfit, sort] = definition.reconciles
-      ? [["provisionedConcurrency"] as const, "answer HTTP"]
+      ? [["provisionedConcurrency", "reservedConcurrency"] as const, "answer HTTP"]
       : [["maxConcurrency", "runawayPerMinute"] as const, "read a queue"];
+    if ((tuning.provisionedConcurrency ?? 0) > (tuning.reservedConcurrency ?? Infinity)) {
+      yield { path: ["functions", name, "provisionedConcurrency"], message: "must not be above reservedConcurrency" };
+    }
     for (const key of unfit) {
       if (tuning[key] !== undefined) yield { path: ["functions", name, key], message: `is for functions that ${sort}` };
     }

@@ -8,6 +8,7 @@ import type { Config } from "../shared/config/config.ts";
 import { clusterConfig } from "../shared/config/lookup.ts";
 import { InvalidInput } from "../shared/base/errors.ts";
 import { suggestion } from "../shared/base/validation.ts";
+import { applyTagsAndBoundary } from "./account-rules.ts";
 import { allow } from "./allow.ts";
 import { checkPlace } from "./check-config.ts";
 import { rolePath } from "./functions/function.ts";
@@ -39,6 +40,7 @@ export class ClusterAccess extends Construct {
     }
     const { instanceId, account: podlessAccount = stack.account } = config;
     const eksName = cluster.eks.name;
+    applyTagsAndBoundary(this, config);
 
     const admit = (definition: Definition): Role => {
       const functionName = definition.name;

@@ -3,21 +3,23 @@ import type { IHttpApi } from "aws-cdk-lib/aws-apigatewayv2";
 import type { Alarm } from "aws-cdk-lib/aws-cloudwatch";
 import type { ITable } from "aws-cdk-lib/aws-dynamodb";
 import { EventBus, type IEventBus } from "aws-cdk-lib/aws-events";
-import { Grant, type IGrantable } from "aws-cdk-lib/aws-iam";
+import { Grant, type IGrantable, type IRole, PolicyStatement } from "aws-cdk-lib/aws-iam";
+import type { IKey } from "aws-cdk-lib/aws-kms";
 import type { IFunction } from "aws-cdk-lib/aws-lambda";
 import { Secret } from "aws-cdk-lib/aws-secretsmanager";
 import { Construct } from "constructs";
 import { CHANGE_SOURCE } from "../shared/engine/events.ts";
 import type { Config, ConfigInput } from "../shared/config/config.ts";
 import type { Definition } from "../shared/engine/definition.ts";
+import { allowKey, applyTagsAndBoundary, keyOf } from "./account-rules.ts";
+import { addGrants, isOtherAccount } from "./api/grants.ts";
 import { Api } from "./api/http-api.ts";
 import { type RunPaths, runPaths, type RunScope } from "./api/run-paths.ts";
-import { checkConfig, checkPlace } from "./check-config.ts";
-import { ConfigLayer } from "./functions/config-layer.ts";
+import { checkConfig, checkPlace, checkRegions } from "./check-config.ts";
 import { PodlessFunction } from "./functions/function.ts";
 import { Network } from "./functions/network.ts";
 import { Schedules } from "./functions/schedules.ts";
-import { wire } from "./functions/wiring.ts";
+import { onlySources, wire } from "./functions/wiring.ts";
 import { createAlarms } from "./monitoring/alarms.ts";
 import { createDashboard } from "./monitoring/dashboard.ts";
 import { EACH_MINUTE } from "./monitoring/metrics.ts";
@@ -44,14 +46,20 @@ export class Installation extends Construct {
   readonly alarms: readonly Alarm[];
   /** With `vpc`: what a cluster's security group must let in on port 443. */
   readonly securityGroupIds: readonly string[];
+  /** The roles that were made for `grants`, by the grant's name. */
+  readonly grantRoles: Readonly<Record<string, IRole>>;
 
   private readonly config: Config;
+  private readonly ownBus: EventBus;
+  private readonly gateway: Api;
   private readonly kinds: readonly string[];
+  private forwarders = 0;
 
   constructor(scope: Construct, id: string, input: ConfigInput, { definitions, bundles }: Catalog) {
     super(scope, id);
     const config = (this.config = checkConfig(input, definitions));
     checkPlace(Stack.of(this), config, []);
+    checkRegions(Stack.of(this), config);
     this.kinds = definitions.flatMap(({ reconciles }) => reconciles?.name ?? []);
     const installation = Names.uniqueResourceName(this, {
       maxLength: 128,
@@ -59,27 +67,31 @@ export class Installation extends Construct {
       allowedSpecialCharacters: "-",
     });
 
-    const table = (this.table = createTable(this));
-    const bus = (this.bus = new EventBus(this, "Bus", { eventBusName: installation }));
+    applyTagsAndBoundary(this, config);
+    const key = keyOf(this, config);
+    const table = (this.table = createTable(this, config, key));
+    const bus = (this.bus = this.ownBus = new EventBus(this, "Bus", { eventBusName: installation, kmsKey: key }));
     const network = config.vpc && new Network(this, "Network", config.vpc);
     this.securityGroupIds = network?.securityGroupIds ?? [];
 
-    const common = { config, bundles, installation, network, configLayer: new ConfigLayer(this, "Config", config) };
+    const common = { config, bundles, installation, network, key };
     const functions = definitions
       .filter((definition) => isDeployed(config, definition))
       .map((definition) => new PodlessFunction(this, definition.name, { ...common, definition }));
     const schedules = new Schedules(this, "Schedules");
-    const hookKey = createHookKey(this);
+    allowKey(schedules.role, key);
+    const hookKey = createHookKey(this, key);
     for (const lambda of functions) wire(lambda, { config, table, bus, hookKey, schedules, functions });
     this.functions = Object.fromEntries(functions.map(({ definition, handler }) => [definition.name, handler]));
 
-    const { httpApi } = new Api(this, "Api", config, functions);
+    const { httpApi, accessLog } = (this.gateway = new Api(this, "Api", { config, installation, functions, key }));
     this.api = httpApi;
     this.url = httpApi.apiEndpoint;
 
-    const watched = { installation, functions, serverErrors: httpApi.metricServerError(EACH_MINUTE) };
+    const watched = { installation, functions, accessLog, serverErrors: httpApi.metricServerError(EACH_MINUTE) };
     const alarms = (this.alarms = createAlarms(this, watched, config.alarmTopic));
-    createDashboard(this, watched, alarms);
+    if (config.cloudWatchDashboard !== false) createDashboard(this, watched, alarms);
+    this.grantRoles = addGrants(this, config);
   }
 
   /** Lets it read and list the runs in `scope`. */
@@ -97,19 +109,22 @@ export class Installation extends Construct {
     return this.grantRuns(grantee, scope, ["read", "stop"]);
   }
 
-  /** Lets it call every route, those behind `podless manifests` and `podless doctor` included. */
+  /** Lets it call every route, those behind `podless install`, `status` and `doctor` included. */
   grantAdmin(grantee: IGrantable): Grant {
     return this.grantPaths(grantee, ["*"]);
   }
 
   /** Lets a forwarder say that objects changed. It cannot put a verdict on the bus. */
   grantPutChanges(grantee: IGrantable): Grant {
-    return Grant.addToPrincipal({
-      grantee,
-      actions: ["events:PutEvents"],
-      resourceArns: [this.bus.eventBusArn],
-      conditions: { StringEquals: { "events:source": CHANGE_SOURCE } },
-    });
+    const right = { actions: ["events:PutEvents"], conditions: onlySources([CHANGE_SOURCE]) };
+    const principal = grantee.grantPrincipal;
+    // Only the bus's own policy can let another account in.
+    if (isOtherAccount(this, principal.principalAccount)) {
+      const sid = `PutChanges${++this.forwarders}`;
+      const resources = [this.bus.eventBusArn];
+      this.ownBus.addToResourcePolicy(new PolicyStatement({ ...right, sid, resources, principals: [principal] }));
+    }
+    return Grant.addToPrincipal({ ...right, grantee, resourceArns: [this.bus.eventBusArn] });
   }
 
   private grantRuns(grantee: IGrantable, scope: RunScope, uses: readonly (keyof RunPaths)[]): Grant {
@@ -121,14 +136,14 @@ export class Installation extends Construct {
   }
 
   private grantPaths(grantee: IGrantable, paths: readonly string[]): Grant {
-    const stage = Stack.of(this).formatArn({ service: "execute-api", resource: `${this.api.apiId}/$default` });
-    const resourceArns = paths.map((path) => `${stage}/${path}`);
+    const resourceArns = paths.map((path) => this.gateway.arnOf(path));
     return Grant.addToPrincipal({ grantee, actions: ["execute-api:Invoke"], resourceArns });
   }
 }
 
-function createHookKey(scope: Construct): Secret {
+function createHookKey(scope: Construct, key: IKey | undefined): Secret {
   const secret = new Secret(scope, "HookKey", {
+    encryptionKey: key,
     description: "The key from which podless derives each cluster's webhook token",
     generateSecretString: { passwordLength: 64, excludePunctuation: true },
   });

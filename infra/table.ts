@@ -1,5 +1,13 @@
 import { RemovalPolicy } from "aws-cdk-lib/core";
-import { type Attribute, AttributeType, BillingMode, ProjectionType, Table } from "aws-cdk-lib/aws-dynamodb";
+import {
+  type Attribute,
+  AttributeType,
+  BillingMode,
+  type ITable,
+  ProjectionType,
+  Table,
+} from "aws-cdk-lib/aws-dynamodb";
+import type { IKey } from "aws-cdk-lib/aws-kms";
 import type { Construct } from "constructs";
 import {
   DUE_INDEX,
@@ -11,6 +19,7 @@ import {
   TABLE,
   TIME_INDEX,
 } from "../shared/lambda/table.ts";
+import type { Config } from "../shared/config/config.ts";
 import type { AwsRight, Definition } from "../shared/engine/definition.ts";
 import { PROBES } from "../shared/controller/doctor/check.ts";
 import { ARRIVALS } from "../shared/controller/doctor/self-test.ts";
@@ -18,13 +27,16 @@ import { HEARTBEATS } from "../shared/controller/heartbeat.ts";
 import { MATCHED_NAMESPACES } from "../shared/controller/matched-namespaces.ts";
 import { answers, kindsWritten } from "./plan.ts";
 
-export function createTable(scope: Construct): Table {
+export function createTable(scope: Construct, config: Config, key: IKey | undefined): ITable {
+  if (config.existingTable !== undefined) return Table.fromTableName(scope, "Table", config.existingTable);
   const table = new Table(scope, "Table", {
     partitionKey: attribute(TABLE.partitionKey),
     sortKey: attribute(TABLE.sortKey),
     billingMode: BillingMode.PAY_PER_REQUEST,
     timeToLiveAttribute: TABLE.timeToLive,
     pointInTimeRecoverySpecification: { pointInTimeRecoveryEnabled: true },
+    deletionProtection: config.deletionProtection,
+    encryptionKey: key,
     // The history outlives the stack. Only a first deployment that rolls back takes its empty table with it.
     removalPolicy: RemovalPolicy.RETAIN_ON_UPDATE_OR_DELETE,
   });
@@ -67,6 +79,8 @@ export function tableRights(tableArn: string, definition: Definition): AwsRight[
     ...right("Query", runsRead, DUE_INDEX),
     ...(lists || definition.findsRunsByName ? right("Query", runsRead, NAME_INDEX) : []),
     ...(lists ? right("Query", [SHARD_PREFIX], TIME_INDEX) : []),
+    // The self-test checks this, because a restored table does not expire its items.
+    ...(lists ? [{ actions: ["dynamodb:DescribeTimeToLive"], resources: [tableArn] }] : []),
   ];
 }
 

@@ -27,7 +27,8 @@ export function connectLocal(config: Config, { env, context, cluster: chosen }: 
   const pinned = new Map<string, string>();
   return connectWith(
     config,
-    async (name, cluster, signal) => {
+    async (name, _, signal) => {
+      const cluster = placedCluster(config, name);
       const kubeconfig = await loadKubeconfig(env, cluster.kubeconfig?.file);
       const given = alone || name === chosen ? context : undefined;
       const found = kubeconfig && (given ?? pinned.get(name) ?? contextFor(name, cluster, kubeconfig, alone));
@@ -56,9 +57,17 @@ export async function contextOf(
   name: string,
   { env, context }: LocalOptions,
 ): Promise<string | undefined> {
-  const cluster = requireCluster(config, name);
+  const cluster = placedCluster(config, name);
   const kubeconfig = await loadKubeconfig(env, cluster.kubeconfig?.file);
   return context ?? (kubeconfig && contextFor(name, cluster, kubeconfig, Object.keys(config.clusters).length === 1));
+}
+
+/** An EKS cluster is by default where the stack is, and many accounts have a cluster called "prod". */
+export function placedCluster(config: Config, name: string): ClusterConfig {
+  const cluster = requireCluster(config, name);
+  if (!cluster.eks) return cluster;
+  const { account = config.account, region = config.region } = cluster.eks;
+  return { ...cluster, eks: { ...cluster.eks, account, region } };
 }
 
 /** The current context is whichever was used last. It stands for a cluster only where no other could be meant. */

@@ -28,8 +28,11 @@ export const COMMANDS: Readonly<Record<string, () => Promise<Command>>> = {
   report: async () => (await import("./report.ts")).reportCommand(),
   serve: async () => (await import("./serve.ts")).serveCommand(),
   init: async () => (await import("./init.ts")).initCommand(),
+  install: async () => (await import("./install.ts")).installCommand(),
+  uninstall: async () => (await import("./install.ts")).uninstallCommand(),
   manifests: async () => (await import("./manifests.ts")).manifestsCommand(),
   doctor: async () => (await import("./doctor.ts")).doctorCommand(),
+  status: async () => (await import("./status.ts")).statusCommand(),
   notify: async () => (await import("./notify.ts")).notifyCommand(),
   completion: async () => (await import("./completion.ts")).completionCommand(),
 };

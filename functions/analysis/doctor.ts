@@ -1,7 +1,7 @@
 import { messageOf } from "../../shared/base/errors.ts";
 import { SECOND, type Instant } from "../../shared/base/time.ts";
 import { namespacesOf, requireCluster } from "../../shared/config/lookup.ts";
-import { checkAdoption } from "../../shared/controller/doctor/adoption.ts";
+import { checkAdoption, checkOtherInstances } from "../../shared/controller/doctor/adoption.ts";
 import { tryCheck } from "../../shared/controller/doctor/check.ts";
 import { EgressClient } from "../../shared/egress/client.ts";
 import { destinationsFor, type Destination } from "../../shared/egress/destinations.ts";
@@ -19,6 +19,7 @@ export async function doctor(environment: Environment, cluster: string, context:
   return [
     ...(await checkAddresses(environment, cluster, context)),
     await checkAdoption(cluster, labels, context),
+    ...(await checkOtherInstances(cluster, context)),
     ...(await tryCheck("argo rollouts", () => checkArgoRollouts(cluster, context))),
   ];
 }
@@ -59,7 +60,7 @@ async function checkAddress(
     const message = messageOf(error).includes(url.origin) ? messageOf(error) : `${address}: ${messageOf(error)}`;
     if (status === undefined) {
       const remedy = service
-        ? "Check the Service's name and port, that it has ready pods, and that the control plane may reach them on that port."
+        ? serviceRemedy(message)
         : `Check the address${environment.deployed ? ', and that "vpc" in podless.yaml gives the functions a route to it' : ""}.`;
       return { check, outcome: "failed", message, remedy };
     }
@@ -70,4 +71,11 @@ async function checkAddress(
     const said = status === 401 || status === 403 ? "wants credentials" : "is no Prometheus at that path";
     return { check, outcome: "warning", message: `${address} is reached, but ${said} (HTTP ${status})` };
   }
+}
+
+/** A packet that a security group or a NetworkPolicy drops gets no answer, so the API server's call only hangs. */
+function serviceRemedy(failure: string): string {
+  return /no answer|timeout|timed out/i.test(failure)
+    ? "The control plane cannot reach the Service's pods. Let the cluster's security group into the nodes' on the pods' port, and allow that port in any NetworkPolicy that selects them."
+    : "Check the Service's name and port, that it has ready pods, and that the control plane may reach them on that port.";
 }

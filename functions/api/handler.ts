@@ -8,6 +8,7 @@ import { apiDefinition } from "./definition.ts";
 import { recommendationEndpoints } from "./recommendation-endpoints.ts";
 import { reportEndpoints } from "./report-endpoints.ts";
 import { runEndpoints } from "./run-endpoints.ts";
+import { selfTestEndpoints } from "./self-test/endpoints.ts";
 
 const log = lambdaLog(apiDefinition.name);
 const runClient = deployedRunClient(process.env);
@@ -18,7 +19,10 @@ export const handler = httpHandler(
     ...runEndpoints(runClient, log),
     ...recommendationEndpoints(runClient),
     ...reportEndpoints(runClient),
-    ...clusterEndpoints(runClient, deployedHookKey(process.env), kinds),
+    ...clusterEndpoints(runClient, deployedHookKey(process.env), kinds, { deployed: true }),
+    ...selfTestEndpoints(runClient, kinds, async () =>
+      (await import("./self-test/account.ts")).checkAccount(process.env),
+    ),
   ],
   log,
 );

@@ -21,7 +21,19 @@ export const CLUSTER_ROUTES = {
   hookToken: { method: "GET", path: `${CLUSTER}/hook-token`, access: "iam" },
   probe: { method: "POST", path: `${CLUSTER}/probes`, access: "iam" },
   reports: { method: "GET", path: `${CLUSTER}/probes/{id}`, access: "iam" },
+  status: { method: "GET", path: `${CLUSTER}/status`, access: "iam" },
+  matches: { method: "GET", path: `${CLUSTER}/namespaces`, access: "iam" },
+  setMatches: { method: "POST", path: `${CLUSTER}/namespaces`, access: "iam" },
 } as const satisfies Record<string, Route>;
+
+/** Only a stack has these, since what they try is AWS. */
+export const SELF_TEST_ROUTES = {
+  start: { method: "POST", path: "/v1/self-tests", access: "iam" },
+  results: { method: "GET", path: "/v1/self-tests/{id}", access: "iam" },
+} as const satisfies Record<string, Route>;
+
+/** The API's own role may call this path, and no other of the same route. */
+export const GRANTED_PATH = "/v1/self-tests/granted";
 
 export const RECOMMENDATIONS_ROUTE: Route = {
   method: "GET",

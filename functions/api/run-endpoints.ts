@@ -3,8 +3,9 @@ import { digest } from "../../shared/base/digest.ts";
 import { InvalidInput, refuse } from "../../shared/base/errors.ts";
 import type { Log } from "../../shared/base/log.ts";
 import { parse, suggestion } from "../../shared/base/validation.ts";
+import { configWithMatches } from "../../shared/controller/matched-namespaces.ts";
 import { sameJson } from "../../shared/engine/item.ts";
-import type { RunClient } from "../../shared/engine/ports.ts";
+import type { Records, RunClient } from "../../shared/engine/ports.ts";
 import { startRun, stopRun } from "../../shared/engine/requests.ts";
 import { queryClusterOf } from "../../shared/kinds/analysis-run/query-cluster.ts";
 import { checkPlacement, type Kind, type Placement } from "../../shared/kinds/kind.ts";
@@ -44,7 +45,9 @@ const listQuery = z.strictObject({
   continue: z.string().optional(),
 });
 
-export function runEndpoints(runClient: RunClient, log: Log): Endpoint[] {
+type RunClientWithRecords = RunClient & { readonly records: Pick<Records, "get"> };
+
+export function runEndpoints(runClient: RunClientWithRecords, log: Log): Endpoint[] {
   return [
     { ...ROUTES.start, maxBodyBytes: MAX_MANIFEST_BYTES, answer: (request) => start(runClient, request, log) },
     { ...ROUTES.list, answer: (request) => list(runClient, request) },
@@ -56,19 +59,23 @@ export function runEndpoints(runClient: RunClient, log: Log): Endpoint[] {
   ];
 }
 
-async function start(runClient: RunClient, request: WebRequest, log: Log): Promise<WebResponse> {
+async function start(runClient: RunClientWithRecords, request: WebRequest, log: Log): Promise<WebResponse> {
   const { cluster = NONE, namespace = NONE } = request.params;
   const kind = kindOf(request);
-  const wanted = requestedRun(runClient, {
-    kind,
-    placement: { cluster, namespace },
-    manifest: jsonBody(request),
-    caller: request.caller,
-    // An empty key, from a variable that was not set, would give every later release the first one's verdict.
-    idempotencyKey: parse(z.string().min(1).max(255).optional(), request.headers["idempotency-key"], [
-      "Idempotency-Key",
-    ]),
-  });
+  const config = await configWithMatches(runClient, cluster);
+  const wanted = requestedRun(
+    { ...runClient, config },
+    {
+      kind,
+      placement: { cluster, namespace },
+      manifest: jsonBody(request),
+      caller: request.caller,
+      // An empty key, from a variable that was not set, would give every later release the first one's verdict.
+      idempotencyKey: parse(z.string().min(1).max(255).optional(), request.headers["idempotency-key"], [
+        "Idempotency-Key",
+      ]),
+    },
+  );
   const { run, created } = await startRun(runClient, kind, wanted);
   const asked = ({ spec, labels, annotations }: NewRun): object => ({ spec, labels, annotations });
   if (!sameJson(asked(run), asked(wanted)))

@@ -3,7 +3,7 @@ import { drillKind, type DrillSpec } from "../../shared/kinds/drill/kind.ts";
 import type { DrillStatus } from "../../shared/kinds/drill/status.ts";
 import { connectChaosCluster } from "./context.ts";
 import { discover } from "./discover.ts";
-import { doctor } from "./doctor.ts";
+import { doctor, standing } from "./doctor.ts";
 import { explain } from "./explain.ts";
 import { connectAws, type ConnectAws } from "./pools/aws.ts";
 import { step } from "./step.ts";
@@ -24,5 +24,6 @@ export function chaosReconciler(
       if (hint.type === "tick") yield* discover(hint, await connectChaosCluster(hint.cluster, context, aws), context);
     },
     doctor: async (cluster, context) => doctor(await connectChaosCluster(cluster, context, aws)),
+    standing,
   };
 }

@@ -9,6 +9,17 @@ import { SUBSCRIPTIONS } from "./records.ts";
 
 const READ = ["get", "list", "watch"] as const;
 
+/** Argo CD writes `status.reconciledAt` every few minutes. Telling of each such write would be most of the bill. */
+const APPLICATION_FIELDS = [
+  "spec",
+  "status.health.status",
+  "status.sync.status",
+  "status.sync.revision",
+  "status.sync.revisions",
+  "status.operationState.phase",
+  "status.operationState.finishedAt",
+];
+
 export const stageHealthDefinition: Definition = {
   name: "stage-health",
   timeoutSeconds: 60,
@@ -26,7 +37,8 @@ export const stageHealthDefinition: Definition = {
   },
   watches(settings, config) {
     const { cluster, namespaces } = argoCDOf(settings);
-    return [followedStages(settings, config), { resource: APPLICATIONS, cluster, namespaces, status: true }];
+    const applications = { resource: APPLICATIONS, cluster, namespaces, status: true, fields: APPLICATION_FIELDS };
+    return [followedStages(settings, config), applications];
   },
 };
 

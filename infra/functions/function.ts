@@ -1,7 +1,7 @@
-import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { Duration, Validations } from "aws-cdk-lib/core";
 import { Role, ServicePrincipal } from "aws-cdk-lib/aws-iam";
+import type { IKey } from "aws-cdk-lib/aws-kms";
 import * as lambda from "aws-cdk-lib/aws-lambda";
 import type { LogGroup } from "aws-cdk-lib/aws-logs";
 import { Construct } from "constructs";
@@ -10,8 +10,9 @@ import type { Config } from "../../shared/config/config.ts";
 import type { Tuning } from "../../shared/config/stack.ts";
 import type { Definition } from "../../shared/engine/definition.ts";
 import { allow } from "../allow.ts";
+import { allowKey } from "../account-rules.ts";
 import { logGroup } from "../log-group.ts";
-import { CONFIG_PATH, type ConfigLayer } from "./config-layer.ts";
+import { codeOf, CONFIG_PATH } from "./code.ts";
 import { Inbox } from "./inbox.ts";
 import type { Network } from "./network.ts";
 
@@ -20,7 +21,7 @@ interface PodlessFunctionProps {
   readonly config: Config;
   /** Holds a folder for each function. */
   readonly bundles: string;
-  readonly configLayer: ConfigLayer;
+  readonly key?: IKey;
   /** Tells this installation's metrics from another's. */
   readonly installation: string;
   readonly network?: Network;
@@ -45,26 +46,27 @@ export class PodlessFunction extends Construct {
 
   constructor(scope: Construct, id: string, props: PodlessFunctionProps) {
     super(scope, id);
-    const { definition, config, network } = props;
+    const { definition, config, network, key } = props;
     this.definition = definition;
     this.tuning = config.functions?.[definition.name] ?? {};
-    this.logs = logGroup(this, config);
+    this.logs = logGroup(this, config, { encryptionKey: key });
     this.role = new Role(this, "Role", {
       path: rolePath(config.instanceId, definition.name),
       assumedBy: new ServicePrincipal("lambda.amazonaws.com"),
     });
     allow(this.role, { actions: ["logs:CreateLogStream", "logs:PutLogEvents"], resources: [this.logs.logGroupArn] });
+    allowKey(this.role, key);
 
     this.handler = new lambda.Function(this, "Function", {
       description: `podless ${definition.name} (${config.instanceId})`,
       runtime: lambda.Runtime.NODEJS_24_X,
       architecture: lambda.Architecture.ARM_64,
-      code: bundleOf(definition, props.bundles),
+      code: codeOf(this, join(props.bundles, definition.name), config),
       handler: "handler.handler",
-      layers: [props.configLayer],
       role: this.role,
       logGroup: this.logs,
       memorySize: this.tuning.memoryMb ?? definition.memoryMb,
+      reservedConcurrentExecutions: this.tuning.reservedConcurrency,
       timeout: Duration.seconds(definition.timeoutSeconds),
       // Each step queues the next, and Lambda would cut that chain after 16. An alarm watches for true runaways.
       recursiveLoop: definition.reconciles && lambda.RecursiveLoop.ALLOW,
@@ -80,8 +82,6 @@ export class PodlessFunction extends Construct {
       network?.attach(this.handler.node.defaultChild as lambda.CfnFunction, this.role);
     }
 
-    // An alias points at a frozen version, and CDK notices a layer's new content only under a feature flag.
-    this.handler.invalidateVersionBasedOn(props.configLayer.content);
     const { provisionedConcurrency } = this.tuning;
     this.target = provisionedConcurrency
       ? this.handler.addAlias("live", { provisionedConcurrentExecutions: provisionedConcurrency })
@@ -96,6 +96,7 @@ export class PodlessFunction extends Construct {
         batchSize: definition.batchSize,
         slowQueue: definition.slowQueue,
         maxConcurrency: this.tuning.maxConcurrency,
+        key,
       });
     this.tell("PODLESS_CONFIG", CONFIG_PATH);
     this.tell("PODLESS_STACK", props.installation);
@@ -104,12 +105,4 @@ export class PodlessFunction extends Construct {
   tell(name: VariableName, value: string): void {
     this.handler.addEnvironment(name, value);
   }
-}
-
-function bundleOf({ name }: Definition, bundles: string): lambda.Code {
-  const folder = join(bundles, name);
-  if (!existsSync(join(folder, "handler.mjs"))) {
-    throw new Error(`The ${name} function is not built: ${folder} has no handler.mjs. Run "npm run build".`);
-  }
-  return lambda.Code.fromAsset(folder);
 }

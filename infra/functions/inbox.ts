@@ -1,5 +1,6 @@
 import { Duration, Validations } from "aws-cdk-lib/core";
 import { AnyPrincipal, Effect, PolicyStatement, type Role } from "aws-cdk-lib/aws-iam";
+import type { IKey } from "aws-cdk-lib/aws-kms";
 import { EventSourceMapping, type IFunction } from "aws-cdk-lib/aws-lambda";
 import { Queue, QueueEncryption, type QueueProps } from "aws-cdk-lib/aws-sqs";
 import { Construct } from "constructs";
@@ -13,6 +14,7 @@ interface InboxProps {
   readonly batchSize?: number;
   readonly slowQueue?: boolean;
   readonly maxConcurrency?: number;
+  readonly key?: IKey;
 }
 
 /** A reconciler's queue, and where its messages go when they keep failing. */
@@ -23,16 +25,13 @@ export class Inbox extends Construct {
   readonly slowQueue?: Queue;
   readonly deadLetters: Queue;
 
-  constructor(
-    scope: Construct,
-    id: string,
-    { kind, target, role, timeoutSeconds, batchSize = 10, slowQueue, maxConcurrency = 20 }: InboxProps,
-  ) {
+  constructor(scope: Construct, id: string, props: InboxProps) {
     super(scope, id);
+    const { kind, target, role, timeoutSeconds, batchSize = 10, slowQueue, maxConcurrency = 20, key } = props;
     this.kind = kind;
-    this.deadLetters = guardedQueue(this, "DeadLetters", { retentionPeriod: Duration.days(14) });
+    this.deadLetters = guardedQueue(this, "DeadLetters", key, { retentionPeriod: Duration.days(14) });
     const consumedQueue = (prefix: string): Queue => {
-      const queue = guardedQueue(this, `${prefix}Queue`, {
+      const queue = guardedQueue(this, `${prefix}Queue`, key, {
         // Leaves Lambda time to try a throttled batch again before the messages reappear.
         visibilityTimeout: Duration.seconds(6 * timeoutSeconds),
         deadLetterQueue: { queue: this.deadLetters, maxReceiveCount: 5 },
@@ -56,8 +55,9 @@ export class Inbox extends Construct {
   }
 }
 
-function guardedQueue(scope: Construct, id: string, props: QueueProps): Queue {
-  const queue = new Queue(scope, id, { ...props, encryption: QueueEncryption.SQS_MANAGED });
+function guardedQueue(scope: Construct, id: string, key: IKey | undefined, props: QueueProps): Queue {
+  const encryption = key ? QueueEncryption.KMS : QueueEncryption.SQS_MANAGED;
+  const queue = new Queue(scope, id, { ...props, encryption, encryptionMasterKey: key });
   queue.addToResourcePolicy(
     new PolicyStatement({
       effect: Effect.DENY,

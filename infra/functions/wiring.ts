@@ -5,8 +5,10 @@ import type { ISecret } from "aws-cdk-lib/aws-secretsmanager";
 import { Stack } from "aws-cdk-lib/core";
 import type { Config } from "../../shared/config/config.ts";
 import { accessRolePattern } from "../../shared/config/identity.ts";
-import { needsCluster, type Definition } from "../../shared/engine/definition.ts";
+import { SELF_TEST_TYPE } from "../../shared/controller/doctor/self-test.ts";
+import { needsCluster, watchedKinds, type AwsRight, type Definition } from "../../shared/engine/definition.ts";
 import { changePattern, EVENT_SOURCE } from "../../shared/engine/events.ts";
+import { SELF_TEST_SOURCE } from "../../shared/engine/messages.ts";
 import { SLOW_QUEUE } from "../../shared/lambda/environment.ts";
 import { allow, allowAll } from "../allow.ts";
 import { answers, sendsTo } from "../plan.ts";
@@ -61,12 +63,16 @@ function toBus(lambda: PodlessFunction, { bus, config }: Shared): void {
   const { definition, inbox } = lambda;
   if (inbox) routeChanges(bus, inbox, definition, config);
   if (inbox) routeEvents(bus, inbox, definition);
-  const sources = [...(inbox ? [EVENT_SOURCE] : []), ...(definition.publishes ?? [])];
+  const sources = [...(inbox ? [EVENT_SOURCE, SELF_TEST_SOURCE] : []), ...(definition.publishes ?? [])];
   if (sources.length === 0) return;
   // Teams roll back on a verdict, so a function that anyone can call must not be able to announce one.
-  const conditions = { StringEquals: { "events:source": sources } };
-  allow(lambda.role, { actions: ["events:PutEvents"], resources: [bus.eventBusArn], conditions });
+  allow(lambda.role, { actions: ["events:PutEvents"], resources: [bus.eventBusArn], conditions: onlySources(sources) });
   lambda.tell("PODLESS_BUS", bus.eventBusName);
+}
+
+/** A request has a source for each of its events. `ForAllValues` alone would also pass one that has none. */
+export function onlySources(sources: readonly string[]): NonNullable<AwsRight["conditions"]> {
+  return { "ForAllValues:StringEquals": { "events:source": sources }, Null: { "events:source": "false" } };
 }
 
 function toHookKey(lambda: PodlessFunction, { hookKey }: Shared): void {
@@ -94,16 +100,14 @@ function toClusters(lambda: PodlessFunction, { config }: Shared): void {
 }
 
 /** Brings a reconciler the changes to the kinds that it watches. One rule serves every cluster. */
-function routeChanges(bus: IEventBus, inbox: Inbox, { name, enabled, watches }: Definition, config: Config): void {
-  const kinds = Object.values(config.clusters)
-    .filter(enabled)
-    .flatMap((cluster) => watches?.(cluster, config) ?? [])
-    .map(({ resource }) => resource.kind);
+function routeChanges(bus: IEventBus, inbox: Inbox, definition: Definition, config: Config): void {
+  const kinds = watchedKinds(config, definition);
   if (kinds.length === 0) return;
+  const pattern = changePattern(kinds);
   new Rule(inbox, "Changes", {
-    description: `Changes to the objects that podless's ${name} function watches`,
+    description: `Changes to the objects that podless's ${definition.name} function watches`,
     eventBus: bus,
-    eventPattern: changePattern(kinds.toSorted()),
+    eventPattern: { ...pattern, source: [...pattern.source, SELF_TEST_SOURCE] },
     targets: [new SqsQueue(inbox.queue, { message: RuleTargetInput.fromEventPath("$.detail") })],
   });
 }
@@ -114,7 +118,7 @@ function routeEvents(bus: IEventBus, inbox: Inbox, { name, subscribes }: Definit
   new Rule(inbox, "Events", {
     description: `The events that podless's ${name} function subscribes to`,
     eventBus: bus,
-    eventPattern: { source: [EVENT_SOURCE], detailType: [...subscribes] },
+    eventPattern: { source: [EVENT_SOURCE, SELF_TEST_SOURCE], detailType: [...subscribes, SELF_TEST_TYPE] },
     targets: [new SqsQueue(inbox.queue)],
   });
 }

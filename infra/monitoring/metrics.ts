@@ -27,3 +27,13 @@ export function clusterFaults(installation: string): MathExpression {
       `WHERE "${stack}" = '${installation}' GROUP BY "${cluster}" ORDER BY SUM() DESC`,
   });
 }
+
+/** The waits that Scheduler did not take, in all functions together. */
+export function schedulerFaults(installation: string): MathExpression {
+  const { namespace, stack, function: byFunction } = METRIC_NAMES;
+  const metric: MetricName = "SchedulerFaults";
+  return new MathExpression({
+    ...EACH_MINUTE,
+    expression: `SELECT SUM(${metric}) FROM SCHEMA("${namespace}", "${byFunction}", "${stack}") WHERE "${stack}" = '${installation}'`,
+  });
+}

@@ -100,7 +100,12 @@ export async function throughServiceProxy(
   const reply = await cluster.request({ method: verb, path, headers, body, timeoutMs, maxBytes });
 
   const failure = reply.status >= 400 && reply.status !== 429 && parseStatus(reply);
-  if (failure) throw refuse(`answered ${reply.status}: ${failure.message}`);
+  if (failure) {
+    const hint = failure.message.includes("endpoints")
+      ? ". If it is an ExternalName Service, it has none: use the name that it points to"
+      : "";
+    throw refuse(`answered ${reply.status}: ${failure.message}${hint}`);
+  }
 
   // The API server rewrites a redirect to point into itself.
   const location = reply.headers.location?.split(root).at(-1);

@@ -18,6 +18,8 @@ export interface Definition {
   readonly reconciles?: Kind;
   /** What it answers, if it answers HTTP. */
   readonly routes?: readonly Route[];
+  /** The paths of the stack's own API that it may GET. */
+  readonly calls?: readonly string[];
   /** The sources of the events that it puts on the bus. Every reconciler has `podless`, without saying so. */
   readonly publishes?: readonly string[];
   /** Whether it reads the key that the clusters' hook tokens are derived from. A `token` route implies it. */
@@ -76,6 +78,8 @@ export interface Watch extends NamespaceScope {
   readonly resynced?: boolean;
   /** Whether writes to the status subresource matter. */
   readonly status?: boolean;
+  /** The change feed tells of an update only if it changes one of these fields, such as `status.health`. */
+  readonly fields?: readonly string[];
 }
 
 export interface AwsRight {

@@ -35,7 +35,13 @@ const changed = z.object({
 const tick = z.object({ type: z.literal("tick"), cluster: z.string().optional(), scheduledTime: z.iso.datetime() });
 
 /** From `doctor`: try what this function needs of a cluster, and put the findings into a record. */
-const probe = z.object({ type: z.literal("probe"), cluster: z.string(), id: z.string() });
+const probe = z.object({
+  type: z.literal("probe"),
+  cluster: z.string(),
+  id: z.string(),
+  /** From `podless status`: report only what the reconciler's `standing` finds. */
+  status: z.boolean().optional(),
+});
 
 /** From `doctor`: the self-test's message, which has come by this way to the function that reconciles `kind`. */
 const selfTest = z.object({

@@ -47,6 +47,8 @@ export interface Reconciler<Spec = unknown, Status extends RunStatus = RunStatus
   mirrorWithReceipt?(run: Run<Spec, Status>, context: Context): Promise<string | undefined>;
   /** Extra checks for `podless doctor` on a cluster where it is enabled, such as whether a Prometheus answers. */
   doctor?(cluster: string, context: CheckContext): Promise<CheckResult[]>;
+  /** For `podless status`: what it holds or has left in a cluster where it is enabled, such as a lock. */
+  standing?(cluster: string, context: CheckContext): Promise<CheckResult[]>;
 }
 
 export interface Step<Status> {

@@ -15,6 +15,8 @@ export type VariableName =
   | "PODLESS_PARTITION"
   /** The secret that the clusters' hook tokens are derived from. */
   | "PODLESS_HOOK_KEY"
+  /** The stack's own HTTP API. */
+  | "PODLESS_API_URL"
   | "PODLESS_TABLE"
   | "PODLESS_BUS"
   /** JSON: the URL of each queue that the function sends to, by the name of the kind that it serves. */

@@ -30,7 +30,11 @@ export function admissionRequest(request: WebRequest): AdmissionRequest {
   return parse(reviewSchema, jsonBody(request)).request;
 }
 
+/** The warning that answers `doctor`'s ping, which is the dry run of an Event. The API server passes it on. */
+export const PONG = "podless: the webhook was reached";
+
 /** No webhook of ours ever refuses. `extra` is for a patch and warnings. */
-export function allowed({ uid }: AdmissionRequest, extra: object = {}): WebResponse {
-  return { status: 200, body: { ...TYPE, response: { uid, allowed: true, ...extra } } };
+export function allowed({ uid, kind, dryRun }: AdmissionRequest, extra: object = {}): WebResponse {
+  const pong = dryRun && kind.kind === "Event" && { warnings: [PONG] };
+  return { status: 200, body: { ...TYPE, response: { uid, allowed: true, ...pong, ...extra } } };
 }

@@ -8,7 +8,7 @@ import { bundleOf, lambdaEnvironment } from "./lambda-environment.ts";
 
 /** From starting Node to its exit, having loaded and wired a function's bundle with the example configuration. */
 export async function measure(): Promise<Figure[]> {
-  const env = lambdaEnvironment(loadConfig(join(ROOT, "podless.yaml")).config);
+  const env = lambdaEnvironment(loadConfig(join(ROOT, "examples/fleet/podless.yaml")).config);
   const empty = scratchFile("empty.mjs", "export const handler = () => {};");
   const figures: Figure[] = [];
   for (const { name } of DEFINITIONS) {

@@ -13,7 +13,21 @@ const OPTIONS = {
   region: "eu-west-1",
   alarmTopic: "arn:aws:sns:eu-west-1:111111111111:pager",
   vpc: { id: "vpc-0a1b2c3d", subnets: ["subnet-0a1b2c3d", "subnet-0b1b2c3d"] },
-  functions: { api: { provisionedConcurrency: 1 } },
+  functions: { api: { provisionedConcurrency: 1, reservedConcurrency: 10 } },
+  tags: { team: "platform" },
+  permissionsBoundary: "boundary",
+  kmsKey: "arn:aws:kms:eu-west-1:111111111111:key/1234abcd-12ab-34cd-56ef-1234567890ab",
+  deletionProtection: true,
+  createGitHubOidcProvider: true,
+  grants: [
+    { name: "ci", github: { repository: "acme/shop", branch: "main" }, allow: ["start" as const] },
+    { name: "ops", role: "arn:aws:iam::111111111111:role/ops", allow: ["admin" as const] },
+    {
+      name: "forwarder",
+      role: "arn:aws:iam::222222222222:role/forwarder",
+      allow: ["putChanges" as const, "read" as const],
+    },
+  ],
 };
 
 /** Half are EKS clusters, each in an account of its own. The first others have the most secrets that may be listed. */
@@ -75,7 +89,7 @@ describe("the shipped functions and the stand-ins, with every option on", () => 
 
     const everywhere = actions(statements.filter(({ Resource }) => [Resource].flat().includes("*")));
     const excused =
-      /^ec2:\w+(NetworkInterface|PrivateIpAddresses)$|^(ec2|autoscaling):Describe|^cloudwatch:GetMetricData$/;
+      /^ec2:\w+(NetworkInterface|PrivateIpAddresses)$|^(ec2|autoscaling):Describe|^cloudwatch:GetMetricData$|^lambda:GetAccountSettings$/;
     expect(everywhere.filter((action) => !excused.test(action))).toEqual([]);
   });
 });

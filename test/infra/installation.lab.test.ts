@@ -1,11 +1,14 @@
+import { readFileSync, statSync } from "node:fs";
+import { join } from "node:path";
 import { Stack } from "aws-cdk-lib/core";
 import { AccountRootPrincipal, Role } from "aws-cdk-lib/aws-iam";
 import { Topic } from "aws-cdk-lib/aws-sns";
-import { describe, expect, it, vi } from "vitest";
+import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { configSchema } from "../../shared/config/config.ts";
 import { Installation } from "../../infra/installation.ts";
 import { lambdaMeter } from "../../shared/lambda/telemetry.ts";
 import { messageSchema } from "../../shared/engine/messages.ts";
+import { ROOT } from "../lab/folders.ts";
 import { DEFINITIONS, EVERYTHING, standInCatalog } from "./catalog.ts";
 import { newApp, synthesized } from "./synthesize.ts";
 
@@ -29,7 +32,7 @@ podless.grantStart(ci, { cluster: "prod", namespace: "shop", kind: "Check" });
 podless.grantPutChanges(ci);
 new Installation(new Stack(app, "bare"), "Podless", {}, catalog);
 
-const { at, ofType, allowed, statements, resources, configFile } = synthesized(app, "full");
+const { at, ofType, allowed, statements, resources, configFile, stack } = synthesized(app, "full");
 const bare = synthesized(app, "bare");
 
 const variables = (name: string) => at(`${name}/Function`).Environment.Variables;
@@ -53,8 +56,21 @@ describe("functions", () => {
   });
 
   it("read their configuration from a file that holds none of the stack's own keys", () => {
-    expect(variables("checker").PODLESS_CONFIG).toBe("/opt/podless.json");
+    expect(variables("checker").PODLESS_CONFIG).toBe("/var/task/podless.json");
+    // In a layer, it would be updated apart from the code.
+    expect(at("checker/Function").Layers).toBeUndefined();
     expect(configFile()).toEqual(configSchema.parse(EVERYTHING));
+  });
+
+  it("have code that any user can read, whatever the umask", () => {
+    const before = process.umask(0o077);
+    onTestFinished(() => void process.umask(before));
+    const strict = newApp();
+    new Installation(new Stack(strict, "s"), "Podless", {}, standInCatalog());
+    const folder = synthesized(strict, "s").codeFolder();
+    expect(["handler.mjs", "podless.json"].map((name) => statSync(join(folder, name)).mode & 0o777)).toEqual([
+      0o644, 0o644,
+    ]);
   });
 
   it("join the VPC only if they call clusters or providers, and their code cannot touch its interfaces", () => {
@@ -174,13 +190,16 @@ describe("rights", () => {
 
   it("let only reconcilers put verdicts on the bus", () => {
     const sources = (role: string) =>
-      allowed(role, "events:PutEvents").flatMap(({ Condition }) => Condition.StringEquals["events:source"]);
+      allowed(role, "events:PutEvents").flatMap(
+        ({ Condition }) => Condition["ForAllValues:StringEquals"]["events:source"],
+      );
     expect(["checker/Role", "feed/Role", "Ci", "api/Role"].map(sources)).toEqual([
-      ["podless"],
+      ["podless", "podless.self-test"],
       ["podless.cluster"],
       ["podless.cluster"],
       [],
     ]);
+    expect(allowed("Ci", "events:PutEvents")[0].Condition.Null).toEqual({ "events:source": "false" });
   });
 
   it("give a kubeconfig only to the functions that call its cluster, and the hook key to no reconciler", () => {
@@ -227,7 +246,51 @@ describe("the API", () => {
   });
 });
 
+describe("the webhooks", () => {
+  it("have a throttle of their own, which is set once their routes exist", () => {
+    const { RouteSettings, id } = at("Api/Stage");
+    expect(RouteSettings["POST /hooks/{cluster}/{token}/pods"]).toEqual({
+      ThrottlingRateLimit: 1000,
+      ThrottlingBurstLimit: 1250,
+    });
+    const routes = ofType("ApiGatewayV2::Route").filter(({ RouteKey }) => RouteKey in RouteSettings);
+    expect(routes).toHaveLength(2);
+    expect(stack.template.Resources[id].DependsOn).toEqual(expect.arrayContaining(routes.map((route) => route.id)));
+  });
+
+  it.each([
+    ["PodsAdmittedUnsized", "pods", "admission"],
+    ["ChangesNotForwarded", "changes", "ingest"],
+  ])(
+    "raise %s for a call that is throttled or fails, and for the fault that the function logs",
+    (name, route, source) => {
+      const [refused, faults] = ofType("Logs::MetricFilter").filter(
+        ({ MetricTransformations: [metric] }) => metric.MetricName === name,
+      );
+      expect(refused).toMatchObject({
+        LogGroupName: "<Api/Logs>",
+        FilterPattern: expect.stringMatching(`"\\*/${route}".*"429".*"5\\*"`),
+      });
+      const logged = /\$\.message = (".*")/.exec(faults.FilterPattern)![1]!;
+      expect(readFileSync(join(ROOT, "functions", source, "endpoints.ts"), "utf8")).toContain(logged);
+      expect(at(name)).toMatchObject({ MetricName: name, Namespace: refused.MetricTransformations[0].MetricNamespace });
+    },
+  );
+});
+
 describe("operation", () => {
+  it("raises an alarm after five minutes without a tick, and for errors and throttles of every function", () => {
+    expect(at("driller-heartbeat")).toMatchObject({
+      MetricName: "Ticks",
+      ComparisonOperator: "LessThanThreshold",
+      Period: 60,
+      EvaluationPeriods: 5,
+      TreatMissingData: "breaching",
+    });
+    for (const { name } of DEFINITIONS)
+      expect([at(`${name}-errors`).MetricName, at(`${name}-throttled`).MetricName]).toEqual(["Errors", "Throttles"]);
+  });
+
   it("keeps the table, with point-in-time recovery and expiry", () => {
     expect(at("Table")).toMatchObject({
       deletionPolicy: "RetainExceptOnCreate",

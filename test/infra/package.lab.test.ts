@@ -81,13 +81,25 @@ describe("the repository's own app", () => {
 
   it("synthesizes the example podless.yaml by the CDK command line, with no credentials", async () => {
     const out = scratchFolder();
-    const cdk = [join(ROOT, "node_modules/aws-cdk/bin/cdk"), "synth", "--app", command, "--output", out];
+    const cdk = [
+      join(ROOT, "node_modules/aws-cdk/bin/cdk"),
+      "synth",
+      "--app",
+      command,
+      "--output",
+      out,
+      "-c",
+      "config=examples/fleet/podless.yaml",
+    ];
     await succeed(process.execPath, [...cdk, "--no-notices", "--no-lookups", "--no-ec2creds", "--quiet"], {
       cwd: ROOT,
       env: { ...env, HOME: scratchFolder(), CDK_DISABLE_CLI_TELEMETRY: "true", CDK_DISABLE_VERSION_CHECK: "true" },
     });
     expect(Object.keys(readJson(out, "podless.template.json").Outputs)).toContain("ApiUrl");
-    expect(JSON.stringify(readJson(out, "podless-access-prod.template.json"))).toContain("podless:podless:analysis");
+    const access = readJson(out, "podless-access-prod.template.json");
+    expect(JSON.stringify(access)).toContain("podless:podless:analysis");
+    // It is plain CloudFormation, with no check for the CDK's bootstrap stack.
+    expect([access.Parameters, access.Rules]).toEqual([undefined, undefined]);
   });
 
   it("names the key and line of each mistake, with no stack trace", async () => {

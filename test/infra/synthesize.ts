@@ -39,6 +39,7 @@ export function synthesized(app: App, stackName: string) {
     ofType("IAM::Policy")
       .filter(({ Roles }) => Roles.includes(`<${role}>`))
       .flatMap(({ PolicyDocument }) => PolicyDocument.Statement);
+  const codeFolder = () => join(app.outdir, `asset.${ofType("Lambda::Function")[0].Code.S3Key.replace(".zip", "")}`);
   return {
     stack,
     resources,
@@ -48,10 +49,9 @@ export function synthesized(app: App, stackName: string) {
     /** The statements that allow a role one action. */
     allowed: (role: string, action: string) =>
       statements(role).filter(({ Effect, Action }) => Effect === "Allow" && [Action].flat().includes(action)),
-    /** What the functions read from their layer. */
-    configFile: () => {
-      const hash = ofType("Lambda::LayerVersion")[0].Content.S3Key.replace(".zip", "");
-      return JSON.parse(readFileSync(join(app.outdir, `asset.${hash}`, "podless.json"), "utf8"));
-    },
+    /** The folder that is uploaded as the first function's code. */
+    codeFolder,
+    /** What the functions read beside their code. */
+    configFile: () => JSON.parse(readFileSync(join(codeFolder(), "podless.json"), "utf8")),
   };
 }

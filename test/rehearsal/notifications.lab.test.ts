@@ -91,7 +91,7 @@ describe.skipIf(lacks(...REHEARSAL))("notifications in the synthesized stack", (
     await analyze();
     await rehearsal.skipUntil(() => rehearsal.events("Notification Error").length > 0);
     await rehearsal.settle();
-    const { code, stdout } = await rehearsal.runCli(["doctor"]);
+    const { code, stdout } = await rehearsal.runCli(["doctor", "--only", "clusters"]);
     expect([code, stdout]).toEqual([1, expect.stringContaining("Slack answered 404: no_service")]);
     expect(rehearsal.logs("notifications")).toContain('"FailingDeliveries":1');
     expect(rehearsal.resources("CloudWatch::Alarm").map(({ properties }) => properties.MetricName)).toContain(
@@ -99,7 +99,7 @@ describe.skipIf(lacks(...REHEARSAL))("notifications in the synthesized stack", (
     );
 
     expect(await rehearsal.runCli(["notify", "test", "releases"])).toMatchObject({ code: 0 });
-    expect(await rehearsal.runCli(["doctor"])).toMatchObject({ code: 0 });
+    expect(await rehearsal.runCli(["doctor", "--only", "clusters"])).toMatchObject({ code: 0 });
   });
 
   it("no address is in a log, a run, an event or the template", async () => {

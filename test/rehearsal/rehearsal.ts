@@ -57,7 +57,19 @@ function controls(testbed: Testbed, deployment: Deployment) {
     ...waiting(deployment, takeProblems),
     url: deployment.apiUrl,
     configFile: testbed.configFile,
+    /** The CA of `url`. */
+    caFile: deployment.certificate.caFile,
     moto: harness.moto,
+    /** The account's quotas, to change. */
+    account: deployment.account,
+    /** The templates as they were synthesized. */
+    stacks: testbed.stacks,
+    update: deployment.update,
+    /** EKS's judgement of a bearer token. */
+    authenticate: deployment.eks.authenticate,
+    /** Credentials for a role of the templates, as whoever may assume it would get them. */
+    credentialsFor: (roleArn: string) =>
+      deployment.iam.issue({ roleArn, sessionName: "test", expiresAt: Infinity }).credentials,
     get kube() {
       return cluster();
     },

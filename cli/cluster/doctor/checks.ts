@@ -1,17 +1,23 @@
+import { isDeepStrictEqual } from "node:util";
 import { RECONCILERS } from "../../../functions/registry.ts";
 import { kubernetesGroup } from "../../../shared/config/identity.ts";
 import { clusterConfig, requireCluster } from "../../../shared/config/lookup.ts";
+import { withMatches, type Matches } from "../../../shared/config/namespaces.ts";
 import { checkAdoption } from "../../../shared/controller/doctor/adoption.ts";
-import { bulletList, tryCheck } from "../../../shared/controller/doctor/check.ts";
+import { bulletList, installCommand, tryCheck } from "../../../shared/controller/doctor/check.ts";
 import { checkConnection, checkRights, missingRights } from "../../../shared/controller/doctor/cluster.ts";
 import { ownChecks } from "../../../shared/controller/doctor/probe.ts";
 import { needsCluster, rightsIn, watchesIn, type Definition } from "../../../shared/engine/definition.ts";
 import type { CheckContext, CheckResult, Environment } from "../../../shared/engine/reconciler.ts";
 import { ANALYSIS_RUNS } from "../../../shared/kubernetes/resources.ts";
 import type { Configuration } from "../../configuration.ts";
+import { driftOf } from "../manifests/drift.ts";
 import type { ClusterInstallation } from "../manifests/manifest.ts";
+import { fetchMatches } from "../namespaces.ts";
 import type { Stack } from "../stack.ts";
-import { driftOf, rbacFindings, webhookFindings } from "./installed.ts";
+import { checkAuthenticationMode } from "./eks.ts";
+import { rbacFindings, webhookFindings } from "./installed.ts";
+import { checkWebhookCalls } from "./webhooks.ts";
 
 /** A finding, with the function that it is about or that made it. */
 export interface FunctionCheckResult extends CheckResult {
@@ -20,12 +26,16 @@ export interface FunctionCheckResult extends CheckResult {
 
 /** Runs every check that the user's own credentials allow. */
 export async function checkFromHere(
-  installation: ClusterInstallation,
+  written: ClusterInstallation,
   environment: Environment,
-  context: CheckContext,
+  given: CheckContext,
 ): Promise<FunctionCheckResult[]> {
-  const connection = await checkConnection(context, installation.cluster, false);
-  if (connection.outcome !== "ok") return [connection];
+  const [connection, mode] = await Promise.all([
+    checkConnection(given, written.cluster, false),
+    checkAuthenticationMode(written.config, written.cluster),
+  ]);
+  if (connection.outcome !== "ok") return [connection, ...mode];
+  const { installation, context, matches } = await matched(written, given);
   const [own, installed] = await Promise.all([
     tryCheck("rights", () => checkOwnRights(installation, context)),
     checkInstalled(installation, context),
@@ -48,7 +58,37 @@ export async function checkFromHere(
       return [...rights, ...more].map((finding) => ({ ...finding, function: definition.name }));
     }),
   );
-  return [connection, ...own, ...installed, ...perFunction.flat()];
+  return [connection, ...mode, ...unmatched(matches), ...own, ...installed, ...perFunction.flat()];
+}
+
+interface Matched {
+  readonly installation: ClusterInstallation;
+  readonly context: CheckContext;
+  readonly matches: Matches;
+}
+
+/** The same, with the cluster's patterns and labels replaced by what they match now. */
+async function matched(installation: ClusterInstallation, context: CheckContext): Promise<Matched> {
+  const matches = await fetchMatches(installation.config, installation.cluster, (name) => context.cluster(name));
+  const config = withMatches(installation.config, installation.cluster, matches);
+  return { installation: { ...installation, config }, context: { ...context, config }, matches };
+}
+
+function unmatched(matches: Matches): CheckResult[] {
+  return Object.entries(matches)
+    .filter(([, found]) => found.length === 0)
+    .map(([selector]) => ({ check: "namespaces", outcome: "warning", message: `"${selector}" matches no namespace` }));
+}
+
+async function checkStackMatches(stack: Stack, cluster: string, matches: Matches): Promise<CheckResult[]> {
+  if (Object.keys(matches).length === 0) return [];
+  const check = "namespaces";
+  // `serve` matches them for itself when it starts.
+  if (!(await stack.describe()).deployed) return [];
+  if (isDeepStrictEqual(await stack.matches(cluster), matches))
+    return [{ check, outcome: "ok", message: "the stack knows what the patterns and labels match" }];
+  const message = "the patterns and labels match other namespaces than the stack was told of";
+  return [{ check, outcome: "failed", message, remedy: `Run: ${installCommand(cluster)} --url URL` }];
 }
 
 /** Compares what was applied with what would be printed now. A cluster that only the command line uses needs none. */
@@ -97,10 +137,11 @@ export async function checkFromStack(
   installation: ClusterInstallation,
   context: CheckContext,
 ): Promise<FunctionCheckResult[]> {
-  const [{ reports, waitingFor }, installed] = await Promise.all([
+  const [{ reports, waitingFor }, { installed, applied }] = await Promise.all([
     stack.probe(installation.cluster),
     checkApplied(stack, installation, context),
   ]);
+  const calls = await tryCheck("webhook calls", () => checkWebhookCalls(stack, installation, reports, applied));
   const silent = waitingFor.map((kind): FunctionCheckResult => ({
     check: "function",
     outcome: "failed",
@@ -111,25 +152,31 @@ export async function checkFromStack(
     report.findings.map((finding) => ({ ...finding, function: report.function })),
   );
   const seenFromHere = new Set(installed.map(({ check }) => check));
-  return [...silent, ...found.filter(({ check }) => !seenFromHere.has(check)), ...installed];
+  return [...silent, ...found.filter(({ check }) => !seenFromHere.has(check)), ...installed, ...calls];
 }
 
+/** `applied` is the installation if its webhooks are in the cluster as they should be, and false if they are not. */
 async function checkApplied(
   stack: Stack,
-  installation: ClusterInstallation,
-  context: CheckContext,
-): Promise<FunctionCheckResult[]> {
-  const { config, cluster } = installation;
-  if (!clusterConfig(config, cluster)) return [];
-  const { outcome, message } = await checkConnection(context, cluster, false);
+  written: ClusterInstallation,
+  given: CheckContext,
+): Promise<{ installed: FunctionCheckResult[]; applied?: ClusterInstallation | false }> {
+  const { config, cluster } = written;
+  if (!clusterConfig(config, cluster)) return { installed: [] };
+  const { outcome, message } = await checkConnection(given, cluster, false);
   // A private endpoint is often out of a laptop's reach, and that is no fault of the stack's.
   if (outcome !== "ok")
-    return [{ check: "rbac", outcome: "skipped", message: `cannot be compared from here: ${message}` }];
-  const hooks = { url: "", token: await stack.hookToken(cluster) };
-  return [
-    ...(await checkInstalled({ ...installation, hooks }, context)),
+    return { installed: [{ check: "rbac", outcome: "skipped", message: `cannot be compared from here: ${message}` }] };
+  const { installation, context, matches } = await matched(written, given);
+  const withHooks = { ...installation, hooks: { url: "", token: await stack.hookToken(cluster) } };
+  const installed = [
+    ...unmatched(matches),
+    ...(await checkStackMatches(stack, cluster, matches)),
+    ...(await checkInstalled(withHooks, context)),
     ...(await checkUnlisted(installation, context)),
   ];
+  const webhooks = installed.find(({ check }) => check === "webhooks")?.outcome;
+  return { installed, applied: webhooks === "skipped" ? undefined : webhooks === "ok" && withHooks };
 }
 
 /** A function cannot see the runs in a namespace that was left out of the configuration, but the user may. */

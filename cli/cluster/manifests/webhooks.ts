@@ -1,6 +1,7 @@
 import { digest } from "../../../shared/base/digest.ts";
 import { groupPrefix } from "../../../shared/config/identity.ts";
 import { namespacesOf, requireCluster } from "../../../shared/config/lookup.ts";
+import { PING_TIMEOUT_SECONDS, pingLabels, type Webhook } from "../../../shared/controller/doctor/ping.ts";
 import { enabledLabels } from "../../../shared/controller/ownership.ts";
 import { watchesIn, type WantedLabels, type Watch } from "../../../shared/engine/definition.ts";
 import {
@@ -25,14 +26,21 @@ export function changeFeed(installation: ClusterInstallation): ClusterManifest[]
   const webhooks = new Map(
     watches.map((watch) => {
       const scope = scopeOf(watch);
-      const name = `${watch.resource.plural}-${digest([JSON.stringify(scope)], 8)}.changes.podless.dev`;
+      const name = `${watch.resource.plural}-${digest([JSON.stringify(scope), ...(watch.fields ?? [])], 8)}.changes.podless.dev`;
       const basics = webhookBasics(hooks, cluster, "changes");
-      return [name, { name, ...basics, ...scope, matchConditions: worthTelling(config.instanceId) }];
+      return [name, { name, ...basics, ...scope, matchConditions: worthTelling(config.instanceId, watch) }];
     }),
   );
   if (webhooks.size === 0) return [];
   const name = `${config.instanceId}.changes.podless.dev`;
-  return [manifest(installation, VALIDATING_WEBHOOKS, { name }, { webhooks: [...webhooks.values()] })];
+  return [
+    manifest(
+      installation,
+      VALIDATING_WEBHOOKS,
+      { name },
+      { webhooks: [...webhooks.values(), pingWebhook(installation, hooks, "changes")] },
+    ),
+  ];
 }
 
 function scopeOf({ resource, namespaces, labels, status }: Watch): object {
@@ -60,9 +68,15 @@ function selectorFor(labels: WantedLabels): { matchLabels?: WantedLabels; matchE
 }
 
 /** `ingest` skips these too, but a call that is not made holds no write and costs nothing. */
-function worthTelling(instanceId: string): object[] {
+function worthTelling(instanceId: string, { fields }: Watch): object[] {
   const ours = `request.userInfo.groups.exists(group, group.startsWith('${groupPrefix(instanceId)}'))`;
+  const differs = (field: string): string => {
+    const path = field.replace(/^|\./g, ".?");
+    return `object${path} != oldObject${path}`;
+  };
+  const changed = fields && ["request.operation != 'UPDATE'", ...fields.map(differs)].join(" || ");
   return [
+    ...(changed ? [{ name: "changes-a-field-that-matters", expression: changed }] : []),
     { name: "not-a-dry-run", expression: "!has(request.dryRun) || !request.dryRun" },
     { name: "not-our-own-write", expression: `!has(request.userInfo.groups) || !${ours}` },
   ];
@@ -72,7 +86,8 @@ function worthTelling(instanceId: string): object[] {
 export function podScaler(installation: ClusterInstallation): ClusterManifest[] {
   const { config, cluster, hooks } = installation;
   const settings = requireCluster(config, cluster);
-  if (!hooks || !settings.podScaler) return [];
+  // Its patterns and labels may match no namespace yet.
+  if (!hooks || !settings.podScaler || namespacesOf(settings).length === 0) return [];
 
   const webhook = {
     name: "pods.podless.dev",
@@ -99,11 +114,33 @@ export function podScaler(installation: ClusterInstallation): ClusterManifest[] 
     ),
   );
   const name = `${config.instanceId}.pods.podless.dev`;
-  return [...classes, manifest(installation, MUTATING_WEBHOOKS, { name }, { webhooks: [webhook] })];
+  return [
+    ...classes,
+    manifest(
+      installation,
+      MUTATING_WEBHOOKS,
+      { name },
+      { webhooks: [webhook, pingWebhook(installation, hooks, "pods")] },
+    ),
+  ];
+}
+
+/** Matches only the dry run by which `doctor` finds out whether the API server reaches this address. */
+function pingWebhook({ config, cluster }: ClusterInstallation, hooks: Hooks, route: Webhook): object {
+  return {
+    name: `ping.${route}.podless.dev`,
+    ...webhookBasics(hooks, cluster, route),
+    timeoutSeconds: PING_TIMEOUT_SECONDS,
+    rules: [
+      { apiGroups: [""], apiVersions: ["v1"], operations: ["CREATE"], resources: ["events"], scope: "Namespaced" },
+    ],
+    objectSelector: { matchLabels: pingLabels(config, route) },
+    matchConditions: [{ name: "a-dry-run", expression: "has(request.dryRun) && request.dryRun" }],
+  };
 }
 
 /** What all our webhooks have in common: they never hold a write for long, and never fail it. */
-function webhookBasics({ url, token, caBundle }: Hooks, cluster: string, route: string): object {
+function webhookBasics({ url, token, caBundle }: Hooks, cluster: string, route: Webhook): object {
   return {
     clientConfig: {
       url: `${url.replace(/\/+$/, "")}/hooks/${cluster}/${token}/${route}`,

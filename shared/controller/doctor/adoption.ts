@@ -1,8 +1,10 @@
 import { isObject } from "../../base/json.ts";
 import { formatDuration, MINUTE } from "../../base/time.ts";
+import { suggestion } from "../../base/validation.ts";
 import { namespacesOf, requireCluster, worksIn } from "../../config/lookup.ts";
 import type { WantedLabels } from "../../engine/definition.ts";
 import type { CheckContext, CheckResult } from "../../engine/reconciler.ts";
+import { INSTANCE_LABEL } from "../../kinds/analysis-run/spec.ts";
 import type { Cluster, KubernetesObject } from "../../kubernetes/cluster.ts";
 import { ANALYSIS_RUNS } from "../../kubernetes/resources.ts";
 import { labelSelector, listAcross } from "../discovery.ts";
@@ -23,7 +25,7 @@ export async function checkAdoption(name: string, labels: WantedLabels, context:
   // A namespace that is not listed is the likeliest cause, so look in all of them if we may. Asking first keeps a
   // refusal out of the cluster's audit log.
   const missing = await missingRights(cluster, [{ resource: ANALYSIS_RUNS, verbs: ["list"], namespaces: ["*"] }]);
-  const runs = await unadopted(cluster, missing.length === 0 ? ["*"] : namespacesOf(settings), labels);
+  const runs = await unadopted(cluster, missing.length === 0 ? ["*"] : namespacesOf(settings), labelSelector(labels));
   if (runs.length === 0) return { check, outcome: "ok", message: "no labelled AnalysisRun is waiting to be adopted" };
 
   const waiting = runs.map(({ metadata: { namespace = "", name: run, creationTimestamp = "" } }) => {
@@ -40,13 +42,35 @@ export async function checkAdoption(name: string, labels: WantedLabels, context:
   };
 }
 
+/** Lists the AnalysisRuns that have no status and name another instance. With a misspelt one, nobody measures them. */
+export async function checkOtherInstances(name: string, context: CheckContext): Promise<CheckResult[]> {
+  const { config } = context;
+  const cluster = await context.cluster(name);
+  if (!(await cluster.resource(ANALYSIS_RUNS.apiVersion, ANALYSIS_RUNS.kind))) return [];
+  const selector = `${INSTANCE_LABEL},${INSTANCE_LABEL}!=${config.instanceId}`;
+  const runs = await unadopted(cluster, namespacesOf(requireCluster(config, name)), selector);
+  if (runs.length === 0) return [];
+  const lines = runs.map(({ metadata: { namespace = "", name: run, labels } }) => {
+    const instance = labels?.[INSTANCE_LABEL] ?? "";
+    return `${namespace}/${run} is for "${instance}".${suggestion(instance, [config.instanceId])}`;
+  });
+  return [
+    {
+      check: "instances",
+      outcome: "warning",
+      message: `these AnalysisRuns name another instance, and nothing has measured them:${bulletList(lines)}`,
+      remedy: `If they are meant for this one, set ${INSTANCE_LABEL} to "${config.instanceId}" in what makes them.`,
+    },
+  ];
+}
+
 async function unadopted(
   cluster: Cluster,
   namespaces: readonly string[],
-  labels: WantedLabels,
+  selector: string | undefined,
 ): Promise<Pick<KubernetesObject, "metadata">[]> {
   const found = [];
-  const runs = listAcross(cluster, { resource: ANALYSIS_RUNS, namespaces }, { labelSelector: labelSelector(labels) });
+  const runs = listAcross(cluster, { resource: ANALYSIS_RUNS, namespaces }, { labelSelector: selector });
   for await (const { metadata, status } of runs) if (!isObject(status) || !status.phase) found.push({ metadata });
   return found;
 }

@@ -26,14 +26,16 @@ export function bulletList(lines: readonly string[]): string {
     .join("");
 }
 
-export function applyRbacCommand(cluster: string): string {
-  return `podless manifests ${cluster} --only rbac | kubectl apply -f -`;
+export function installCommand(cluster: string): string {
+  return `podless install ${cluster}`;
 }
 
 /** What one function found when it was probed. No findings means that it has no work with the cluster. */
 export interface ProbeReport {
   readonly function: string;
   readonly findings: readonly CheckResult[];
+  /** The webhooks that the API server reached when this function pinged them. Absent if it could not try. */
+  readonly webhooks?: readonly string[];
 }
 
 /** Grouped by probe, and named by the kind whose queue the probe went to. */

@@ -9,7 +9,7 @@ import { ClusterError, isClusterError } from "../../kubernetes/errors.ts";
 import { describeTarget, type Target } from "../../kubernetes/paths.ts";
 import { ACCESS_REVIEWS, groupOf, namespacesToQuery, SELF_ACCESS_REVIEWS } from "../../kubernetes/resources.ts";
 import { responseError } from "../../kubernetes/response.ts";
-import { applyRbacCommand, bulletList } from "./check.ts";
+import { installCommand, bulletList } from "./check.ts";
 
 const CONCURRENCY = 8;
 
@@ -71,7 +71,7 @@ function remedyFor({ reason, cluster }: ClusterError, way: AccessMethod, accessS
       }[way];
     case "Forbidden":
       return way === "secret"
-        ? `The secret's user may not act as this function. Run: ${applyRbacCommand(cluster)}`
+        ? `The secret's user may not act as this function. Run: ${installCommand(cluster)}`
         : "The login has no credentials, or not even the rights that every user has.";
     default:
       return undefined;
@@ -122,7 +122,7 @@ export async function checkRights(
 ): Promise<CheckResult> {
   const missing = await missingRights(cluster, rights, group);
   if (missing.length === 0) return { check: "rights", outcome: "ok", message: "it has every right that it needs" };
-  const remedy = `Its Role or RoleBinding is missing or out of date. Run: ${applyRbacCommand(cluster.name)}`;
+  const remedy = `Its Role or RoleBinding is missing or out of date. Run: ${installCommand(cluster.name)}`;
   return { check: "rights", outcome: "failed", message: `it may not:${bulletList(missing)}`, remedy };
 }
 

@@ -47,7 +47,9 @@ const watcher: Definition = {
   memoryMb: 128,
   enabled: () => true,
   kubernetes: () => [{ resource: WIDGETS, verbs: ["create"], namespaces: ["shop"] }],
-  watches: () => [{ resource: WIDGETS, namespaces: ["shop"], labels: OPTED_IN, status: true }],
+  watches: () => [
+    { resource: WIDGETS, namespaces: ["shop"], labels: OPTED_IN, status: true, fields: ["spec", "status.ready"] },
+  ],
 };
 
 const widget = (metadata: object) => ({
@@ -175,9 +177,39 @@ describe.skipIf(lacks("kubernetes"))("on a real API server", () => {
       expect(report).toContain(`Role shop/${GROUP} is out of date`);
       expect(report).toContain("get secrets in shop");
       expect(report).toContain("these namespaces do not exist:\n- typo Create them");
-      expect(report).toContain("podless manifests prod --only rbac | kubectl apply -f -");
-      expect(report).toContain(`kubectl delete -n billing rolebinding ${GROUP}`);
+      expect(report).toContain("Run: podless install prod");
+      expect(report).toContain(`- RoleBinding billing/${GROUP} To remove them, run: podless install prod`);
       expect(report).toMatch(/other\/canary, made .* ago, in a namespace that is not in clusters.prod.namespaces/);
+    });
+
+    it("warns of a run whose instance is misspelt, until something measures it", async () => {
+      const labels = { "argo-rollouts.argoproj.io/controller-instance-id": "podles" };
+      const run = await kube.create({ ...UNLISTED_RUN, metadata: { namespace: "shop", name: "typo", labels } });
+      const warnings = async () => (await doctor()).results.filter(({ check }) => check === "instances");
+      expect(await warnings()).toMatchObject([
+        { outcome: "warning", message: expect.stringContaining('shop/typo is for "podles". Did you mean "podless"?') },
+      ]);
+      await kube.apply({ ...run, status: { phase: "Running" } });
+      expect(await warnings()).toEqual([]);
+      await kube.delete(run);
+    });
+
+    it("names an ExternalName Service, and a cluster that takes no access entries", async () => {
+      await kube.create({
+        ...ref("v1", "Service", "shop/prometheus"),
+        spec: { type: "ExternalName", externalName: "localhost" },
+      });
+      aws.cluster = { endpoint: kube.url, accessConfig: { authenticationMode: "CONFIG_MAP" } };
+      const prod = {
+        ...PROD,
+        eks: { name: "shop" },
+        kubeconfig: { context: "lab" },
+        egress: ["http://prometheus.shop:9090"],
+      };
+      const env = { ...aws.env, KUBECONFIG: kube.kubeconfig.file };
+      const { stdout } = await runCli(["doctor", "--config", configFile({ prod })], { env });
+      expect(stdout).toMatch(/failed +access entries .*CONFIG_MAP.*\n.*update-cluster-config --name shop /);
+      expect(stdout).toMatch(/failed +analysis egress .*If it is an ExternalName Service/);
     });
 
     it("reports with --url what the functions find, and sees a webhook with an old token", async () => {
@@ -269,6 +301,17 @@ describe.skipIf(lacks("kubernetes"))("on a real API server", () => {
       const ours = await clientFor(kube.kubeconfigFor("role", ["podless:podless:watcher"]).file);
       await ours.create(WIDGETS, "shop", widget({ name: "ours" }));
       expect([dry.status, ingest.requests.length]).toEqual([201, calls]);
+    });
+
+    it("is called for an update only if it changes a field that matters", async () => {
+      const created = await kube.create(widget({ name: "busy" }));
+      const calls = [];
+      for (const status of [{ at: 1 }, { ready: false }, { at: 2 }, { ready: true }, { ready: null }]) {
+        const before = ingest.requests.length;
+        await kube.patchStatus(created, status);
+        calls.push(ingest.requests.length - before);
+      }
+      expect(calls).toEqual([0, 1, 0, 1, 1]);
     });
 
     it("holds no write back when it is down", async () => {

@@ -90,6 +90,7 @@ describe("the change feed's webhook", () => {
         timeoutSeconds: 2,
         rules: [{ resources: ["pods"] }],
       },
+      { name: "ping.changes.podless.dev", failurePolicy: "Ignore", matchConditions: [{ name: "a-dry-run" }] },
     ]);
   });
 

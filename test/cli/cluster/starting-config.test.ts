@@ -47,6 +47,33 @@ describe("a starting configuration", () => {
     expect(Object.keys(configFrom(contexts, "old"))).toEqual(["old"]);
   });
 
+  it("writes twelve like clusters once, named by their Region and then their account, in under 30 lines", () => {
+    const arns = ["111111111111", "222222222222", "333333333333"].flatMap((account, index) =>
+      ["eu-west-1", "eu-north-1", "us-east-2", "ap-south-1"].map(
+        (region) => `arn:aws:eks:${region}:${account}:cluster/${index === 0 ? "staging" : "prod"}`,
+      ),
+    );
+    const contexts = arns.map((name) => ({ name, context: { cluster: name, namespace: undefined, user: undefined } }));
+    const found = { namespaces: ["shop"], prometheus: "http://prom.monitoring:80", pools: [{ eks: "web" }], peers: [] };
+    const listed = startingClusters({ clusters: [], users: [], contexts });
+    const text = startingConfig(listed.map((cluster) => ({ ...cluster, found })));
+    expect(text.split("\n").length).toBeLessThan(30);
+    const { clusters } = configSchema.parse(parseYaml(text));
+    expect(Object.keys(clusters)).toHaveLength(12);
+    expect(clusters["staging-eu-north-1"]?.eks).toEqual({
+      name: "staging",
+      account: "111111111111",
+      region: "eu-north-1",
+    });
+    expect(clusters["prod-us-east-2-333333333333"]).toMatchObject({ namespaces: ["default", "shop"], helmTest: {} });
+    // The lines that it suggests are valid too.
+    const uncommented = configSchema.parse(parseYaml(text.replace(/# (?=chaos:|podScaler:)/g, "")));
+    expect(uncommented.clusters["staging-eu-west-1"]).toMatchObject({
+      chaos: { dryRun: true },
+      podScaler: { mode: "report" },
+    });
+  });
+
   it("is valid, and keeps each context's name, whatever that is", () => {
     const name = fc.oneof(
       fc.string({ minLength: 1, unit: "binary", maxLength: 80 }),

@@ -18,6 +18,16 @@ export const verification = (spec: object, metadata: object = {}) => ({
   spec,
 });
 
+/** A Verification that needs no cluster, with a step for each of these templates' specs. */
+export const analysesInTurn = (specs: object[]) =>
+  verification({
+    templates: specs.map((spec, index) => ({ kind: "AnalysisTemplate", metadata: { name: `check-${index}` }, spec })),
+    steps: specs.map((_, index) => ({
+      name: `step-${index}`,
+      analysis: { templates: [{ templateName: `check-${index}` }] },
+    })),
+  });
+
 /** A Helm test that is a Job, and so is not among the pods that a drill moves. */
 export const jobHook = (name = "smoke") =>
   podHook(name, {

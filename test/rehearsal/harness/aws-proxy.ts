@@ -32,6 +32,8 @@ interface Services {
 export function awsProxy(harness: Harness, { iam, queues, scheduler, bus, eks }: Services) {
   const { timeline, moto, report } = harness;
   const calls: AwsCall[] = [];
+  /** The account's quotas, which a test may change. */
+  const account = { concurrency: 1000 };
   let turn: Promise<unknown> = Promise.resolve();
 
   async function answer(request: Received): Promise<Reply> {
@@ -58,6 +60,8 @@ export function awsProxy(harness: Harness, { iam, queues, scheduler, bus, eks }:
     }
     if (operation.service === "sts") return securityTokenService(operation, session);
     if (action === "eks:DescribeCluster") return eks.describeCluster(operation);
+    if (action === "lambda:GetAccountSettings")
+      return { json: { AccountLimit: { UnreservedConcurrentExecutions: account.concurrency } } };
     if (action === "autoscaling:DescribeInstanceRefreshes") {
       // moto has no instance refreshes, so none is ever under way.
       const DescribeInstanceRefreshesResult = "<InstanceRefreshes/>";
@@ -150,6 +154,7 @@ export function awsProxy(harness: Harness, { iam, queues, scheduler, bus, eks }:
 
   return {
     calls,
+    account,
     async answer(request: Received): Promise<Reply> {
       const reply = await timeline.track(answer(request)).catch((error: unknown) => refuse(request, messageOf(error)));
       // The SDK sets its own clock by this header.

@@ -23,6 +23,7 @@ const REST_OPERATIONS: Partial<Record<string, string>> = {
   "POST /schedules": "CreateSchedule",
   "DELETE /schedules": "DeleteSchedule",
   "GET /clusters": "DescribeCluster",
+  "GET /2016-08-19": "GetAccountSettings",
 };
 
 export function operationOf(request: Received, signed: Pick<Operation, "service" | "account" | "region">): Operation {
@@ -73,6 +74,7 @@ const NEEDS: Partial<Record<string, Needs>> = {
   },
   sns: ({ name, input }) => [{ action: `sns:${name}`, resource: input.TopicArn }],
   eks: (operation) => [on(operation, `cluster/${operation.subject}`)],
+  lambda: ({ name }) => [{ action: `lambda:${name}`, resource: "*" }],
   monitoring: ({ name }) => [{ action: `cloudwatch:${name}`, resource: "*" }],
   async autoscaling(operation, { moto }) {
     const { name, input, account, region } = operation;

@@ -8,9 +8,10 @@ import { type Kubernetes, ref } from "../../lab/kubernetes.ts";
 import type { Deployment } from "./deploy.ts";
 import type { Operator } from "./operator.ts";
 
-/** `podless manifests CLUSTER --only rbac | kubectl apply -f -`. Gives a kubeconfig for its ServiceAccount, if any. */
+/** Applies the RBAC that `podless manifests` prints. Gives a kubeconfig for its ServiceAccount, if any. */
 export async function applyRbac(kube: Kubernetes, cluster: string, configFile: string): Promise<string | undefined> {
-  const objects = printedBy(await runCli(["manifests", cluster, "--only", "rbac", "--config", configFile]));
+  const args = ["manifests", cluster, "--only", "rbac", "--config", configFile];
+  const objects = printedBy(await runCli(args, { env: { KUBECONFIG: kube.kubeconfig.file } }));
   await kube.apply(objects);
   const account = objects.find(({ kind }) => kind === "ServiceAccount")?.metadata;
   if (!account) return undefined;
@@ -29,11 +30,15 @@ export async function applyWebhooks(
 ) {
   const flags = ["--only", "webhooks", "--hook-ca", deployment.certificate.caFile, "--config", configFile];
   await kube.apply(printedBy(await operator.runCli(["manifests", cluster, ...flags])));
-  for (const kind of ["Validating", "Mutating"]) await untilWebhooksAreLoaded(kube, kind);
+  await untilWebhooksAreLoaded(kube);
+}
+
+export async function untilWebhooksAreLoaded(kube: Kubernetes) {
+  for (const kind of ["Validating", "Mutating"]) await untilLoaded(kube, kind);
 }
 
 /** The API server loads webhooks by a watch, in order. So once it calls one that was made later, it has them all. */
-async function untilWebhooksAreLoaded(kube: Kubernetes, kind: string) {
+async function untilLoaded(kube: Kubernetes, kind: string) {
   const name = `${randomUUID()}.podless.dev`;
   const probe = ref("admissionregistration.k8s.io/v1", `${kind}WebhookConfiguration`, name);
   const webhook = {

@@ -3,7 +3,7 @@ import { type Received, type Reply, startHttpServer } from "../../lab/http-serve
 import type { Moto } from "../../lab/moto.ts";
 import { awsProxy } from "./aws-proxy.ts";
 import { createBus } from "./bus.ts";
-import { createEks } from "./eks.ts";
+import { type ApiServers, createEks } from "./eks.ts";
 import { httpApi } from "./http-api.ts";
 import { createIam } from "./iam.ts";
 import { lambdaFunction } from "./lambda.ts";
@@ -17,8 +17,8 @@ import { createTimeline } from "./timeline.ts";
 
 export type Deployment = Awaited<ReturnType<typeof deploy>>;
 
-/** Does for an assembly what `cdk deploy --all` would. `apiServer` is what its EKS clusters turn out to be. */
-export async function deploy(assembly: Assembly, moto: Moto, apiServer?: { url: string; ca: string }) {
+/** Does for an assembly what `cdk deploy --all` would. */
+export async function deploy(assembly: Assembly, moto: Moto, apiServers?: ApiServers) {
   const problems: string[] = [];
   const report = (problem: string) => void problems.push(problem);
   const timeline = createTimeline((error) => report(error instanceof Error ? String(error.stack) : String(error)));
@@ -31,7 +31,9 @@ export async function deploy(assembly: Assembly, moto: Moto, apiServer?: { url: 
   const stopServers = () => Promise.all([aws.stop(), api.stop()]);
 
   try {
-    const all = assembly.stacks.flatMap((stack) => resolveStack(stack, { aws: aws.url, api: api.url }));
+    const resolved = ({ stacks }: Assembly) =>
+      stacks.flatMap((stack) => resolveStack(stack, { aws: aws.url, api: api.url }));
+    let all = resolved(assembly);
     const harness: Harness = {
       resources: (type) => all.filter((each) => each.type === `AWS::${type}`),
       timeline,
@@ -39,12 +41,16 @@ export async function deploy(assembly: Assembly, moto: Moto, apiServer?: { url: 
       report,
     };
     const iam = createIam(harness);
-    const functions = harness
-      .resources("Lambda::Function")
-      .map((resource) => lambdaFunction(harness, iam, resource, { awsUrl: aws.url, asset: assembly.asset }));
+    const functionsOf = ({ asset }: Assembly) =>
+      harness
+        .resources("Lambda::Function")
+        .map((resource) =>
+          lambdaFunction(harness, iam, resource, { awsUrl: aws.url, caFile: certificate.caFile, asset }),
+        );
+    const functions = functionsOf(assembly);
     const queues = createQueues(harness, iam, functions);
     const scheduler = createScheduler(harness, iam, queues);
-    const eks = createEks(harness, iam, apiServer);
+    const eks = createEks(harness, iam, apiServers);
     await createStorage(harness);
     const bus = await createBus(harness, iam, queues);
     const proxy = awsProxy(harness, { iam, queues, scheduler, bus, eks });
@@ -57,6 +63,24 @@ export async function deploy(assembly: Assembly, moto: Moto, apiServer?: { url: 
       apiUrl: api.url,
       events: bus.events,
       calls: proxy.calls,
+      account: proxy.account,
+      /**
+       * Updates the functions, the policies and the routes in place, while messages and schedules go on waiting.
+       * The queues, rules and crons stay as they were first deployed, so the new templates must need no others.
+       */
+      async update(next: Assembly) {
+        await timeline.settle();
+        all = resolved(next);
+        const stopping = functionsOf(next).map((updated) => {
+          const running = functions.find(({ name }) => name === updated.name);
+          if (!running) throw new Error(`The rehearsal cannot add the ${updated.name} function to a running stack.`);
+          const stopped = running.stop();
+          Object.assign(running, updated);
+          return stopped;
+        });
+        answers.api = httpApi(harness, iam, functions);
+        await Promise.all(stopping);
+      },
       async stop() {
         await timeline.stop();
         await Promise.all([stopServers(), ...functions.map((each) => each.stop())]);

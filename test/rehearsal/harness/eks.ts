@@ -11,8 +11,11 @@ const PARAMETERS =
 
 export type Eks = ReturnType<typeof createEks>;
 
-/** Plays EKS for the clusters that the access stacks have entries in. One API server stands for them all. */
-export function createEks({ resources, timeline, report }: Harness, iam: Iam, apiServer?: { url: string; ca: string }) {
+/** The API server that an EKS cluster turns out to be, by the cluster's ARN. */
+export type ApiServers = (arn: string) => { url: string; ca: string } | undefined;
+
+/** Plays EKS for the clusters that the access stacks have entries in. */
+export function createEks({ resources, timeline, report }: Harness, iam: Iam, apiServers?: ApiServers) {
   const entries = resources("EKS::AccessEntry");
 
   /** aws-iam-authenticator's rules. Where it would call STS, the signature is computed here. */
@@ -56,13 +59,14 @@ export function createEks({ resources, timeline, report }: Harness, iam: Iam, ap
       const exists = entries.some(
         (each) => each.properties.ClusterName === name && each.account === account && each.region === region,
       );
+      const arn = `arn:aws:eks:${region}:${account}:cluster/${name}`;
+      const apiServer = apiServers?.(arn);
       if (!exists || !apiServer) {
         return {
           status: 404,
           json: { __type: "ResourceNotFoundException", message: `No cluster found for name: ${name}.` },
         };
       }
-      const arn = `arn:aws:eks:${region}:${account}:cluster/${name}`;
       const certificateAuthority = { data: btoa(apiServer.ca) };
       return { json: { cluster: { name, arn, status: "ACTIVE", endpoint: apiServer.url, certificateAuthority } } };
     },

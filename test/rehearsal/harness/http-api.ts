@@ -40,6 +40,11 @@ export function httpApi({ resources, timeline, report }: Harness, iam: Iam, func
       const signer = iam.signerOf(request);
       if (signer?.signature.service !== "execute-api" || signer.signature.region !== api.region)
         return failure(403, "Forbidden");
+      // The operator is an administrator. A role of the templates has only what they give it.
+      const { roleArn } = signer.session;
+      const call = { action: "execute-api:Invoke", resource: `${api.arn}/$default/${method}${url.pathname}` };
+      if (resources("IAM::Role").some(({ arn }) => arn === roleArn) && !iam.allows({ arn: roleArn }, call))
+        return failure(403, "Forbidden");
       authorizer = { iam: { userArn: assumedRoleArn(signer.session), accountId: api.account } };
     }
 

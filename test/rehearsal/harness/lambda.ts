@@ -14,12 +14,19 @@ export type LambdaFunction = ReturnType<typeof lambdaFunction>;
 interface Surroundings {
   /** Where the SDKs are pointed. */
   awsUrl: string;
+  /** The CA of the HTTP API, which on AWS is a public one. */
+  caFile: string;
   /** The folder of an asset, by its key in S3. */
   asset: (key: string) => string;
 }
 
 /** A function of the template: its own bundle under Node 24, with its environment, layers, role and timeout. */
-export function lambdaFunction(harness: Harness, iam: Iam, resource: Resource, { awsUrl, asset }: Surroundings) {
+export function lambdaFunction(
+  harness: Harness,
+  iam: Iam,
+  resource: Resource,
+  { awsUrl, caFile, asset }: Surroundings,
+) {
   const { timeline, report } = harness;
   const { Code, Handler, Role, Runtime, Timeout = 3, MemorySize = 128, Layers = [], Environment } = resource.properties;
   if (Runtime !== "nodejs24.x") throw new Error(`The rehearsal has no ${Runtime}, which ${resource.logicalId} wants.`);
@@ -65,6 +72,7 @@ export function lambdaFunction(harness: Harness, iam: Iam, resource: Resource, {
       AWS_SESSION_TOKEN: credentials.sessionToken,
       AWS_ENDPOINT_URL: awsUrl,
       AWS_EC2_METADATA_DISABLED: "true",
+      ...(Environment?.Variables?.PODLESS_API_URL && { NODE_EXTRA_CA_CERTS: caFile }),
     };
     const args = [join(import.meta.dirname, "lambda-runtime.ts"), String(timeline.offset())];
     const child = start(await programPath("node24"), args, { cwd: code, env });

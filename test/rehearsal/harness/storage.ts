@@ -8,6 +8,12 @@ export async function createStorage(harness: Harness): Promise<void> {
     const { KeySchema, AttributeDefinitions, GlobalSecondaryIndexes, LocalSecondaryIndexes, BillingMode } = properties;
     const shape = { KeySchema, AttributeDefinitions, GlobalSecondaryIndexes, LocalSecondaryIndexes, BillingMode };
     await callMoto(harness, "dynamodb", "DynamoDB_20120810.CreateTable", { TableName: name, ...shape });
+    const { TimeToLiveSpecification } = properties;
+    if (TimeToLiveSpecification)
+      await callMoto(harness, "dynamodb", "DynamoDB_20120810.UpdateTimeToLive", {
+        TableName: name,
+        TimeToLiveSpecification,
+      });
   }
   for (const { name } of resources("SQS::Queue")) {
     await callMoto(harness, "sqs", "AmazonSQS.CreateQueue", { QueueName: name });

@@ -14,11 +14,11 @@ export interface Assembly {
   asset: (key: string) => string;
 }
 
-/** Runs the app behind `cdk.json` on a configuration. */
-export async function synthesize(config: object): Promise<Assembly> {
+/** Runs the app behind `cdk.json` on a configuration: this checkout's, or another release's. */
+export async function synthesize(config: object, checkout = ROOT): Promise<Assembly> {
   const configFile = scratchFile("podless.yaml", { ...HOME, ...config });
   const outdir = scratchFolder("cdk.out");
-  await runApp(configFile, outdir);
+  await runApp(checkout, configFile, outdir);
   const read = (name: string) => JSON.parse(readFileSync(join(outdir, name), "utf8"));
   const stacks = Object.entries<any>(read("manifest.json").artifacts)
     .filter(([, { type }]) => type === "aws:cloudformation:stack")
@@ -29,7 +29,7 @@ export async function synthesize(config: object): Promise<Assembly> {
   return { configFile, stacks, asset: (key) => join(outdir, `asset.${key.replace(/\.zip$/, "")}`) };
 }
 
-async function runApp(configFile: string, outdir: string) {
+async function runApp(cwd: string, configFile: string, outdir: string) {
   const env = {
     PATH: process.env.PATH,
     HOME: outdir,
@@ -39,5 +39,5 @@ async function runApp(configFile: string, outdir: string) {
     CDK_OUTDIR: outdir,
     CDK_CONTEXT_JSON: JSON.stringify({ config: configFile }),
   };
-  await succeed(process.execPath, ["--import", "tsx", "infra/app.ts"], { cwd: ROOT, env });
+  await succeed(process.execPath, ["--import", "tsx", "infra/app.ts"], { cwd, env });
 }

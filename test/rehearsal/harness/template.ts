@@ -1,4 +1,4 @@
-import { randomBytes } from "node:crypto";
+import { createHash } from "node:crypto";
 
 export interface Stack {
   name: string;
@@ -82,7 +82,9 @@ export function resolveStack(stack: Stack, endpoints: { aws: string; api: string
     const naming = NAMING[type];
     if (!naming && !UNNAMED.test(type) && !INERT.test(type)) throw new Error(`The rehearsal cannot play a ${type}.`);
     const properties = resolve(Properties);
-    const name = properties[naming?.nameFrom ?? ""] ?? `${logicalId.slice(0, 48)}-${randomBytes(4).toString("hex")}`;
+    // A resource keeps its name for as long as it keeps its logical id.
+    const suffix = createHash("sha256").update(`${stack.name}/${logicalId}`).digest("hex").slice(0, 8);
+    const name = properties[naming?.nameFrom ?? ""] ?? `${logicalId.slice(0, 48)}-${suffix}`;
     const [service, path] = naming?.arn(name, properties) ?? ["rehearsal", name];
     const arn = `arn:aws:${service}:${service === "iam" ? "" : region}:${account}:${path}`;
     made.set(logicalId, { type, logicalId, account, region, name, arn, properties });
