@@ -70,13 +70,14 @@ async function doctor(options: Options): Promise<void> {
       : (config.notifications ?? []).flatMap((target) => checkVariables(target, env))),
   ];
   if (!options.output) print(...section("Configuration", results));
-  const limit = pLimit(CLUSTER_CONCURRENCY);
-  const checks = clusters.map((name) => ({ cluster: name, checking: limit(check, name) }));
   if (stack && testsStack) {
     const found = await tryCheck("self-test", () => stack.selfTest(options.slow === true, waitingNote()));
     results.push(...found);
     if (!options.output) print(...section("Stack", found));
   }
+  // The clusters come afterwards, so that their probes do not hold up the self-test's messages.
+  const limit = pLimit(CLUSTER_CONCURRENCY);
+  const checks = clusters.map((name) => ({ cluster: name, checking: limit(check, name) }));
   for (const { cluster, checking } of checks) {
     const found = await checking;
     results.push(...found.map((result) => ({ cluster, ...result })));

@@ -2,7 +2,7 @@ openapi: 3.1.0
 info:
   title: podless
   version: "1"
-  description: Starts, reads and stops runs. A deployed stack and `podless serve` answer the same routes.
+  description: Starts, reads and stops runs. A deployed stack and `podless serve` answer the same routes, apart from the self-test.
   license: { name: Apache-2.0, identifier: Apache-2.0 }
 servers:
   - url: http://127.0.0.1:8700
@@ -123,6 +123,7 @@ paths:
                 required: [instanceId, clusters, summaries, notifications]
                 properties:
                   instanceId: { type: string }
+                  deployed: { type: boolean, description: Whether this is a stack and so has a self-test }
                   clusters: &names { type: array, items: { type: string } }
                   notifications: *names
                   summaries:
@@ -149,6 +150,7 @@ paths:
     post:
       operationId: startProbe
       summary: Have each function try the cluster with its own role, as podless doctor does
+      description: With `?for=status`, here and when reading it, only the chaos function is asked, for its pause, lock and cordons.
       responses:
         "202":
           description: The functions have been asked.
@@ -170,6 +172,74 @@ paths:
                 type: object
                 required: [reports, waitingFor]
                 properties: { reports: &objects { type: array, items: { type: object } }, waitingFor: *names }
+        "404": *missing
+
+  /v1/clusters/{cluster}/status:
+    parameters: [*cluster]
+    get:
+      operationId: getStatus
+      summary: List the runs that are under way, overdue or faulted, as podless status does
+      description: The cluster `-` has the runs without a cluster, and the kinds whose functions get no ticks.
+      responses:
+        "200":
+          description: The runs, and the kinds that have more of them than were read
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [runs, truncated, withoutTicks]
+                properties: { runs: *objects, truncated: *names, withoutTicks: *names }
+        "404": *missing
+
+  /v1/clusters/{cluster}/namespaces:
+    parameters: [*cluster]
+    get:
+      operationId: getMatches
+      summary: Read which namespaces the cluster's patterns and labels are taken to match
+      responses: &matchesReplies
+        "200":
+          description: The names, by pattern or label
+          content: &matches
+            application/json:
+              schema:
+                type: object
+                required: [matches]
+                properties: { matches: { type: object, additionalProperties: *names } }
+        "404": *missing
+    post:
+      operationId: setMatches
+      summary: Say which namespaces they match, as podless install does
+      requestBody: { required: true, content: *matches }
+      responses: *matchesReplies
+
+  /v1/self-tests:
+    post:
+      operationId: startSelfTest
+      summary: Start the self-test, which only a deployed stack has
+      externalDocs: { url: operating.md }
+      responses:
+        "202":
+          description: Its id, and what the API has found by itself
+          content:
+            application/json:
+              schema:
+                { type: object, required: [id, findings], properties: { id: { type: string }, findings: *objects } }
+
+  /v1/self-tests/{id}:
+    parameters: [*id]
+    get:
+      operationId: getSelfTest
+      summary: Read what the self-test has found so far
+      description: With `?slow=true`, it also waits for Scheduler to deliver.
+      responses:
+        "200":
+          description: The findings, and the checks that are still open
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [findings, waitingFor]
+                properties: { findings: *objects, waitingFor: *names }
         "404": *missing
 
   /v1/clusters/{cluster}/recommendations:

@@ -8,7 +8,7 @@ import type { ScheduleWake } from "./sqs-work-queue.ts";
 /** Scheduler may fire up to a minute late, so aim early and let the queue cover the rest. */
 const LEAD = 65 * SECOND;
 /** Without a route to Scheduler the call hangs, and the step needs the rest of its time to fall back to SQS. */
-const TIMEOUT_MS = 4 * SECOND;
+const TIMEOUT_MS = 7 * SECOND;
 
 interface SchedulerTarget {
   readonly group: string;

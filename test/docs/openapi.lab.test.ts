@@ -80,6 +80,9 @@ it("describes what each route really answers", async () => {
   for (const each of ["listClusters", "listRecommendations", "getReport", "getHealth"]) await call(each, {}, 200);
   await call("getProbe", await call("startProbe", {}, 202), 200);
 
+  for (const each of ["getStatus", "getMatches"]) await call(each, {}, 200);
+  await call("setMatches", {}, 200, { body: { matches: { "team-*": ["team-a"] } } });
+
   const token = await call("getHookToken", {}, 200);
   const request = { uid: "1", operation: "CREATE", kind: { group: "", version: "v1", kind: "Pod" }, object: {} };
   const review = { body: { apiVersion: "admission.k8s.io/v1", kind: "AdmissionReview", request } };
@@ -87,7 +90,8 @@ it("describes what each route really answers", async () => {
     await call(hook, token, 200, review);
     await call(hook, { token: "wrong" }, 401, review);
   }
-  expect([...untried]).toEqual([]);
+  // `serve` has no self-test. The rehearsal calls these.
+  expect([...untried]).toEqual(["startSelfTest", "getSelfTest"]);
 });
 
 it.each(operations.filter(({ parameters }) => parameters?.some((each: any) => each.in === "query")))(

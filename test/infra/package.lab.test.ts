@@ -13,6 +13,7 @@ const GUIDES_EXAMPLES = readFileSync(join(ROOT, "docs/reference/deploying.md"), 
 )!;
 
 const USERS_APP = `
+import { AccountRootPrincipal, Role } from "aws-cdk-lib/aws-iam";
 import { Topic } from "aws-cdk-lib/aws-sns";
 import { App, Stack } from "aws-cdk-lib/core";
 
@@ -20,6 +21,7 @@ const app = new App();
 const platformStack = new Stack(app, "Platform", { env: { account: "111111111111" } });
 const prodStack = new Stack(app, "Prod", { env: { account: "222222222222" } });
 const pager = new Topic(platformStack, "Pager");
+const ciRole = new Role(platformStack, "Ci", { assumedBy: new AccountRootPrincipal() });
 
 ${GUIDES_EXAMPLES.join("\n")}
 

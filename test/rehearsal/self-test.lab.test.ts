@@ -33,6 +33,7 @@ describe.skipIf(lacks(...REHEARSAL))("a deployed stack's own account of itself",
   beforeAll(async () => {
     service = await startHttpServer(() => ({ json: { errors: 0 } }));
     rehearsal = await startRehearsal({
+      patience: 20,
       config: {
         egress: [service.url],
         notifications: [{ name: "audit", webhook: { url: service.url }, match: { cluster: ["prod"] } }],

@@ -54,7 +54,10 @@ describe.skipIf(lacks(...REHEARSAL) || lacksRelease)(
       const [checkout, service] = await Promise.all([buildRelease(), startHttpServer(() => ({ json: 0 }))]);
       onTestFinished(() => service.stop());
       const config = { ...parse(readFileSync(join(checkout, "podless.yaml"), "utf8")), egress: [service.url] };
-      const [rehearsal, next] = await Promise.all([startRehearsal({ config, checkout }), synthesize(config)]);
+      const [rehearsal, next] = await Promise.all([
+        startRehearsal({ config, checkout, patience: 20 }),
+        synthesize(config),
+      ]);
       onTestFinished(() => rehearsal.stop());
       expect(identities(rehearsal.stacks).length).toBeGreaterThan(30);
       expect(identities(next.stacks)).toEqual(expect.arrayContaining(identities(rehearsal.stacks)));

@@ -5,6 +5,7 @@ import { GetAccountSettingsCommand, LambdaClient } from "@aws-sdk/client-lambda"
 import { signed } from "../../../shared/aws-auth/sigv4.ts";
 import { messageOf } from "../../../shared/base/errors.ts";
 import { SECOND } from "../../../shared/base/time.ts";
+import { withTimeout } from "../../../shared/base/timeout.ts";
 import type { CheckResult } from "../../../shared/engine/reconciler.ts";
 import { CLIENT_OPTIONS, variable, type Variables } from "../../../shared/lambda/environment.ts";
 import { TABLE } from "../../../shared/lambda/table.ts";
@@ -45,7 +46,7 @@ async function checkGrants(env: Variables, { config }: LambdaClient): Promise<Fi
   async function statusOf(path: string, sign: boolean): Promise<number> {
     const plain = { method: "GET", url: new URL(variable(env, "PODLESS_API_URL") + path), headers: {} };
     const { url, headers } = sign ? await signed(plain, signing) : plain;
-    const response = await fetch(url, { headers, signal: AbortSignal.timeout(CALL_TIMEOUT_MS) });
+    const response = await withTimeout(CALL_TIMEOUT_MS, (signal) => fetch(url, { headers, signal }));
     await response.body?.cancel();
     // This function answers 404 for both paths, so that is what getting through looks like.
     if (response.status !== 403 && response.status !== 404)

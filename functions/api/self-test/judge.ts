@@ -66,7 +66,7 @@ export function judge(evidence: Evidence): { findings: CheckResult[]; waitingFor
   // Nothing more is known of a function that has not answered.
   if (reached.length === 0 || waitingFor.length > 0) return { findings, waitingFor };
 
-  if (!isRefused("due index", "index", () => indexRemedy("due")))
+  if (!isRefused("due index", "index", (cause) => noRouteRemedy(cause, "dynamodb") ?? indexRemedy("due")))
     findings.push({ check: "due index", outcome: "ok", message: "each function may query its own runs in it" });
   if (!isRefused("sqs wait", "delay", (cause) => remedyFor(cause, "sqs", "sqs:SendMessage on its own queue")))
     expect("sqs wait", lostOn("delay"), ONWARD_DEADLINE, DELAYS);
@@ -135,7 +135,11 @@ function schedulerRemedy(cause: string): string {
 }
 
 function remedyFor(cause: string, service: string, right: string): string {
+  return noRouteRemedy(cause, service) ?? `The function's role needs ${right}. ${REDEPLOY}`;
+}
+
+function noRouteRemedy(cause: string, service: string): string | undefined {
   return /ran out of time|timeout|timed out|ETIMEDOUT|ENOTFOUND|EAI_AGAIN|ECONN|UNREACH/i.test(cause)
     ? `The service does not answer. In a VPC, the functions need a NAT gateway or the endpoint com.amazonaws.REGION.${service}.`
-    : `The function's role needs ${right}. ${REDEPLOY}`;
+    : undefined;
 }

@@ -35,8 +35,6 @@ export const SELF_TEST_TYPE = "Self Test";
 const SHORT_WAIT = 2 * SECOND;
 /** Just long enough to go to Scheduler. */
 const LONG_WAIT = 125 * SECOND;
-/** The most events that the publisher puts into one request. */
-const FULL_BATCH = 10;
 const MAX_ERROR_CHARS = 600;
 
 export async function onSelfTest(engine: Engine, message: SelfTest): Promise<void> {
@@ -58,8 +56,8 @@ export async function onSelfTest(engine: Engine, message: SelfTest): Promise<voi
   }
 
   const rules = ruleEvents(engine, message);
-  const filler = { detailType: `${SELF_TEST_TYPE} Filler`, detail: {} };
-  const batch = Array.from({ length: FULL_BATCH }, (_, index) => [...rules.values()][index] ?? filler);
+  // A function without a rule still has verdicts to publish.
+  const batch = rules.size > 0 ? [...rules.values()] : [{ detailType: `${SELF_TEST_TYPE} Without Rule`, detail: {} }];
   await Promise.all([
     attempt("index", [], () => store.unsettled(kind, NONE, now())[Symbol.asyncIterator]().next()),
     attempt("delay", ["delay"], () => workQueue.send(kind, { ...message, via: "delay" }, now() + SHORT_WAIT)),

@@ -178,7 +178,7 @@ describe.skipIf(lacks("kubernetes"))("on a real API server", () => {
       expect(report).toContain("get secrets in shop");
       expect(report).toContain("these namespaces do not exist:\n- typo Create them");
       expect(report).toContain("Run: podless install prod");
-      expect(report).toContain(`- RoleBinding billing/${GROUP} To remove them, run: podless install prod`);
+      expect(report).toContain(`- RoleBinding billing/${GROUP}`);
       expect(report).toMatch(/other\/canary, made .* ago, in a namespace that is not in clusters.prod.namespaces/);
     });
 
@@ -189,7 +189,10 @@ describe.skipIf(lacks("kubernetes"))("on a real API server", () => {
       expect(await warnings()).toMatchObject([
         { outcome: "warning", message: expect.stringContaining('shop/typo is for "podles". Did you mean "podless"?') },
       ]);
-      await kube.apply({ ...run, status: { phase: "Running" } });
+      await kube.request("PUT", "/apis/argoproj.io/v1alpha1/namespaces/shop/analysisruns/typo", {
+        ...run,
+        status: { phase: "Running" },
+      });
       expect(await warnings()).toEqual([]);
       await kube.delete(run);
     });

@@ -18,7 +18,7 @@ import { createTimeline } from "./timeline.ts";
 export type Deployment = Awaited<ReturnType<typeof deploy>>;
 
 /** Does for an assembly what `cdk deploy --all` would. */
-export async function deploy(assembly: Assembly, moto: Moto, apiServers?: ApiServers) {
+export async function deploy(assembly: Assembly, moto: Moto, apiServers?: ApiServers, patience?: number) {
   const problems: string[] = [];
   const report = (problem: string) => void problems.push(problem);
   const timeline = createTimeline((error) => report(error instanceof Error ? String(error.stack) : String(error)));
@@ -38,6 +38,7 @@ export async function deploy(assembly: Assembly, moto: Moto, apiServers?: ApiSer
       resources: (type) => all.filter((each) => each.type === `AWS::${type}`),
       timeline,
       moto,
+      patience,
       report,
     };
     const iam = createIam(harness);

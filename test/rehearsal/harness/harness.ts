@@ -8,6 +8,8 @@ export interface Harness {
   resources: (type: string) => Resource[];
   timeline: Timeline;
   moto: Moto;
+  /** How many times longer the functions' timeouts are. */
+  patience?: number;
   /** Notes something that would have gone wrong on AWS. It fails the test. */
   report: (problem: string) => void;
 }

@@ -16,6 +16,14 @@ function shiftClock() {
   });
 }
 
+/** Makes every timeout of two seconds or more longer, for a test whose result must not depend on moto's speed. */
+function stretchTimeouts(factor: number) {
+  globalThis.setTimeout = new Proxy(setTimeout, {
+    apply: (target, self, [callback, ms, ...rest]) =>
+      Reflect.apply(target, self, [callback, ms >= 2000 ? Math.min(ms * factor, 2 ** 31 - 1) : ms, ...rest]),
+  });
+}
+
 /** A client that ignored its endpoint must fail here, and not dial the real service. */
 function stayOnLoopback() {
   const connect: (...args: any[]) => Socket = Reflect.get(Socket.prototype, "connect");
@@ -34,6 +42,7 @@ process.on("uncaughtException", (error) => {
   process.exit(1);
 });
 shiftClock();
+stretchTimeouts(Number(process.argv[3]));
 stayOnLoopback();
 
 const [file, exported = ""] = process.env._HANDLER!.split(".");

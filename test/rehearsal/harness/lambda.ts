@@ -27,7 +27,7 @@ export function lambdaFunction(
   resource: Resource,
   { awsUrl, caFile, asset }: Surroundings,
 ) {
-  const { timeline, report } = harness;
+  const { timeline, report, patience = 1 } = harness;
   const { Code, Handler, Role, Runtime, Timeout = 3, MemorySize = 128, Layers = [], Environment } = resource.properties;
   if (Runtime !== "nodejs24.x") throw new Error(`The rehearsal has no ${Runtime}, which ${resource.logicalId} wants.`);
   if (!iam.allows({ service: "lambda.amazonaws.com" }, { action: "sts:AssumeRole", resource: Role })) {
@@ -74,7 +74,7 @@ export function lambdaFunction(
       AWS_EC2_METADATA_DISABLED: "true",
       ...(Environment?.Variables?.PODLESS_API_URL && { NODE_EXTRA_CA_CERTS: caFile }),
     };
-    const args = [join(import.meta.dirname, "lambda-runtime.ts"), String(timeline.offset())];
+    const args = [join(import.meta.dirname, "lambda-runtime.ts"), String(timeline.offset()), String(patience)];
     const child = start(await programPath("node24"), args, { cwd: code, env });
     instances.push(child);
     const [, port] = await child.printed(/^INIT_DONE (\d+)$/m);
@@ -88,7 +88,11 @@ export function lambdaFunction(
     const body = JSON.stringify({ event, context, timeoutMs, offset: timeline.offset() });
     instance.child.signal("SIGCONT");
     try {
-      const reply = await fetch(instance.url, { method: "POST", body, signal: AbortSignal.timeout(timeoutMs) });
+      const reply = await fetch(instance.url, {
+        method: "POST",
+        body,
+        signal: AbortSignal.timeout(timeoutMs * patience),
+      });
       const outcome: any = await reply.json();
       // Lambda freezes an environment between invocations, so work that was not awaited does not get done.
       instance.child.signal("SIGSTOP");

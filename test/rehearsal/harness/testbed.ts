@@ -17,12 +17,14 @@ export interface RehearsalOptions {
   apiServers?: ApiServers;
   /** Another release's checkout, with its functions built, to deploy in place of this one. */
   checkout?: string;
+  /** Makes the functions' timeouts this many times longer. moto takes one call at a time, so a burst can outlast them. */
+  patience?: number;
 }
 
 export type Testbed = Awaited<ReturnType<typeof openTestbed>>;
 
 /** What is slow to make, and so outlasts a deployment: the templates, moto, and the cluster with its RBAC. */
-export async function openTestbed({ config, kubernetes, apiServers, checkout }: RehearsalOptions) {
+export async function openTestbed({ config, kubernetes, apiServers, checkout, patience }: RehearsalOptions) {
   let current: Deployment | undefined;
   const starting = [
     startMoto(HOME),
@@ -53,7 +55,7 @@ export async function openTestbed({ config, kubernetes, apiServers, checkout }: 
         if (current) await current.stop().then(moto.reset);
         const stacks = structuredClone(assembly.stacks);
         for (const stack of stacks) edit?.(stack);
-        current = await deploy({ ...assembly, stacks }, moto, apiServers ?? (() => kube));
+        current = await deploy({ ...assembly, stacks }, moto, apiServers ?? (() => kube), patience);
         for (const [name, kubeconfig] of secrets) await createSecret(current.harness, name, kubeconfig);
         return current;
       } catch (error) {
