@@ -9,7 +9,7 @@ import { SELF_TEST_TYPE } from "../../shared/controller/doctor/self-test.ts";
 import { needsCluster, watchedKinds, type AwsRight, type Definition } from "../../shared/engine/definition.ts";
 import { changePattern, EVENT_SOURCE } from "../../shared/engine/events.ts";
 import { SELF_TEST_SOURCE } from "../../shared/engine/messages.ts";
-import { SLOW_QUEUE } from "../../shared/lambda/environment.ts";
+import { SLOW_QUEUE } from "../../shared/engine/ports.ts";
 import { allow, allowAll } from "../allow.ts";
 import { answers, sendsTo } from "../plan.ts";
 import { tableRights } from "../table.ts";

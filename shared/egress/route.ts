@@ -101,8 +101,8 @@ export async function throughServiceProxy(
 
   const failure = reply.status >= 400 && reply.status !== 429 && parseStatus(reply);
   if (failure) {
-    const hint = failure.message.includes("endpoints")
-      ? ". If it is an ExternalName Service, it has none: use the name that it points to"
+    const hint = /endpoints|no service port/.test(failure.message)
+      ? ". If it is an ExternalName Service, which cannot be reached this way, use the name that it points to"
       : "";
     throw refuse(`answered ${reply.status}: ${failure.message}${hint}`);
   }

@@ -48,7 +48,7 @@ const selfTest = z.object({
   type: z.literal("selfTest"),
   id: z.string(),
   kind: z.string(),
-  via: z.enum(["queue", "delay", "schedule", "events"]),
+  via: z.enum(["queue", "slowQueue", "delay", "schedule", "events"]),
 });
 
 /** The source of the self-test's events. It is not `podless`, so that no rule for verdicts matches them. */

@@ -85,6 +85,9 @@ export interface RunPage {
   readonly next?: string;
 }
 
+/** The name by which a function sends to its own slow queue, where the others have their kind's. */
+export const SLOW_QUEUE = "slow";
+
 export interface WorkQueue {
   /**
    * Delivers to the queue of the kind's reconciler, at least once: now, or at `at`. A long wait may end early.

@@ -38,9 +38,6 @@ export function deployedConfig(env: Variables): Config {
   return JSON.parse(readFileSync(variable(env, "PODLESS_CONFIG"), "utf8")) as Config;
 }
 
-/** The name of a function's own slow queue in `PODLESS_QUEUES`, where the others have their kind's. */
-export const SLOW_QUEUE = "slow";
-
 export function queueUrls(env: Variables): Readonly<Record<string, string>> {
   return z.record(z.string(), z.string()).parse(JSON.parse(variable(env, "PODLESS_QUEUES")));
 }

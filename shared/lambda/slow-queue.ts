@@ -6,10 +6,9 @@ import { TimeoutError, withTimeout } from "../base/timeout.ts";
 import { handle } from "../controller/handle.ts";
 import { contextFor } from "../engine/context.ts";
 import type { Message } from "../engine/messages.ts";
-import { Postponed, type Delivery, type Engine } from "../engine/ports.ts";
+import { Postponed, SLOW_QUEUE, type Delivery, type Engine } from "../engine/ports.ts";
 import type { Reconciler } from "../engine/reconciler.ts";
 import { keyOf } from "../kinds/run.ts";
-import { SLOW_QUEUE } from "./environment.ts";
 
 /** After this long, a step on the first queue is given up. Nothing of it is stored, and it starts again on the second. */
 const PATIENCE = 2 * SECOND;

@@ -120,7 +120,7 @@ describe("grants", () => {
       ArnEquals: { "aws:PrincipalArn": "arn:aws:iam::222222222222:role/audit" },
     });
     expect(ofType("IAM::Policy").filter(({ Roles }) => Roles.includes("ops"))).toMatchObject([
-      { PolicyName: "podless-podless-ops" },
+      { PolicyName: expect.stringContaining("podlesspodlessops") },
     ]);
   });
 

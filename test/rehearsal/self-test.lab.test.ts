@@ -137,7 +137,7 @@ describe.skipIf(lacks(...REHEARSAL))("a deployed stack's own account of itself",
       rehearsal.runCli(["status"], { env }),
     ]);
     expect(own.code, own.stderr).toBe(0);
-    for (const { stderr } of [other, status]) expect(stderr).toContain("Has your AWS identity been granted this path?");
+    for (const { stderr } of [other, status]) expect(stderr).toContain("was refused");
   });
 
   it("passes `doctor`, from the API by way of every queue, index, rule and webhook", async () => {
@@ -155,6 +155,7 @@ describe.skipIf(lacks(...REHEARSAL))("a deployed stack's own account of itself",
         "expiry",
         "concurrency",
         "queues",
+        "slow queue",
         "sqs wait",
         "scheduler",
         "bus",
@@ -213,7 +214,8 @@ describe.skipIf(lacks(...REHEARSAL))("a deployed stack's own account of itself",
 
   it("names the cause without the webhook's route", async () => {
     rehearsal = await rehearsal.redeploy((stack) => {
-      for (const [id] of each(stack, "ApiGatewayV2::Route", "changes")) delete stack.template.Resources[id];
+      for (const [id] of each(stack, "ApiGatewayV2::Route", "changes"))
+        Reflect.deleteProperty(stack.template.Resources, id);
     });
     await install();
     const { code, stdout } = await asAdmin(["doctor", "--only", "clusters", "-o", "json"]);

@@ -34,6 +34,8 @@ export function judge(evidence: Evidence): { findings: CheckResult[]; waitingFor
   const reached = arrivals.filter(({ via }) => via === "queue");
   const namesOf = (some: readonly Arrival[]): string => some.map((arrival) => arrival.function).join(", ");
 
+  const wasSent = (way: Way): boolean => reached.some(({ sent = [] }) => sent.includes(way));
+
   function expect(check: string, missing: string, deadline: number, words: Words): void {
     if (missing === "") findings.push({ check, outcome: "ok", message: words.ok });
     else if (elapsed < deadline) waitingFor.push(check);
@@ -68,6 +70,9 @@ export function judge(evidence: Evidence): { findings: CheckResult[]; waitingFor
 
   if (!isRefused("due index", "index", (cause) => noRouteRemedy(cause, "dynamodb") ?? indexRemedy("due")))
     findings.push({ check: "due index", outcome: "ok", message: "each function may query its own runs in it" });
+  const slowRemedy = (cause: string): string => remedyFor(cause, "sqs", "sqs:SendMessage on its slow queue");
+  if (!isRefused("slow queue", "slowQueue", slowRemedy) && wasSent("slowQueue"))
+    expect("slow queue", lostOn("slowQueue"), ONWARD_DEADLINE, SLOW_QUEUES);
   if (!isRefused("sqs wait", "delay", (cause) => remedyFor(cause, "sqs", "sqs:SendMessage on its own queue")))
     expect("sqs wait", lostOn("delay"), ONWARD_DEADLINE, DELAYS);
   if (!isRefused("scheduler", "schedule", schedulerRemedy)) {
@@ -81,8 +86,7 @@ export function judge(evidence: Evidence): { findings: CheckResult[]; waitingFor
   }
   if (!isRefused("bus", "bus", (cause) => remedyFor(cause, "events", "events:PutEvents on the bus"))) {
     findings.push({ check: "bus", outcome: "ok", message: "it takes each function's events" });
-    if (reached.some(({ sent = [] }) => sent.includes("changes") || sent.includes("events")))
-      expect("rules", lostOn("changes", "events"), ONWARD_DEADLINE, RULES);
+    if (wasSent("changes") || wasSent("events")) expect("rules", lostOn("changes", "events"), ONWARD_DEADLINE, RULES);
   }
   expect("ticks", namesOf(reached.filter(({ kind }) => withoutTicks.includes(kind))), TICK_DEADLINE, TICKS);
   return { findings, waitingFor };
@@ -99,6 +103,12 @@ const QUEUES: Words = {
   failed: "a message on its queue got no answer from the function for",
   remedy:
     "See that its event source mapping is enabled, with `aws lambda list-event-source-mappings`. If it is, read the function's log: it may crash at load, be throttled, or have no route from its VPC to DynamoDB.",
+};
+
+const SLOW_QUEUES: Words = {
+  ok: "it brought a message to each function that has one",
+  failed: "a message on its slow queue did not come back to",
+  remedy: "See that the slow queue's event source mapping is enabled, with `aws lambda list-event-source-mappings`.",
 };
 
 const DELAYS: Words = {

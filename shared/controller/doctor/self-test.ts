@@ -7,14 +7,14 @@ import { HOUR, SECOND } from "../../base/time.ts";
 import { watchedKinds } from "../../engine/definition.ts";
 import { changeEvent } from "../../engine/events.ts";
 import { SELF_TEST_SOURCE, type SelfTest } from "../../engine/messages.ts";
-import { SchedulerFault, type BusEvent, type Engine, type RecordType } from "../../engine/ports.ts";
+import { SchedulerFault, SLOW_QUEUE, type BusEvent, type Engine, type RecordType } from "../../engine/ports.ts";
 import { NONE } from "../../kinds/run.ts";
 
 /** `changes` and `events` are the function's two rules on the bus. */
 export type Way = SelfTest["via"] | "changes";
 
 /** What a function tried when the message first reached it. */
-export type Attempt = "index" | "delay" | "schedule" | "bus";
+export type Attempt = "index" | "slowQueue" | "delay" | "schedule" | "bus";
 
 export interface Arrival {
   readonly kind: string;
@@ -61,6 +61,8 @@ export async function onSelfTest(engine: Engine, message: SelfTest): Promise<voi
   await Promise.all([
     attempt("index", [], () => store.unsettled(kind, NONE, now())[Symbol.asyncIterator]().next()),
     attempt("delay", ["delay"], () => workQueue.send(kind, { ...message, via: "delay" }, now() + SHORT_WAIT)),
+    engine.definition.slowQueue &&
+      attempt("slowQueue", ["slowQueue"], () => workQueue.send(SLOW_QUEUE, { ...message, via: "slowQueue" })),
     attempt("schedule", ["schedule"], async () => {
       const [wait, at] = [{ ...message, via: "schedule" } as const, now() + LONG_WAIT];
       await workQueue.send(kind, wait, at);

@@ -56,6 +56,7 @@ function atRest(columns: { template: Template; stack: Usage; cluster: Usage }[])
   const standing: [string, number[]][] = [
     ["Dashboard", times("CloudWatch::Dashboard", MONTHLY.dashboard)],
     ["Alarms", times("CloudWatch::Alarm", MONTHLY.workQueue)],
+    ["Heartbeat metrics", times("Scheduler::Schedule", MONTHLY.metric)],
     ["The key for webhook tokens", times("SecretsManager::Secret", MONTHLY.secret)],
     ["Polling of empty queues", times("Lambda::EventSourceMapping", idleQueue)],
     ["Minute ticks", aMonth("stack")],

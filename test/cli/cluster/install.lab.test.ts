@@ -50,7 +50,9 @@ describe.skipIf(lacks("kubernetes"))("with another cluster as the current contex
   async function serve(staging: object, rest = {}) {
     const flags = ["--port", "0", "--data", scratchFolder(), "--config", fileOf(staging, rest)];
     const child = startCli(["serve", ...flags], { env });
-    onTestFinished(async () => void (await child.stop()));
+    onTestFinished(async () => {
+      await child.stop();
+    });
     return (await child.printed(/Serving on (\S+)/))[1]!;
   }
 

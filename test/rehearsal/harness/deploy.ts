@@ -10,7 +10,7 @@ import { lambdaFunction } from "./lambda.ts";
 import { createQueues } from "./queues.ts";
 import { createScheduler } from "./scheduler.ts";
 import type { Harness } from "./harness.ts";
-import { createStorage } from "./storage.ts";
+import { createStorage, ensureQueues } from "./storage.ts";
 import type { Assembly } from "./synthesize.ts";
 import { resolveStack } from "./template.ts";
 import { createTimeline } from "./timeline.ts";
@@ -67,7 +67,7 @@ export async function deploy(assembly: Assembly, moto: Moto, apiServers?: ApiSer
       account: proxy.account,
       /**
        * Updates the functions, the policies and the routes in place, while messages and schedules go on waiting.
-       * The queues, rules and crons stay as they were first deployed, so the new templates must need no others.
+       * New queues are added. The rules and the crons stay as they were first deployed.
        */
       async update(next: Assembly) {
         await timeline.settle();
@@ -80,7 +80,8 @@ export async function deploy(assembly: Assembly, moto: Moto, apiServers?: ApiSer
           return stopped;
         });
         answers.api = httpApi(harness, iam, functions);
-        await Promise.all(stopping);
+        queues.addNew();
+        await Promise.all([...stopping, ensureQueues(harness)]);
       },
       async stop() {
         await timeline.stop();

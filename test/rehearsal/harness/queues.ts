@@ -75,6 +75,11 @@ export function createQueues(harness: Harness, iam: Iam, functions: readonly Lam
   }
 
   return {
+    /** Takes on the queues that an update has added to the templates. */
+    addNew() {
+      for (const resource of resources("SQS::Queue"))
+        if (!queues.has(resource.arn)) queues.set(resource.arn, createQueue(resource));
+    },
     send(queueArn: string, body: string, delaySeconds?: number) {
       const send = queues.get(queueArn);
       if (send) send(body, delaySeconds);

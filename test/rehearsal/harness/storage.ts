@@ -15,14 +15,19 @@ export async function createStorage(harness: Harness): Promise<void> {
         TimeToLiveSpecification,
       });
   }
-  for (const { name } of resources("SQS::Queue")) {
-    await callMoto(harness, "sqs", "AmazonSQS.CreateQueue", { QueueName: name });
-  }
+  await ensureQueues(harness);
   for (const { name } of resources("Scheduler::ScheduleGroup")) {
     await sendToMoto(moto, "scheduler", "POST", `/schedule-groups/${name}`, {}, {});
   }
   for (const { name, properties } of resources("SecretsManager::Secret")) {
     await createSecret(harness, name, properties.SecretString ?? generated(properties.GenerateSecretString));
+  }
+}
+
+/** A queue that exists is left as it is. */
+export async function ensureQueues(harness: Harness): Promise<void> {
+  for (const { name } of harness.resources("SQS::Queue")) {
+    await callMoto(harness, "sqs", "AmazonSQS.CreateQueue", { QueueName: name });
   }
 }
 
