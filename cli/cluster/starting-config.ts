@@ -109,14 +109,18 @@ function settingsOf(
   file?: string,
 ): Record<string, unknown> {
   const kubeconfig = { ...(!isFoundByArn && { context }), ...(file !== undefined && { file }) };
+  const { stageHealth, ...capabilities } = DEFAULT_CAPABILITIES;
   const argoCD = found?.argoCDNamespace === DEFAULT_ARGO_CD_NAMESPACE ? undefined : found?.argoCDNamespace;
   return {
     ...(eks && { eks: { name: eks.name, account: eks.account, region: eks.region } }),
     ...(Object.keys(kubeconfig).length > 0 && { kubeconfig }),
     namespaces: [...new Set([...namespaces, ...(found?.namespaces ?? [])])],
     ...(found?.prometheus !== undefined && { egress: [found.prometheus] }),
-    ...DEFAULT_CAPABILITIES,
-    ...(argoCD !== undefined && { stageHealth: { argoCD: { namespace: argoCD } } }),
+    ...capabilities,
+    // It needs a Role in Argo CD's namespace, which a cluster without Argo CD does not have.
+    ...(found?.peers.includes("Argo CD") !== false && {
+      stageHealth: argoCD === undefined ? stageHealth : { argoCD: { namespace: argoCD } },
+    }),
   };
 }
 

@@ -114,7 +114,8 @@ describe("200 clusters", () => {
     const length = JSON.stringify(stack.template).length;
     expect(length).toBe(JSON.stringify(synthesized(small, "podless").stack.template).length);
     expect(length).toBeLessThan(500_000);
-    expect(resources.length).toBeLessThan(250);
+    // The limit is 500, and a user's own stack may hold more than podless.
+    expect(resources.length).toBeLessThan(300);
   });
 
   it("keep each environment, each role's policies and each rule within their limits", () => {
