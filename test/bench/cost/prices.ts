@@ -26,7 +26,8 @@ export const MONTHLY = {
 
 /** What only AWS itself could measure. */
 export const ASSUMED = {
-  msOfOwnWork: 10,
+  /** 512 MB is 0.29 of a core. */
+  msOfOwnWork: 30,
   msForAnAwsCall: 10,
   msForAClusterOrProviderCall: 50,
   /** Lambda's own lines about an invocation. */
