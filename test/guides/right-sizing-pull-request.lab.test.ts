@@ -28,7 +28,9 @@ describe.skipIf(lacks("prometheus"))("right-sizing by pull request", () => {
     ];
     const prometheus = await startPrometheus({ history: pods.flatMap((pod) => seriesOf({ ...pod, ...week })) });
     onTestFinished(async () => void (await prometheus.stop()));
-    await openGuide("right-sizing-pull-request", { replace: { "http://127.0.0.1:9090": prometheus.url } }).follow();
+    const replace = { "http://127.0.0.1:9090": prometheus.url };
+    // What the backtest keeps back depends on the time of day.
+    await openGuide("right-sizing-pull-request", { replace, varies: [/[\d.]+%/g] }).follow();
   });
 
   it("opens one pull request, updates it, and closes it once the requests fit", async () => {
