@@ -55,7 +55,7 @@ export function RightSizing({ clusters }: { clusters: Polled<readonly string[]> 
         <h1>Right-sizing</h1>
         {cluster && (
           <search class="filters">
-            <Field name="search" label="Search" hint="Workload or container" query={query} />
+            <Field name="search" label="Search" hint="A name" query={query} />
             <Field name="namespace" label="Namespace" hint="All" query={query} />
             <Choice name="show" label="Show" query={query} choices={labelsOf(FILTERS)} />
             <Choice name="sort" label="Sort" query={query} choices={labelsOf(ORDERS)} />
@@ -213,7 +213,7 @@ function Usage({ row }: { row: Row }): VNode {
         {overrun !== undefined &&
           `In the backtest, usage was above the recommendation for ${percentText(overrun)} of the time. `}
         {next !== undefined && `The next request would be ${next}. `}
-        {heldBy && `It is held because ${HOLDS[heldBy]}.`}
+        {heldBy && heldBy !== "step" && `It is held because ${HOLDS[heldBy]}.`}
       </p>
     </>
   );

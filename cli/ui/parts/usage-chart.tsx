@@ -26,7 +26,7 @@ export function UsageChart({ row }: { row: Row }): VNode | null {
         ))}
         {(["start", "middle", "end"] as const).map((anchor, index) => (
           <text key={anchor} x={x(50 * index)} y={HEIGHT - 4} text-anchor={anchor}>
-            {["lowest", "half of the time", "peak"][index]}
+            {["lowest", "median", "peak"][index]}
           </text>
         ))}
       </svg>
