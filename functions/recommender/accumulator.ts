@@ -81,16 +81,20 @@ export class UsageAccumulator {
     const mark = resource === "cpu" ? "peakCpu" : "peakMemory";
     let [lastSeen, peak, until] = [0, 0, 0];
     let period: OpenPeriod | undefined;
+    let isDated = true;
     for (const { at, value: measured } of samples) {
       if (at <= this.#coveredTo || !Number.isFinite(measured)) continue;
       if (!period || at > until) {
         [period, until] = [this.#period(container, at), periodOf(at, this.#method)];
-        period.first = Math.min(period.first ?? at, at);
+        // A period that 0.1.0 began has samples of unknown times, and of an unknown peak of CPU.
+        isDated = period.last !== undefined || period.cpu.count + period.memory.count === 0;
+        if (isDated) period.first = Math.min(period.first ?? at, at);
+        else if (period.cpu.count > 0) period.peakCpu ??= period.cpu.getValueAtQuantile(1);
       }
       const value = Math.min(Math.max(measured, least), most);
       period[resource].accept(value);
       if (value > (period[mark] ?? 0)) period[mark] = value;
-      if (at > (period.last ?? 0)) period.last = at;
+      if (isDated && at > (period.last ?? 0)) period.last = at;
       peak = Math.max(peak, value);
       lastSeen = at;
       this.samples++;

@@ -8,7 +8,7 @@ import type { Bins } from "./histogram.ts";
 /** One container's usage in one period, in cores and bytes. */
 export interface Period extends PerResource<Bins> {
   readonly until: Instant;
-  /** The times of its first and last sample. These and `peakCpu` are absent from a period that 0.1.0 wrote. */
+  /** The times of its first and last sample. They are absent from a period that 0.1.0 began. */
   readonly first?: Instant;
   readonly last?: Instant;
   readonly peakCpu?: number;

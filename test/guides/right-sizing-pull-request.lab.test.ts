@@ -27,7 +27,9 @@ describe.skipIf(lacks("prometheus"))("right-sizing by pull request", () => {
       { pod: "search-0", owner: "ReplicaSet/search-5d8f7", ...search },
     ];
     const prometheus = await startPrometheus({ history: pods.flatMap((pod) => seriesOf({ ...pod, ...week })) });
-    onTestFinished(async () => void (await prometheus.stop()));
+    onTestFinished(async () => {
+      await prometheus.stop();
+    });
     const replace = { "http://127.0.0.1:9090": prometheus.url };
     // What the backtest keeps back depends on the time of day.
     await openGuide("right-sizing-pull-request", { replace, varies: [/[\d.]+%/g] }).follow();

@@ -108,6 +108,20 @@ describe("a run", () => {
     expect(await stored(RECOMMENDATIONS, KEY)).toEqual(before);
   });
 
+  it("adds to a period that 0.1.0 began, keeps its peak, and does not count its samples as replicas", async () => {
+    const { digest, simulation, sizing } = simulated([deployment("web", { to: START })]);
+    const old = histogramOf();
+    old.accept(2, 600);
+    const periods = [{ until: START, cpu: binsOf(old), memory: binsOf(old), peakMemory: 2 }];
+    const workload = { key: KEY, namespace: "shop", kind: "Deployment", name: "web" };
+    const usage = { workload, coveredTo: START - HOUR, containers: [{ name: "app", requested: {}, periods }] };
+    await simulation.records.put(USAGE, { group: "prod", name: KEY }, usage, { expected: undefined });
+    await digest();
+    const { replicas, cpu } = await sizing("web");
+    expect([replicas, cpu.shortHistory]).toEqual([undefined, true]);
+    expect(cpu.percentiles.at(-1)).toBeCloseTo(2, 1);
+  });
+
   it("lets a peak age out, and forgets a workload that is gone", async () => {
     const pods = [deployment("web", { to: Infinity, memory: spiky }), deployment("gone")];
     const { digest, simulation, sizing, stored } = simulated(pods);

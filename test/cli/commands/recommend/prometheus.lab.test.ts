@@ -186,7 +186,9 @@ it.skipIf(lacksDebian("victoria-metrics", VICTORIA_METRICS))(
     const url = `http://127.0.0.1:${await freePort()}`;
     const flags = [`-httpListenAddr=${new URL(url).host}`, `-storageDataPath=${scratchFolder("victoria")}`];
     const server = start(VICTORIA_METRICS, [...flags, "-search.disableCache", "-search.maxSamplesPerSeries=800"]);
-    onTestFinished(async () => void (await server.stop()));
+    onTestFinished(async () => {
+      await server.stop();
+    });
     const ask = (query: string) => fetch(`${url}/api/v1/query?${new URLSearchParams({ query })}`);
     await server.until(async () => (await ask("1")).ok);
     await fetch(`${url}/api/v1/write`, { method: "POST", body: remoteWriteBody(pod("web", { to: NOW })) });
