@@ -9,12 +9,13 @@ import { goalTotals, rowsOf, type Row } from "../../shared/right-sizing/rows.ts"
 import { chosenCluster, type Configuration } from "../configuration.ts";
 import { EXIT, exitWith } from "../exit.ts";
 import { withSessionOptions } from "../options.ts";
+import { writeMarkdown } from "../reports/markdown.ts";
 import { withSession, type Session } from "../session.ts";
 import { note, print, printData } from "../terminal/output.ts";
 import { plain } from "../terminal/text.ts";
 import { recommendationMarkdown, recommendationTable } from "../views/recommendations.ts";
 import { digestUse, scalerOptions, withFlags, type ScalerOptions } from "./recommend/recommendations.ts";
-import type { WriteOptions } from "./recommend/write.ts";
+import { printMapping, readFiles, writeRequests, type WriteOptions } from "./recommend/write.ts";
 
 interface RecommendOptions extends ScalerOptions, WriteOptions {
   readonly refresh?: boolean;
@@ -61,11 +62,9 @@ function decimal(text: string): number {
 async function recommend(options: RecommendOptions): Promise<void> {
   const { namespace, only, refresh, write, proposeMapping, markdown } = options;
   const overrides = checkedOverrides(options);
-  if (markdown !== undefined)
-    await saveMarkdown(markdown, ["## Right-sizing", "podless ended before it had a result."]);
+  if (markdown !== undefined) writeMarkdown(markdown, ["## Right-sizing", "podless ended before it had a result."]);
   const paths = write ?? proposeMapping;
-  const writer = paths && (await import("./recommend/write.ts"));
-  const files = paths && writer?.readFiles(paths, options);
+  const files = paths && readFiles(paths, options);
 
   const adjust = (given: Configuration): Configuration =>
     withFlags(given, options, namespace === undefined ? undefined : [namespace]);
@@ -83,11 +82,11 @@ async function recommend(options: RecommendOptions): Promise<void> {
         await noteNamespace(session, cluster, namespace);
     }
 
-    if (!writer || !files) {
+    if (!files) {
       const fits: readonly Fit[] | undefined = only && ONLY[only];
       await show(fits ? rows.filter(({ fit }) => fits.includes(fit)) : rows, settings, options);
-    } else if (proposeMapping) await writer.printMapping(items, files);
-    else await writer.write(items, { ...files, settings, facts: await factsOf(session, cluster, items) }, options);
+    } else if (proposeMapping) await printMapping(items, files);
+    else await writeRequests(items, { ...files, settings, facts: await factsOf(session, cluster, items) }, options);
   });
 }
 
@@ -136,7 +135,7 @@ async function factsOf(
 
 async function show(rows: readonly Row[], settings: PodScalerConfig, options: RecommendOptions): Promise<void> {
   const { output, markdown } = options;
-  if (markdown !== undefined) await saveMarkdown(markdown, recommendationMarkdown(rows, settings));
+  if (markdown !== undefined) writeMarkdown(markdown, recommendationMarkdown(rows, settings));
   if (output === "csv") print(...(await import("../views/recommendations-csv.ts")).recommendationCsv(rows).split("\n"));
   else if (output === "markdown") print(...recommendationMarkdown(rows, settings).join("\n\n").split("\n"));
   else if (output) {
@@ -144,8 +143,4 @@ async function show(rows: readonly Row[], settings: PodScalerConfig, options: Re
     await printData({ items, totals: goalTotals(rows, settings) }, output);
   } else if (rows.length === 0) note("No workloads.");
   else print(...recommendationTable(rows, settings));
-}
-
-async function saveMarkdown(file: string, blocks: readonly string[]): Promise<void> {
-  (await import("../reports/markdown.ts")).writeMarkdown(file, blocks);
 }

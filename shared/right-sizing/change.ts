@@ -35,7 +35,7 @@ export const HOLDS = {
 } as const;
 export type Hold = keyof typeof HOLDS;
 
-export interface ChangeRules {
+interface ChangeRules {
   readonly caps: Readonly<Record<ResourceName, Amount>>;
   readonly maxStep: number;
 }

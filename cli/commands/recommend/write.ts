@@ -18,7 +18,7 @@ export interface WriteOptions {
   readonly markdown?: string;
 }
 
-export type Files = Pick<WriteSources, "repository" | "declared">;
+type Files = Pick<WriteSources, "repository" | "declared">;
 
 /** This comes before usage is read, so that a mistake in a path or in the mapping is found at once. */
 export function readFiles(paths: readonly string[], { mapping }: WriteOptions): Files {
@@ -30,7 +30,7 @@ export function readFiles(paths: readonly string[], { mapping }: WriteOptions): 
   return { repository, declared };
 }
 
-export async function write(
+export async function writeRequests(
   items: readonly Recommendation[],
   known: Files & { settings: PodScalerConfig; facts: ReadonlyMap<string, NamespaceConstraints> },
   { dryRun = false, only, output, markdown }: WriteOptions,
