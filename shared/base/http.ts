@@ -60,6 +60,7 @@ export function readBody(body: Readable, maxBytes: number): Promise<Buffer> {
       size += chunk.length;
       if (size > maxBytes) {
         reject(new BodyTooLarge(`the response is larger than ${maxBytes} bytes`));
+        chunks.length = 0;
         body.destroy();
       } else if (size > LARGE_BODY_BYTES && size - chunk.length <= LARGE_BODY_BYTES) {
         body.pause();

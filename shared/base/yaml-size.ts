@@ -3,7 +3,7 @@ import { counted } from "./text.ts";
 
 export const MAX_YAML_DEPTH = 100;
 /** Spaces, line ends and comments take less of the parser's memory than values and punctuation do. */
-const WEIGHT_OF_A_BLANK = 0.25;
+const WEIGHT_OF_A_BLANK = 0.5;
 
 const MARKS: readonly string[] = [CST.DOCUMENT, CST.FLOW_END, CST.SCALAR];
 

@@ -81,7 +81,7 @@ export const LIMITS: Record<string, Limit> = {
     isSlow: true,
   },
   "a file's empty lines": {
-    value: 2_390_000,
+    value: 1_190_000,
     attempt: (size) => file("\n".repeat(Math.min(size, 4 * MIB))),
     refusal: /600,000 YAML tokens/,
     isSlow: true,

@@ -24,7 +24,7 @@ function configFor({ kube, prometheus, counterUrl, webhook }: Servers) {
     podScaler: podScaler(prometheus.url),
     verification: { triggers: [trigger(counterUrl)] },
   };
-  // The same API server under another name, since no drill begins in a cluster where an analysis is under way.
+  // The same API server under another name, since no drill begins in a cluster where an analysis was requested.
   const fleet = { kubeconfig, namespaces: ["drills"], analysis: {}, chaos: CHAOS };
   const notifications = [{ name: "audit", webhook: { url: webhook.url }, match: { phase: ["Failed"] } }];
   return { chaos: FLEET, notifications, clusters: { prod, fleet } };

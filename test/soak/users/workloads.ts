@@ -3,7 +3,7 @@ import { deploymentOf, podStatus } from "../../functions/workload-health/objects
 import type { Cluster } from "../cluster.ts";
 import { assertPhase } from "../snapshot.ts";
 import type { User } from "../soak.ts";
-import { countingMetric } from "./analysis.ts";
+import { countingMetric, releaseWindow } from "./analysis.ts";
 
 const REVISION = "deployment.kubernetes.io/revision";
 
@@ -79,6 +79,7 @@ export const deployer: User = {
     }
 
     const isBad = dice.chance(0.6);
+    await releaseWindow();
     await release("v1", "result > 0");
     const deployment = await release("v2", isBad ? "result < 0" : "result > 0");
     return async (snapshot) => {
