@@ -15,6 +15,11 @@ export class Ledger {
   /** By id: each event that has been in an outbox. */
   readonly events = new Map<string, string>();
 
+  noteIfNewer(attributes: Attributes) {
+    const item = isRun(attributes) ? itemOf(attributes) : undefined;
+    if (item && item.writtenAt > (this.latest.get(item.run.id)?.writtenAt ?? 0)) this.note(attributes);
+  }
+
   note(attributes: Attributes) {
     if (!isRun(attributes)) return;
     const item = itemOf(attributes);

@@ -12,12 +12,14 @@ interface Options {
   config: string;
   fault: () => StoreFault | undefined;
   stored: (item: Attributes) => void;
+  /** Told of every item after each start. It may be older than one that `stored` was told of. */
+  missed: (item: Attributes) => void;
 }
 
 export type Served = Awaited<ReturnType<typeof startServed>>;
 
 /** The built `podless serve`, on one port and one data folder through all of its lives. */
-export async function startServed({ config, fault, stored }: Options) {
+export async function startServed({ config, fault, stored, missed }: Options) {
   const [port, data] = [await freePort(), scratchFolder("data")];
   const lives: Child[] = [];
   const crashes: string[] = [];
@@ -42,7 +44,11 @@ export async function startServed({ config, fault, stored }: Options) {
     await proxy.stop();
   }
 
-  const start = async () => (await launch()).printed(/Serving on/);
+  async function start() {
+    await (await launch()).printed(/Serving on/);
+    // A kill may have come between a commit and the news of it. The reader's port may still be on its way.
+    (await eventually(() => proxy.scan())).forEach(missed);
+  }
 
   /** As a pipeline would: it tries again until there is an answer that is no fault of the server's. */
   function call(method: string, path: string, body?: object, headers: Record<string, string> = {}) {
