@@ -45,7 +45,12 @@ export async function openTestbed(fault: () => StoreFault | undefined) {
 
   const ledger = new Ledger();
   const config = scratchFile("podless.yaml", configFor(servers));
-  const served = await startServed({ config, fault, stored: (item) => ledger.note(item), missed: (item) => ledger.noteIfNewer(item) });
+  const served = await startServed({
+    config,
+    fault,
+    stored: (item) => ledger.note(item),
+    missed: (item) => ledger.noteIfNewer(item),
+  });
   const soak: Soak = { ...servers, served, ledger };
   return {
     soak,
