@@ -25,7 +25,7 @@ export function writeVerificationReports(
 }
 
 /** A case for each step, and one for the run where the steps alone would make it look better than it was. */
-export function suiteOf({ name, cluster, status, run }: VerificationResult): TestSuite {
+function suiteOf({ name, cluster, status, run }: VerificationResult): TestSuite {
   const cases = (status.steps ?? []).map(caseOf);
   const shows = cases.some(({ result }) => result === "failure" || result === "error");
   if (status.phase !== "Successful" && !shows)
@@ -56,7 +56,7 @@ function caseOf(step: StepStatus): TestCase {
 }
 
 /** Markdown blocks: the worst verdict, and then each cluster's steps. */
-export function summaryOf(results: readonly VerificationResult[]): string[] {
+function summaryOf(results: readonly VerificationResult[]): string[] {
   const verdict = results.map(verdictOf).reduce(worse);
   const noData = results.every((result) => verdictOf(result) !== verdict || result.run?.noData) || undefined;
   const [first] = results;
