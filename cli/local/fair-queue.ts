@@ -18,7 +18,7 @@ export class FairQueue {
   readonly #waiting = new Map<string, Map<string, Work[]>>();
   /** Each has the process's idle time when its work began. */
   readonly #slots = new Set<{ readonly idleAt: number }>();
-  #recheck: NodeJS.Timeout | undefined;
+  #willRecheck = false;
 
   run<Result>([cluster, group]: Tenant, work: () => Promise<Result>): Promise<Result> {
     return new Promise((resolve, reject) => {
@@ -40,8 +40,10 @@ export class FairQueue {
       this.#slots.add(slot);
       void work().then(() => this.#slots.delete(slot) && this.#fill());
     }
-    this.#recheck ??= setTimeout(() => {
-      this.#recheck = undefined;
+    if (this.#willRecheck) return;
+    this.#willRecheck = true;
+    setTimeout(() => {
+      this.#willRecheck = false;
       this.#fill();
     }, IDLE_MS);
   }

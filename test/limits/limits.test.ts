@@ -8,7 +8,7 @@ import { LIMITS } from "./limits.ts";
 describe.each(Object.entries(LIMITS))("the limit on %s", { timeout: 120_000 }, (_, limit) => {
   const { value, attempt, refusal, isSlow } = limit;
   if (!isSlow)
-    it("accepts its value", () => expect((async () => void (await attempt(value)))()).resolves.toBeUndefined());
+    it("accepts its value", () => expect((async () => attempt(value))().then(() => true)).resolves.toBe(true));
   it("refuses ten times as much", () => expect((async () => attempt(10 * value))()).rejects.toThrow(refusal));
 });
 

@@ -17,7 +17,7 @@ import { dispatch } from "../../shared/server/endpoints.ts";
 import { startHttpServer } from "../lab/http-server.ts";
 import { MemoryStore } from "../simulation/memory-store.ts";
 
-export interface Limit {
+interface Limit {
   /** The largest size that is accepted, or just under it where the input has some bytes of its own. */
   value: number;
   /** Makes an input of this size and gives it to the product. It throws the refusal. */

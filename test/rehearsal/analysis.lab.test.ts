@@ -84,7 +84,7 @@ describe.skipIf(lacks(...REHEARSAL))("labelled AnalysisRuns on a real API server
       await rehearsal.tick();
       await reaches("steady", { phase: "Running" });
       const writes = async () => [
-        rehearsal.calls("dynamodb:PutItem").length,
+        rehearsal.writes().length,
         (await kube.calls()).filter(({ verb }) => !["get", "list"].includes(verb)).length,
       ];
       const before = await writes();

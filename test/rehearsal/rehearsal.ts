@@ -99,6 +99,11 @@ function controls(testbed: Testbed, deployment: Deployment) {
       eachOnce(deployment.events).filter((event) => type === undefined || event["detail-type"] === type),
     /** The functions' calls to AWS, in order: all, or those of one action such as "sqs:SendMessage". */
     calls: (action?: string) => deployment.calls.filter((call) => action === undefined || call.action === action),
+    /** Their writes to the table, but for the heartbeat that each tick leaves. */
+    writes: () =>
+      deployment.calls.filter(
+        ({ action, input }) => action === "dynamodb:PutItem" && !input.Item.pk.S.startsWith("record#heartbeat#"),
+      ),
     logs: (name?: string) => (name === undefined ? functions : [named(name)]).map((each) => each.logs()).join(""),
     items: () => scanTables(harness),
     /** What would have gone wrong on AWS, and what RBAC refused. A test that expects one takes it. */

@@ -31,9 +31,9 @@ describe.skipIf(lacks(...REHEARSAL))("Stage health in the stack, with Argo CD in
     await rehearsal.tick("stage-health");
     expect(changes()).toEqual(["StageHealth Healthy"]);
     expect((await rehearsal.kube.get(test)).metadata.annotations["podless.dev/health"]).toBe("Healthy");
-    const writes = rehearsal.calls("dynamodb:PutItem").length;
+    const writes = rehearsal.writes().length;
     await rehearsal.tick("stage-health");
-    expect(rehearsal.calls("dynamodb:PutItem")).toHaveLength(writes);
+    expect(rehearsal.writes()).toHaveLength(writes);
   });
 
   it("the change feed brings a change to an Application, which publishes exactly one event", async () => {

@@ -4,7 +4,8 @@ const { createServer } = require("node:http");
 const { Level } = require("level");
 
 const soak = `http://127.0.0.1:${process.env.SOAK_STORE_PORT}`;
-const post = async (path, body) => (await fetch(soak + path, { method: "POST", body: JSON.stringify(body) })).text();
+const post = async (path, body) =>
+  (await globalThis.fetch(soak + path, { method: "POST", body: JSON.stringify(body) })).text();
 
 const { _batch: commit, _open: open } = Level.prototype;
 

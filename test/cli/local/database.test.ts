@@ -85,7 +85,7 @@ describe("a store on disk", () => {
     await using(scratchFolder("data"), async (table) => {
       const batch = vi.spyOn(Level.prototype, "batch");
       onTestFinished(() => batch.mockRestore());
-      await Promise.all([..."abcdef"].map((name) => table.put(item(name, "Failed"), undefined)));
+      await Promise.all(Array.from("abcdef", (name) => table.put(item(name, "Failed"), undefined)));
       expect(batch.mock.calls.map((call: unknown[]) => call[1])).toEqual([{ sync: true }]);
     });
   });

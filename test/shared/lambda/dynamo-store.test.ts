@@ -16,7 +16,10 @@ const [dynalite, onDisk, inMemory] = [
   await openDatabase(scratchFolder("data")),
   await openDatabase(),
 ];
-afterAll(() => Promise.all([dynalite.stop(), onDisk.close(), inMemory.close()]));
+afterAll(async () => {
+  dynalite.stop();
+  await Promise.all([onDisk.close(), inMemory.close()]);
+});
 
 describe("the simulation's store", () =>
   storeContract(() => ({ store: new MemoryStore(), records: new MemoryRecords() })));

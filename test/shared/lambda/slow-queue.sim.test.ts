@@ -53,7 +53,10 @@ async function lambda({ hasSlowQueue = true } = {}) {
     },
     workQueue: {
       async send(name: string, message: object, at = Date.now()) {
-        setTimeout(() => (queues.get(name)!.bodies.push(JSON.stringify(message)), poll(name)), at - Date.now());
+        setTimeout(() => {
+          queues.get(name)!.bodies.push(JSON.stringify(message));
+          poll(name);
+        }, at - Date.now());
       },
     },
   };
@@ -65,7 +68,10 @@ async function lambda({ hasSlowQueue = true } = {}) {
     const record = { eventSourceARN: `arn:${name}`, attributes: { ApproximateReceiveCount: "1" } };
     const records: any = queue.bodies.splice(0, BATCH).map((body) => ({ ...record, body }));
     const invocation = handleBatch(engine, records, () => 2 * MINUTE, hasSlowQueue ? "slow" : undefined);
-    void Promise.all([invocation, wait(20)]).then(() => (queue.busy--, poll(name)));
+    void Promise.all([invocation, wait(20)]).then(() => {
+      queue.busy--;
+      poll(name);
+    });
   }
 
   async function start(name: string, takes: number, fields: object = {}, web: object = {}) {

@@ -49,7 +49,9 @@ export function storeContract(ports: () => { store: Store; records: Records }) {
     const { store } = ports();
     const item = itemFor();
     await store.write(item, undefined);
-    const won = await Promise.all([..."abcdefgh"].map((revision) => store.write({ ...item, revision }, item.revision)));
+    const won = await Promise.all(
+      Array.from("abcdefgh", (revision) => store.write({ ...item, revision }, item.revision)),
+    );
     expect(won.filter(Boolean)).toHaveLength(1);
     expect((await store.read(item.run.id))?.revision).toBe("abcdefgh"[won.indexOf(true)]);
   });
