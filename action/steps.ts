@@ -40,7 +40,10 @@ export async function post(): Promise<void> {
   const pid = Number(core.getState("pid"));
   core.info("Waiting for podless to stop its run.");
   for (let waited = 0; isRunning(pid); waited++) {
-    if (waited === MAX_CLEAN_UP_SECONDS) return core.warning("podless has not finished cleaning up after its run.");
+    if (waited === MAX_CLEAN_UP_SECONDS) {
+      core.warning("podless has not finished cleaning up after its run.");
+      return;
+    }
     await sleep(1000);
   }
   addSummary(read(core.getState("folder"), FILES.summary));
@@ -96,7 +99,10 @@ async function run(folder: string, words: readonly string[]): Promise<Ended> {
 /** A line about a place in a file becomes an annotation, which the log shows too. */
 function show(line: string, cwd: string): void {
   const [, file = "", row, column, severity, message] = LOCATED.exec(line) ?? [];
-  if (message === undefined || !existsSync(resolve(cwd, file))) return core.info(line);
+  if (message === undefined || !existsSync(resolve(cwd, file))) {
+    core.info(line);
+    return;
+  }
   (severity === "warning" ? core.warning : core.error)(line, {
     file: relative(process.env.GITHUB_WORKSPACE ?? "", resolve(cwd, file)),
     startLine: Number(row),

@@ -81,7 +81,12 @@ async function fetchApplication(
     const cluster = await context.cluster(scope.argoCD.cluster);
     const name = { namespace: expected.namespace, name: expected.name };
     const seen = readVisibleApplication(await cluster.get(APPLICATIONS, name), scope);
-    if (scope.argoCD.refresh && typeof seen !== "string" && isStale(seen) && !seen.metadata.annotations[REFRESH_ANNOTATION]) {
+    if (
+      scope.argoCD.refresh &&
+      typeof seen !== "string" &&
+      isStale(seen) &&
+      !seen.metadata.annotations[REFRESH_ANNOTATION]
+    ) {
       await cluster
         .patch(APPLICATIONS, name, { metadata: { annotations: { [REFRESH_ANNOTATION]: "hard" } } })
         .catch((error: unknown) => context.log.warn("cannot ask for a refresh", { error: messageOf(error) }));

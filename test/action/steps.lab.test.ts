@@ -108,7 +108,9 @@ describe.skipIf(lacks("node24"))("the GitHub Action", () => {
   it("stops a run on a server, even if the runner kills the step before that is done", async () => {
     const server = `http://127.0.0.1:${await freePort()}`;
     const serve = startCli(["serve", "--port", new URL(server).port, "--data", scratchFolder("data")]);
-    onTestFinished(async () => void (await serve.stop()));
+    onTestFinished(async () => {
+      await serve.stop();
+    });
     await serve.printed(/Serving on/);
     let answerStop = () => {};
     const killed = new Promise<void>((resolve) => (answerStop = resolve));

@@ -4,7 +4,9 @@ import { openGuide } from "./guide.ts";
 
 it("the first gate passes the good release and stops the bad one, as its guide shows", async () => {
   const [good, bad] = await Promise.all([startCheckout(GOOD), startCheckout(BAD)]);
-  onTestFinished(async () => void (await Promise.all([good.stop(), bad.stop()])));
+  onTestFinished(async () => {
+    await Promise.all([good.stop(), bad.stop()]);
+  });
   const guide = openGuide("first-gate", {
     replace: { "http://127.0.0.1:8002": good.url, "http://127.0.0.1:8003": bad.url },
     // The share of the latest orders that were lost.

@@ -70,7 +70,7 @@ export function openGuide(name: string, setting: Setting = {}) {
   async function type({ command, shown }: { command: string; shown: string }) {
     const find = <T>(table: Record<string, T>) => Object.entries(table).find(([key]) => command.startsWith(key))?.[1];
     const standIn = find(standIns);
-    if (standIn) return compare((await standIn()) ?? shown, shown, command);
+    if (standIn) return standIn().then((printed) => compare(printed ?? shown, shown, command));
     if (command.endsWith(" &")) {
       const child = shell.start(`exec ${command.slice(0, -2)}`);
       background.push(child);

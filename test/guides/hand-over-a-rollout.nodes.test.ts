@@ -29,12 +29,13 @@ it("Argo Rollouts promotes and aborts on our verdicts, as the guide shows", opti
 
 /** Plays kube-state-metrics, for the one series that the guide asks for. */
 async function exportRestarts(kube: Cluster, prometheus: string, signal: AbortSignal) {
-  for (; !signal.aborted; await sleep(2000)) {
+  while (!signal.aborted) {
     const series = (await kube.list("v1", "Pod", "shop")).map(({ metadata: { name, namespace }, status }) => ({
       name: "kube_pod_container_status_restarts_total",
       labels: { namespace, pod: name },
       samples: [[Date.now(), status.containerStatuses?.[0].restartCount ?? 0] as [number, number]],
     }));
     if (series.length > 0) await fetch(`${prometheus}/api/v1/write`, { method: "POST", body: remoteWriteBody(series) });
+    await sleep(2000);
   }
 }

@@ -11,7 +11,9 @@ const textOf = (node: any): string =>
 
 it("a bad rollout is undone and Slack is told, as the guide shows", { timeout: 600_000 }, async () => {
   const [kube, slack] = await Promise.all([startCluster(), startHttpServer(() => ({ body: "ok" }))]);
-  onTestFinished(async () => void (await Promise.all([kube.stop(), slack.stop()])));
+  onTestFinished(async () => {
+    await Promise.all([kube.stop(), slack.stop()]);
+  });
   const replace = { "https://hooks.slack.com": slack.url, '"nginx"': '"busybox"' };
   const guide = openGuide("protect-a-deployment", await readerOf(kube, replace));
 
