@@ -78,7 +78,7 @@ async function plan(options: RunOptions): Promise<void> {
   else note(`Drills in cluster "${cluster.name}" are ${chaos.dryRun ? "dry runs" : "real"}.`);
   if (items.length === 0) note('There is no group. List one under "chaos.groups" in podless.yaml.');
 
-  const heads = ["GROUP", "POOL", "PERIOD", "NOW", "NEXT CHANCE", "NEXT ROLL", "FAULT", `IN ${FORECAST_DAYS} DAYS`];
+  const heads = ["GROUP", "POOL", "PERIOD", "NOW", "WINDOW OPEN", "NEXT DRILL", "FAULT", `IN ${FORECAST_DAYS} DAYS`];
   const parts = [
     items.length > 0
       ? table(
@@ -115,8 +115,9 @@ function rowOf(item: GroupPlan, chaos: ChaosConfig): string[] {
   const { group, pool, fault, period, timeZone, ready, nextChance, nextRoll, expectedDrills } = item;
   const when = (time: string): string =>
     Date.parse(time) <= Date.now() ? "now" : formatLocalTime(chaos, Date.parse(time));
-  const isScheduled = nextChance !== undefined && period !== "never";
-  const drills = expectedDrills === undefined ? "-" : counted(expectedDrills, "drill");
+  const isMissing = item.refusals.some(({ check }) => check === "group");
+  const isScheduled = nextChance !== undefined && period !== "never" && !isMissing;
+  const drills = expectedDrills === undefined || isMissing ? "-" : counted(expectedDrills, "drill");
   return [
     plain(group),
     pool?.kind ?? "-",

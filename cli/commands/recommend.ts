@@ -74,7 +74,8 @@ async function recommend(options: RecommendOptions): Promise<void> {
     const { items, metadata } = await session.api.recommendations(cluster, { namespace });
     const settings = withOverrides(metadata.settings, overrides);
     const rows = rowsOf(items, settings);
-    if (rows.every(({ fit }) => fit === "unknown")) exitWith(EXIT.inconclusive);
+    const lacksData = rows.every(({ fit }) => fit === "unknown");
+    if (lacksData) exitWith(EXIT.inconclusive);
     if (session.url) {
       const { coveredUntil } = metadata;
       note(coveredUntil ? `Usage up to ${plain(coveredUntil)}.` : "No usage has been read yet: try --refresh.");
@@ -87,6 +88,7 @@ async function recommend(options: RecommendOptions): Promise<void> {
       await show(fits ? rows.filter(({ fit }) => fits.includes(fit)) : rows, settings, options);
     } else if (proposeMapping) await printMapping(items, files);
     else await writeRequests(items, { ...files, settings, facts: await factsOf(session, cluster, items) }, options);
+    if (files && lacksData) note("That is only because no workload has enough usage to judge its requests by.");
   });
 }
 

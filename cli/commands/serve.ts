@@ -1,7 +1,9 @@
 import { resolve } from "node:path";
 import { setFlagsFromString } from "node:v8";
 import { Command, Option } from "commander";
+import { InvalidInput } from "../../shared/base/errors.ts";
 import type { Publisher } from "../../shared/engine/ports.ts";
+import { checkVariables } from "../cluster/doctor/notifications.ts";
 import { withFetchedMatches } from "../cluster/namespaces.ts";
 import { chosenCluster, connectAsUser, readWrittenConfiguration } from "../configuration.ts";
 import { onInterrupt } from "../interrupt.ts";
@@ -48,6 +50,11 @@ async function serveUntilInterrupted(options: ServeOptions): Promise<void> {
     ([name]) => only === undefined || name === only,
   );
   const names = clusters.map(([name]) => name).join(", ") || "no cluster";
+  if (configuration.file === undefined) note("There is no podless.yaml here, so this uses the current context.");
+  const [unset] =
+    configuration.config.notifications?.flatMap((target) => checkVariables(target, configuration.env)) ?? [];
+  // Every message would be lost, and nobody would be told of that either.
+  if (unset) throw new InvalidInput(`the notification target ${unset.message}`);
   note(`Working on ${names}, with runs kept in ${resolve(options.data)}`);
 
   const connect = connectAsUser(configuration, options);

@@ -9,7 +9,7 @@ import { checkConnection, checkRights, missingRights } from "../../../shared/con
 import { ownChecks } from "../../../shared/controller/doctor/probe.ts";
 import { needsCluster, rightsIn, watchesIn, type Definition } from "../../../shared/engine/definition.ts";
 import type { CheckContext, CheckResult, Environment } from "../../../shared/engine/reconciler.ts";
-import { ANALYSIS_RUNS } from "../../../shared/kubernetes/resources.ts";
+import { ANALYSIS_RUNS, NAMESPACES } from "../../../shared/kubernetes/resources.ts";
 import type { Configuration } from "../../configuration.ts";
 import { driftOf } from "../manifests/drift.ts";
 import type { ClusterInstallation } from "../manifests/manifest.ts";
@@ -58,7 +58,9 @@ export async function checkFromHere(
       return [...rights, ...more].map((finding) => ({ ...finding, function: definition.name }));
     }),
   );
-  return [connection, ...mode, ...unmatched(matches), ...own, ...installed, ...perFunction.flat()];
+  // Where RBAC is installed, its check has named them already.
+  const absent = installed.length > 0 ? [] : await checkNamespacesExist(installation, context);
+  return [connection, ...mode, ...unmatched(matches), ...absent, ...own, ...installed, ...perFunction.flat()];
 }
 
 interface Matched {
@@ -78,6 +80,28 @@ function unmatched(matches: Matches): CheckResult[] {
   return Object.entries(matches)
     .filter(([, found]) => found.length === 0)
     .map(([selector]) => ({ check: "namespaces", outcome: "warning", message: `"${selector}" matches no namespace` }));
+}
+
+/** A list in a namespace that does not exist is merely empty, so nothing else would show a mistyped name. */
+async function checkNamespacesExist(
+  { config, cluster }: ClusterInstallation,
+  context: CheckContext,
+): Promise<CheckResult[]> {
+  const listed = requireCluster(config, cluster).namespaces?.filter((name) => name !== "*") ?? [];
+  const results = await tryCheck("namespaces", async () => {
+    const api = await context.cluster();
+    const found = await Promise.all(listed.map((name) => api.get(NAMESPACES, { name })));
+    const absent = listed.filter((_, index) => found[index] === undefined);
+    const remedy = `Create it, or correct clusters.${cluster}.namespaces.`;
+    return absent.map((name): CheckResult => ({
+      check: "namespaces",
+      outcome: "failed",
+      message: `there is no namespace "${name}"`,
+      remedy,
+    }));
+  });
+  // A login that may not read namespaces can still work in them.
+  return results.filter(({ outcome }) => outcome !== "skipped");
 }
 
 async function checkStackMatches(stack: Stack, cluster: string, matches: Matches): Promise<CheckResult[]> {

@@ -30,7 +30,9 @@ const PROMETHEUS_CHECK_TIMEOUT = 15 * SECOND;
 
 export function scalerOptions(): Option[] {
   return [
-    new Option("--prometheus <url>", "where to read usage, in place of podScaler.prometheus.address"),
+    new Option("--prometheus <url>", "where to read usage, in place of podScaler.prometheus.address").argParser(
+      address,
+    ),
     new Option("--prometheus-label <name=value>", "picks one cluster's series where there are several").argParser(
       label,
     ),
@@ -116,4 +118,11 @@ async function reachPrometheus(session: Session, cluster: string): Promise<void>
     if (cause instanceof InvalidInput) throw cause;
     throw new Error(`cannot query Prometheus: ${messageOf(cause)}`, { cause });
   }
+}
+
+/** After a variable that is not set, the next flag would be taken for the address. */
+function address(text: string): string {
+  if (/^(-|$)/.test(text))
+    throw new InvalidArgumentError("It must be an address. If it comes from a variable, is that set?");
+  return text;
 }

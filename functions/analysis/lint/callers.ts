@@ -28,6 +28,8 @@ interface Call {
   readonly templates: readonly (TemplateRef & { readonly path: Path })[];
   /** The names of the arguments that it gives. */
   readonly args: readonly string[];
+  /** The labels that an analysis block gives its runs. */
+  readonly runLabels?: Readonly<Record<string, unknown>>;
   /** What must end each metric, where something waits for the run. Argo asks for a count, whatever else there is. */
   readonly endsBy?: "count" | "count or successes";
   /** Whether a template's no-data policy is lost, as it is in a run that Argo or Kargo makes for podless. */
@@ -86,7 +88,8 @@ export function callsIn(object: unknown, instanceIds: readonly unknown[] = []): 
     if (!block) return [];
     const templates = block.templates.map((each, index) => ({ ...each, path: [...path, list, index] }));
     const names = block.args.map(({ name }) => name);
-    return [{ path, templates, args: names, endsBy, dropsPolicy: dropsPolicy(block.analysisRunMetadata) }];
+    const { analysisRunMetadata: metadata } = block;
+    return [{ path, templates, args: names, endsBy, runLabels: metadata?.labels, dropsPolicy: dropsPolicy(metadata) }];
   };
   const ofExperiment = (at: Path, block: z.output<typeof experiment>): Call[] =>
     (block?.analyses ?? []).map(({ args: given, ...template }, index) => ({
@@ -234,6 +237,7 @@ export function lintCaller(object: unknown, instanceIds: readonly unknown[]): Fi
       remedy: "Move it to analysisRunMetadata.labels, in each analysis block.",
     });
   }
+  findings.push(...callsIn(object).flatMap((call) => mistypedLabels(call, instanceIds)));
   const [only, ...others] = isA(object, ROLLOUTS) ? callsIn(object) : [];
   if (only?.path.at(-2) === "canary" && others.length === 0) {
     findings.push({
@@ -245,4 +249,21 @@ export function lintCaller(object: unknown, instanceIds: readonly unknown[]): Fi
     });
   }
   return findings;
+}
+
+/** With the wrong key Argo measures the run itself, and with the wrong value nobody does. */
+function mistypedLabels({ path, runLabels = {} }: Call, instanceIds: readonly unknown[]): Finding[] {
+  return Object.entries(runLabels).flatMap(([key, value]): Finding[] => {
+    const hasKey = key === INSTANCE_LABEL;
+    if (hasKey && instanceIds.includes(value)) return [];
+    const remedy = (
+      hasKey ? suggestion(String(value), instanceIds.map(String)) : suggestion(key, [INSTANCE_LABEL])
+    ).trim();
+    const message = hasKey
+      ? `no installation is known as "${String(value)}", so nobody would measure these runs`
+      : `the label "${key}" does not hand these runs to podless`;
+    return remedy
+      ? [{ rule: "mistyped-label", path: [...path, "analysisRunMetadata", "labels", key], message, remedy }]
+      : [];
+  });
 }

@@ -26,6 +26,7 @@ export const RULES = {
   "query-syntax": { severity: "warning", summary: "A query that Prometheus' grammar refuses" },
   "missing-template": { severity: "warning", summary: "A template that is named, and is not in the files" },
   "background-only": { severity: "warning", summary: "A Rollout that no analysis holds back" },
+  "mistyped-label": { severity: "warning", summary: "A label that is nearly the one that hands a run to podless" },
   "lost-policy": { severity: "warning", summary: "A no-data policy that does not reach the run" },
   "ignored-condition": { severity: "warning", summary: "A condition that its provider ignores" },
   "literal-path": { severity: "warning", summary: "A jsonPath that selects nothing from the reply" },

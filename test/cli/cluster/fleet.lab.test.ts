@@ -83,6 +83,17 @@ describe.skipIf(lacks("kubernetes"))("on a real API server", () => {
   });
   afterAll(() => Promise.all([kube.stop(), aws.stop()]));
 
+  it("doctor names a mistyped namespace, where no RBAC is installed", async () => {
+    const config = scratchFile("podless.yaml", {
+      instanceId: "laptop",
+      clusters: { prod: { namespaces: ["shop", "shpo"], analysis: {} } },
+    });
+    const { code, stdout } = await runCli(["doctor", "--config", config], {
+      env: { KUBECONFIG: kube.kubeconfig.file },
+    });
+    expect([code, stdout.match(/there is no namespace .*/g)]).toEqual([1, ['there is no namespace "shpo"']]);
+  });
+
   describe("the printed RBAC", () => {
     beforeAll(async () => {
       for (const namespace of ["shop", "other"]) {

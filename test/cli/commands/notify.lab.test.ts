@@ -42,6 +42,14 @@ describe("notifications from the command line", () => {
     expect([code, stderr]).toEqual([1, expect.stringContaining("Did not notify chat: Slack answered 404: no_service")]);
   });
 
+  it("keep serve from starting if a target's variable is not set", async () => {
+    const { code, stderr } = await runCli(["serve", "--port=0", "--config", config]);
+    expect([code, stderr]).toEqual([
+      2,
+      expect.stringMatching(/"chat" needs the environment variable \w+, which is not set/),
+    ]);
+  });
+
   it("are sent by serve", async () => {
     const port = String(await freePort());
     const serve = startCli(["serve", "--port", port, "--config", config], env());

@@ -111,6 +111,20 @@ describe("an object that runs templates", () => {
     ],
     ["our label on the Rollout", inline(USE, OURS), template(), ["misplaced-label"]],
     ["another instance's label on it", inline(USE, OURS.replace("podless", "blue")), template(), []],
+    ...[OURS.replace("podless", "podles"), OURS.replace("instance-id", "instanceid")].map(
+      (labels): [string, string, string, string[]] => [
+        `the nearly right ${labels}`,
+        inline(`${USE}, analysisRunMetadata: {${labels}}`),
+        template(),
+        ["mistyped-label"],
+      ],
+    ),
+    [
+      "another instance's label on its runs",
+      inline(`${USE}, analysisRunMetadata: {${OURS.replace("podless", "blue")}}`),
+      template(),
+      [],
+    ],
     ["only a background analysis", rollout(`canary: {analysis: {${USE}}}`), ENDLESS, ["background-only"]],
     ["one with an inline step", rollout(`canary: {analysis: {${USE}}, steps: [{analysis: {${USE}}}]}`), template(), []],
     ["a policy that Argo does not copy", inline(`${USE}, analysisRunMetadata: {${OURS}}`), POLICY, ["lost-policy"]],

@@ -106,6 +106,11 @@ describe.skipIf(lacks("prometheus"))("podless recommend, with a real Prometheus,
     expect((await recommend("-n shop --write .", repo.root)).stdout).toContain("There is nothing to change.");
   });
 
+  it("names the flag whose address is missing", async () => {
+    const { code, stderr } = await runCli(["recommend", "--prometheus", "-n", "shop"]);
+    expect([code, stderr]).toEqual([2, expect.stringMatching(/--prometheus.*is that set/)]);
+  });
+
   it("prints with --dry-run a diff that git applies, and a pull request's body", async () => {
     const repo = repository(FILES);
     const { stdout } = await recommend("-n shop --write . --dry-run --markdown body.md", repo.root);
