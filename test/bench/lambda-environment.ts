@@ -26,6 +26,7 @@ export function lambdaEnvironment(config: object, variables: Record<string, stri
   return {
     AWS_EC2_METADATA_DISABLED: "true",
     AWS_ENDPOINT_URL: "http://127.0.0.1:1",
+    AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED: "true",
     AWS_REGION: "eu-west-1",
     AWS_ACCESS_KEY_ID: "bench",
     AWS_SECRET_ACCESS_KEY: "bench",
