@@ -3,15 +3,25 @@ import { runEndpoints } from "../../functions/api/run-endpoints.ts";
 import { jsonBytes } from "../../shared/base/json.ts";
 import { SILENT_LOG } from "../../shared/base/log.ts";
 import { MINUTE, SECOND } from "../../shared/base/time.ts";
+import type { Item } from "../../shared/engine/item.ts";
+import { stoppedStatus } from "../../shared/kinds/run.ts";
 import { attributesOf } from "../../shared/lambda/run-attributes.ts";
 import { dispatch } from "../../shared/server/endpoints.ts";
 import { world } from "../functions/analysis/world.ts";
+import { toyFunction, toyId, toyKind } from "../shared/engine/toys.ts";
 import { seeded } from "../simulation/clock.ts";
-import { forSeeds } from "../simulation/simulation.ts";
+import { forSeeds, Simulation } from "../simulation/simulation.ts";
 
 const DYNAMODB_ITEM_BYTES = 400 * 1024;
 /** They take one, two, three, four and six bytes in JSON. */
 const CHARACTERS = ["x", '"', "語", "😀", "\u0001"];
+
+const storedBytes = (item: Item) =>
+  Buffer.byteLength(
+    Object.entries(attributesOf(item))
+      .map(([name, { S, N }]) => name + (S ?? N))
+      .join(""),
+  );
 
 /** A request with each of its sizes either at its limit or anywhere below, and a provider that says a great deal. */
 function largeRun(seed: number) {
@@ -44,8 +54,7 @@ it("any analysis that is accepted can be stored at each step, and stopped", { ti
     const { sim } = world({ seed, answer });
     const faults: unknown[] = [];
     sim.store.observers.push((item) => {
-      const attributes = Object.entries(attributesOf(item)).map(([name, { S, N }]) => name + (S ?? N));
-      largest = Math.max(largest, Buffer.byteLength(attributes.join("")));
+      largest = Math.max(largest, storedBytes(item));
       if (item.run.fault) faults.push(item.run.fault);
     });
     const request = { method: "POST", path: "/v1/runs/prod/shop/AnalysisRun", query: new URLSearchParams() };
@@ -68,3 +77,37 @@ it("any analysis that is accepted can be stored at each step, and stopped", { ti
   });
   expect(largest, "the runs came near the limit").toBeGreaterThan(250_000);
 });
+
+it(
+  "a run of any kind whose status outgrows its item still ends, and can be stopped",
+  { timeout: 240_000 },
+  async () => {
+    let largest = 0;
+    await forSeeds(20, async (seed) => {
+      const random = seeded(seed);
+      const character = CHARACTERS[seed % CHARACTERS.length]!;
+      const text = (bytes: number) => character.repeat(Math.floor(bytes / (jsonBytes(character) - 2)));
+      // It first fills its item to the brim. Every later step adds to that, the one that cleans up after a stop too.
+      const growing = toyFunction({
+        kind: toyKind("Toy", { phase: "Pending" }),
+        async step({ status, stop }: any, { now }: any) {
+          const log = status.log ? status.log + text(random() * 9000) : text(355_000);
+          const next = stop ? stoppedStatus(stop) : { phase: "Running", message: text(2000) };
+          return { status: { ...next, log }, wakeAt: stop ? undefined : now() + SECOND };
+        },
+      });
+      const sim = new Simulation({ functions: [growing], config: { clusters: { prod: {} } }, seed });
+      sim.store.observers.push((item) => (largest = Math.max(largest, storedBytes(item))));
+      const id = toyId("Toy", "t");
+      await sim.start({ id, spec: {}, labels: { team: text(8000) } });
+
+      const isStopped = seed % 2 === 1;
+      if (isStopped) sim.after(10 * SECOND, () => sim.stop(id));
+      await sim.runUntil(undefined, isStopped ? MINUTE : 60 * MINUTE);
+      sim.checkInvariants();
+      expect(sim.events.map(({ detailType }) => detailType)).toEqual([isStopped ? "Toy Inconclusive" : "Toy Error"]);
+      expect(largest).toBeLessThan(DYNAMODB_ITEM_BYTES);
+    });
+    expect(largest, "the runs came to the limit").toBeGreaterThan(365_000);
+  },
+);
