@@ -82,6 +82,7 @@ describe.skipIf(lacks(...REHEARSAL, "helm"))("the helm-test function, with only 
     const resources = configurations.flatMap(({ webhooks }) =>
       webhooks.flatMap(({ rules }: any) => rules[0].resources),
     );
-    expect(resources).toEqual(["helmreleases", "helmreleases/status"]);
+    // The last is for the dry run by which `doctor` tries the webhook.
+    expect(resources).toEqual(["helmreleases", "helmreleases/status", "events"]);
   });
 });

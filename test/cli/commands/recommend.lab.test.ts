@@ -79,11 +79,11 @@ describe.skipIf(lacks("prometheus"))("with nothing but a real Prometheus", () =>
   });
   afterAll(() => prometheus.stop());
 
-  /** Of every sample, by sorting. */
-  async function exact(expression: string, quantile: number) {
-    const series = await prometheus.query(`(${expression})[2d:1m]`);
+  /** Of every sample at that resolution, by sorting. */
+  async function exact(expression: string, quantile: number, minutes = 1) {
+    const series = await prometheus.query(`(${expression})[2d:${minutes}m]`);
     const values = series.flatMap(({ values }: any) => values.map(([, value]: any) => Number(value)));
-    expect(values.length).toBeGreaterThan(2600);
+    expect(values.length).toBeGreaterThan(2600 / minutes);
     return values.sort((a: number, b: number) => a - b)[Math.floor(quantile * (values.length - 1))];
   }
   const numberOf = (text: string) => Number(amountOf(text)) / 1e9;
@@ -93,7 +93,7 @@ describe.skipIf(lacks("prometheus"))("with nothing but a real Prometheus", () =>
   it("podless recommend is within 2% of the exact quantile and peak, for each workload", async () => {
     const { items } = await json(["recommend", "--prometheus", prometheus.url]);
     const [cpu, memory] = [rowOf(items, "checkout", "cpu"), rowOf(items, "checkout", "memory")];
-    const quantile = await exact('rate(container_cpu_usage_seconds_total{pod=~"checkout.*"}[3m])', 0.95);
+    const quantile = await exact('rate(container_cpu_usage_seconds_total{pod=~"checkout.*"}[3m])', 0.95, 3);
     const peak = await exact('container_memory_working_set_bytes{pod=~"checkout.*"}', 1);
     expect(Math.abs(numberOf(cpu.used) / quantile - 1)).toBeLessThan(0.02);
     expect(numberOf(memory.recommended)).toBe(Math.ceil((peak * 1.15) / MI) * MI);
