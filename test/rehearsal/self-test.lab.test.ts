@@ -204,12 +204,20 @@ describe.skipIf(lacks(...REHEARSAL))("a deployed stack's own account of itself",
       withoutIndex("time"),
       /^time index: .*may not dynamodb:Query.*needs dynamodb:Query/s,
     ],
-    ["the right to the due index", withoutIndex("due"), /^due index: .*may not dynamodb:Query.*needs dynamodb:Query/s],
   ])("names the cause without %s", async (_, edit, cause) => {
     rehearsal = await rehearsal.redeploy(edit);
     const findings = await selfTest();
     await rehearsal.takeProblems();
     expect(problemsIn(findings)).toEqual([expect.stringMatching(cause)]);
+  });
+
+  it("names the cause first without the right to the due index", async () => {
+    rehearsal = await rehearsal.redeploy(withoutIndex("due"));
+    const [cause, ...rest] = problemsIn(await selfTest());
+    await rehearsal.takeProblems();
+    expect(cause).toMatch(/^due index: .*may not dynamodb:Query.*needs dynamodb:Query/s);
+    // A tick reads that index, and one that fails leaves no heartbeat.
+    expect(rest.filter((problem) => !problem.startsWith("ticks: "))).toEqual([]);
   });
 
   it("names the cause without the webhook's route", async () => {
