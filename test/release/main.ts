@@ -66,9 +66,11 @@ async function tryFirstGuide() {
   await succeed("git", ["clone", "--quiet", ROOT, clone]);
   await succeed("sh", ["-c", "npm ci && npm link"], { cwd: clone, env: { ...process.env, npm_config_prefix: prefix } });
   assert.match(await succeed(join(prefix, "bin/podless"), ["--help"]), /^Usage: podless/);
-  const shop = start("npm", ["run", "--silent", "shop"], { cwd: clone, env: process.env });
+  const shop = start("setsid", ["npm", "run", "--silent", "shop"], { cwd: clone, env: process.env });
   await shop.printed(/checkout v3.*\n/);
-  await shop.stop("SIGTERM");
+  // To the whole process group, as the guide's `kill %1` does.
+  process.kill(-shop.pid);
+  await shop.exited;
   assert.ok(readFileSync(join(ROOT, "docs/guides/first-gate.md"), "utf8").includes(shop.output.stdout));
   console.log("The first guide installs podless, and starts the shop");
 }
