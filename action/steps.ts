@@ -51,17 +51,19 @@ export async function post(): Promise<void> {
 
 function commandWords(): string[] {
   const command = core.getInput("command");
-  // An input that is given but empty comes from a variable that was not set, and must not look like a pass.
-  if (command === "") throw new Error('The input "command" is empty. Leave it out to only put podless on the PATH.');
+  const args = core.getMultilineInput("args").filter(Boolean);
+  if (command === "none" && args.length > 0) throw new Error('The input "args" is given, but "command" is not.');
   if (command === "none") return [];
   const variable = [...command.matchAll(/\$\{?(\w+)\}?/g)].find(([, name = ""]) => name in process.env)?.[0];
   if (variable)
     throw new Error(
       `No shell reads the command, so ${variable} would stay as it is. Use an expression such as \${{ github.sha }}, in the input "args".`,
     );
-  const words = split(command);
-  const args = core.getMultilineInput("args").filter(Boolean);
-  return [...words.slice(words[0] === "podless" ? 1 : 0), ...args.map((arg) => `--arg=${arg}`)];
+  const words = split(command.replace(/^podless(\s|$)/, ""));
+  // A command with no words comes from a variable that was not set, and must not look like a pass.
+  if (words.length === 0)
+    throw new Error('The input "command" is empty. Leave it out to only put podless on the PATH.');
+  return [...words, ...args.map((arg) => `--arg=${arg}`)];
 }
 
 interface Ended {

@@ -84,6 +84,8 @@ describe.skipIf(lacks("node24"))("the GitHub Action", () => {
 
   it.each([
     [{ command: "" }, 'The input "command" is empty'],
+    [{ command: "podless ", args: "" }, 'The input "command" is empty'],
+    [{ command: "none" }, 'The input "args" is given, but "command" is not'],
     [{ command: "analyze gate.yaml --arg home=$HOME" }, "No shell reads the command, so $HOME would stay as it is"],
     [{ command: 'analyze "gate.yaml' }, "quoted string"],
     [{ "working-directory": "checks" }, "Is the repository checked out?"],
